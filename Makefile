@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+
+.PHONY: demo test lint lit pytest conformance clean
+
+demo: $(VENV)/.installed
+	$(BIN)/python examples/demo.py
+
+test: lint lit pytest
+
+lint: $(VENV)/.installed-test build/typed/unspool
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	cd build/typed && $(BIN)/mypy --config-file ../../pyproject.toml -p unspool
+
+lit: $(VENV)/.installed-test
+	$(BIN)/lit -sv test
+
+pytest: $(VENV)/.installed-test
+	$(BIN)/pytest -q -n auto
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+$(VENV)/.installed-test: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[test]"
+	touch $@ $(VENV)/.installed
+
+# mypy cannot follow an editable install's package-dir, so it reads the four folders through one linked view.
+.PHONY: build/typed/unspool
+build/typed/unspool:
+	rm -rf $@ && mkdir -p $@
+	ln -s "$(CURDIR)"/compiler/* "$(CURDIR)"/dialects "$(CURDIR)"/passes "$(CURDIR)"/tools $@/
+
+clean:
+	rm -rf $(VENV) build *.egg-info

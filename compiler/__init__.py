@@ -1,0 +1,1 @@
+"""An ONNX compiler: readable at every stage, with fast native code at the end."""

@@ -1,0 +1,1 @@
+"""Ops, types, verifiers and shape rules. Importing this package alone does not load xDSL."""

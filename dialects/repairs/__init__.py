@@ -1,0 +1,16 @@
+"""Every repair to xDSL's own dialects, parser and printer.
+
+A plug-in cannot replace a dialect, so the repairs patch xDSL in place. They reach any tool that loads unspool.
+"""
+
+from functools import cache
+
+
+@cache
+def apply() -> None:
+    from unspool.dialects.repairs import constants, missing_ops, strings, upstream_syntax
+
+    constants.repair()
+    strings.repair()
+    upstream_syntax.repair()
+    missing_ops.register()

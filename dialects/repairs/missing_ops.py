@@ -1,0 +1,149 @@
+"""Upstream ops that xDSL lacks, in upstream syntax."""
+
+from __future__ import annotations
+
+from typing import Self
+
+from xdsl.dialects import memref, vector
+from xdsl.dialects.builtin import ArrayAttr, BoolAttr, IndexType, IntegerAttr, MemRefType, VectorType, i32
+from xdsl.irdl import (
+    IRDLOperation,
+    ParsePropInAttrDict,
+    irdl_op_definition,
+    operand_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, Pure
+
+
+@irdl_op_definition
+class GatherOp(IRDLOperation):
+    name = "vector.gather"
+
+    base = operand_def(MemRefType)
+    offsets = var_operand_def(IndexType)
+    indices = operand_def(VectorType)
+    mask = operand_def(VectorType)
+    pass_thru = operand_def(VectorType)
+    result = result_def(VectorType)
+
+    traits = traits_def(MemoryReadEffect())
+    assembly_format = (
+        "$base `[` $offsets `]` ` ` `[` $indices `]` `,` $mask `,` $pass_thru attr-dict `:` "
+        "type($base) `,` type($indices) `,` type($mask) `,` type($pass_thru) `into` type($result)"
+    )
+
+
+@irdl_op_definition
+class ScatterOp(IRDLOperation):
+    name = "vector.scatter"
+
+    base = operand_def(MemRefType)
+    offsets = var_operand_def(IndexType)
+    indices = operand_def(VectorType)
+    mask = operand_def(VectorType)
+    value = operand_def(VectorType)
+
+    traits = traits_def(MemoryWriteEffect())
+    assembly_format = (
+        "$base `[` $offsets `]` ` ` `[` $indices `]` `,` $mask `,` $value attr-dict `:` "
+        "type($base) `,` type($indices) `,` type($mask) `,` type($value)"
+    )
+
+
+@irdl_op_definition
+class ShapeCastOp(IRDLOperation):
+    name = "vector.shape_cast"
+
+    source = operand_def(VectorType)
+    result = result_def(VectorType)
+
+    traits = traits_def(Pure())
+    assembly_format = "$source attr-dict `:` type($source) `to` type($result)"
+
+
+@irdl_op_definition
+class ContractOp(IRDLOperation):
+    """`iterator_types` holds the strings "parallel" and "reduction", as upstream's custom syntax does."""
+
+    name = "vector.contract"
+
+    lhs = operand_def(VectorType)
+    rhs = operand_def(VectorType)
+    acc = operand_def()
+    result = result_def()
+    indexing_maps = prop_def(ArrayAttr)
+    iterator_types = prop_def(ArrayAttr)
+
+    traits = traits_def(Pure())
+    irdl_options = (ParsePropInAttrDict(),)
+
+    def print(self, printer: Printer) -> None:
+        printer.print_op_attributes(self.properties)
+        printer.print_string(" ")
+        printer.print_list(self.operands, printer.print_ssa_value)
+        printer.print_string(f" : {self.lhs.type}, {self.rhs.type} into {self.acc.type}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        properties = parser.parse_optional_attr_dict()
+        operands = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_unresolved_operand)
+        parser.parse_punctuation(":")
+        types = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
+        parser.parse_keyword("into")
+        result = parser.parse_type()
+        resolved = parser.resolve_operands(operands, [*types, result], parser.pos)
+        return cls.create(operands=resolved, result_types=[result], properties=properties)
+
+
+@irdl_op_definition
+class PrefetchOp(IRDLOperation):
+    """A hint only: the address need not be inside the buffer."""
+
+    name = "memref.prefetch"
+
+    memref = operand_def(MemRefType)
+    indices = var_operand_def(IndexType)
+    isWrite = prop_def(BoolAttr)
+    localityHint = prop_def(IntegerAttr)
+    isDataCache = prop_def(BoolAttr)
+
+    @staticmethod
+    def hints(write: bool, locality: int, data: bool = True) -> dict[str, IntegerAttr]:
+        flags = {"isWrite": BoolAttr.from_bool(write), "isDataCache": BoolAttr.from_bool(data)}
+        return {**flags, "localityHint": IntegerAttr(locality, i32)}
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_ssa_value(self.memref)
+        with printer.in_square_brackets():
+            printer.print_list(self.indices, printer.print_ssa_value)
+        access = "write" if self.isWrite.value.data else "read"
+        cache = "data" if self.isDataCache.value.data else "instr"
+        printer.print_string(f", {access}, locality<{self.localityHint.value.data}>, {cache} : {self.memref.type}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        base = parser.parse_operand()
+        indices = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_operand)
+        parser.parse_punctuation(",")
+        write = parser.parse_identifier() == "write"
+        parser.parse_punctuation(",")
+        parser.parse_keyword("locality")
+        with parser.in_angle_brackets():
+            locality = parser.parse_integer()
+        parser.parse_punctuation(",")
+        data = parser.parse_identifier() == "data"
+        parser.parse_punctuation(":")
+        parser.parse_type()
+        return cls.create(operands=[base, *indices], properties=cls.hints(write, locality, data))
+
+
+def register() -> None:
+    vector.Vector._operations.extend([GatherOp, ScatterOp, ShapeCastOp, ContractOp])
+    memref.MemRef._operations.append(PrefetchOp)

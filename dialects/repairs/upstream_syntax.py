@@ -1,0 +1,253 @@
+"""Ops that xDSL has, made to accept and print what upstream MLIR does."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from xdsl.dialects import arith, memref, scf, tensor
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    AnyFloat,
+    ArrayAttr,
+    IndexType,
+    IntegerType,
+    Signedness,
+    StringAttr,
+    TensorType,
+    UnitAttr,
+    VectorType,
+    i1,
+)
+from xdsl.dialects.linalg.ops import GenericOp
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.rewriter import Rewriter
+from xdsl.utils.exceptions import VerifyException
+
+_Kind = Any
+_INTEGER = (IntegerType, IndexType)
+# For each cast: the kinds of its operand and result, and whether it widens (1) or narrows (-1).
+_CASTS: dict[type[Operation], tuple[_Kind, _Kind, int]] = {
+    arith.IndexCastOp: (_INTEGER, _INTEGER, 0),
+    arith.ExtSIOp: (IntegerType, IntegerType, 1),
+    arith.ExtUIOp: (IntegerType, IntegerType, 1),
+    arith.TruncIOp: (IntegerType, IntegerType, -1),
+    arith.SIToFPOp: (IntegerType, AnyFloat, 0),
+    arith.UIToFPOp: (IntegerType, AnyFloat, 0),
+    arith.FPToSIOp: (AnyFloat, IntegerType, 0),
+    arith.FPToUIOp: (AnyFloat, IntegerType, 0),
+}
+
+
+def _split(found: Attribute) -> tuple[Any, tuple[int, ...] | None]:
+    if isinstance(found, VectorType | TensorType):
+        return found.element_type, found.get_shape()
+    return found, None
+
+
+def _condition_type(like: Attribute) -> Attribute:
+    return type(like)(i1, like.get_shape()) if isinstance(like, VectorType | TensorType) else i1
+
+
+def _verify_cast(op: Operation) -> None:
+    if len(op.operands) != 1 or len(op.results) != 1:
+        raise VerifyException("expected one operand and one result")
+    (source, source_shape), (result, result_shape) = _split(op.operands[0].type), _split(op.results[0].type)
+    source_kind, result_kind, growth = _CASTS[type(op)]
+    valid = isinstance(source, source_kind) and isinstance(result, result_kind) and source_shape == result_shape
+    if valid and growth:
+        valid = (result.bitwidth - source.bitwidth) * growth > 0
+    if isinstance(op, arith.IndexCastOp):
+        valid = valid and isinstance(source, IndexType) != isinstance(result, IndexType)
+    if not valid:
+        raise VerifyException(f"cannot cast {op.operands[0].type} to {op.results[0].type}")
+
+
+def _verify_comparison(op: Operation) -> None:
+    kind = AnyFloat if isinstance(op, arith.CmpfOp) else _INTEGER
+    types = op.operand_types
+    if len(types) != 2 or types[0] != types[1] or not isinstance(_split(types[0])[0], kind):
+        raise VerifyException("expected two operands of one type, of the kind that the op compares")
+    if "predicate" not in op.properties or list(op.result_types) != [_condition_type(types[0])]:
+        raise VerifyException("expected a predicate, and an i1 result of the operands' shape")
+
+
+def _shape_comparison(kind: type[Operation]) -> None:
+    initialise = kind.__init__
+
+    def initialise_shaped(self: Operation, *args: Any, **kwargs: Any) -> None:
+        initialise(self, *args, **kwargs)
+        if (result := _condition_type(self.operands[0].type)) != i1:
+            Rewriter.replace_value_with_new_type(self.results[0], result)
+
+    _patch(kind, __init__=initialise_shaped, verify_=_verify_comparison)
+
+
+def _verify_select(op: Operation) -> None:
+    types = op.operand_types
+    if len(types) != 3 or not (types[1:2] == types[2:] == op.result_types):
+        raise VerifyException("expected a condition, and two values of the result's type")
+    if types[0] not in (i1, _condition_type(types[1])):
+        raise VerifyException("the condition must be an i1, or have the values' shape")
+
+
+def _print_select(op: Operation, printer: Printer) -> None:
+    printer.print_string(" ")
+    printer.print_list(op.operands, printer.print_ssa_value)
+    printer.print_op_attributes(op.attributes)
+    printer.print_string(" : ")
+    printer.print_list(op.operand_types[(op.operands[0].type == i1) : 2], printer.print_attribute)
+
+
+def _parse_select(cls: type[Operation], parser: Parser) -> Operation:
+    operands = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_unresolved_operand)
+    attributes = parser.parse_optional_attr_dict()
+    parser.parse_punctuation(":")
+    *condition, result = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
+    resolved = parser.resolve_operands(operands, [*(condition or [i1]), result, result], parser.pos)
+    return cls.create(operands=resolved, result_types=[result], attributes=attributes)
+
+
+def _require_signless(kind: type[Operation]) -> None:
+    verify = kind.verify_
+
+    def verify_signless(op: Operation) -> None:
+        verify(op)
+        element = _split(op.results[0].type)[0]
+        if isinstance(element, IntegerType) and element.signedness.data != Signedness.SIGNLESS:
+            raise VerifyException(f"expected signless integers, not {element}")
+
+    _patch(kind, verify_=verify_signless)
+
+
+def _parse_generic_with_results(parse: Any) -> Any:
+    def parse_generic(cls: type[Operation], parser: Parser) -> Operation:
+        # The results are the last attribute that xDSL's parser asks for, and the only one that follows an arrow.
+        def parse_attribute() -> Attribute:
+            start = parser._current_token.span.start
+            after_region = parser.lexer.input.content[max(start - 8, 0) : start].split()[-2:] == ["}", "->"]
+            if after_region and parser._current_token.text == "(":
+                return ArrayAttr(parser.parse_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type))
+            return Parser.parse_attribute(parser)
+
+        outer = parser.__dict__.get("parse_attribute")
+        parser.__dict__["parse_attribute"] = parse_attribute
+        try:
+            op = parse(parser)
+        finally:
+            if outer is None:
+                del parser.__dict__["parse_attribute"]
+        if len(op.results) == 1 and isinstance(types := op.results[0].type, ArrayAttr):
+            whole = cls.create(
+                operands=op.operands,
+                result_types=types.data,
+                properties=op.properties,
+                attributes=op.attributes,
+                regions=[op.detach_region(0)],
+            )
+            op.drop_all_references()
+            return whole
+        return op
+
+    return classmethod(parse_generic)
+
+
+def _print_parallel(op: scf.ParallelOp, printer: Printer) -> None:
+    groups = {" ": op.body.block.args, " = ": op.lowerBound, " to ": op.upperBound, " step ": op.step}
+    for prefix, values in {**groups, **({" init ": op.initVals} if op.initVals else {})}.items():
+        printer.print_string(prefix)
+        with printer.in_parens():
+            printer.print_list(values, printer.print_ssa_value)
+    if op.results:
+        printer.print_string(" -> ")
+        with printer.in_parens():
+            printer.print_list(op.result_types, printer.print_attribute)
+    printer.print_string(" ")
+    printer.print_region(op.body, print_entry_block_args=False)
+    printer.print_op_attributes(op.attributes)
+
+
+def _parse_parallel(cls: type[scf.ParallelOp], parser: Parser) -> Operation:
+    def operands() -> list[SSAValue]:
+        return parser.parse_comma_separated_list(parser.Delimiter.PAREN, parser.parse_operand)
+
+    names = parser.parse_comma_separated_list(parser.Delimiter.PAREN, lambda: parser.parse_argument(expect_type=False))
+    limits = []
+    for word in ("=", "to", "step"):
+        parser.parse_characters(word)
+        limits.append(operands())
+    initial = operands() if parser.parse_optional_keyword("init") else []
+    if parser.parse_optional_punctuation("->") and not parser.parse_optional_comma_separated_list(
+        parser.Delimiter.PAREN, parser.parse_type
+    ):
+        parser.parse_type()
+    body = parser.parse_region([name.resolve(IndexType()) for name in names])
+    if not isinstance(body.block.last_op, scf.ReduceOp):
+        body.block.add_op(scf.ReduceOp())
+    op = cls(limits[0], limits[1], limits[2], body, initial)
+    op.attributes |= parser.parse_optional_attr_dict()
+    return op
+
+
+def _print_global(op: memref.GlobalOp, printer: Printer) -> None:
+    printer.print_string(f" {op.sym_visibility}{' constant' if op.constant else ''} ")
+    printer.print_symbol_name(op.sym_name.data)
+    printer.print_string(f" : {op.type} = ")
+    if isinstance(op.initial_value, UnitAttr):
+        printer.print_string("uninitialized")
+    else:
+        op.initial_value.print_without_type(printer)
+    printer.print_op_attributes(({"alignment": op.alignment} if op.alignment else {}) | op.attributes)
+
+
+def _parse_global(cls: type[Operation], parser: Parser) -> Operation:
+    properties: dict[str, Attribute] = {"sym_visibility": StringAttr(parser.parse_optional_str_literal() or "public")}
+    if parser.parse_optional_keyword("constant"):
+        properties["constant"] = UnitAttr()
+    properties["sym_name"] = parser.parse_symbol_name()
+    parser.parse_punctuation(":")
+    shaped: Any = parser.parse_type()
+    parser.parse_punctuation("=")
+    properties |= {"type": shaped, "initial_value": UnitAttr()}
+    if parser.parse_optional_keyword("dense_resource"):
+        parser.raise_error("the values of this constant are not in the file (were they elided?)")
+    if not parser.parse_optional_keyword("uninitialized"):
+        parser.parse_keyword("dense")
+        as_tensor = TensorType(shaped.element_type, shaped.get_shape())
+        properties["initial_value"] = parser.parse_dense_int_or_fp_elements_attr(as_tensor)
+    attributes = parser.parse_optional_attr_dict()
+    if "alignment" in attributes:
+        properties["alignment"] = attributes.pop("alignment")
+    return cls.create(properties=properties, attributes=attributes)
+
+
+def _verify_reshape(op: tensor.ReshapeOp) -> None:
+    source, shape, result = (value.type for value in (*op.operands, *op.results))
+    if not (isinstance(source, TensorType) and isinstance(shape, TensorType) and isinstance(result, TensorType)):
+        raise VerifyException("expected ranked tensors")
+    if source.element_type != result.element_type or shape.get_shape() != (result.get_num_dims(),):
+        raise VerifyException("expected the source's element type, and one size for each dimension of the result")
+    static = DYNAMIC_INDEX not in (*source.get_shape(), *result.get_shape())
+    if static and source.element_count() != result.element_count():
+        raise VerifyException("source and result must have the same number of elements")
+
+
+def _patch(kind: type, **members: Any) -> None:
+    for name, member in members.items():
+        setattr(kind, name, member)
+
+
+def repair() -> None:
+    for cast in _CASTS:
+        _patch(cast, verify_=_verify_cast)
+    for comparison in (arith.CmpiOp, arith.CmpfOp):
+        _shape_comparison(comparison)
+    for kind in arith.Arith.operations:
+        if issubclass(kind, arith.SignlessIntegerBinaryOperation):
+            _require_signless(kind)
+    _patch(arith.SelectOp, verify_=_verify_select, print=_print_select, parse=classmethod(_parse_select))
+    _patch(GenericOp, parse=_parse_generic_with_results(GenericOp.parse))
+    _patch(scf.ParallelOp, print=_print_parallel, parse=classmethod(_parse_parallel))
+    _patch(memref.GlobalOp, print=_print_global, parse=classmethod(_parse_global))
+    _patch(tensor.ReshapeOp, verify_=_verify_reshape)

@@ -1,0 +1,40 @@
+"""The passes, by name. Each is imported when it is first asked for."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from xdsl.passes import ModulePass
+
+_LOCATIONS = {
+    "onnx-infer-shapes": "onnx_rewrites.shapes:InferShapes",
+    "onnx-fold-constants": "onnx_rewrites.constants:FoldConstants",
+    "convert-onnx-to-torch": "onnx_to_torch:ConvertOnnxToTorch",
+    "torch-decompose": "torch_rewrites.decomposition:Decompose",
+    "torch-unpool-to-gather": "torch_rewrites.unpooling:UnpoolToGather",
+    "convert-torch-to-linalg": "torch_to_linalg:ConvertTorchToLinalg",
+    "set-target": "target:SetTarget",
+    "fuse-kernels": "tuning.fusion:FuseKernels",
+    "assign-layouts": "tuning.layout:AssignLayouts",
+    "schedule-winograd": "tuning.winograd:ScheduleWinograd",
+    "pack-weights": "tuning.packing:PackWeights",
+    "fuse-rows": "tuning.rows:FuseRows",
+    "tile-and-vectorize": "tuning.tiling:TileAndVectorize",
+    "bufferize": "linalg_to_loops.bufferization:Bufferize",
+    "linalg-to-plain-loops": "linalg_to_loops.plain_loops:LinalgToPlainLoops",
+    "approximate-math": "linalg_to_loops.approximations:ApproximateMath",
+    "plan-threads": "linalg_to_loops.threads:PlanThreads",
+    "plan-memory": "linalg_to_loops.memory:PlanMemory",
+}
+
+
+def load_pass(name: str) -> type[ModulePass]:
+    module, _, member = _LOCATIONS[name].partition(":")
+    return getattr(importlib.import_module(f"{__name__}.{module}"), member)
+
+
+PASSES: dict[str, Callable[[], type[ModulePass]]] = {name: partial(load_pass, name) for name in _LOCATIONS}

@@ -1,0 +1,1 @@
+"""The two commands, `unspool` and `unspool-opt`: arguments and printing only."""
