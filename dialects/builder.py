@@ -191,6 +191,8 @@ class Builder:
         if isinstance(atom, Symbol):
             value, axis = self._source(atom)
             if axis is None:
+                if value.type == i1:
+                    return self.value(arith.SelectOp, (value, self.index(1), self.index(0)), INDEX)
                 return value if value.type == INDEX else self.value(arith.IndexCastOp, (value,), INDEX)
             kind = MemRefDimOp if isinstance(value.type, MemRefType) else TensorDimOp
             return self.value(kind, (value, self.index(axis)), INDEX)
@@ -198,7 +200,8 @@ class Builder:
         match atom.kind, atom.args:
             case "floordiv", (a, b):
                 # Hoisted arithmetic runs before the checks that would have caught an empty size.
-                division = arith.DivUIOp if dims.bounds(a)[0] >= 0 else arith.FloorDivSIOp
+                # Inside a loop the cheaper unsigned division is used where it gives the same result.
+                division = arith.DivUIOp if len(self._scopes) > 1 and dims.bounds(a)[0] >= 0 else arith.FloorDivSIOp
                 return self._arithmetic(division, a, dims.maximum(b, 1))
             case "min" | "max", (a, b):
                 return self._arithmetic(arith.MinSIOp if atom.kind == "min" else arith.MaxSIOp, a, b)
@@ -218,6 +221,8 @@ class Builder:
 
     def _condition(self, dim: Dim) -> SSAValue:
         atom = dims.as_atom(dim)
+        if isinstance(atom, Symbol) and (source := self._source(atom)[0]).type == i1:
+            return source
         if isinstance(atom, Call) and atom.kind == "where":
             first, a, b = atom.args
             if (a, b) == (0, 1):

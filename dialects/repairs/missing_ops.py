@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Self
 
-from xdsl.dialects import memref, vector
+from xdsl.dialects import arith, memref, vector
 from xdsl.dialects.builtin import ArrayAttr, BoolAttr, IndexType, IntegerAttr, MemRefType, VectorType, i32
 from xdsl.irdl import (
     IRDLOperation,
@@ -144,6 +144,14 @@ class PrefetchOp(IRDLOperation):
         return cls.create(operands=[base, *indices], properties=cls.hints(write, locality, data))
 
 
+@irdl_op_definition
+class RemfOp(arith.FloatingPointLikeBinaryOperation):
+    name = "arith.remf"
+
+    traits = traits_def(Pure())
+
+
 def register() -> None:
+    arith.Arith._operations.append(RemfOp)
     vector.Vector._operations.extend([GatherOp, ScatterOp, ShapeCastOp, ContractOp])
     memref.MemRef._operations.append(PrefetchOp)

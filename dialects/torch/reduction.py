@@ -1,0 +1,67 @@
+"""Reductions, and the normalisations that are built from them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from unspool.dialects import dims
+from unspool.dialects.elements import FLOAT64, Array, extremes, is_float
+from unspool.dialects.errors import validate
+from unspool.dialects.torch.definition import Definition, Ints, operation
+from unspool.dialects.torch.movement import same_size, validate_axes
+from unspool.dialects.torch.pointwise import broadcast_shapes, common_type
+from unspool.dialects.torch.tensor import Tensor
+
+
+def reduced_shape(x: Tensor, axes: Ints, keepdim: bool) -> dims.Shape:
+    validate_axes(axes, x.rank)
+    return tuple(1 if axis in axes else size for axis, size in enumerate(x.shape) if keepdim or axis not in axes)
+
+
+def _reduction(name: str, kind: str, ufunc: np.ufunc, identity: Any = None) -> Definition[..., Tensor]:
+    def rule(x: Tensor, axes: Ints, keepdim: bool = False) -> Tensor:
+        return Tensor(common_type(kind, x), reduced_shape(x, axes, keepdim)) if axes else x
+
+    def fold(x: Array, axes: Ints, keepdim: bool) -> Any:
+        start = {} if identity is None else {"initial": extremes(x.dtype)[identity]}
+        return ufunc.reduce(x.astype(FLOAT64) if is_float(x.dtype) else x, tuple(axes), **start)
+
+    return operation(name, fold=fold, symbolic=fold if identity is None else None)(rule)
+
+
+sum = _reduction("sum", "numbers", np.add)
+prod = _reduction("prod", "numbers", np.multiply)
+amax = _reduction("amax", "numbers or booleans", np.maximum, identity=0)
+amin = _reduction("amin", "numbers or booleans", np.minimum, identity=1)
+
+
+@operation(fold=lambda x, axes, keepdim: x.astype(FLOAT64).mean(tuple(axes)) if x.size else None)
+def mean(x: Tensor, axes: Ints, keepdim: bool = False) -> Tensor:
+    return Tensor(common_type("floats", x), reduced_shape(x, axes, keepdim)) if axes else x
+
+
+@operation()
+def softmax(x: Tensor, axis: int, safe: bool = False) -> Tensor:
+    """With `safe`, a row whose softmax would be NaN, such as one that is all minus infinity, is zero instead."""
+    validate_axes([axis], x.rank)
+    return Tensor(common_type("floats", x), x.shape)
+
+
+@operation()
+def layer_norm(x: Tensor, scale: Tensor, shift: Tensor | None = None, *, axis: int, eps: float) -> Tensor:
+    """Normalises over every axis from `axis` on. `scale` and `shift` broadcast."""
+    validate_axes([axis], x.rank)
+    shape = broadcast_shapes(*(tensor.shape for tensor in (x, scale, shift) if tensor is not None))
+    return Tensor(common_type("floats", x, scale, shift), shape)
+
+
+@operation()
+def batch_norm(x: Tensor, scale: Tensor, shift: Tensor, mean: Tensor, variance: Tensor, eps: float) -> Tensor:
+    """Normalises axis 1 with stored statistics."""
+    validate(x.rank >= 2, "expected a batch and a channel axis")
+    for vector in (scale, shift, mean, variance):
+        validate(vector.rank == 1 and is_float(vector.dtype), "the statistics must be vectors of floats")
+        same_size(vector.shape[0], x.shape[1], "the statistics and the channels differ in number")
+    return Tensor(common_type("floats", x), x.shape)

@@ -1,0 +1,233 @@
+"""A tensor as the lowerings see it: a type, a symbolic shape, what is known of its elements, and operators."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+import unspool.dialects.torch as torch
+from unspool.dialects import dims
+from unspool.dialects.dims import Dim, Shape
+from unspool.dialects.elements import BOOL, INT64, Array, DType, is_integer
+from unspool.dialects.errors import Refusal, validate
+
+MOST_SYMBOLIC_ELEMENTS = 64
+"""Shapes and pads are far shorter than this; longer tensors are data, and are not followed symbolically."""
+
+
+class NotConstant(Refusal):
+    """The value of `tensor` is needed at compile time."""
+
+    def __init__(self, tensor: Tensor, role: str) -> None:
+        super().__init__(f"{role} must be known at compile time")
+        self.tensor = tensor
+
+
+class Tensor:
+    """Operators build `torch` ops with the current builder. They broadcast, and a number takes the tensor's type.
+
+    `content` is None, the constant's array, or an array of objects that are each a `Dim`. A tensor with content has
+    no op until something asks for its `value`.
+    """
+
+    __slots__ = ("_value", "content", "dtype", "shape")
+    __array_ufunc__ = None
+
+    def __init__(
+        self, dtype: DType, shape: Sequence[Dim], value: SSAValue | None = None, content: Array | None = None
+    ) -> None:
+        self.dtype, self._value, self.content = dtype, value, content
+        self.shape: Shape = tuple(shape)
+
+    def __repr__(self) -> str:
+        return f"Tensor({self.dtype}, {list(self.shape)})"
+
+    def __bool__(self) -> bool:
+        raise TypeError("a tensor has no truth value; compare it with None")
+
+    @property
+    def value(self) -> SSAValue:
+        return self._value if self._value is not None else torch.builder().materialize(self)
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> Dim:
+        return dims.product(self.shape)
+
+    @property
+    def array(self) -> Array | None:
+        """The elements, if they are all constant."""
+        return None if self.content is None or self.content.dtype == object else self.content
+
+    def constant(self, role: str) -> Array:
+        """The elements, which must be constant because of their `role`, such as "the axes"."""
+        if self.array is None:
+            raise NotConstant(self, role)
+        return self.array
+
+    def ints(self, role: str) -> list[int]:
+        return [int(element) for element in self.constant(role).reshape(-1)]
+
+    def dims(self) -> list[Dim]:
+        """The integer elements as expressions, read at run time if need be. Only their number must be static."""
+        if self.content is not None:
+            return [e if isinstance(e, dims.Expr) else int(e) for e in self.content.reshape(-1)]
+        if not isinstance(count := self.size, int):
+            raise NotConstant(self, "the length of a list of sizes")
+        flat = self.to(INT64).reshape(count)
+        return [torch.builder().item(flat, position) for position in range(count)]
+
+    def item(self) -> Dim:
+        validate(dims.equal(self.size, 1) != 0, f"expected one element, not {list(self.shape)}")
+        return self.reshape().dims()[0]
+
+    def axis(self, axis: int, extra: int = 0) -> int:
+        """`axis` counted from the front, among the tensor's dimensions and `extra` more."""
+        rank = self.rank + extra
+        validate(-rank <= axis < rank, f"axis {axis} is out of range for rank {rank}")
+        return axis % rank
+
+    def to(self, dtype: Any) -> Tensor:
+        return torch.to(self, np.dtype(dtype))
+
+    def reshape(self, *shape: Dim) -> Tensor:
+        return torch.reshape(self, shape)
+
+    def permute(self, *order: int) -> Tensor:
+        return torch.permute(self, order)
+
+    def expand(self, *shape: Dim) -> Tensor:
+        return torch.expand(self, shape)
+
+    def movedim(self, source: int, destination: int) -> Tensor:
+        order = [axis for axis in range(self.rank) if axis != self.axis(source)]
+        order.insert(self.axis(destination), self.axis(source))
+        return self.permute(*order)
+
+    @property
+    def T(self) -> Tensor:
+        """The last two dimensions swapped."""
+        return self.movedim(-1, -2)
+
+    def unsqueeze(self, *axes: int) -> Tensor:
+        added = {self.axis(axis, extra=len(axes)) for axis in axes}
+        validate(len(added) == len(axes), "an axis is repeated")
+        sizes = iter(self.shape)
+        return self.reshape(*(1 if axis in added else next(sizes) for axis in range(self.rank + len(axes))))
+
+    def squeeze(self, *axes: int) -> Tensor:
+        dropped = {self.axis(axis) for axis in axes}
+        for axis in dropped:
+            torch.check(dims.equal(self.shape[axis], 1), f"axis {axis} cannot be squeezed: its size is not 1")
+        return self.reshape(*(size for axis, size in enumerate(self.shape) if axis not in dropped))
+
+    def along(self, axis: int, rank: int) -> Tensor:
+        """A vector reshaped so that it broadcasts along `axis` of a tensor of `rank`."""
+        return self.reshape(self.size, *[1] * (rank - 1 - axis % rank))
+
+    def narrow(self, axis: int, start: Dim, length: Dim, step: int = 1) -> Tensor:
+        """`length` elements along `axis`, from `start`."""
+        at, rank = self.axis(axis), self.rank
+        starts, steps = replaced([0] * rank, at, start), [step if a == at else 1 for a in range(rank)]
+        return torch.slice(self, starts, replaced(self.shape, at, length), steps)
+
+    def select(self, axis: int, index: Dim) -> Tensor:
+        return self.narrow(axis, index, 1).squeeze(axis)
+
+    def like(self, other: Operand) -> Tensor:
+        """`other` itself if it is a tensor, else a scalar of this tensor's type."""
+        if isinstance(other, Tensor):
+            return other
+        return sizes(other).to(self.dtype) if isinstance(other, dims.Expr) else constant(other, self.dtype)
+
+    def __add__(self, other: Operand) -> Tensor:
+        return self if isinstance(other, int) and other == 0 else torch.add(self, self.like(other))
+
+    def __sub__(self, other: Operand) -> Tensor:
+        return self if isinstance(other, int) and other == 0 else torch.sub(self, self.like(other))
+
+    def __mul__(self, other: Operand) -> Tensor:
+        return self if isinstance(other, int | float) and other == 1 else torch.mul(self, self.like(other))
+
+    def __truediv__(self, other: Operand) -> Tensor:
+        return self if isinstance(other, int | float) and other == 1 else torch.div(self, self.like(other))
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __rsub__(self, other: Operand) -> Tensor:
+        return self.like(other) - self
+
+    def __rtruediv__(self, other: Operand) -> Tensor:
+        return self.like(other) / self
+
+    def __matmul__(self, other: Tensor) -> Tensor:
+        return torch.matmul(self, other)
+
+    def __neg__(self) -> Tensor:
+        return torch.neg(self)
+
+    def __invert__(self) -> Tensor:
+        return torch.bitwise_not(self)
+
+    def __and__(self, other: Operand) -> Tensor:
+        return torch.bitwise_and(self, self.like(other))
+
+    def __or__(self, other: Operand) -> Tensor:
+        return torch.bitwise_or(self, self.like(other))
+
+    def __xor__(self, other: Operand) -> Tensor:
+        return torch.bitwise_xor(self, self.like(other))
+
+    def __lt__(self, other: Operand) -> Tensor:
+        return torch.lt(self, self.like(other))
+
+    def __le__(self, other: Operand) -> Tensor:
+        return torch.le(self, self.like(other))
+
+    def __gt__(self, other: Operand) -> Tensor:
+        return self.like(other) < self
+
+    def __ge__(self, other: Operand) -> Tensor:
+        return self.like(other) <= self
+
+    def eq(self, other: Operand) -> Tensor:
+        return torch.eq(self, self.like(other))
+
+    def where(self, a: Operand, b: Operand) -> Tensor:
+        """`a` where this condition holds, else `b`. One of them must be a tensor."""
+        typed = a if isinstance(a, Tensor) else b
+        assert isinstance(typed, Tensor)
+        return torch.where(self, typed.like(a), typed.like(b))
+
+    def clamp(self, low: Operand | None = None, high: Operand | None = None) -> Tensor:
+        raised = self if low is None else torch.maximum(self, self.like(low))
+        return raised if high is None else torch.minimum(raised, self.like(high))
+
+
+Operand: TypeAlias = Tensor | Dim | float
+
+
+def replaced(shape: Sequence[Dim], axis: int, size: Dim) -> Shape:
+    return (*shape[:axis], size, *shape[axis + 1 :])
+
+
+def constant(value: Any, dtype: Any = None) -> Tensor:
+    with np.errstate(all="ignore"):
+        array = np.asarray(value) if dtype is None else np.asarray(value).astype(dtype, copy=False)
+    return Tensor(array.dtype, array.shape, content=array)
+
+
+def sizes(elements: Any, dtype: DType = INT64) -> Tensor:
+    """An integer or boolean tensor whose elements are expressions: a `Dim`, or nested lists of them."""
+    array = np.array(elements, dtype=object)
+    if dims.is_static(*array.flat):
+        wrapped = (array - dims.INT64_MIN) % 2**64 + dims.INT64_MIN
+        return constant(np.array(wrapped, INT64), dtype)
+    assert is_integer(dtype) or dtype == BOOL
+    return Tensor(dtype, array.shape, content=array)
