@@ -1,0 +1,69 @@
+"""Output files that are written whole or not at all."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from unspool.dialects.errors import UnspoolError, quoted
+
+_STANDARD_OUTPUT = ("/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
+
+
+def is_stream(path: str | os.PathLike[str]) -> bool:
+    """Whether `path` is standard output, a pipe or a device, which can be written to but not replaced."""
+    if os.fspath(path) in _STANDARD_OUTPUT:
+        return True
+    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+
+
+@contextmanager
+def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A binary file that takes the place of `path` once the block ends without an error.
+
+    Until then the old file is untouched, and whoever has it open or mapped keeps its contents afterwards too, so the
+    output may be the input. A symbolic link is written through. A stream is written to directly.
+    """
+    try:
+        if os.fspath(path) in _STANDARD_OUTPUT:
+            # Opening it by name would truncate a file that the shell appends to.
+            sys.stdout.flush()
+            with open(1, "wb", closefd=False) as file:
+                yield file
+        elif is_stream(path):
+            with open(path, "wb") as file:
+                yield file
+        else:
+            with _replacing(Path(os.path.realpath(path))) as file:
+                yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise UnspoolError(f"cannot write {quoted(os.fspath(path))}: {error.strerror or error}") from None
+
+
+@contextmanager
+def _replacing(target: Path) -> Iterator[BinaryIO]:
+    if target.is_dir():
+        raise IsADirectoryError("it is a folder")
+    if not target.parent.is_dir():
+        raise FileNotFoundError("its folder does not exist")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError("it is read-only")
+    draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(6)}.part")
+    try:
+        with open(draft, "xb") as file:
+            with suppress(OSError):
+                os.chmod(draft, stat.S_IMODE(target.stat().st_mode))
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)
