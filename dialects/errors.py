@@ -58,6 +58,11 @@ class ValuesNeeded(Rejected):
         self.inputs = tuple(inputs)
 
 
+def printable(text: str) -> str:
+    """`text` with control characters escaped, so that it stays text on a terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
 def quoted(text: str) -> str:
-    """A user's name in quotes, with control characters escaped so that it stays text on a terminal."""
-    return "'" + "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text) + "'"
+    """A user's name in quotes, safe to print."""
+    return f"'{printable(text)}'"

@@ -1,0 +1,184 @@
+"""`unspool-opt`: reading the input, running the passes, and reporting errors at their lines."""
+
+from __future__ import annotations
+
+import argparse
+import difflib
+import inspect
+import re
+import sys
+import textwrap
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import FusedLoc, ModuleOp, UnknownLoc
+from xdsl.ir import Attribute, Operation
+from xdsl.passes import ModulePass
+from xdsl.universe import Universe
+from xdsl.utils.arg_spec import parse_pipeline
+from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException
+
+from unspool import text
+from unspool.dialects.errors import Rejected, UnspoolError, printable, quoted
+from unspool.files import write_atomically
+from unspool.passes import PASSES
+from unspool.tools.expectations import Report, mismatches
+
+_SPLIT = re.compile(r"^[ \t]*// -----[ \t]*$", re.MULTILINE)
+_CODE = re.compile(r"^[ \t]*(?!//)\S", re.MULTILINE)
+
+
+def describe_passes() -> str:
+    lines = ["unspool's passes:"]
+    for name, load in PASSES.items():
+        summary = " ".join((inspect.getdoc(load()) or "").split("\n\n")[0].split())
+        lines.append(textwrap.fill(summary, 120, initial_indent=f"  {name:<28}", subsequent_indent=" " * 30))
+    others = ", ".join(sorted(Universe.get_multiverse().all_passes.keys() - PASSES.keys()))
+    wrapped = textwrap.fill(others, 120, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False)
+    return "\n".join([*lines, "", "Passes of xDSL and its other plug-ins:", wrapped])
+
+
+def _build_passes(pipelines: list[str], available: Mapping[str, Callable[[], type[ModulePass]]]) -> list[ModulePass]:
+    passes = []
+    try:
+        for spec in (spec for pipeline in pipelines for spec in parse_pipeline(pipeline)):
+            if spec.name not in available:
+                close = difflib.get_close_matches(spec.name, available, n=1)
+                hint = f"did you mean {quoted(close[0])}?" if close else "see --help and --list-passes"
+                raise UnspoolError(f"there is no pass or option {quoted(spec.name)}; {hint}")
+            passes.append(available[spec.name]().from_pass_spec(spec))
+    except (ArgSpecParseError, ValueError) as error:
+        raise UnspoolError(str(error).strip()) from None
+    return passes
+
+
+def _chunks(source: str) -> Iterator[str]:
+    """The parts of a split file, each after as many empty lines as keep its line numbers."""
+    skipped = 0
+    for chunk in _SPLIT.split(source):
+        yield "\n" * skipped + chunk
+        skipped += chunk.count("\n")
+
+
+class _Lines:
+    """Finds the lines of the input that an op came from, also when a pass has made it since."""
+
+    def __init__(self, places: Mapping[Operation, tuple[int, int]]) -> None:
+        self._of_op = {op: line for op, (line, _) in places.items()}
+        self._of_location: dict[Attribute, list[int]] = {}
+        for op, line in self._of_op.items():
+            if not isinstance(op.location, UnknownLoc):
+                self._of_location.setdefault(op.location, []).append(line)
+
+    def of(self, op: Operation) -> tuple[int, ...]:
+        if op in self._of_op:
+            return (self._of_op[op],)
+        parts = [op.location, *(op.location.locations if isinstance(op.location, FusedLoc) else ())]
+        return tuple(line for part in parts for line in self._of_location.get(part, ()))
+
+
+class Driver:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.name = "<stdin>" if options.file == "-" else options.file
+        universe = Universe.get_multiverse()
+        self.passes = _build_passes(options.passes, universe.all_passes)
+        self.context = Context(allow_unregistered=options.allow_unregistered_dialect)
+        for name, load in universe.all_dialects.items():
+            self.context.register_dialect(name, load)
+        self.seconds: Counter[str] = Counter()
+        self.failed = False
+
+    def run(self) -> int:
+        """Process the whole input, and return the exit status."""
+        if self.name.lower().endswith(".onnx"):
+            outputs = [self._process_model()]
+        else:
+            source = text.decode(self._read(), self.name)
+            chunks = _chunks(source) if self.options.split_input_file else [source]
+            outputs = [self._process_text(chunk) for chunk in chunks]
+        result = "// -----\n".join(outputs).encode()
+        if self.options.output == "-":
+            sys.stdout.buffer.write(result)
+            sys.stdout.buffer.flush()
+        elif not self.failed:
+            with write_atomically(self.options.output) as file:
+                file.write(result)
+        if self.options.time_passes:
+            for step, seconds in [*self.seconds.items(), ("total", self.seconds.total())]:
+                print(f"{seconds:9.4f} s  {step}", file=sys.stderr)
+        return int(self.failed)
+
+    def _read(self) -> bytes:
+        try:
+            return sys.stdin.buffer.read() if self.options.file == "-" else Path(self.name).read_bytes()
+        except OSError as error:
+            raise UnspoolError(f"cannot read {quoted(self.name)}: {error.strerror}") from None
+
+    @contextmanager
+    def _timed(self, step: str) -> Iterator[None]:
+        start = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.seconds[step] += time.perf_counter() - start  # type: ignore[assignment]
+
+    def _process_model(self) -> str:
+        from unspool.importer import import_onnx
+
+        with self._timed("(import)"):
+            module = import_onnx(self.name)
+        return self._transform(module)
+
+    def _process_text(self, source: str) -> str:
+        output, reports, places = "", [], _Lines({})
+        try:
+            with self._timed("(parse)"):
+                if _CODE.search(source):
+                    reader = text.Reader(source, self.name, self.context)
+                    module, places = reader.read(), _Lines(reader.places)
+                else:
+                    module = ModuleOp([])
+            output = self._transform(module)
+        except text.SourceError as error:
+            _, line, column, reason = error.args
+            if not self.options.verify_diagnostics:
+                self._complain(f":{line}:{column}", reason)
+                return ""
+            reports = [Report((line,), reason)]
+        except Rejected as error:
+            reports = [Report(places.of(op), message) for op, message in error.diagnostics] or [Report((), str(error))]
+        except UnspoolError as error:
+            reports = [Report((), str(error))]
+        for report in mismatches(source, reports) if self.options.verify_diagnostics else reports:
+            self._complain(f":{report.lines[0]}" if report.lines else "", report.message)
+        return output
+
+    def _complain(self, place: str, message: str) -> None:
+        self.failed = True
+        message = "\n".join(map(printable, message.removeprefix(f"{self.name}{place}: ").split("\n")))
+        print(f"{printable(self.name)}{place}: error: {message}", file=sys.stderr)
+
+    def _transform(self, module: ModuleOp) -> str:
+        for current in self.passes:
+            try:
+                with self._timed(current.name):
+                    current.apply(self.context, module)
+            except DiagnosticException as error:
+                raise UnspoolError(f"{current.name} failed: {error}") from None
+            if self.options.print_ir_after_all:
+                print(f"// IR after {current.name}\n{self._print(module)}", file=sys.stderr)
+            with self._timed("(verify)"):
+                text.verify(module)
+        return self._print(module)
+
+    def _print(self, module: ModuleOp) -> str:
+        options = self.options
+        with self._timed("(print)"):
+            return text.print_mlir(
+                module, elide=options.elide, locations=options.print_debuginfo, generic=options.print_op_generic
+            )
