@@ -82,7 +82,9 @@ def _substituted(port: Port, values: Mapping[str, int]) -> Port:
     if not isinstance(port.type, TensorType):
         return port
     names = port.size_names
-    shape = [size if size >= 0 else values.get(names.get(axis, ""), size) for axis, size in enumerate(port.type.get_shape())]
+    shape = [
+        size if size >= 0 else values.get(names.get(axis, ""), size) for axis, size in enumerate(port.type.get_shape())
+    ]
     attributes = {key: found for key, found in port.attributes.items() if key != signature.DIM_PARAMS}
     if left := {axis: name for axis, name in names.items() if axis < len(shape) and shape[axis] < 0}:
         attributes[signature.DIM_PARAMS] = signature.dim_params(left)

@@ -49,7 +49,9 @@ def parse_model(content: bytes, text_format: str | None = None) -> ModelProto:
     except DecodeError:
         # Writers put ir_version, field 1, first.
         looks_right = content.startswith(b"\x08")
-        raise Invalid("it is cut off, damaged or nested too deeply" if looks_right else "it is not an ONNX model") from None
+        raise Invalid(
+            "it is cut off, damaged or nested too deeply" if looks_right else "it is not an ONNX model"
+        ) from None
 
 
 def _parse_text(content: bytes, text_format: str) -> ModelProto:

@@ -13,6 +13,7 @@ from unspool.dialects.onnx.ops import OPS, CustomOp
 from unspool.dialects.onnx.structure import EntryPointOp, NoValueOp, ReturnOp, YieldOp
 from unspool.dialects.onnx.tensors import StringsAttr
 from unspool.dialects.onnx.types import MapType, OpaqueType, OptType, SeqType, SparseType, StringType, UnknownType
+from unspool.dialects.onnx.versions import raise_opset
 from unspool.dialects.onnx.writer import to_node
 
 ONNX = Dialect(
@@ -22,7 +23,28 @@ ONNX = Dialect(
 )
 
 __all__ = [
-    "BOOKKEEPING", "ONNX", "ConstantOp", "CustomOp", "EntryPointOp", "MapType", "NoValueOp", "OnnxOp", "OpaqueType",
-    "OptType", "ReturnOp", "SeqType", "SparseType", "StringType", "StringsAttr", "UnknownType", "YieldOp", "build",
-    "function_body", "infer_types", "opsets", "refresh_types", "to_node",
+    "BOOKKEEPING",
+    "ONNX",
+    "ConstantOp",
+    "CustomOp",
+    "EntryPointOp",
+    "MapType",
+    "NoValueOp",
+    "OnnxOp",
+    "OpaqueType",
+    "OptType",
+    "ReturnOp",
+    "SeqType",
+    "SparseType",
+    "StringType",
+    "StringsAttr",
+    "UnknownType",
+    "YieldOp",
+    "build",
+    "function_body",
+    "infer_types",
+    "opsets",
+    "raise_opset",
+    "refresh_types",
+    "to_node",
 ]

@@ -12,14 +12,15 @@ from unspool.dialects.onnx import attributes
 OPSETS = "onnx.opsets"  # on the module, and on an op that came from a function with other opsets
 EXTERNAL_DATA = "onnx.external_data"  # on the module
 NODE_NAME = "onnx_node_name"
-OUTPUTS = "onnx.outputs"  # the names of an op's results; on a Yield, of the subgraph's outputs
+OUTPUTS = "onnx.outputs"  # the names of an op's results
 INPUTS = "onnx.inputs"  # on a Yield, the names of the subgraph's inputs
+DECLARED = "onnx.declared"  # on a Yield, the types that the subgraph declares, which nothing relies on
 GRAPH_NAME = "onnx.graph_name"  # on the function, or on a Yield
 SPARSE = "onnx.sparse"  # on a constant that was stored as a sparse tensor
 DEFAULT = "onnx.default"  # on an argument that has an initializer
 DOC, METADATA = "onnx.doc_string", "onnx.metadata_props"
 
-BOOKKEEPING = frozenset({OPSETS, NODE_NAME, OUTPUTS, INPUTS, GRAPH_NAME, SPARSE, DOC, METADATA})
+BOOKKEEPING = frozenset({OPSETS, NODE_NAME, OUTPUTS, INPUTS, DECLARED, GRAPH_NAME, SPARSE, DOC, METADATA})
 MODEL_FIELDS = ("ir_version", "producer_name", "producer_version", "domain", "model_version")
 
 

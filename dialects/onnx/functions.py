@@ -44,7 +44,9 @@ def function_body(op: OnnxOp, operand_types: Sequence[Attribute]) -> Block | Non
     outputs = ["" if isinstance(found, NoneType) else f"o{n}" for n, found in enumerate(op.result_types)]
     node = to_node(op, inputs, outputs)
     given = {proto.name for proto in node.attribute}
-    node.attribute.extend(a.default_value for n, a in schema.attributes.items() if n not in given and a.default_value.type)
+    node.attribute.extend(
+        a.default_value for n, a in schema.attributes.items() if n not in given and a.default_value.type
+    )
     try:
         function = _function(schema, node, operand_types[: len(node.input)], versions.get(op.domain, op.version))
     except Exception:  # the C++ side raises many kinds

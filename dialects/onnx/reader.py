@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, TypeProto
 from onnx.defs import OpSchema
-from xdsl.dialects.builtin import LocationAttr, NoneType, UnitAttr
+from xdsl.dialects.builtin import FunctionType, LocationAttr, NoneType, UnitAttr
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
 from unspool.dialects import provenance
@@ -233,7 +233,8 @@ class Reader:
     def _read_subgraph(self, graph: GraphProto, op_type: str, operands: list[Attribute], outer: Scope) -> Region:
         constants = self.initializers(graph)
         inputs = [value for value in graph.input if value.name not in constants]
-        block = Block(arg_types=argument_types(op_type, operands, [types.type_from_proto(v.type) for v in inputs]))
+        declared = [[types.type_from_proto(value.type) for value in values] for values in (inputs, graph.output)]
+        block = Block(arg_types=argument_types(op_type, operands, declared[0]))
         scope = replace(outer, block=block, values=outer.values.new_child())
         for value, argument in zip(inputs, block.args):
             argument.name_hint = name_hint(as_text(value.name))
@@ -243,6 +244,7 @@ class Reader:
         block.add_op(end := YieldOp(*outputs))
         if self.location is None:
             end.attributes = {kept.GRAPH_NAME: kept.text(graph.name), **kept.read_notes(graph)}
+            end.attributes[kept.DECLARED] = FunctionType.from_lists(*declared)
             if inputs:
                 end.attributes[kept.INPUTS] = kept.texts(scope.full_name(value.name) for value in inputs)
         return Region(block)

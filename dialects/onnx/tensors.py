@@ -19,6 +19,10 @@ from unspool.dialects.errors import Invalid, validate
 from unspool.dialects.onnx.limits import MAX_EXPANDED_BYTES, MAX_RANK
 from unspool.dialects.onnx.types import CODES, DTYPES, STRING
 
+_VARINT_FIELDS = {"int64": "int64_data", "uint64": "uint64_data", "uint32": "uint64_data"}
+_VARINT_FIELDS |= dict.fromkeys(("int32", "int16", "uint16"), "int32_data")
+_LONGEST_VARINT_LIST = 1 << 16
+
 ExternalData: TypeAlias = Callable[[TensorProto], Any]
 """Gives the bytes of a tensor that is stored outside the model's file."""
 
@@ -128,5 +132,25 @@ def write_tensor(array: Array, tensor: TensorProto) -> None:
     tensor.dims.extend(array.shape)
     if array.dtype == object:
         tensor.string_data.extend(text.encode() if isinstance(text, str) else text for text in array.flat)
+    elif (field := _varint_field(array)) is not None:
+        getattr(tensor, field).extend(array.reshape(-1).tolist())
     else:
         tensor.raw_data = bytes(raw_bytes(array))
+
+
+def _varint_field(array: Array) -> str | None:
+    """The field that holds these integers in fewer bytes than their raw form, as it does most shapes and indices."""
+    if array.dtype.name not in _VARINT_FIELDS or array.size > _LONGEST_VARINT_LIST:
+        return None
+    unsigned = array.astype(np.uint64)
+    size = array.size + sum(np.count_nonzero(unsigned >> np.uint64(shift)) for shift in range(7, 64, 7))
+    return _VARINT_FIELDS[array.dtype.name] if size < array.nbytes or not array.size else None
+
+
+def write_sparse(array: Array, sparse: SparseTensorProto) -> None:
+    flat = np.ascontiguousarray(array).reshape(-1)
+    # By bytes, so that -0.0 is kept.
+    indices = np.flatnonzero(flat.view(np.uint8).reshape(flat.size, flat.itemsize).any(axis=1))
+    sparse.dims.extend(array.shape)
+    write_tensor(flat[indices], sparse.values)
+    write_tensor(indices.astype(np.int64), sparse.indices)

@@ -8,9 +8,10 @@ from functools import cache
 
 @cache
 def apply() -> None:
-    from unspool.dialects.repairs import constants, missing_ops, strings, upstream_syntax
+    from unspool.dialects.repairs import constants, literals, missing_ops, strings, upstream_syntax
 
     constants.repair()
+    literals.repair()
     strings.repair()
     upstream_syntax.repair()
     missing_ops.register()
