@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp, StringAttr
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Attribute
 
 from unspool.dialects.elements import DType, dtype_of
@@ -52,7 +52,11 @@ def identifies_a_size(name: str) -> bool:
 
 
 def main_function(module: ModuleOp) -> func.FuncOp:
-    """The model: the first public function with a body."""
+    """The model: the function that an `onnx.EntryPoint` names, else the first public function with a body."""
+    entries = [str(op.attributes.get("func")) for op in module.ops if op.name == "onnx.EntryPoint"]
+    for op in module.ops:
+        if isinstance(op, func.FuncOp) and op.body.blocks and str(SymbolRefAttr(op.sym_name)) in entries[:1]:
+            return op
     for op in module.ops:
         if isinstance(op, func.FuncOp) and op.body.blocks and op.sym_visibility in (None, StringAttr("public")):
             return op
