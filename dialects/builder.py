@@ -7,7 +7,7 @@ shared and hoisted: each part is computed once, in the outermost block that know
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
@@ -84,6 +84,10 @@ class Builder:
             if inner is not None and inner.has_trait(IsolatedFromAbove, value_if_unregistered=False):
                 break
 
+    def forget(self) -> None:
+        """Share nothing that has been built so far: it may be erased, or the builder may move backwards."""
+        self._known.clear()
+
     @property
     def block(self) -> Block:
         return self._scopes[-1].block
@@ -105,6 +109,10 @@ class Builder:
             yield
         finally:
             self._scopes = scopes
+
+    def outside_of(self, block: Block) -> AbstractContextManager[None]:
+        """Insert in front of the op whose open `block` is being built."""
+        return self._outside([scope.block for scope in self._scopes].index(block) - 1)
 
     def insert(self, op: _Op) -> _Op:
         scope = self._scopes[-1]

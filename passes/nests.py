@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import pairwise
 from operator import add
 
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
@@ -103,3 +104,19 @@ class Nest:
             else:
                 builder.insert(op.clone(mapping))
         return [mapping.get(value, value) for value in terminator.operands]
+
+
+def reshape_groups(source: Sequence[Dim], target: Sequence[Dim]) -> list[tuple[range, range]] | None:
+    """The finest runs of axes of two shapes that hold equally many elements, or None if that cannot be proved."""
+    if not source or not target:
+        return [] if dims.product(source) == dims.product(target) else None
+    if dims.product(source) != dims.product(target) or 0 in source:
+        return None
+    ends = {dims.product(target[:end]): end for end in range(len(target), 0, -1)}
+    cuts = [(0, 0)]
+    for end in range(1, len(source)):
+        other = ends.get(dims.product(source[:end]))
+        if other is not None and cuts[-1][1] < other < len(target):
+            cuts.append((end, other))
+    cuts.append((len(source), len(target)))
+    return [(range(a, c), range(b, d)) for (a, b), (c, d) in pairwise(cuts)]

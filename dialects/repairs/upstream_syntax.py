@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from xdsl.dialects import arith, memref, scf, tensor
@@ -15,17 +16,19 @@ from xdsl.dialects.builtin import (
     StringAttr,
     TensorType,
     UnitAttr,
+    UnrankedTensorType,
     VectorType,
     i1,
 )
 from xdsl.dialects.linalg.ops import GenericOp
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.parser import Parser
+from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 from xdsl.rewriter import Rewriter
 from xdsl.utils.exceptions import VerifyException
 
 _Kind = Any
+_RESULT_ARROW = re.compile(r"}\s*->\s*$")
 _INTEGER = (IntegerType, IndexType)
 # For each cast: the kinds of its operand and result, and whether it widens (1) or narrows (-1).
 _CASTS: dict[type[Operation], tuple[_Kind, _Kind, int]] = {
@@ -62,6 +65,15 @@ def _verify_cast(op: Operation) -> None:
         valid = valid and isinstance(source, IndexType) != isinstance(result, IndexType)
     if not valid:
         raise VerifyException(f"cannot cast {op.operands[0].type} to {op.results[0].type}")
+
+
+def _parse_cast(cls: type[Operation], parser: Parser) -> Operation:
+    operand = parser.parse_unresolved_operand()
+    attributes = parser.parse_optional_attr_dict()
+    parser.parse_punctuation(":")
+    source = parser.resolve_operand(operand, parser.parse_type())
+    parser.parse_keyword("to")
+    return cls.create(operands=[source], result_types=[parser.parse_type()], attributes=attributes)
 
 
 def _verify_comparison(op: Operation) -> None:
@@ -126,7 +138,7 @@ def _parse_generic_with_results(parse: Any) -> Any:
         # The results are the last attribute that xDSL's parser asks for, and the only one that follows an arrow.
         def parse_attribute() -> Attribute:
             start = parser._current_token.span.start
-            after_region = parser.lexer.input.content[max(start - 8, 0) : start].split()[-2:] == ["}", "->"]
+            after_region = _RESULT_ARROW.search(parser.lexer.input.content, max(start - 200, 0), start)
             if after_region and parser._current_token.text == "(":
                 return ArrayAttr(parser.parse_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type))
             return Parser.parse_attribute(parser)
@@ -233,6 +245,27 @@ def _verify_reshape(op: tensor.ReshapeOp) -> None:
         raise VerifyException("source and result must have the same number of elements")
 
 
+def _parse_tensor_type(parse: Any) -> Any:
+    def parse_flat_tensor(parser: AttrParser) -> Attribute:
+        start, found = parser.pos, parse(parser)
+        if isinstance(found.element_type, TensorType | UnrankedTensorType):
+            parser.raise_error(f"{found.element_type} cannot be the element of a tensor", start)
+        return found
+
+    return parse_flat_tensor
+
+
+def _allow_expansion_of_scalars(verify: Any) -> Any:
+    def verify_expansion(op: tensor.ExpandShapeOp) -> None:
+        # A tensor of rank 0 has no axis to group the result's axes under.
+        if op.reassociation.data or op.src.type != TensorType(op.result.type.element_type, ()):
+            verify(op)
+        elif op.result.type.element_count() != 1:
+            raise VerifyException("a tensor of rank 0 expands only to sizes of 1")
+
+    return verify_expansion
+
+
 def _patch(kind: type, **members: Any) -> None:
     for name, member in members.items():
         setattr(kind, name, member)
@@ -240,7 +273,7 @@ def _patch(kind: type, **members: Any) -> None:
 
 def repair() -> None:
     for cast in _CASTS:
-        _patch(cast, verify_=_verify_cast)
+        _patch(cast, verify_=_verify_cast, parse=classmethod(_parse_cast))
     for comparison in (arith.CmpiOp, arith.CmpfOp):
         _shape_comparison(comparison)
     for kind in arith.Arith.operations:
@@ -250,4 +283,6 @@ def repair() -> None:
     _patch(GenericOp, parse=_parse_generic_with_results(GenericOp.parse))
     _patch(scf.ParallelOp, print=_print_parallel, parse=classmethod(_parse_parallel))
     _patch(memref.GlobalOp, print=_print_global, parse=classmethod(_parse_global))
+    _patch(AttrParser, _parse_tensor_attrs=_parse_tensor_type(AttrParser._parse_tensor_attrs))
     _patch(tensor.ReshapeOp, verify_=_verify_reshape)
+    _patch(tensor.ExpandShapeOp, verify_=_allow_expansion_of_scalars(tensor.ExpandShapeOp.verify_))

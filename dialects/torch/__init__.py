@@ -7,6 +7,7 @@ from xdsl.ir import Dialect
 
 from unspool.dialects.torch.building import *
 from unspool.dialects.torch.contraction import *
+from unspool.dialects.torch.control import *
 from unspool.dialects.torch.definition import *
 from unspool.dialects.torch.literals import ConstantOp, FromSizesOp, ItemOp
 from unspool.dialects.torch.movement import *

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from xdsl.dialects import builtin
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from unspool.dialects import dims, elements
 from unspool.dialects.builder import INDEX, Builder, current, integer
@@ -35,6 +35,9 @@ class TorchBuilder(Builder):
     ) -> tuple[Tensor, ...]:
         op = self.insert(definition.create(arguments, results))
         return tuple(Tensor(result.dtype, result.shape, value) for result, value in zip(results, op.results))
+
+    def element_type(self, dtype: elements.DType) -> Attribute:
+        return elements.element_type(dtype)
 
     def materialize(self, tensor: Tensor) -> SSAValue:
         """An op for a tensor that so far has only content."""
@@ -72,6 +75,11 @@ class TorchBuilder(Builder):
         """A precondition of the op that is being built. Its lowering checks what cannot be decided now."""
         validate(condition != 0, reason)
         if self.unconditional:
+            dims.assume(condition)
+
+    def check(self, condition: Dim | SSAValue, reason: str) -> None:
+        super().check(condition, reason)
+        if self.unconditional and not isinstance(condition, SSAValue):
             dims.assume(condition)
 
 

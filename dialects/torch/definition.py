@@ -82,7 +82,7 @@ class _Parameter:
 class TorchOp(Operation):
     """An op of the `torch` dialect. Its operands are its tensors, then the run-time entries of its lists of sizes."""
 
-    traits = OpTraits([Pure()])
+    traits = OpTraits(lambda: (Pure(),))
     definition: ClassVar[Definition[..., Any]]
 
     def arguments(self, tensor: Callable[[SSAValue], Tensor], size: Callable[[SSAValue], Dim]) -> Arguments:

@@ -141,7 +141,9 @@ def unify_unpool(
     if x.rank == spatial + 2:
         return apply(x, indices, *window, output_size)
     if unpool is None:
-        batched = apply(Tensor(x.dtype, (1, *x.shape)), Tensor(indices.dtype, (1, *indices.shape)), *window, output_size)
+        batched = apply(
+            Tensor(x.dtype, (1, *x.shape)), Tensor(indices.dtype, (1, *indices.shape)), *window, output_size
+        )
         return Tensor(batched.dtype, batched.shape[1:])
     return apply(x.unsqueeze(0), indices.unsqueeze(0), *window, output_size).squeeze(0)
 

@@ -1,0 +1,34 @@
+"""Writes what the shape analysis knows into the types."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from unspool.dialects import onnx, torch
+from unspool.passes.conversion import functions
+from unspool.passes.onnx_to_torch.tracing import OnnxAnalysis
+
+
+def write_types(analysis: OnnxAnalysis) -> None:
+    for op in analysis.function.walk():
+        if isinstance(op, onnx.OnnxOp):
+            for result in op.results:
+                if result.type.name != "none" and isinstance(found := analysis.fact(result), torch.Tensor):
+                    # `func.return` needs the signature's very types; `onnx.Return` takes more exact ones.
+                    if all(use.operation.name.startswith("onnx.") for use in result.uses):
+                        result._type = torch.type_of(found)
+
+
+@dataclass(frozen=True)
+class InferShapes(ModulePass):
+    """Give every result the most exact type that the shape analysis can prove."""
+
+    name = "onnx-infer-shapes"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for function in functions(op):
+            write_types(OnnxAnalysis(function))

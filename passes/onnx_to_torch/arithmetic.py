@@ -1,0 +1,114 @@
+"""Arithmetic, comparison and logic on each element."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from functools import reduce
+
+from unspool.dialects import torch
+from unspool.dialects.elements import FLOAT64, is_float, is_unsigned
+from unspool.dialects.errors import validate
+from unspool.dialects.torch import Tensor
+from unspool.passes.onnx_to_torch.registry import lowers
+
+_UNARY: dict[str, Callable[[Tensor], Tensor]] = {
+    **{name: getattr(torch, name.lower()) for name in ("Abs", "Neg", "Floor", "Ceil", "Round", "Sqrt")},
+    **{name: getattr(torch, name.lower()) for name in ("Exp", "Expm1", "Log", "Log1p", "Sin", "Cos", "Tan")},
+    **{name: getattr(torch, name.lower()) for name in ("Asin", "Acos", "Atan", "Sinh", "Cosh", "Tanh")},
+    **{name: getattr(torch, name.lower()) for name in ("Asinh", "Acosh", "Atanh")},
+    "Erf": lambda x: torch.erf(x if is_float(x.dtype) else x.to(FLOAT64)).to(x.dtype),
+    "Not": operator.invert,
+    "BitwiseNot": operator.invert,
+    "Reciprocal": lambda x: 1 / x,
+}
+
+
+def _power(a: Tensor, b: Tensor) -> Tensor:
+    if is_float(a.dtype):
+        return torch.pow(a, b.to(a.dtype))
+    if b.array is not None and b.size == 1 and float(b.array.item()) in (2, 3):
+        return (a * a if b.array.item() == 2 else a * a * a).expand(*torch.broadcast_shapes(a.shape, b.shape))
+    return torch.pow(a.to(FLOAT64), b.to(FLOAT64)).to(a.dtype)
+
+
+_BINARY: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "Add": operator.add,
+    "Sub": operator.sub,
+    "Mul": operator.mul,
+    "Div": operator.truediv,
+    "Pow": _power,
+    "Equal": Tensor.eq,
+    "Less": operator.lt,
+    "LessOrEqual": operator.le,
+    "Greater": operator.gt,
+    "GreaterOrEqual": operator.ge,
+    **dict.fromkeys(("And", "BitwiseAnd"), operator.and_),
+    **dict.fromkeys(("Or", "BitwiseOr"), operator.or_),
+    **dict.fromkeys(("Xor", "BitwiseXor"), operator.xor),
+}
+_VARIADIC: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "Sum": operator.add,
+    "Max": torch.maximum,
+    "Min": torch.minimum,
+}
+
+
+def _unary(op_type: str, function: Callable[[Tensor], Tensor]) -> None:
+    lowers(op_type)(lambda x: function(x))
+
+
+def _binary(op_type: str, function: Callable[[Tensor, Tensor], Tensor]) -> None:
+    @lowers(op_type)
+    def lowering(a: Tensor, b: Tensor, *, broadcast: int = 0, axis: int | None = None) -> Tensor:
+        if broadcast and axis is not None:
+            # Before opset 7, the second operand's axes were aligned with the first one's from `axis` on.
+            b = b.reshape(*b.shape, *[1] * (a.rank - a.axis(axis) - b.rank))
+        return function(a, b)
+
+
+def _variadic(op_type: str, function: Callable[[Tensor, Tensor], Tensor]) -> None:
+    lowers(op_type)(lambda *terms: reduce(function, terms))
+
+
+for _register, _table in ((_unary, _UNARY), (_binary, _BINARY), (_variadic, _VARIADIC)):
+    for _op_type, _function in _table.items():
+        _register(_op_type, _function)  # type: ignore[operator]
+
+
+@lowers("Mean")
+def mean(*terms: Tensor) -> Tensor:
+    return reduce(operator.add, terms) / len(terms)
+
+
+@lowers("Mod")
+def mod(a: Tensor, b: Tensor, *, fmod: int) -> Tensor:
+    remainder = torch.fmod(a, b)
+    if fmod or is_unsigned(a.dtype):
+        return remainder
+    # The remainder takes the divisor's sign, a zero one too.
+    zero = (b < 0).where(-a.like(0), 0)
+    return remainder.eq(0).where(zero, ((remainder < 0) ^ (b < 0)).where(remainder + b, remainder))
+
+
+@lowers("BitShift")
+def bit_shift(x: Tensor, amount: Tensor, *, direction: str) -> Tensor:
+    validate(direction in ("LEFT", "RIGHT"), "the direction must be LEFT or RIGHT")
+    return (torch.bitwise_left_shift if direction == "LEFT" else torch.bitwise_right_shift)(x, amount)
+
+
+@lowers("Sign")
+def sign(x: Tensor) -> Tensor:
+    return (x > 0).where(1, x if is_unsigned(x.dtype) else (x < 0).where(-1, x))
+
+
+@lowers("Where")
+def where(condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    return condition.where(a, b)
+
+
+@lowers("Clip")
+def clip(x: Tensor, min: Tensor | None = None, max: Tensor | None = None) -> Tensor:
+    low, high = (None if limit is None else limit.to(x.dtype).reshape() for limit in (min, max))
+    raised = x if low is None else (x < low).where(low, x)
+    return raised if high is None else (raised > high).where(high, raised)

@@ -1,0 +1,35 @@
+"""Matrix products."""
+
+from __future__ import annotations
+
+from unspool.dialects.elements import FLOAT64, is_float
+from unspool.dialects.errors import validate
+from unspool.dialects.torch import Tensor
+from unspool.passes.onnx_to_torch.registry import lowers
+
+
+@lowers("MatMul")
+def matmul(a: Tensor, b: Tensor) -> Tensor:
+    return a @ b
+
+
+@lowers("Gemm")
+def gemm(
+    a: Tensor,
+    b: Tensor,
+    c: Tensor | None = None,
+    *,
+    alpha: float,
+    beta: float,
+    transA: int,
+    transB: int,
+    broadcast: int,
+) -> Tensor:
+    validate(a.rank == b.rank == 2, "both factors must be matrices")
+    y = (a.T if transA else a) @ (b.T if transB else b)
+    scaled_in = a.dtype if is_float(a.dtype) or (alpha.is_integer() and beta.is_integer()) else FLOAT64
+    y = alpha * y.to(scaled_in)
+    # As in BLAS, C is not read when beta is 0.
+    if c is not None and beta != 0:
+        y = (y + beta * c.to(scaled_in)).reshape(*y.shape)
+    return y.to(a.dtype)

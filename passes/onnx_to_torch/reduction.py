@@ -1,0 +1,58 @@
+"""The Reduce ops."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from unspool.dialects import dims, torch
+from unspool.dialects.elements import FLOAT64, is_float
+from unspool.dialects.torch import Ints, Tensor
+from unspool.passes.onnx_to_torch.registry import lowers
+from unspool.passes.scalars import computed_in
+
+Reduction = Callable[[Tensor, Ints, bool], Tensor]
+
+
+def _in_floats(reduce: Reduction) -> Reduction:
+    def on_any_type(x: Tensor, axes: Ints, keep: bool) -> Tensor:
+        return reduce(x.to(computed_in(x.dtype) if is_float(x.dtype) else FLOAT64), axes, keep).to(x.dtype)
+
+    return on_any_type
+
+
+def _mean(x: Tensor, axes: Ints, keep: bool) -> Tensor:
+    if is_float(x.dtype):
+        return torch.mean(x, axes, keep)
+    return (torch.sum(x.to("int64"), axes, keep) / dims.maximum(dims.product(x.shape[a] for a in axes), 1)).to(x.dtype)
+
+
+def log_sum_exp(x: Tensor, axes: Ints, keep: bool) -> Tensor:
+    peak = torch.amax(x, axes, keepdim=True)
+    shift = (peak - peak).eq(0).where(peak, 0)
+    y = torch.log(torch.sum(torch.exp(x - shift), axes, keepdim=True)) + shift
+    return y if keep else y.squeeze(*axes)
+
+
+_REDUCTIONS: dict[str, Reduction] = {
+    "ReduceSum": torch.sum,
+    "ReduceProd": torch.prod,
+    "ReduceMax": torch.amax,
+    "ReduceMin": torch.amin,
+    "ReduceMean": _mean,
+    "ReduceSumSquare": lambda x, axes, keep: torch.sum(x * x, axes, keep),
+    "ReduceL1": lambda x, axes, keep: torch.sum(torch.abs(x), axes, keep),
+    "ReduceL2": _in_floats(lambda x, axes, keep: torch.sqrt(torch.sum(x * x, axes, keep))),
+    "ReduceLogSum": _in_floats(lambda x, axes, keep: torch.log(torch.sum(x, axes, keep))),
+    "ReduceLogSumExp": _in_floats(log_sum_exp),
+}
+
+
+def _register(op_type: str, reduce: Reduction) -> None:
+    @lowers(op_type)
+    def lowering(x: Tensor, axes: Tensor | None = None, *, keepdims: int, noop_with_empty_axes: int = 0) -> Tensor:
+        listed = [] if axes is None or axes.size == 0 else sorted({x.axis(axis) for axis in axes.ints("the axes")})
+        return reduce(x, listed if listed or noop_with_empty_axes else list(range(x.rank)), bool(keepdims))
+
+
+for _op_type, _reduce in _REDUCTIONS.items():
+    _register(_op_type, _reduce)

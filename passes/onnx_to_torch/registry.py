@@ -1,0 +1,177 @@
+"""The table of lowerings, and how a node's inputs and attributes are bound to a lowering's parameters."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from xdsl.dialects.builtin import NoneType
+from xdsl.ir import Block, Operation, SSAValue
+
+from unspool.dialects import elements, onnx, provenance, torch
+from unspool.dialects.errors import Refusal, quoted, require, validate
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+Lookup = Callable[[SSAValue], Any]
+# A hint for in-place execution in the first opsets, which changes no result.
+_IGNORED_ATTRIBUTES = {"consumed_inputs"}
+
+
+@dataclass(frozen=True)
+class Node:
+    """What a lowering may ask about its node, through a keyword parameter named `node`."""
+
+    op: onnx.OnnxOp
+    lookup: Lookup
+
+    @property
+    def version(self) -> int:
+        """The opset in which the node's schema last changed."""
+        return self.op.version
+
+    @property
+    def outputs(self) -> int:
+        return len(self.op.results)
+
+    def wants(self, output: int) -> bool:
+        """Whether the node has this optional output."""
+        return output < self.outputs and not isinstance(self.op.results[output].type, NoneType)
+
+    def graph(self, attribute: str) -> Callable[..., list[Any]]:
+        """A subgraph as a function: calling it lowers its nodes, at the builder's position."""
+        return lambda *arguments: lower_block(self.op.graph(attribute), arguments, self.lookup)
+
+
+@dataclass(frozen=True)
+class Lowering:
+    function: Callable[..., Any]
+    since: int
+
+    @cached_property
+    def parameters(self) -> list[inspect.Parameter]:
+        return list(inspect.signature(self.function).parameters.values())
+
+    def __call__(self, node: Node, inputs: Sequence[Any]) -> Any:
+        attributes, given = node.op.python_attributes(), list(inputs)
+        positional, keywords = [], {}
+        for parameter in self.parameters:
+            if parameter.kind is parameter.VAR_POSITIONAL:
+                positional, given = positional + given, []
+            elif parameter.kind is parameter.VAR_KEYWORD:
+                keywords, attributes = keywords | attributes, {}
+            elif parameter.kind is parameter.KEYWORD_ONLY:
+                default = None if parameter.default is parameter.empty else parameter.default
+                keywords[parameter.name] = node if parameter.name == "node" else attributes.pop(parameter.name, default)
+            elif parameter.name in attributes:
+                positional.append(_as_input(attributes.pop(parameter.name)))
+            else:
+                positional.append(given.pop(0) if given else None)
+                missing = positional[-1] is None and parameter.default is parameter.empty
+                validate(not missing or "None" in str(parameter.annotation), f"input '{parameter.name}' is missing")
+        require(all(extra is None for extra in given), f"{len(inputs)} inputs are more than its lowering takes")
+        unused = sorted(attributes.keys() & node.op.node_attributes().keys() - _IGNORED_ATTRIBUTES)
+        require(not unused, f"the attributes {unused} are not supported")
+        return self.function(*positional, **keywords)
+
+
+def _as_input(attribute: Any) -> torch.Tensor:
+    """Many inputs were attributes in early opsets."""
+    array = np.asarray(attribute)
+    return torch.constant(array, elements.INT64 if not array.size else np.float32 if array.dtype == float else None)
+
+
+LOWERINGS: dict[tuple[str, str], list[Lowering]] = {}
+
+
+def lowers(*op_types: str, domain: str = "", since: int = 1) -> Callable[[_Function], _Function]:
+    """Register a lowering for the versions of these ops from `since` on, up to the next one that is registered.
+
+    Positional parameters are the node's inputs, None where one is omitted; an attribute that has such a parameter's
+    name arrives there as a constant. Keyword parameters are its attributes, with the schema's defaults. The function
+    returns a `Tensor`, or one for each output.
+    """
+
+    def register(function: _Function) -> _Function:
+        for op_type in op_types:
+            versions = LOWERINGS.setdefault((domain, op_type), [])
+            versions.insert(0, Lowering(function, since))
+            versions.sort(key=lambda lowering: -lowering.since)
+        return function
+
+    return register
+
+
+def find_lowering(op: onnx.OnnxOp) -> Lowering | None:
+    return next((found for found in LOWERINGS.get((op.domain, op.op_type), ()) if found.since <= op.version), None)
+
+
+def can_lower(op: onnx.OnnxOp) -> bool:
+    schema = op.schema
+    has_body = schema is not None and (schema.has_function or schema.has_context_dependent_function)  # type: ignore[attr-defined]
+    return has_body or find_lowering(op) is not None
+
+
+def lower_op(op: Operation, lookup: Lookup) -> Sequence[Any]:
+    """Build what one op computes. An op with no lowering of its own is expanded, if its schema has a body."""
+    if isinstance(op, onnx.NoValueOp):
+        return [None]
+    if isinstance(op, onnx.ConstantOp):
+        array = op.array
+        elements.element_type(array.dtype)
+        return [torch.constant(array)]
+    require(isinstance(op, onnx.OnnxOp), f"{op.name} cannot stand in an ONNX subgraph")
+    assert isinstance(op, onnx.OnnxOp)
+    require(can_lower(op), "this op is not supported")
+    inputs = [None if value is None else lookup(value) for value in op.inputs]
+    if (lowering := find_lowering(op)) is None:
+        return expand_function(Node(op, lookup), inputs)
+    results = lowering(Node(op, lookup), inputs)
+    results = results if isinstance(results, tuple | list) else (results,)
+    return [*results, *[None] * (len(op.results) - len(results))][: len(op.results)]
+
+
+def expand_function(node: Node, inputs: Sequence[Any]) -> list[Any]:
+    """Lower the function body that the node's schema gives for these inputs."""
+    types = [torch.type_of(x) if isinstance(x, torch.Tensor) else v.type for x, v in zip(inputs, node.op.operands)]
+    body = onnx.function_body(node.op, types)
+    require(body is not None, "this op is not supported for these inputs")
+    assert body is not None
+    return lower_block(body, inputs, node.lookup)
+
+
+def lower_block(block: Block, arguments: Sequence[Any], outer: Lookup) -> list[Any]:
+    validate(len(arguments) == len(block.args), f"a subgraph takes {len(block.args)} inputs, not {len(arguments)}")
+    known: dict[SSAValue, Any] = dict(zip(block.args, arguments))
+    builder = torch.builder()
+    location = builder.location
+
+    def lookup(value: SSAValue) -> Any:
+        return known[value] if value in known else outer(value)
+
+    *body, terminator = block.ops
+    for op in body:
+        builder.location = op.location if block.parent else location
+        try:
+            known.update(zip(op.results, lower_op(op, lookup)))
+        except Refusal as refusal:
+            refusal.args = (f"in {describe_node(op) if block.parent else op.name}: {refusal}",)
+            raise
+        finally:
+            builder.location = location
+    return [lookup(value) for value in terminator.operands]
+
+
+def describe_node(op: Operation) -> str:
+    """A node's name, op and opset, for a message."""
+    if not isinstance(op, onnx.OnnxOp):
+        return provenance.describe(op)
+    versions: Mapping[str, int] = onnx.opsets(op)
+    kind = (
+        f"{quoted(op.domain + '.' * bool(op.domain) + op.op_type)[1:-1]}, opset {versions.get(op.domain, op.version)}"
+    )
+    names = provenance.origins(op.location)
+    return f"node {quoted(names[-1].name)} ({kind})" if names else f"{provenance.describe(op)} ({kind})"

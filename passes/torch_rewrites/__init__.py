@@ -1,0 +1,1 @@
+"""Rewrites whose operands and results are `torch` ops."""

@@ -1,0 +1,111 @@
+"""The conversion from `torch` to upstream dialects on tensors. A file here lowers one family of ops."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, TensorType
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from unspool.dialects import dims, elements, provenance, signature, torch
+from unspool.dialects.errors import Diagnostic, Refusal, quoted
+from unspool.dialects.torch import Tensor
+from unspool.passes.conversion import Conversion, functions, rejection, stored_type
+from unspool.passes.torch_to_linalg.structured import LinalgBuilder
+
+for _family in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_family.name}")
+
+
+class _ToLinalg(Conversion):
+    def __init__(self, function: func.FuncOp) -> None:
+        super().__init__(function, LinalgBuilder())
+        self._store(function.body.block.args)
+
+    def run(self) -> None:
+        names = {argument: port.name for argument, port in zip(self.function.args, signature.inputs(self.function))}
+        with self.builder:
+            self.builder.before(next(iter(self.function.body.block.ops)))
+            for symbol, argument, axis in self.analysis.repeated_sizes:
+                actual = dims.Symbol(symbol.name, source=(argument, axis)).dim
+                self.builder.location = provenance.node_location(names[argument], "input")
+                reason = f"size {quoted(symbol.name)} differs from that of {quoted(names[symbol.source[0]])}"
+                self.builder.check(dims.equal(actual, symbol.dim), reason)
+        super().run()
+
+    def _store(self, values: Sequence[SSAValue]) -> None:
+        """Give values that stay their signless types, and remember how to read them."""
+        for value in values:
+            if isinstance(value.type, TensorType) and isinstance(found := self.analysis.fact(value), Tensor):
+                self.translated[value] = found
+                value._type = stored_type(value.type)
+
+    def claims(self, op: Operation) -> bool:
+        return op.name.startswith(("torch.", "onnx."))
+
+    def convert_block(self, block: Block) -> None:
+        self._store(block.args)
+        super().convert_block(block)
+
+    def _keep(self, op: Operation) -> None:
+        super()._keep(op)
+        self._store(op.results)
+
+    def refused(self, op: Operation) -> None:
+        self._store(op.results)
+
+    def translate(self, op: Operation) -> Sequence[Any]:
+        match op:
+            case torch.TorchOp():
+                return self.builder.apply(op.definition, op.arguments(self.lookup, self.analysis.size))
+            case torch.ConstantOp():
+                return [torch.constant(elements.array_of(op.value))]
+            case torch.FromSizesOp():
+                entries = np.array([self.analysis.size(size) for size in op.sizes], object)
+                return [torch.sizes(entries.reshape(op.result.type.get_shape()), elements.dtype_of(op.result.type))]
+            case torch.ItemOp():
+                vector, position = self.lookup(op.vector), op.position.value.data
+                item = vector.dims()[position] if vector.content is not None else self.builder.item(vector, position)
+                op.result.replace_all_uses_with(value := self.builder.index(item))
+                self.analysis.record(value, item)
+                return ()
+        raise Refusal("it is not a torch op; run convert-onnx-to-torch first")
+
+    def finish(self, terminator: Operation) -> None:
+        values = [self.lookup(v).value if isinstance(v.type, TensorType) else v for v in terminator.operands]
+        arguments = map(_stored_port, signature.inputs(self.function), self.function.args)
+        results = map(_stored_port, signature.outputs(self.function), values)
+        self.return_values(terminator, values, list(arguments), list(results))
+
+
+def _stored_port(port: signature.Port, value: SSAValue) -> signature.Port:
+    element = elements.element_of(port.type)
+    kept = {signature.TYPE: element} if element != elements.element_of(value.type) else {}
+    return replace(port, type=value.type, attributes={**port.attributes, **kept})
+
+
+@dataclass(frozen=True)
+class ConvertTorchToLinalg(ModulePass):
+    """Lower every `torch` op to linalg, tensor, arith, math, scf and cf."""
+
+    name = "convert-torch-to-linalg"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        left = []
+        for function in functions(op):
+            conversion = _ToLinalg(function)
+            conversion.run()
+            left += [
+                Diagnostic(refused, f"{provenance.describe(refused)}: {refused.name}: {reason}")
+                for refused, reason in conversion.refusals
+            ]
+        if left:
+            raise rejection("linalg", left)

@@ -1,0 +1,164 @@
+"""Ops that move elements."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.dialects import tensor
+from xdsl.dialects.builtin import ArrayAttr
+from xdsl.ir import Attribute, Block, Region, SSAValue
+
+from unspool.dialects import dims, elements, torch
+from unspool.dialects.builder import INDEX, current, integer
+from unspool.dialects.dims import Dim, Shape
+from unspool.dialects.elements import INT64
+from unspool.dialects.torch import Ints, Sizes, Tensor
+from unspool.passes.nests import reshape_groups
+from unspool.passes.scalars import Scalar
+from unspool.passes.torch_to_linalg.structured import (
+    check_all,
+    emit,
+    empty,
+    extract,
+    filled,
+    lowers,
+    read,
+    read_broadcast,
+    segments,
+    static_entries,
+    tabulate,
+    type_of,
+)
+
+
+def _reassociation(groups: Sequence[range]) -> Attribute:
+    return ArrayAttr(ArrayAttr(map(integer, group)) for group in groups)
+
+
+@lowers(torch.reshape)
+def reshape(x: Tensor, shape: Sizes, result: Tensor) -> Tensor:
+    builder, groups = current(), reshape_groups(x.shape, shape)
+    if groups is None:
+        listed = builder.value(tensor.FromElementsOp, builder.indices(shape), elements.tensor_type(INDEX, [len(shape)]))
+        return emit(tensor.ReshapeOp, [x.value, listed], result)
+    sources, targets = [source for source, _ in groups], [target for _, target in groups]
+    if len(groups) < x.rank:
+        collapsed = Tensor(x.dtype, [dims.product(x.shape[axis] for axis in group) for group in sources])
+        x = emit(tensor.CollapseShapeOp, [x.value], collapsed, reassociation=_reassociation(sources))
+    if len(groups) < len(shape):
+        properties = {"reassociation": _reassociation(targets), "static_output_shape": static_entries(shape)}
+        x = emit(tensor.ExpandShapeOp, [x.value, *builder.dynamic(shape)], result, **properties)
+    return x
+
+
+@lowers(torch.permute)
+def permute(x: Tensor, order: Ints, result: Tensor) -> Tensor:
+    return tabulate(result.shape, lambda at: read(x, [at[order.index(axis)] for axis in range(x.rank)]))
+
+
+@lowers(torch.expand)
+def expand(x: Tensor, shape: Sizes) -> Tensor:
+    if x.size == 1:
+        return filled(shape, extract(x, [0] * x.rank))
+    return tabulate(shape, lambda at: read_broadcast(x, at, shape))
+
+
+def _slicing(kind: type, tensors: list[SSAValue], starts: Sizes, sizes: Sizes, steps: Ints, result: Tensor) -> Tensor:
+    offsets, lengths = current().dynamic(starts), current().dynamic(sizes)
+    return emit(
+        kind,
+        [*tensors, *offsets, *lengths],
+        result,
+        static_offsets=static_entries(starts),
+        static_sizes=static_entries(sizes),
+        static_strides=static_entries(steps),
+        operandSegmentSizes=segments(*[1] * len(tensors), len(offsets), len(lengths), 0),
+    )
+
+
+@lowers(torch.slice)
+def extract_slice(x: Tensor, starts: Sizes, sizes: Sizes, steps: Ints, result: Tensor) -> Tensor:
+    return _slicing(tensor.ExtractSliceOp, [x.value], starts, sizes, steps, result)
+
+
+@lowers(torch.slice_scatter)
+def insert_slice(x: Tensor, part: Tensor, starts: Sizes, steps: Ints) -> Tensor:
+    return x if 0 in part.shape else _slicing(tensor.InsertSliceOp, [part.value, x.value], starts, part.shape, steps, x)
+
+
+@lowers(torch.flip)
+def flip(x: Tensor, axes: Ints) -> Tensor:
+    return tabulate(x.shape, lambda at: read(x, [x.shape[a] - 1 - i if a in axes else i for a, i in enumerate(at)]))
+
+
+@lowers(torch.cat)
+def cat(parts: Sequence[Tensor], axis: int, result: Tensor) -> Tensor:
+    shapes = {part: torch.replaced(result.shape, axis, part.shape[axis]) for part in parts}
+    values = [torch.value_with_shape(part, shapes[part]) for part in parts if part.shape[axis] != 0]
+    return emit(tensor.ConcatOp, values, _dynamic_if(result, axis, [p.shape[axis] for p in parts]), dim=integer(axis))
+
+
+def _dynamic_if(result: Tensor, axis: int, terms: Sizes) -> Tensor:
+    """Upstream wants `?` for a sum with an unknown term, even where the terms cancel."""
+    if dims.is_static(*terms) or not dims.is_static(result.shape[axis]):
+        return result
+    return Tensor(result.dtype, torch.replaced(result.shape, axis, dims.Symbol("sum").dim))
+
+
+@lowers(torch.constant_pad)
+def constant_pad(x: Tensor, fill: Tensor, pads: Sizes, result: Tensor) -> Tensor:
+    builder, element = current(), extract(fill, ())
+    if 0 in x.shape:
+        return filled(result.shape, element)
+    begins, ends = pads[: x.rank], pads[x.rank :]
+    for axis, terms in enumerate(zip(x.shape, begins, ends)):
+        result = _dynamic_if(result, axis, terms)
+    low, high, block = builder.dynamic(begins), builder.dynamic(ends), Block(arg_types=[INDEX] * x.rank)
+    with builder.inside(block):
+        builder.emit(tensor.YieldOp, [element.value])
+    op = tensor.PadOp.create(
+        operands=[x.value, *low, *high],
+        result_types=[type_of(result)],
+        properties={
+            "static_low": static_entries(begins),
+            "static_high": static_entries(ends),
+            "operandSegmentSizes": segments(1, len(low), len(high)),
+        },
+        regions=[Region(block)],
+    )
+    return Tensor(x.dtype, result.shape, builder.insert(op).result)
+
+
+@lowers(torch.arange)
+def arange(shape: Sizes, axis: int) -> Tensor:
+    return tabulate(shape, lambda at: Scalar.of(at[axis], INT64))
+
+
+def checked_indices(indices: Tensor, size: Dim) -> Tensor:
+    """`indices` as i64, after a check that each is in `[-size, size)`."""
+    if indices.dtype == elements.UINT64:
+        indices = indices.clamp(high=dims.INT64_MAX)
+    indices, reason = indices.to(INT64), f"an index is out of range for an axis of size {size}"
+    if indices.array is None:
+        check_all(lambda index: (index >= -size) & (index < size), indices, reason)
+    elif indices.array.size:
+        torch.check(dims.less(max(int(indices.array.max()), -1 - int(indices.array.min())), size), reason)
+    return indices
+
+
+def from_the_front(index: Scalar, size: Dim) -> Scalar:
+    return (index < 0).where(index + size, index)
+
+
+@lowers(torch.index)
+def index(x: Tensor, indices: Sequence[Tensor], axis: int, result: Tensor) -> Tensor:
+    sizes, last = x.shape[axis:], result.rank - (x.rank - axis - len(indices))
+    checked = list(map(checked_indices, indices, sizes))
+    if 0 in x.shape:
+        return empty(result.shape, x.dtype)
+
+    def element(at: Shape) -> Scalar:
+        picked = (read_broadcast(positions, at[axis:last], result.shape[axis:last]) for positions in checked)
+        return read(x, [*at[:axis], *map(from_the_front, picked, sizes), *at[last:]])
+
+    return tabulate(result.shape, element)

@@ -1,0 +1,117 @@
+"""Pooling and unpooling."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from unspool.dialects import dims, torch
+from unspool.dialects.dims import Dim, Shape
+from unspool.dialects.elements import INT64, extremes, is_float
+from unspool.dialects.torch import Ints, Sizes, Tensor
+from unspool.passes.scalars import Scalar
+from unspool.passes.torch_to_linalg.structured import (
+    accumulate,
+    check_all,
+    extract,
+    filled,
+    fold_over,
+    insert,
+    lowers,
+    read,
+    widened,
+)
+
+
+def pad_spatial(x: Tensor, pads: Sizes, fill: Any) -> Tensor:
+    count = len(pads) // 2
+    return torch.constant_pad(x, x.like(fill), [0, 0, *pads[:count], 0, 0, *pads[count:]])
+
+
+def window_indices(position: Shape, tap: Shape, strides: Ints, dilations: Ints) -> list[Dim]:
+    return [i * stride + k * dilation for i, k, stride, dilation in zip(position, tap, strides, dilations)]
+
+
+def _windows(
+    x: Tensor, kernel: Ints, strides: Ints, pads: Sizes, dilations: Ints, result: Tensor, fill: Any
+) -> tuple[Tensor, Callable[[Shape, Shape], list[Dim]]]:
+    """`x` padded so that every window is inside, `ceil_mode`'s too, and where in it each tap of a window is."""
+    last = window_indices(tuple(n - 1 for n in result.shape[2:]), tuple(k - 1 for k in kernel), strides, dilations)
+    ends = [dims.maximum(reach + 1 - size - begin, 0) for reach, size, begin in zip(last, x.shape[2:], pads)]
+    padded = pad_spatial(x, [*pads[: len(kernel)], *ends], fill)
+    return padded, lambda at, tap: [*at[:2], *window_indices(at[2:], tap, strides, dilations)]
+
+
+def _pool(definition: Any, combine: Callable[[Scalar, Scalar], Scalar], identity: Callable[[Tensor], Any]) -> None:
+    @lowers(definition)
+    def lowering(
+        x: Tensor, kernel: Ints, strides: Ints, pads: Sizes, dilations: Ints, ceil_mode: bool, result: Tensor
+    ) -> Tensor:
+        x, where = _windows(widened(x), kernel, strides, pads, dilations, result, identity(x))
+        start = [Scalar.of(identity(x), x.dtype)]
+        (y,) = accumulate(result.shape, kernel, start, lambda at, tap, so_far: combine(so_far, read(x, where(at, tap))))
+        return y.to(result.dtype)
+
+
+_pool(torch.max_pool, Scalar.maximum, lambda x: extremes(x.dtype)[0])
+_pool(torch.sum_pool, Scalar.__add__, lambda _: 0)
+
+
+@lowers(torch.max_pool_with_indices)
+def max_pool_with_indices(
+    x: Tensor,
+    kernel: Ints,
+    strides: Ints,
+    pads: Sizes,
+    dilations: Ints,
+    ceil_mode: bool,
+    indices_over: str,
+    column_major: bool,
+    result: Tensor,
+) -> tuple[Tensor, Tensor]:
+    least, plane, order = extremes(x.dtype)[0], x.shape[2:], -1 if column_major else 1
+    wide = widened(x)
+    padded, where = _windows(wide, kernel, strides, pads, dilations, result, least)
+
+    def step(at: Shape, tap: Shape, best: Scalar, best_index: Scalar) -> tuple[Scalar, Scalar]:
+        element = read(padded, where(at, tap))
+        position = [index - begin for index, begin in zip(where(at, tap)[2:], pads)]
+        index = dims.linearize(position[::order], plane[::order])
+        if indices_over == "tensor":
+            index += dims.linearize(at[:2], x.shape[:2]) * dims.product(plane)
+        better = (element > best) | (best_index < 0)
+        if is_float(x.dtype):
+            better |= element.ne(element) & best.eq(best)
+        if padded is not wide:
+            # Padding equals the least element, but must never be the one that is picked.
+            for coordinate, size in zip(position, plane):
+                better &= (Scalar.of(coordinate, INT64) >= 0) & (Scalar.of(coordinate, INT64) < size)
+        return better.where(element, best), better.where(index, best_index)
+
+    values, indices = accumulate(result.shape, kernel, [Scalar.of(least, wide.dtype), Scalar.of(-1, INT64)], step)
+    return values.to(x.dtype), indices
+
+
+@lowers(torch.max_unpool)
+def max_unpool(
+    x: Tensor,
+    indices: Tensor,
+    kernel: Ints,
+    strides: Ints,
+    pads: Ints,
+    output_size: Sizes | None,
+    indices_over: str,
+    result: Tensor,
+) -> Tensor:
+    """Fill with zeros, then scatter in order, so that the last of repeated indices wins."""
+    planes, plane = dims.product(x.shape[:2]), dims.product(result.shape[2:])
+    limit, offset = (plane, plane) if indices_over == "plane" else (result.size, 0)
+    check_all(lambda index: (index >= 0) & (index < limit), indices, "an index is outside the output")
+    x, indices = (part.reshape(planes, dims.product(x.shape[2:])) for part in (x, indices))
+
+    def scatter(at: Shape, y: Tensor) -> list[Tensor]:
+        target = extract(indices, at)
+        return [insert(extract(x, at), y, [target if offset == 0 else target + at[0] * offset])]
+
+    (y,) = fold_over(x.shape, [filled([result.size], Scalar.of(0, x.dtype))], scatter)
+    return y.reshape(*result.shape)

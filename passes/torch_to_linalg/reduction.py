@@ -1,0 +1,65 @@
+"""Reductions and normalisations."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from unspool.dialects import dims, torch
+from unspool.dialects.dims import Shape
+from unspool.dialects.elements import DType, extremes
+from unspool.dialects.torch import Ints, Tensor
+from unspool.passes.scalars import Scalar
+from unspool.passes.torch_to_linalg.structured import accumulate, lowers, read, widened
+
+
+def split_axes(x: Tensor, axes: Ints) -> tuple[Shape, Shape, Callable[[Shape, Shape], Shape]]:
+    """The sizes of the kept axes and of the reduced ones, and the function that joins an index of each."""
+    order = [axis for axis in range(x.rank) if axis not in axes] + sorted(axes)
+    sizes, kept = tuple(x.shape[axis] for axis in order), x.rank - len(axes)
+    return sizes[:kept], sizes[kept:], lambda at, tap: tuple((*at, *tap)[order.index(a)] for a in range(x.rank))
+
+
+def _reduction(definition: Any, combine: Callable[[Scalar, Scalar], Scalar], identity: Callable[[DType], Any]) -> None:
+    @lowers(definition)
+    def lowering(x: Tensor, axes: Ints, keepdim: bool, result: Tensor) -> Tensor:
+        x = widened(x)
+        shape, window, join = split_axes(x, axes)
+        start = [Scalar.of(identity(x.dtype), x.dtype)]
+        (reduced,) = accumulate(shape, window, start, lambda at, tap, so_far: combine(so_far, read(x, join(at, tap))))
+        return reduced.to(result.dtype).reshape(*result.shape)
+
+
+_reduction(torch.sum, operator.add, lambda _: 0)
+_reduction(torch.prod, operator.mul, lambda _: 1)
+_reduction(torch.amax, Scalar.maximum, lambda dtype: extremes(dtype)[0])
+_reduction(torch.amin, Scalar.minimum, lambda dtype: extremes(dtype)[1])
+
+
+@lowers(torch.mean)
+def mean(x: Tensor, axes: Ints, keepdim: bool) -> Tensor:
+    return (torch.sum(widened(x), axes, keepdim) / dims.product(x.shape[axis] for axis in axes)).to(x.dtype)
+
+
+@lowers(torch.softmax)
+def softmax(x: Tensor, axis: int, safe: bool) -> Tensor:
+    wide = widened(x)
+    powers = torch.exp(wide - torch.amax(wide, [axis], keepdim=True))
+    share = 1 / torch.sum(powers, [axis], keepdim=True)
+    return (share.eq(share).where(powers * share, 0) if safe else powers * share).to(x.dtype)
+
+
+@lowers(torch.layer_norm)
+def layer_norm(x: Tensor, scale: Tensor, shift: Tensor | None, axis: int, eps: float) -> Tensor:
+    wide, axes = widened(x), list(range(axis, x.rank))
+    centred = wide - torch.mean(wide, axes, keepdim=True)
+    y = centred * (1 / torch.sqrt(torch.mean(centred * centred, axes, keepdim=True) + eps)) * widened(scale)
+    return (y if shift is None else y + widened(shift)).to(x.dtype)
+
+
+@lowers(torch.batch_norm)
+def batch_norm(x: Tensor, scale: Tensor, shift: Tensor, mean: Tensor, variance: Tensor, eps: float) -> Tensor:
+    wide = widened(x)
+    scale, shift, mean, variance = (v.to(wide.dtype).along(1, x.rank) for v in (scale, shift, mean, variance))
+    return ((wide - mean) * (scale / torch.sqrt(variance + eps)) + shift).to(x.dtype)

@@ -1,0 +1,276 @@
+"""The builder that lowerings to linalg are written with: say what one element is, and get the op.
+
+Inside the function that gives an element, `read(x, indices)` becomes an operand with an indexing map where the
+indices allow one, and a `tensor.extract` where they do not.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from xdsl.dialects import arith, tensor
+from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, DenseArrayBase, i32, i64
+from xdsl.dialects.linalg import ops as linalg
+from xdsl.dialects.linalg.attrs import IteratorTypeAttr
+from xdsl.ir import Attribute, Block, Region, SSAValue
+
+from unspool.dialects import dims, elements, torch
+from unspool.dialects.builder import INDEX, current, integer
+from unspool.dialects.dims import Dim, Shape, Symbol
+from unspool.dialects.elements import BOOL, DType
+from unspool.dialects.errors import require
+from unspool.dialects.torch import Tensor
+from unspool.passes.dead_code import erase
+from unspool.passes.nests import affine_map
+from unspool.passes.scalars import Scalar, computed_in
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+LOWERINGS: dict[torch.Definition[..., Any], Callable[..., Any]] = {}
+
+
+def lowers(*definitions: torch.Definition[..., Any]) -> Callable[[_Function], _Function]:
+    """Register a lowering. It takes the op's arguments, and `result` if it asks: the shape rule's answer."""
+
+    def register(function: _Function) -> _Function:
+        LOWERINGS.update(dict.fromkeys(definitions, function))
+        return function
+
+    return register
+
+
+class LinalgBuilder(torch.TorchBuilder):
+    """Builds the lowering of a `torch` op in place of the op, so that one lowering can be written with others."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.nests: list[_OpenNest] = []
+
+    def element_type(self, dtype: DType) -> Attribute:
+        return elements.storage_type(dtype)
+
+    def expect(self, condition: Dim, reason: str) -> None:
+        self.check(condition, reason)
+
+    def build(
+        self, definition: torch.Definition[..., Any], arguments: torch.Arguments, results: tuple[Tensor, ...]
+    ) -> tuple[Tensor, ...]:
+        if all(0 in result.shape for result in results):
+            return tuple(empty(result.shape, result.dtype) for result in results)
+        require(definition in LOWERINGS, "it has no lowering of its own; run torch-decompose first")
+        lowering = LOWERINGS[definition]
+        if "result" in lowering.__annotations__:
+            arguments = arguments | {"result": results[0]}
+        built = torch.as_tuple(lowering(**arguments))
+        return tuple(_as_declared(*pair) for pair in zip(built, results, strict=True))
+
+    def literal(self, array: elements.Array) -> SSAValue:
+        of_type = elements.tensor_type(self.element_type(array.dtype), array.shape)
+        return self.value(arith.ConstantOp, (), of_type, value=elements.dense(array, of_type))
+
+    def from_sizes(self, x: Tensor) -> SSAValue:
+        entries = [Scalar.of(size, x.dtype).value for size in x.dims()]
+        return self.value(tensor.FromElementsOp, entries, type_of(x))
+
+    def read_item(self, vector: Tensor, position: int) -> SSAValue:
+        return extract(vector, [position]).index().value
+
+
+def _as_declared(built: Tensor, declared: Tensor) -> Tensor:
+    assert (built.dtype, built.rank) == (declared.dtype, declared.rank), f"built {built} in place of {declared}"
+    if built.shape == declared.shape:
+        return built
+    return Tensor(declared.dtype, declared.shape, torch.value_with_shape(built, declared.shape))
+
+
+def type_of(x: Tensor) -> Attribute:
+    return elements.tensor_type(elements.storage_type(x.dtype), x.shape)
+
+
+def emit(kind: Any, operands: Sequence[SSAValue], result: Tensor, **properties: Attribute) -> Tensor:
+    """An op whose one result has the type and shape of `result`."""
+    return Tensor(result.dtype, result.shape, current().value(kind, operands, type_of(result), **properties))
+
+
+def segments(*sizes: int) -> DenseArrayBase[Any]:
+    return DenseArrayBase.from_list(i32, sizes)
+
+
+def static_entries(entries: Sequence[Dim]) -> DenseArrayBase[Any]:
+    return DenseArrayBase.from_list(i64, elements.static_shape(entries))
+
+
+def empty(shape: Sequence[Dim], dtype: DType) -> Tensor:
+    return emit(tensor.EmptyOp, current().dynamic(shape), Tensor(dtype, shape))
+
+
+def filled(shape: Sequence[Dim], element: Scalar) -> Tensor:
+    blank = empty(shape, element.dtype).value
+    return Tensor(element.dtype, shape, current().insert(linalg.FillOp([element.value], [blank])).results[0])
+
+
+def _index_values(indices: Sequence[Dim | Scalar]) -> list[SSAValue]:
+    return [index.index().value if isinstance(index, Scalar) else current().index(index) for index in indices]
+
+
+def extract(x: Tensor, indices: Sequence[Dim | Scalar]) -> Scalar:
+    """One element, which the caller knows to exist."""
+    if x.array is not None and x.size == 1:
+        return Scalar.of(x.array.reshape(()), x.dtype)
+    operands = [x.value, *_index_values(indices)]
+    return Scalar(current().value(tensor.ExtractOp, operands, elements.storage_type(x.dtype)), x.dtype)
+
+
+def insert(element: Scalar, x: Tensor, indices: Sequence[Dim | Scalar]) -> Tensor:
+    """`x` with one element replaced. In a loop that carries `x`, this updates it in place."""
+    return emit(tensor.InsertOp, [element.value, x.value, *_index_values(indices)], x)
+
+
+def fold_over(shape: Sequence[Dim], state: Sequence[Any], step: Callable[..., Sequence[Any]]) -> list[Any]:
+    """Sequential loops over `shape`: `state = step(point, *state)`, where the state is tensors and scalars."""
+
+    def rewrapped(values: Sequence[SSAValue]) -> list[Any]:
+        return [
+            Tensor(old.dtype, old.shape, value) if isinstance(old, Tensor) else Scalar(value, old.dtype)
+            for old, value in zip(state, values, strict=True)
+        ]
+
+    def loops(point: Shape, values: Sequence[SSAValue]) -> Sequence[SSAValue]:
+        if len(point) == len(shape):
+            return [part.value for part in step(point, *rewrapped(values))]
+        return current().loop(0, shape[len(point)], lambda index, *inner: loops((*point, index), inner), values)
+
+    return rewrapped(loops((), [part.value for part in state]))
+
+
+class _OpenNest:
+    """A `linalg.generic` whose body is being built."""
+
+    def __init__(self, sizes: Shape, block: Block) -> None:
+        self.sizes, self.block = sizes, block
+        self.indices = [current().emit(linalg.IndexOp, (), INDEX, dim=integer(at)) for at in range(len(sizes))]
+        self.loops = [Symbol(f"d{at}", source=op.result) for at, op in enumerate(self.indices)]
+        self.inputs: dict[tuple[SSAValue, Shape], SSAValue] = {}
+
+    def is_affine(self, index: Dim) -> bool:
+        def allowed(atom: dims.Atom) -> bool:
+            if isinstance(atom, dims.Call):
+                return atom.kind == "floordiv" and isinstance(atom.args[1], int) and self.is_affine(atom.args[0])
+            return atom in self.loops
+
+        return all(c > 0 and len(m) < 2 and all(map(allowed, m)) for m, c in dims.terms(index).items())
+
+    def can_map(self, x: Tensor, indices: Shape) -> bool:
+        # An index that is just a loop tells linalg that the loop and the axis have the same size.
+        sizes = {loop.dim: size for loop, size in zip(self.loops, self.sizes)}
+        return all(self.is_affine(index) and sizes.get(index, size) == size for index, size in zip(indices, x.shape))
+
+    def operand(self, value: SSAValue, indices: Shape) -> SSAValue:
+        if (value, indices) not in self.inputs:
+            self.inputs[value, indices] = self.block.insert_arg(elements.element_of(value.type), len(self.inputs))
+        return self.inputs[value, indices]
+
+
+def _builder() -> LinalgBuilder:
+    builder = current()
+    assert isinstance(builder, LinalgBuilder)
+    return builder
+
+
+def read(x: Tensor, indices: Sequence[Dim | Scalar]) -> Scalar:
+    """An element of `x`, inside the function given to `tabulate` or `accumulate`."""
+    builder = _builder()
+    nest, plain = builder.nests[-1], tuple(index for index in indices if not isinstance(index, Scalar))
+    if x.array is not None and x.size == 1:
+        return extract(x, indices)
+    with builder.outside_of(nest.block):
+        placed = Tensor(x.dtype, x.shape, x.value)
+    if len(plain) == len(indices) and builder.block is nest.block and nest.can_map(x, plain):
+        return Scalar(nest.operand(placed.value, plain), x.dtype)
+    return extract(placed, indices)
+
+
+def read_broadcast(x: Tensor, point: Sequence[Dim], shape: Sequence[Dim]) -> Scalar:
+    """The element that `x`, broadcast to `shape`, has at `point`. An unknown size may turn out to be 1."""
+    skipped = len(shape) - x.rank
+    return read(
+        x,
+        [
+            index if size == full else dims.where(dims.equal(size, 1), 0, index)
+            for index, size, full in zip(point[skipped:], x.shape, shape[skipped:])
+        ],
+    )
+
+
+def _generic(shape: Shape, window: Shape, body: Callable[..., Any], initial: Sequence[Tensor] | None) -> list[Tensor]:
+    builder, block = _builder(), Block(arg_types=[elements.storage_type(x.dtype) for x in initial or ()])
+    with builder.inside(block):
+        nest = _OpenNest((*shape, *window), block)
+        loops = tuple(loop.dim for loop in nest.loops)
+        point, taps = loops[: len(shape)], loops[len(shape) :]
+        builder.nests.append(nest)
+        try:
+            so_far = [Scalar(argument, x.dtype) for argument, x in zip(block.args, initial or ())]
+            results = torch.as_tuple(body(point) if initial is None else body(point, taps, *so_far))
+        finally:
+            builder.nests.pop()
+        builder.emit(linalg.YieldOp, [result.value for result in results])
+    for op in nest.indices:
+        if op.result.first_use is None:
+            erase(op)
+    if initial is None:
+        initial = [empty(shape, result.dtype) for result in results]
+        for x in initial:
+            block.insert_arg(elements.storage_type(x.dtype), len(block.args))
+    if not set(taps) <= {index for _, indices in nest.inputs for index in indices}:
+        # As in upstream's pooling ops, an operand that is never read gives the window its size.
+        nest.operand(empty(window, initial[0].dtype).value, taps)
+    maps = [affine_map(nest.loops, indices) for _, indices in nest.inputs]
+    maps += [affine_map(nest.loops, point)] * len(initial)
+    kinds = [IteratorTypeAttr.parallel()] * len(shape) + [IteratorTypeAttr.reduction()] * len(window)
+    op = linalg.GenericOp.create(
+        operands=[*(value for value, _ in nest.inputs), *(x.value for x in initial)],
+        result_types=[type_of(x) for x in initial],
+        properties={
+            "indexing_maps": ArrayAttr(map(AffineMapAttr, maps)),
+            "iterator_types": ArrayAttr(kinds),
+            "operandSegmentSizes": segments(len(nest.inputs), len(initial)),
+        },
+        regions=[Region(block)],
+    )
+    return [Tensor(x.dtype, shape, value) for x, value in zip(initial, builder.insert(op).results)]
+
+
+def tabulate(shape: Sequence[Dim], element: Callable[[Shape], Scalar]) -> Tensor:
+    """The tensor whose element at each point is `element(point)`."""
+    return _generic(tuple(shape), (), element, None)[0]
+
+
+def accumulate(
+    shape: Sequence[Dim], window: Sequence[Dim], start: Sequence[Scalar], step: Callable[..., Any]
+) -> list[Tensor]:
+    """Tensors whose elements go from `start` through `step(point, tap, *so_far)`, for each tap in `window`."""
+    initial = [filled(shape, element) for element in start]
+    return initial if 0 in window else _generic(tuple(shape), tuple(window), step, initial)
+
+
+def elementwise(function: Callable[..., Scalar], *operands: Tensor) -> Tensor:
+    """`function` of each element of the broadcast operands. 16-bit floats are computed in float32."""
+    shape = torch.broadcast_shapes(*(x.shape for x in operands))
+    stored = {computed_in(x.dtype): x.dtype for x in operands}
+
+    def element(point: Shape) -> Scalar:
+        result = function(*(read_broadcast(x, point, shape).widened() for x in operands))
+        return result.to(stored.get(result.dtype, result.dtype))
+
+    return tabulate(shape, element)
+
+
+def widened(x: Tensor) -> Tensor:
+    return x.to(computed_in(x.dtype))
+
+
+def check_all(holds: Callable[..., Scalar], x: Tensor, reason: str) -> None:
+    """Fail at run time, with `reason`, unless `holds` for every element of `x`."""
+    (verdict,) = accumulate((), x.shape, [Scalar.of(True, BOOL)], lambda _, at, so_far: so_far & holds(read(x, at)))
+    current().check(extract(verdict, ()).value, reason)
