@@ -1,1 +1,46 @@
-"""An ONNX compiler: readable at every stage, with fast native code at the end."""
+"""An ONNX compiler: readable at every stage, with fast native code at the end.
+
+Each public name is imported when it is first used, so that a program pays only for the part that it needs.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from unspool.dialects.errors import UnspoolError as UnspoolError
+
+if TYPE_CHECKING:
+    from unspool.exporter import export_onnx as export_onnx
+    from unspool.importer import import_onnx as import_onnx
+    from unspool.model import Model as Model
+    from unspool.model import compile as compile
+    from unspool.pipeline import lower as lower
+    from unspool.runtime.values import ValueInfo as ValueInfo
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Model": "model",
+    "ValueInfo": "runtime.values",
+    "compile": "model",
+    "export_onnx": "exporter",
+    "import_onnx": "importer",
+    "lower": "pipeline",
+}
+_MODULES: tuple[str, ...] = ()
+
+__all__ = ["UnspoolError", *_HOMES, *_MODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f"{__name__}.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = found = getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return found
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,68 @@
+"""Compiles a module of the `loops` stage into a program that this process can load."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+
+from xdsl.dialects.builtin import ModuleOp
+
+from unspool.codegen.function import Definition
+from unspool.codegen.machine import Machine, runtime_text
+from unspool.codegen.ports import ports_of
+from unspool.codegen.unit import Unit, assemble
+from unspool.dialects import signature
+from unspool.passes import processors
+from unspool.passes.processors import Target
+from unspool.runtime.program import Program
+from unspool.runtime.threads import available_processors
+
+_BATCH_CHARACTERS = 100_000
+"""About 50 ms of LLVM's time: enough to hide what a module costs, and little enough to share out and to interrupt."""
+
+
+def _batches(unit: Unit) -> Iterator[tuple[str, int]]:
+    """Modules of a few functions each, with how many functions have been emitted."""
+    batch: list[Definition] = []
+    for count, definitions in enumerate(unit.functions(), 1):
+        batch += definitions
+        if count == unit.function_count or sum(len(found.text) for found in batch) >= _BATCH_CHARACTERS:
+            yield assemble(batch), count
+            batch = []
+
+
+def _compile(target: Target, text: str) -> bytes:
+    return Machine(target).compile(text)
+
+
+@cache
+def runtime_object() -> bytes:
+    return _compile(processors.host(), runtime_text(processors.host()))
+
+
+def build_program(module: ModuleOp, *, profile: bool = False, progress: Callable[[str], None] | None = None) -> Program:
+    """LLVM compiles on other threads, while this one emits the next functions."""
+    unit = Unit(module, profile=profile)
+    workers = ThreadPoolExecutor(available_processors(), "unspool-llvm")
+    try:
+        runtime = workers.submit(runtime_object)
+        pending: list[tuple[Future[bytes], int]] = []
+        for text, count in _batches(unit):
+            pending.append((workers.submit(_compile, unit.target, text), count))
+        objects = []
+        for future, count in pending:
+            if progress:
+                progress(f"machine code ({count} of {unit.function_count} functions)")
+            objects.append(future.result())
+        runtime.result()
+    finally:
+        workers.shutdown(wait=False, cancel_futures=True)
+    return Program(
+        inputs=ports_of(signature.inputs(unit.main)),
+        outputs=ports_of(signature.outputs(unit.main)),
+        objects=objects,
+        runtime=runtime.result(),
+        constants=unit.constants,
+        sites=unit.profiler.sites if unit.profiler else [],
+    )

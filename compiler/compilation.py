@@ -1,0 +1,114 @@
+"""Carries out a request: from a source, through the pipeline, to a program."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+
+from unspool import pipeline
+from unspool.builds import Build, Request
+from unspool.codegen.ports import value_infos
+from unspool.dialects import signature
+from unspool.dialects.errors import UnspoolError, ValuesNeeded, quoted
+from unspool.dialects.onnx.bookkeeping import EXTERNAL_DATA
+from unspool.passes import processors
+from unspool.passes.target import target_of
+from unspool.runtime.values import ValueInfo, checked
+from unspool.sources import Source
+
+Progress = Callable[[str], None]
+_WORTH_COLLECTING = 8 << 20
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """A compilation makes millions of objects and little garbage, so collecting meanwhile only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def checked_values(values: Mapping[str, Any], inputs: Sequence[ValueInfo]) -> dict[str, Any]:
+    infos = {info.name: info for info in inputs}
+    if unknown := [name for name in values if name not in infos]:
+        known = ", ".join(map(quoted, infos)) or "none"
+        raise UnspoolError(f"the model has no input {quoted(str(unknown[0]))} to fix; its inputs are {known}")
+    return {name: checked(value, infos[name]) for name, value in values.items()}
+
+
+def _forget_size_names(module: ModuleOp) -> None:
+    main = signature.main_function(module)
+    inputs = [
+        replace(port, attributes={key: found for key, found in port.attributes.items() if key != signature.DIM_PARAMS})
+        for port in signature.inputs(main)
+    ]
+    signature.set_signature(main, inputs, signature.outputs(main))
+
+
+def _refined(declared: ValueInfo, compiled: ValueInfo) -> ValueInfo:
+    """An output with the sizes that the compiler found, and the file's names for the others."""
+    if declared.sequence or compiled.shape is None:
+        return declared
+    if declared.shape is None or len(declared.shape) != len(compiled.shape):
+        return compiled
+    sizes = (ours if isinstance(ours, int) else theirs or ours for theirs, ours in zip(declared.shape, compiled.shape))
+    return compiled._replace(shape=tuple(sizes))
+
+
+def _require_runnable(module: ModuleOp) -> None:
+    target, host = target_of(module), processors.host()
+    if target.triple != host.triple:
+        raise UnspoolError(f"the model is compiled for {quoted(target.triple)}, and this machine is {host.triple}")
+    if (target.cpu, target.features) != (host.cpu, host.features):
+        from unspool.codegen.machine import missing_on_host
+
+        if missing := missing_on_host(target):
+            raise UnspoolError(f"the model is compiled for a processor with {', '.join(missing)}, which this one lacks")
+
+
+def _build(source: Source, request: Request, progress: Progress | None) -> Build:
+    if progress:
+        progress("import")
+    module = source.load(request.shapes)
+    if request.independent_sizes:
+        _forget_size_names(module)
+    main = signature.main_function(module)
+    result = Build(value_infos(signature.inputs(main)), value_infos(signature.outputs(main)))
+    if EXTERNAL_DATA in module.attributes:
+        result.external = {location: source.external_digest(location) or "" for location in source.external_locations()}
+    options = replace(request.options, values=checked_values(request.options.values, result.inputs))
+    if any(info.shape is None and not (info.sequence or info.optional) for info in result.inputs):
+        return result
+    try:
+        pipeline.run_pipeline(module, "loops", options, progress)
+    except ValuesNeeded as refusal:
+        result.needed = [name for name in refusal.inputs if name not in options.values]
+        if not result.needed:
+            raise
+        return result
+    _require_runnable(module)
+
+    from unspool.codegen.native import build_program
+
+    result.program = build_program(module, profile=request.profile, progress=progress)
+    compiled = value_infos(signature.outputs(signature.main_function(module)))
+    result.outputs = [_refined(*pair) for pair in zip(result.outputs, compiled, strict=True)]
+    return result
+
+
+def build(source: Source, request: Request, progress: Progress | None = None) -> Build:
+    with without_collection():
+        result = _build(source, request, progress)
+    # The module is a cycle of references, and holds the weights as they were before packing.
+    if result.program and sum(constant.size for constant in result.program.constants) > _WORTH_COLLECTING:
+        gc.collect()
+    return result

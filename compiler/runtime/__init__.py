@@ -1,0 +1,1 @@
+"""Loads and calls compiled code. Nothing here imports xDSL or ONNX, so that a cached model starts quickly."""

@@ -1,0 +1,80 @@
+"""Sequences and optionals as the arrays that carry them across the entry point.
+
+A sequence is the part "data", its elements flattened and joined, and the part "shapes", a row of sizes for each
+element, padded with -1. An optional is its value's parts ("value" for a tensor), and then the part "present".
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from unspool.dialects.errors import UnspoolError, quoted
+from unspool.runtime.program import Array, Port, dtype_named
+
+
+def grouped(ports: Sequence[Port]) -> list[list[Port]]:
+    """The ports of each input or output."""
+    groups: list[list[Port]] = []
+    for port in ports:
+        if groups and port.part in ("shapes", "present"):
+            groups[-1].append(port)
+        else:
+            groups.append([port])
+    return groups
+
+
+def _sequence_parts(elements: Sequence[Array], data: Port, shapes: Port) -> list[Array]:
+    highest = max((element.ndim for element in elements), default=0)
+    count, columns = shapes.shape
+    if isinstance(columns, int) and highest > columns:
+        raise UnspoolError(f"the elements of input {quoted(data.name)} can have {columns} dimensions, not {highest}")
+    if isinstance(count, int) and count != len(elements):
+        raise UnspoolError(f"input {quoted(data.name)} must have {count} elements, but it has {len(elements)}")
+    table = np.full((len(elements), columns if isinstance(columns, int) else highest), -1, np.int64)
+    for row, element in zip(table, elements):
+        row[: element.ndim] = element.shape
+    flat = np.concatenate([np.empty(0, dtype_named(data.dtype)), *(element.reshape(-1) for element in elements)])
+    if isinstance(data.shape[0], int) and data.shape[0] != flat.size:
+        raise UnspoolError(f"input {quoted(data.name)} must hold {data.shape[0]} numbers, but it holds {flat.size}")
+    return [flat, table]
+
+
+def _absent(port: Port) -> Array:
+    return np.zeros([size if isinstance(size, int) else 0 for size in port.shape], dtype_named(port.dtype))
+
+
+def flatten(values: Sequence[Any], ports: Sequence[Port]) -> list[Array]:
+    arrays = []
+    for value, group in zip(values, grouped(ports), strict=True):
+        if value is None:
+            arrays += map(_absent, group)
+            continue
+        arrays += _sequence_parts(value, *group[:2]) if group[0].part == "data" else [value]
+        if group[-1].part == "present":
+            arrays.append(np.array(True))
+    return arrays
+
+
+def _sequence(data: Array, shapes: Array) -> list[Array]:
+    elements, start = [], 0
+    for row in shapes.tolist():
+        shape = [size for size in row if size >= 0]
+        elements.append(data[start : start + math.prod(shape)].reshape(shape))
+        start += math.prod(shape)
+    return elements
+
+
+def unflatten(arrays: Sequence[Array], ports: Sequence[Port]) -> list[Any]:
+    values: list[Any] = []
+    rest = iter(arrays)
+    for group in grouped(ports):
+        parts = [next(rest) for _ in group]
+        if group[-1].part == "present" and not parts[-1]:
+            values.append(None)
+        else:
+            values.append(_sequence(*parts[:2]) if group[0].part == "data" else parts[0])
+    return values

@@ -1,0 +1,168 @@
+; The state of one call, and what generated code asks of it. `Context` in executable.py mirrors the layout.
+; A message is a string whose first byte is the status; null means success.
+
+%Heap = type {
+  ptr,    ; 0 the blocks in use
+  ptr     ; 1 spare blocks of scratch
+}
+
+%Context = type {
+  ptr,    ; 0 the table of constants
+  i64,    ; 1 how many threads may work on the call
+  i64,    ; 2 set, from anywhere, to cancel the call
+  ptr,    ; 3 the text of the last failure
+  ptr,    ; 4 the arena
+  i64,    ; 5 its size
+  ptr,    ; 6 null, or `i32 hook()`, which a long call asks now and then whether to stop
+  i64,    ; 7 when to ask it next
+  ptr,    ; 8 in a profiling build, a %Lap for each site
+  i64,    ; 9 when the last lap ended
+  i64,    ; 10 the arithmetic done since then
+  %Heap,  ; 11 for the main function
+  %Heap   ; 12 for the tasks that the calling thread runs
+}
+
+%Lap = type { i64, i64, i64 }  ; nanoseconds, arithmetic operations, bytes
+
+@cancelled = private constant [24 x i8] c"\03the call was cancelled\00"
+
+declare i32 @clock_gettime(i32, ptr)
+
+define internal i64 @nanoseconds() #0 {
+  %time = alloca { i64, i64 }
+  %clock = load i32, ptr @monotonic_clock
+  call i32 @clock_gettime(i32 %clock, ptr %time)
+  %seconds = load i64, ptr %time
+  %fraction.at = getelementptr i64, ptr %time, i64 1
+  %fraction = load i64, ptr %fraction.at
+  %whole = mul i64 %seconds, 1000000000
+  %sum = add i64 %whole, %fraction
+  ret i64 %sum
+}
+
+; Returns the main function's heap.
+define ptr @unspool_begin(ptr %context) #0 {
+entry:
+  %due.at = getelementptr %Context, ptr %context, i32 0, i32 7
+  store i64 0, ptr %due.at
+  %laps.at = getelementptr %Context, ptr %context, i32 0, i32 8
+  %laps = load ptr, ptr %laps.at
+  %profiling = icmp ne ptr %laps, null
+  br i1 %profiling, label %start_clock, label %done
+start_clock:
+  %now = call i64 @nanoseconds()
+  %last.at = getelementptr %Context, ptr %context, i32 0, i32 9
+  store i64 %now, ptr %last.at
+  br label %done
+done:
+  %heap = getelementptr %Context, ptr %context, i32 0, i32 11
+  ret ptr %heap
+}
+
+; Frees what the call left behind, but for the outputs of a success. Returns the status.
+define i32 @unspool_end(ptr %context, ptr %message) #0 {
+entry:
+  %heap = getelementptr %Context, ptr %context, i32 0, i32 11
+  %error.at = getelementptr %Context, ptr %context, i32 0, i32 3
+  %succeeded = icmp eq ptr %message, null
+  call void @release_all(ptr %heap, i1 %succeeded)
+  br i1 %succeeded, label %success, label %failure
+success:
+  store ptr null, ptr %error.at
+  ret i32 0
+failure:
+  %text = getelementptr i8, ptr %message, i64 1
+  store ptr %text, ptr %error.at
+  %byte = load i8, ptr %message
+  %status = zext i8 %byte to i32
+  ret i32 %status
+}
+
+; Called from the main function's loops. The hook is asked every 50 ms, since Python's has to take the GIL.
+define ptr @unspool_poll(ptr %context) noinline #0 {
+entry:
+  %cancel.at = getelementptr %Context, ptr %context, i32 0, i32 2
+  %cancel = load atomic i64, ptr %cancel.at monotonic, align 8
+  %is_cancelled = icmp ne i64 %cancel, 0
+  br i1 %is_cancelled, label %stop, label %find_hook
+find_hook:
+  %hook.at = getelementptr %Context, ptr %context, i32 0, i32 6
+  %hook = load ptr, ptr %hook.at
+  %has_hook = icmp ne ptr %hook, null
+  br i1 %has_hook, label %read_clock, label %go_on
+read_clock:
+  %due.at = getelementptr %Context, ptr %context, i32 0, i32 7
+  %due = load i64, ptr %due.at
+  %now = call i64 @nanoseconds()
+  %is_due = icmp sge i64 %now, %due
+  br i1 %is_due, label %set_alarm, label %go_on
+set_alarm:
+  %next = add i64 %now, 50000000
+  store i64 %next, ptr %due.at
+  %is_first = icmp eq i64 %due, 0
+  br i1 %is_first, label %go_on, label %ask
+ask:
+  %answer = call i32 %hook()
+  %refuses = icmp ne i32 %answer, 0
+  br i1 %refuses, label %stop, label %go_on
+stop:
+  ret ptr @cancelled
+go_on:
+  ret ptr null
+}
+
+define void @unspool_count(ptr %context, i64 %operations) #0 {
+entry:
+  %any = icmp ne i64 %operations, 0
+  br i1 %any, label %add, label %done
+add:
+  %total.at = getelementptr %Context, ptr %context, i32 0, i32 10
+  atomicrmw add ptr %total.at, i64 %operations monotonic
+  br label %done
+done:
+  ret void
+}
+
+; Charges `site` with the time and the arithmetic since the last lap.
+define void @unspool_lap(ptr %context, i64 %site, i64 %bytes) #0 {
+  %laps.at = getelementptr %Context, ptr %context, i32 0, i32 8
+  %last.at = getelementptr %Context, ptr %context, i32 0, i32 9
+  %operations.at = getelementptr %Context, ptr %context, i32 0, i32 10
+  %now = call i64 @nanoseconds()
+  %last = atomicrmw xchg ptr %last.at, i64 %now monotonic
+  %elapsed = sub i64 %now, %last
+  %operations = atomicrmw xchg ptr %operations.at, i64 0 monotonic
+  %laps = load ptr, ptr %laps.at
+  %time.total = getelementptr %Lap, ptr %laps, i64 %site, i32 0
+  %operations.total = getelementptr %Lap, ptr %laps, i64 %site, i32 1
+  %bytes.total = getelementptr %Lap, ptr %laps, i64 %site, i32 2
+  atomicrmw add ptr %time.total, i64 %elapsed monotonic
+  atomicrmw add ptr %operations.total, i64 %operations monotonic
+  atomicrmw add ptr %bytes.total, i64 %bytes monotonic
+  ret void
+}
+
+; math.ipowi, by squaring. A negative exponent gives the truncated reciprocal, and 0 for a base of 0.
+define i64 @unspool_power(i64 %base, i64 %exponent) #0 {
+entry:
+  %is_negative = icmp slt i64 %exponent, 0
+  %magnitude = call i64 @llvm.abs(i64 %base, i1 false)
+  %is_not_unit = icmp ne i64 %magnitude, 1
+  %vanishes = and i1 %is_negative, %is_not_unit
+  br i1 %vanishes, label %zero, label %square
+square:
+  %product = phi i64 [1, %entry], [%product.next, %square]
+  %factor = phi i64 [%base, %entry], [%factor.next, %square]
+  %bits = phi i64 [%exponent, %entry], [%bits.next, %square]
+  %is_odd = trunc i64 %bits to i1
+  %multiplier = select i1 %is_odd, i64 %factor, i64 1
+  %product.next = mul i64 %product, %multiplier
+  %factor.next = mul i64 %factor, %factor
+  %bits.next = lshr i64 %bits, 1
+  %more = icmp ne i64 %bits.next, 0
+  br i1 %more, label %square, label %done
+done:
+  ret i64 %product.next
+zero:
+  ret i64 0
+}

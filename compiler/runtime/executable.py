@@ -1,0 +1,149 @@
+"""Calls an entry point with arrays that are known to fit it."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+import struct
+from collections.abc import Callable, Generator, Mapping, Sequence
+from ctypes import CFUNCTYPE, c_char_p, c_int, c_int64, c_void_p
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from unspool.dialects.errors import UnspoolError
+from unspool.runtime import loader
+from unspool.runtime.program import ENTRY, Array, Port, Program, dtype_named
+
+_Entry = CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p)
+_Procedure = CFUNCTYPE(None, c_void_p)
+_Hook = CFUNCTYPE(c_int)
+
+
+class Context(ctypes.Structure):
+    """`%Context` of context.ll."""
+
+    _fields_ = [
+        ("constants", c_void_p),
+        ("threads", c_int64),
+        ("cancel", c_int64),
+        ("error", c_char_p),
+        ("arena", c_void_p),
+        ("arena_bytes", c_int64),
+        ("hook", _Hook),
+        ("hook_due", c_int64),
+        ("laps", c_void_p),
+        ("private", c_int64 * 6),
+    ]
+
+
+def _catch_signals(caught: list[BaseException]) -> Generator[int, None, None]:
+    """The hook of a long call. Python runs signal handlers whenever it resumes, and here that is inside the `try`."""
+    while True:
+        try:
+            while True:
+                yield 0
+        except GeneratorExit:
+            raise
+        except BaseException as interruption:
+            caught.append(interruption)
+            yield 1
+
+
+class _Frame:
+    """All that one call at a time needs: a context, and the words that describe its inputs and outputs."""
+
+    def __init__(self, owner: Executable) -> None:
+        self.caught: list[BaseException] = []
+        watcher = _catch_signals(self.caught)
+        next(watcher)
+        laps = owner.laps.ctypes.data if len(owner.laps) else None
+        self.context = Context(owner.constants, owner.threads, hook=_Hook(watcher.__next__), laps=laps)
+        self.inputs = ctypes.create_string_buffer(owner.input_words.size)
+        self.outputs = ctypes.create_string_buffer(owner.output_words.size)
+        self.arguments = [c_void_p(ctypes.addressof(part)) for part in (self.context, self.inputs, self.outputs)]
+        self._clear = owner.clear
+
+    def __del__(self) -> None:
+        self._clear(self.arguments[0])
+
+    def failure(self) -> BaseException:
+        return self.caught.pop() if self.caught else UnspoolError(self.context.error.decode(errors="replace"))
+
+
+@lru_cache(maxsize=256)
+def _block_type(size: int, free_address: int) -> Any:
+    """A buffer over a block that generated code allocated. It frees the block when the last array on it is gone."""
+    free, addressof = _Procedure(free_address), ctypes.addressof
+    members = {"_type_": ctypes.c_char, "_length_": size, "__del__": lambda self: free(addressof(self))}
+    return type("Output", (ctypes.Array,), members)
+
+
+def _words(ports: Sequence[Port]) -> struct.Struct:
+    return struct.Struct("".join(f"P{len(port.shape)}q" for port in ports))
+
+
+class Executable:
+    """Any number of threads may call it at once."""
+
+    def __init__(
+        self,
+        inputs: Sequence[Port],
+        outputs: Sequence[Port],
+        functions: Mapping[str, int],
+        constants: int,
+        threads: int,
+        *,
+        keep: object,
+        sites: int = 0,
+    ) -> None:
+        self.inputs, self.outputs, self.constants, self.threads = inputs, outputs, constants, threads
+        self.input_words, self.output_words = _words(inputs), _words(outputs)
+        self.laps = np.zeros((sites, 3), np.int64)
+        """In a profiling build: the nanoseconds, operations and bytes of each site, summed over all calls."""
+        self.clear: Callable[[c_void_p], None] = _Procedure(functions["unspool_clear"])
+        self._entry = _Entry(functions[ENTRY])
+        self._free = functions["unspool_free"]
+        self._keep = keep
+        self._frames: list[_Frame] = []
+        self._results = []
+        start = 0
+        for port in outputs:
+            self._results.append((start, start + 1 + len(port.shape), dtype_named(port.dtype)))
+            start += 1 + len(port.shape)
+
+    @classmethod
+    def load(cls, program: Program, threads: int, replacements: Mapping[str, int] | None = None) -> Executable:
+        """`replacements` stand in for functions of the runtime."""
+        runtime = {**loader.runtime_functions(program.runtime), **(replacements or {})}
+        image = loader.load(program.objects, runtime, [ENTRY])
+        table = np.array([constant.ctypes.data for constant in program.constants], np.uintp)
+        functions, keep = {**runtime, ENTRY: image[ENTRY]}, (image, table, program.constants)
+        return cls(
+            program.inputs, program.outputs, functions, table.ctypes.data, threads, keep=keep, sites=len(program.sites)
+        )
+
+    def __call__(self, arrays: Sequence[Array]) -> list[Array]:
+        """Each array must be contiguous and aligned, with its port's type, rank and static sizes."""
+        words: list[int] = []
+        for array in arrays:
+            words.append(array.ctypes.data)
+            words += array.shape
+        try:
+            frame = self._frames.pop()
+        except IndexError:
+            frame = _Frame(self)
+        try:
+            self.input_words.pack_into(frame.inputs, 0, *words)
+            if self._entry(*frame.arguments):
+                raise frame.failure()
+            found = self.output_words.unpack_from(frame.outputs)
+        finally:
+            self._frames.append(frame)
+        results = []
+        for start, end, dtype in self._results:
+            shape = found[start + 1 : end]
+            block = _block_type(math.prod(shape) * dtype.itemsize, self._free).from_address(found[start])
+            results.append(np.ndarray(shape, dtype, block))
+        return results

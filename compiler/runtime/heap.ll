@@ -1,0 +1,280 @@
+; Memory for generated code. A block is known by the address of its data, which is 64-byte aligned and follows a header.
+; Each thread has its own heap, which lists its blocks, so that a failed call can free them all.
+
+%Header = type {
+  ptr,        ; 0 the next block in its list
+  ptr,        ; 1 the pointer that points to this block
+  ptr,        ; 2 what malloc returned
+  i64,        ; 3 how many bytes of data fit
+  i64,        ; 4 its fate on release: 0 freed, 1 kept as a spare, 2 the caller's
+  [3 x i64]
+}
+
+declare ptr @malloc(i64)
+declare void @free(ptr)
+declare i32 @madvise(ptr, i64, i32)
+
+; Aligns by hand, because glibc's aligned allocations fragment its heap. Null if `bytes` is negative or too many.
+define internal ptr @new_block(i64 %bytes) #0 {
+entry:
+  %is_sane = icmp ult i64 %bytes, u0x4000000000000000
+  br i1 %is_sane, label %allocate, label %failed
+allocate:
+  %padded = add i64 %bytes, 128
+  %raw = call ptr @malloc(i64 %padded)
+  %is_null = icmp eq ptr %raw, null
+  br i1 %is_null, label %failed, label %align
+align:
+  %beyond = getelementptr i8, ptr %raw, i64 127
+  %block = call ptr @llvm.ptrmask(ptr %beyond, i64 -64)
+  %raw.at = getelementptr %Header, ptr %block, i64 -1, i32 2
+  %capacity.at = getelementptr %Header, ptr %block, i64 -1, i32 3
+  store ptr %raw, ptr %raw.at
+  store i64 %bytes, ptr %capacity.at
+  ret ptr %block
+failed:
+  ret ptr null
+}
+
+; Frees a block that is in no list: an output, for one.
+define void @unspool_free(ptr %block) noinline #0 {
+entry:
+  %is_null = icmp eq ptr %block, null
+  br i1 %is_null, label %done, label %free
+free:
+  %raw.at = getelementptr %Header, ptr %block, i64 -1, i32 2
+  %raw = load ptr, ptr %raw.at
+  call void @free(ptr %raw)
+  br label %done
+done:
+  ret void
+}
+
+define internal void @link_block(ptr %list, ptr %block) #0 {
+entry:
+  %next = load ptr, ptr %list
+  %next.at = getelementptr %Header, ptr %block, i64 -1, i32 0
+  %back.at = getelementptr %Header, ptr %block, i64 -1, i32 1
+  store ptr %next, ptr %next.at
+  store ptr %list, ptr %back.at
+  store ptr %block, ptr %list
+  %is_last = icmp eq ptr %next, null
+  br i1 %is_last, label %done, label %point_back
+point_back:
+  %next.back.at = getelementptr %Header, ptr %next, i64 -1, i32 1
+  store ptr %next.at, ptr %next.back.at
+  br label %done
+done:
+  ret void
+}
+
+define internal void @unlink_block(ptr %block) #0 {
+entry:
+  %next.at = getelementptr %Header, ptr %block, i64 -1, i32 0
+  %back.at = getelementptr %Header, ptr %block, i64 -1, i32 1
+  %next = load ptr, ptr %next.at
+  %back = load ptr, ptr %back.at
+  store ptr %next, ptr %back
+  %is_last = icmp eq ptr %next, null
+  br i1 %is_last, label %done, label %point_back
+point_back:
+  %next.back.at = getelementptr %Header, ptr %next, i64 -1, i32 1
+  store ptr %back, ptr %next.back.at
+  br label %done
+done:
+  ret void
+}
+
+; The first spare block that is large enough. If none is, one is freed, so that spares never pile up.
+define internal ptr @take_spare(ptr %heap, i64 %bytes) #0 {
+entry:
+  %spares = getelementptr %Heap, ptr %heap, i32 0, i32 1
+  %first = load ptr, ptr %spares
+  %is_empty = icmp eq ptr %first, null
+  br i1 %is_empty, label %none, label %measure
+measure:
+  %block = phi ptr [%first, %entry], [%next, %advance]
+  %capacity.at = getelementptr %Header, ptr %block, i64 -1, i32 3
+  %capacity = load i64, ptr %capacity.at
+  %fits = icmp uge i64 %capacity, %bytes
+  br i1 %fits, label %take, label %advance
+advance:
+  %next.at = getelementptr %Header, ptr %block, i64 -1, i32 0
+  %next = load ptr, ptr %next.at
+  %is_last = icmp eq ptr %next, null
+  br i1 %is_last, label %discard, label %measure
+take:
+  call void @unlink_block(ptr %block)
+  ret ptr %block
+discard:
+  call void @unlink_block(ptr %block)
+  call void @unspool_free(ptr %block)
+  br label %none
+none:
+  ret ptr null
+}
+
+; `fate` is 1 for scratch, which is kept after its release so that its pages stay mapped, and otherwise 0.
+define ptr @unspool_allocate(ptr %heap, i64 %bytes, i64 %fate) noinline #0 {
+entry:
+  %is_scratch = icmp eq i64 %fate, 1
+  br i1 %is_scratch, label %reuse, label %create
+reuse:
+  %spare = call ptr @take_spare(ptr %heap, i64 %bytes)
+  %found = icmp ne ptr %spare, null
+  br i1 %found, label %track, label %create
+create:
+  %new = call ptr @new_block(i64 %bytes)
+  %is_null = icmp eq ptr %new, null
+  br i1 %is_null, label %failed, label %track
+track:
+  %block = phi ptr [%spare, %reuse], [%new, %create]
+  %fate.at = getelementptr %Header, ptr %block, i64 -1, i32 4
+  store i64 %fate, ptr %fate.at
+  call void @link_block(ptr %heap, ptr %block)
+  ret ptr %block
+failed:
+  ret ptr null
+}
+
+define void @unspool_release(ptr %heap, ptr %block) noinline #0 {
+entry:
+  call void @unlink_block(ptr %block)
+  %fate.at = getelementptr %Header, ptr %block, i64 -1, i32 4
+  %fate = load i64, ptr %fate.at
+  %is_scratch = icmp eq i64 %fate, 1
+  br i1 %is_scratch, label %keep, label %free
+keep:
+  %spares = getelementptr %Heap, ptr %heap, i32 0, i32 1
+  call void @link_block(ptr %spares, ptr %block)
+  ret void
+free:
+  call void @unspool_free(ptr %block)
+  ret void
+}
+
+define internal void @release_all(ptr %heap, i1 %leave_outputs) #0 {
+entry:
+  br label %next
+next:
+  %block = load ptr, ptr %heap
+  %is_empty = icmp eq ptr %block, null
+  br i1 %is_empty, label %done, label %judge
+judge:
+  %fate.at = getelementptr %Header, ptr %block, i64 -1, i32 4
+  %fate = load i64, ptr %fate.at
+  %is_output = icmp eq i64 %fate, 2
+  %stays = and i1 %is_output, %leave_outputs
+  br i1 %stays, label %forget, label %release
+forget:
+  call void @unlink_block(ptr %block)
+  br label %next
+release:
+  call void @unspool_release(ptr %heap, ptr %block)
+  br label %next
+done:
+  ret void
+}
+
+; Makes a result the caller's. One that is no block of its own (an input, a constant, another output) is copied.
+define ptr @unspool_hand_over(ptr %heap, ptr %data, i64 %bytes) noinline #0 {
+entry:
+  br label %search
+search:
+  %link = phi ptr [%heap, %entry], [%next.at, %compare]
+  %block = load ptr, ptr %link
+  %is_end = icmp eq ptr %block, null
+  br i1 %is_end, label %allocate, label %compare
+compare:
+  %next.at = getelementptr %Header, ptr %block, i64 -1, i32 0
+  %is_it = icmp eq ptr %block, %data
+  br i1 %is_it, label %found, label %search
+found:
+  %fate.at = getelementptr %Header, ptr %block, i64 -1, i32 4
+  %fate = load i64, ptr %fate.at
+  store i64 2, ptr %fate.at
+  %is_taken = icmp eq i64 %fate, 2
+  br i1 %is_taken, label %allocate, label %done
+allocate:
+  %copy = call ptr @unspool_allocate(ptr %heap, i64 %bytes, i64 2)
+  %is_null = icmp eq ptr %copy, null
+  br i1 %is_null, label %done, label %fill
+fill:
+  call void @llvm.memcpy(ptr %copy, ptr %data, i64 %bytes, i1 false)
+  br label %done
+done:
+  %result = phi ptr [%block, %found], [null, %allocate], [%copy, %fill]
+  ret ptr %result
+}
+
+; Asks Linux for huge pages over the whole 2 MB pages of a block: kernels stride through more than the TLB covers.
+define internal void @prefer_huge_pages(ptr %block, i64 %bytes) #0 {
+entry:
+  %is_large = icmp uge i64 %bytes, u0x400000
+  %is_linux = load i1, ptr @is_linux
+  %is_worthwhile = and i1 %is_large, %is_linux
+  br i1 %is_worthwhile, label %advise, label %done
+advise:
+  %beyond = getelementptr i8, ptr %block, i64 4095
+  %start = call ptr @llvm.ptrmask(ptr %beyond, i64 -4096)
+  %length = sub i64 %bytes, 8192
+  call i32 @madvise(ptr %start, i64 %length, i32 14)  ; MADV_HUGEPAGE
+  br label %done
+done:
+  ret void
+}
+
+; The context's arena, grown to at least `bytes`.
+define ptr @unspool_arena(ptr %context, i64 %bytes) noinline #0 {
+entry:
+  %arena.at = getelementptr %Context, ptr %context, i32 0, i32 4
+  %size.at = getelementptr %Context, ptr %context, i32 0, i32 5
+  %arena = load ptr, ptr %arena.at
+  %size = load i64, ptr %size.at
+  %exists = icmp ne ptr %arena, null
+  %fits = icmp uge i64 %size, %bytes
+  %serves = and i1 %exists, %fits
+  br i1 %serves, label %done, label %grow
+grow:
+  call void @unspool_free(ptr %arena)
+  %new = call ptr @new_block(i64 %bytes)
+  store ptr %new, ptr %arena.at
+  store i64 %bytes, ptr %size.at
+  %is_null = icmp eq ptr %new, null
+  br i1 %is_null, label %done, label %advise
+advise:
+  call void @prefer_huge_pages(ptr %new, i64 %bytes)
+  br label %done
+done:
+  %result = phi ptr [%arena, %entry], [null, %grow], [%new, %advise]
+  ret ptr %result
+}
+
+define internal void @free_spares(ptr %heap) #0 {
+entry:
+  %spares = getelementptr %Heap, ptr %heap, i32 0, i32 1
+  br label %next
+next:
+  %block = load ptr, ptr %spares
+  %is_empty = icmp eq ptr %block, null
+  br i1 %is_empty, label %done, label %free
+free:
+  call void @unlink_block(ptr %block)
+  call void @unspool_free(ptr %block)
+  br label %next
+done:
+  ret void
+}
+
+; Frees all that a context keeps between calls.
+define void @unspool_clear(ptr %context) #0 {
+  %arena.at = getelementptr %Context, ptr %context, i32 0, i32 4
+  %arena = load ptr, ptr %arena.at
+  call void @unspool_free(ptr %arena)
+  store ptr null, ptr %arena.at
+  %main = getelementptr %Context, ptr %context, i32 0, i32 11
+  %tasks = getelementptr %Context, ptr %context, i32 0, i32 12
+  call void @free_spares(ptr %main)
+  call void @free_spares(ptr %tasks)
+  ret void
+}

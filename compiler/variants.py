@@ -1,0 +1,94 @@
+"""A model compiled under one set of assumptions, and the variants that it hands other calls to."""
+
+from __future__ import annotations
+
+import copy
+import os
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from unspool import cache
+from unspool.builds import Build, Request, fingerprint
+from unspool.passes import processors
+from unspool.runtime.executable import Executable
+from unspool.runtime.values import named_sizes_agree
+from unspool.sources import Source
+
+Progress = Callable[[str], None]
+
+_MOST_VARIANTS = 64
+_compiling = threading.RLock()
+"""Threads that need the same variant compile it once. Python would not run two compilations at once anyway."""
+
+
+def _reset_lock() -> None:
+    global _compiling
+    _compiling = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_reset_lock)
+
+
+def environment() -> str:
+    """What compiled code depends on besides its source and its request."""
+    return cache.key(cache.compiler_digest(), processors.host())
+
+
+def obtain(source: Source, request: Request, *, cached: bool, progress: Progress | None = None) -> Build:
+    """A build from the cache, or a new one."""
+    with _compiling:
+        digest = source.digest() if cached and cache.folder() else None
+        name = digest and cache.key(digest, source.suffix, request.key(), environment())
+        build = cache.load(name) if name else None
+        if build and all(source.external_digest(location) == found for location, found in build.external.items()):
+            return build
+        from unspool import compilation
+
+        build = compilation.build(source, request, progress)
+        if name:
+            cache.store(name, build)
+        return build
+
+
+class Variant:
+    def __init__(self, source: Source, request: Request, build: Build, threads: int, cached: bool) -> None:
+        self.source, self.request, self.build, self.threads, self.cached = source, request, build, threads, cached
+        self.executable = Executable.load(build.program, threads) if build.program else None
+        self._children: dict[Any, Variant] = {}
+
+    def _specialised(self, values: Sequence[Any]) -> tuple[Any, Callable[[], Request]] | None:
+        """If these arguments need another variant: what tells it from its siblings, and how to ask for it."""
+        request, inputs = self.request, self.build.inputs
+        if not request.independent_sizes and not named_sizes_agree(values, inputs):
+            return "independent sizes", lambda: replace(request, independent_sizes=True)
+        if self.executable:
+            return None
+        given = {info.name: value for info, value in zip(inputs, values)}
+        if self.build.needed:
+            needed = {name: given[name] for name in self.build.needed}
+
+            def with_values() -> Request:
+                fixed = {**request.options.values, **copy.deepcopy(needed)}
+                return replace(request, options=replace(request.options, values=fixed))
+
+            return fingerprint(list(needed.values())), with_values
+        unranked = (info.name for info in inputs if info.shape is None and not (info.sequence or info.optional))
+        shapes = {name: (None,) * given[name].ndim for name in unranked}
+        return tuple(shapes.values()), lambda: replace(request, shapes={**request.shapes, **shapes})
+
+    def serving(self, values: Sequence[Any]) -> Variant:
+        """The variant that can run these checked arguments. It is compiled when it is first needed."""
+        if (found := self._specialised(values)) is None:
+            return self
+        key, make_request = found
+        if (child := self._children.get(key)) is None:
+            with _compiling:
+                if (child := self._children.get(key)) is None:
+                    request = make_request()
+                    build = obtain(self.source, request, cached=self.cached)
+                    if len(self._children) == _MOST_VARIANTS:
+                        del self._children[next(iter(self._children))]
+                    child = self._children[key] = Variant(self.source, request, build, self.threads, self.cached)
+        return child.serving(values)
