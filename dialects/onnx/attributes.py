@@ -62,6 +62,11 @@ def _integer(value: int, in_list: bool) -> Attribute:
     return IntegerAttr(value, i64 if in_list else SI64)
 
 
+def _single(value: Any) -> float:
+    with np.errstate(over="ignore"):
+        return float(np.float32(value))
+
+
 def from_python(value: Any, kind: int | None = None, in_list: bool = False) -> Attribute:
     """`kind` is the schema's attribute type, which tells whether 1 is meant as a float."""
     if isinstance(value, Attribute):
@@ -79,8 +84,7 @@ def from_python(value: Any, kind: int | None = None, in_list: bool = False) -> A
     if isinstance(value, Integral) and kind != _A.FLOAT:
         return _integer(int(value), in_list)
     if isinstance(value, Real):
-        with np.errstate(over="ignore"):
-            return FloatAttr(float(np.float32(value)), f32)
+        return FloatAttr(_single(value), f32)
     return ArrayAttr([from_python(item, _ITEM_OF.get(kind or 0), True) for item in value])
 
 
@@ -112,7 +116,7 @@ def kind_name(kind: int) -> str:
 def kind_of(attribute: Attribute) -> int | None:
     """The ONNX type of an attribute, if it has one."""
     if isinstance(attribute, IntegerAttr):
-        return _A.INT
+        return _A.INT if -(1 << 63) <= attribute.value.data < 1 << 63 else None
     if isinstance(attribute, FloatAttr):
         return _A.FLOAT
     if isinstance(attribute, StringAttr | BytesAttr):
@@ -139,7 +143,7 @@ def to_python(attribute: Attribute) -> Any:
     if isinstance(attribute, IntegerAttr):
         return attribute.value.data & 1 if attribute.type == i1 else attribute.value.data
     if isinstance(attribute, FloatAttr):
-        return attribute.value.data
+        return _single(attribute.value.data)
     if isinstance(attribute, StringAttr | BytesAttr):
         return attribute.data
     if isinstance(attribute, ArrayAttr):

@@ -14,7 +14,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from unspool.dialects.errors import Invalid, Refusal, quoted
 from unspool.dialects.onnx import attributes, types, verifier
-from unspool.dialects.onnx.bookkeeping import BOOKKEEPING, OPSETS
+from unspool.dialects.onnx.bookkeeping import OPSETS
 from unspool.dialects.onnx.forms import NEWEST, Form, canonical_domain, facts
 
 RANDOM = frozenset(
@@ -115,6 +115,10 @@ class OnnxOp(Operation):
         own = {name: found for name, found in self.attributes.items() if not verifier.is_extra(name)}
         if self.op_type == "Cast" and isinstance(to := own.get("to"), TypeAttribute):
             own["to"] = attributes.from_python(types.code_of_element(to))
+        if self.op_type == "Dropout" and any(self.inputs[1:2]):
+            own.pop("ratio", None)  # onnx-mlir tolerates the old attribute beside the input that overrides it
+        if self.name == "onnx.Split" and not any(self.inputs[1:]):
+            own.setdefault("num_outputs", attributes.from_python(len(self.results)))
         return own
 
     def python_attributes(self) -> dict[str, Any]:
@@ -133,7 +137,7 @@ class OnnxOp(Operation):
             verifier.check_values(schema, self.operand_types, self.result_types)
             return
         for name, found in self.node_attributes().items():
-            if name not in BOOKKEEPING and attributes.kind_of(found) is None:
+            if attributes.kind_of(found) is None:
                 raise Invalid(f"ONNX cannot express the attribute {quoted(name)}")
 
     def verify_(self) -> None:

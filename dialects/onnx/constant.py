@@ -64,6 +64,10 @@ class ConstantOp(OnnxOp):
     def array(self) -> Array:
         return tensors.tensor_array(self.attributes["value"])
 
+    def node_attributes(self) -> dict[str, Attribute]:
+        # No other attribute could change what a constant is.
+        return {name: found for name, found in self.attributes.items() if name in facts(_FORM.schemas[-1]).kinds}
+
     def check(self, schema: OpSchema | None) -> None:
         # No schema limits the element type: an initializer may have any.
         validate(not self.operands and not self.regions and len(self.results) == 1, "expected only a result")
@@ -71,6 +75,7 @@ class ConstantOp(OnnxOp):
         if list(own) != ["value"] or not attributes.fits(own["value"], AttributeProto.TENSOR):
             raise Invalid("expected exactly one value, of the type that the attribute's name says")
         stored, result = own["value"].type, self.results[0].type
+        types.constraint_name(stored)
         if stored is not result and types.refine(result, stored) != stored:
             raise Invalid(f"a value of type {stored} cannot be a {result}")
 
@@ -87,10 +92,11 @@ class ConstantOp(OnnxOp):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        if given := parser.parse_optional_attr_dict():
-            parser.parse_punctuation(":")
+        given = parser.parse_optional_attr_dict()
+        if given and parser.parse_optional_punctuation(":"):
             return cls.create(result_types=[parser.parse_type()], attributes=given)
         value: Any = parser.parse_attribute()
         if not attributes.fits(value, AttributeProto.TENSOR):
             parser.raise_error("expected a tensor")
-        return cls.create(result_types=[value.type], attributes={"value": value, **parser.parse_optional_attr_dict()})
+        given |= parser.parse_optional_attr_dict()
+        return cls.create(result_types=[value.type], attributes={"value": value, **given})

@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, OpTraits
 from xdsl.parser import Parser
 from xdsl.traits import Pure
 
-from unspool.dialects.errors import validate
+from unspool.dialects.errors import quoted, validate
 from unspool.dialects.onnx import attributes, types
 from unspool.dialects.onnx.base import RANDOM, OnnxOp, recorded_opsets
 from unspool.dialects.onnx.bookkeeping import BOOKKEEPING, strings_in, texts
@@ -82,6 +82,22 @@ class DimOp(OnnxOp):
         return {"start": axis, **own}
 
 
+class _OnnxMlirOp(OnnxOp):
+    """An op that onnx-mlir's passes make and that ONNX has no equivalent of. It passes through as an unknown node."""
+
+    @property
+    def op_type(self) -> str:
+        return self.name.removeprefix("onnx.")
+
+    @property
+    def domain(self) -> str:
+        return "onnx-mlir"
+
+    @property
+    def schema(self) -> None:
+        return None
+
+
 def _parse_unquoted(cls: Any, parser: Parser) -> Any:
     """onnx-mlir prints ConstantOfShape in the generic form, but without the quotes."""
     return parser._parse_generic_operation(cls)
@@ -101,6 +117,8 @@ def _generate() -> Iterator[type[OnnxOp]]:
             yield _define(op_type, forms[-1])
             for form in forms:
                 yield from (_define(f"{op_type}V{schema.since_version}", form) for schema in form.schemas)
+    for name in ("ConcatShapeTranspose", "DimGroup", "RMSLayerNormalization"):
+        yield type(f"{name}Op", (_OnnxMlirOp,), {"name": f"onnx.{name}", "__module__": __name__})
     yield _define("MaxPoolSingleOut", FORMS["", "MaxPool"][-1])
     yield _define("BatchNormalizationInferenceMode", FORMS["", "BatchNormalization"][-1])
 
@@ -119,6 +137,8 @@ def spell(
         own = {_ESCAPE + name if name in _RESERVED or name.startswith(_ESCAPE) else name: given[name] for name in given}
         own = {"function_name": StringAttr(op_type), "domain_name": StringAttr(domain), **own}
         return CustomOp, {**own, _GRAPHS: texts(graphs)} if graphs else own
+    for name in given:
+        validate(name not in _RESERVED, f"{op_type} has no attribute {quoted(name)}")
     expected = facts(form.at(opset)).graphs
     validate(tuple(graphs) == expected, f"its subgraphs must be {' and '.join(expected) or 'none'}")
     if op_type == "Cast" and isinstance(to := given.get("to"), IntegerAttr):

@@ -17,7 +17,8 @@ from unspool.dialects import elements
 from unspool.dialects.elements import Array
 from unspool.dialects.errors import Invalid, validate
 from unspool.dialects.onnx.limits import MAX_EXPANDED_BYTES, MAX_RANK
-from unspool.dialects.onnx.types import CODES, DTYPES, STRING
+from unspool.dialects.onnx.types import CODES, DTYPES, STRING, StringType
+from unspool.dialects.repairs import literals
 
 _VARINT_FIELDS = {"int64": "int64_data", "uint64": "uint64_data", "uint32": "uint64_data"}
 _VARINT_FIELDS |= dict.fromkeys(("int32", "int16", "uint16"), "int32_data")
@@ -46,6 +47,9 @@ def text_attribute(text: str | bytes) -> StringAttr | BytesAttr:
         return StringAttr(text if isinstance(text, str) else text.decode())
     except UnicodeDecodeError as error:
         return BytesAttr(error.object)
+
+
+literals.STRING_TENSORS[StringType] = lambda texts, shaped: StringsAttr(ArrayAttr(map(text_attribute, texts)), shaped)
 
 
 def tensor_attribute(array: Array) -> Attribute:

@@ -13,10 +13,12 @@ from unspool.dialects.onnx import attributes
 from unspool.dialects.onnx.forms import Parameter, facts
 from unspool.dialects.onnx.types import constraint_name
 
+_ONNX_MLIR_EXTRAS = frozenset({"device", "node_name", "input_names", "output_names"})
+
 
 def is_extra(name: str) -> bool:
     """Whether an attribute belongs to a tool and not to the node. ONNX reserves two leading underscores for that."""
-    return "." in name or name.startswith(("onnx_", "__"))
+    return "." in name or name.startswith(("onnx_", "__")) or name in _ONNX_MLIR_EXTRAS
 
 
 def _title(schema: OpSchema) -> str:

@@ -40,7 +40,8 @@ def first_opset(op: OnnxOp) -> int:
             op.check(schema)
         except Refusal:
             continue
-        return int(schema.since_version)
+        # ONNX's checker refuses a deprecated schema, so the op must go on to its next form.
+        return _lifetime(op).stop if schema.deprecated else int(schema.since_version)
     return op.version
 
 

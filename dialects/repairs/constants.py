@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import math
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import AnyFloat, BytesAttr, DenseIntOrFPElementsAttr, i1
+from xdsl.dialects.builtin import AnyFloat, BytesAttr, ComplexType, DenseIntOrFPElementsAttr, IntegerType, i1
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 _LONGEST_LIST = 100
 _SHORTEST_BORROWED = 4096
+_LARGEST_EXPANDED = 1 << 30  # bytes that a few characters of text may stand for
 
-_parse_dense = AttrParser.parse_dense_int_or_fp_elements_attr
-_to_type = AttrParser._TensorLiteralElement.to_type
+
+_parse_scalar = AttrParser._parse_tensor_literal_element
 
 
 class _Borrowed(np.ndarray[Any, Any]):
@@ -54,17 +56,22 @@ def _is_splat(self: DenseIntOrFPElementsAttr[Any]) -> bool:
     return bool((rows[:64] == rows[:1]).all() and (rows == rows[:1]).all())
 
 
+def _spells(values: Any, element: Any, raw: bytes) -> bool:
+    """Whether these values, printed as numbers, give back `raw`. A NaN's payload may not survive a Python float."""
+    if isinstance(element, ComplexType):
+        return _spells([part for value in values for part in value], element.element_type, raw)
+    return not isinstance(element, AnyFloat) or all(map(math.isfinite, values)) or element.pack(values) == raw
+
+
 def _print(self: DenseIntOrFPElementsAttr[Any], printer: Printer) -> None:
     element, raw = self.get_element_type(), self.data.data
-    splat = len(self) > 0 and self.is_splat()
+    splat = 0 < len(raw) <= _LARGEST_EXPANDED and self.is_splat()
     if splat:
         raw = bytes(raw[: element.compile_time_size])
     count = len(raw) // element.compile_time_size
     values = element.unpack(raw, count) if 0 < count <= _LONGEST_LIST else ()
-    # A NaN's payload does not survive a Python float.
-    exact = not any(isinstance(value, float) and math.isnan(value) for value in values) or element.pack(values) == raw
     printer.print_string("dense<")
-    if values and exact:
+    if values and _spells(values, element, raw):
         if splat:
             self._print_one_elem(values[0], printer)
         else:
@@ -76,34 +83,74 @@ def _print(self: DenseIntOrFPElementsAttr[Any], printer: Printer) -> None:
     printer.print_string(">")
 
 
-def _element_to_type(self: Any, parser: AttrParser, element: Any) -> Any:
-    """A hexadecimal literal of a float type is its bit pattern."""
-    if isinstance(element, AnyFloat) and self.span.text.lower().startswith("0x"):
-        if self.value.bit_length() > element.bitwidth:
-            parser.raise_error(f"hexadecimal constant is too wide for {element}", at_position=self.span)
-        return element.unpack(self.value.to_bytes(element.compile_time_size, "little"), 1)[0]
-    return _to_type(self, parser, element)
+def check_size(parser: AttrParser, size: int) -> None:
+    if size > _LARGEST_EXPANDED:
+        parser.raise_error(f"written out, this constant is over {_LARGEST_EXPANDED >> 30} GiB")
+
+
+def pack(parser: AttrParser, literals: Sequence[Any], element: Any) -> bytes:
+    """The bytes of these tensor literal elements. A hexadecimal one of a float type is its bit pattern."""
+
+    def encode(literal: Any) -> bytes:
+        if isinstance(element, ComplexType) != isinstance(literal.value, tuple):
+            parser.raise_error(f"expected a value of type {element}", at_position=literal.span)
+        if isinstance(element, ComplexType):
+            return pack(parser, literal.value, element.element_type)
+        if isinstance(element, AnyFloat) and literal.span.text[:2] in ("0x", "0X"):
+            if literal.value.bit_length() > element.bitwidth:
+                parser.raise_error(f"hexadecimal constant is too wide for {element}", at_position=literal.span)
+            return literal.value.to_bytes(element.compile_time_size, "little")
+        value = literal.to_type(parser, element)
+        if isinstance(element, IntegerType) and (value := element.normalized_value(value)) is None:
+            parser.raise_error(f"this value is out of range for {element}", at_position=literal.span)
+        try:
+            return element.pack((value,))
+        except OverflowError:
+            return element.pack((math.copysign(math.inf, value),))
+
+    return b"".join(map(encode, literals))
+
+
+def _parse_element(self: AttrParser) -> Any:
+    """A complex literal is a pair of literals, so that each part may be a bit pattern."""
+    span = self._current_token.span
+    parts: Any = self.parse_optional_comma_separated_list(self.Delimiter.PAREN, lambda: _parse_scalar(self))
+    if parts is None:
+        return _parse_scalar(self)
+    if len(parts) != 2:
+        self.raise_error("a complex number has two parts", at_position=span)
+    return self._TensorLiteralElement(False, tuple(parts), span)
+
+
+def _from_hexadecimal(parser: AttrParser, text: str, shaped: Any, start: int) -> bytes:
+    try:
+        raw = bytes.fromhex(text[3:-1] if text.startswith('"0x') else "-")
+    except ValueError:
+        parser.raise_error("a dense string must be hexadecimal, and start with 0x", start)
+    if shaped.element_type != i1:
+        return raw
+    count, flags = math.prod(shaped.get_shape()), np.frombuffer(raw, np.uint8)
+    if len(raw) == (count + 7) // 8:
+        flags = np.unpackbits(flags, count=count, bitorder="little")
+    return np.where(flags, np.uint8(0xFF), np.uint8(0)).tobytes()
 
 
 def _parse(self: AttrParser, shaped: Any) -> DenseIntOrFPElementsAttr[Any]:
-    start = self._current_token.span.start
-    self.parse_punctuation("<", " in dense attribute")
-    if self._current_token.kind != MLIRTokenKind.STRING_LIT:
-        self._resume_from(start)
-        return _parse_dense(self, shaped)
-    digits = self._consume_token().text[3:-1]
-    self.parse_punctuation(">", " in dense attribute")
+    start, text, literals, shape = self.pos, None, list[Any](), list[int]()
+    with self.in_angle_brackets():
+        if self._current_token.kind == MLIRTokenKind.STRING_LIT:
+            text = self._consume_token().text
+        elif self._current_token.kind != MLIRTokenKind.GREATER:
+            literals, shape = self._parse_tensor_literal()
     if shaped is None:
         self.parse_punctuation(":", " in dense attribute")
         shaped = self._parse_dense_literal_type()
-    try:
-        raw = bytes.fromhex(digits)
-    except ValueError:
-        self.raise_error("a dense string must be hexadecimal", start)
+    if shape and shape != list(shaped.get_shape()):
+        self.raise_error(f"a literal of shape {shape} cannot be a {shaped}", start)
+    raw = _from_hexadecimal(self, text, shaped, start) if text else pack(self, literals, shaped.element_type)
     count, size = math.prod(shaped.get_shape()), shaped.element_type.compile_time_size
-    if shaped.element_type == i1 and len(raw) == (count + 7) // 8:
-        raw = (np.unpackbits(np.frombuffer(raw, np.uint8), count=count, bitorder="little") * np.uint8(0xFF)).tobytes()
-    elif len(raw) == size:
+    if len(raw) == size:
+        check_size(self, count * size)
         raw *= count
     if len(raw) != count * size:
         self.raise_error(f"{len(raw)} bytes cannot be the {count} elements of {shaped}", start)
@@ -114,7 +161,7 @@ def repair() -> None:
     patches = [
         (DenseIntOrFPElementsAttr, "is_splat", _is_splat),
         (DenseIntOrFPElementsAttr, "print_without_type", _print),
-        (AttrParser._TensorLiteralElement, "to_type", _element_to_type),
+        (AttrParser, "_parse_tensor_literal_element", _parse_element),
         (AttrParser, "parse_dense_int_or_fp_elements_attr", _parse),
     ]
     for owner, name, replacement in patches:

@@ -2,11 +2,25 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from typing import Any
 
-from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, i64
+import numpy as np
+from xdsl.dialects.builtin import ArrayAttr, DenseIntOrFPElementsAttr, IntegerAttr, TensorType, i64
 from xdsl.ir import Attribute
+from xdsl.parser import AttrParser
 from xdsl.printer import Printer
+from xdsl.utils.mlir_lexer import MLIRTokenKind, StringLiteral
+
+from unspool.dialects.repairs import constants
+
+STRING_TENSORS: dict[type[Attribute], Callable[[list[bytes], Any], Attribute]] = {}
+"""For an element type of strings, what makes the attribute of `dense<["a", "b"]>` from its values and its type."""
+
+_STRINGS = (MLIRTokenKind.STRING_LIT, MLIRTokenKind.BYTES_LIT)
+_parse_parametrized = AttrParser._parse_optional_builtin_parametrized_attr
+_parse_dense = AttrParser._parse_builtin_dense_attr
 
 
 def _print_array(self: ArrayAttr[Any], printer: Printer) -> None:
@@ -22,5 +36,71 @@ def _print_array(self: ArrayAttr[Any], printer: Printer) -> None:
         printer.print_list(self.data, print_item)
 
 
+def _parse_strings(parser: AttrParser) -> list[bytes]:
+    rows = parser.parse_optional_comma_separated_list(parser.Delimiter.SQUARE, lambda: _parse_strings(parser))
+    if rows is not None:
+        return [text for row in rows for text in row]
+    if parser._current_token.kind not in _STRINGS:
+        parser.raise_error("expected a string")
+    return [StringLiteral.from_span(parser._consume_token().span).bytes_contents]
+
+
+def _parse_dense_or_strings(self: AttrParser) -> Attribute:
+    start = self.pos
+    self.parse_punctuation("<", " in dense attribute")
+    first = self.pos
+    while self.parse_optional_punctuation("["):
+        pass
+    token = self._current_token
+    if token.kind not in _STRINGS or (token.span.start == first and token.text.startswith('"0x')):
+        self._resume_from(start)
+        return _parse_dense(self)
+    self._resume_from(first)
+    values = _parse_strings(self)
+    self.parse_punctuation(">", " in dense attribute")
+    self.parse_punctuation(":", " in dense attribute")
+    shaped = self.parse_type()
+    if not (isinstance(shaped, TensorType) and type(shaped.element_type) in STRING_TENSORS):
+        self.raise_error("expected numbers, or a hexadecimal string that starts with 0x", start)
+    if len(values) == 1 and shaped.has_static_shape():
+        constants.check_size(self, 1024 * shaped.element_count())  # about what an attribute of its own takes
+        values *= shaped.element_count()
+    return STRING_TENSORS[type(shaped.element_type)](values, shaped)
+
+
+def _parse_sparse(parser: AttrParser) -> Attribute:
+    """`sparse<[[0, 1], [2, 0]], [1.5, 2.5]> : tensor<3x2xf32>`, as the dense tensor that it stands for."""
+    start, indices, values = parser.pos, list[Any](), list[Any]()
+    with parser.in_angle_brackets():
+        if parser._current_token.kind != MLIRTokenKind.GREATER:
+            indices = parser._parse_tensor_literal()[0]
+            parser.parse_punctuation(",")
+            values = parser._parse_tensor_literal()[0]
+    parser.parse_punctuation(":")
+    shaped: Any = parser._parse_dense_literal_type()
+    shape, element = shaped.get_shape(), shaped.element_type
+    constants.check_size(parser, math.prod(shape) * element.compile_time_size)
+    rows = np.zeros((math.prod(shape), element.compile_time_size), np.uint8)
+    if values:
+        packed = np.frombuffer(constants.pack(parser, values, element), np.uint8).reshape(len(values), -1)
+        # Equal coordinates may be written once.
+        flat = [index.to_int(parser) for index in indices] * (len(shape) if len(indices) == 1 else 1)
+        try:
+            rows[np.ravel_multi_index(tuple(np.reshape(flat, (-1, len(shape))).T), shape)] = packed
+        except (ValueError, TypeError):
+            parser.raise_error(f"these indices and values do not fit {shaped}", start)
+    return DenseIntOrFPElementsAttr(shaped, constants.held(rows.reshape(-1)))
+
+
+def _parse_parametrized_or_sparse(self: AttrParser) -> Attribute | None:
+    return _parse_sparse(self) if self.parse_optional_keyword("sparse") else _parse_parametrized(self)
+
+
 def repair() -> None:
-    ArrayAttr.print_builtin = _print_array  # type: ignore[method-assign]
+    patches = [
+        (ArrayAttr, "print_builtin", _print_array),
+        (AttrParser, "_parse_builtin_dense_attr", _parse_dense_or_strings),
+        (AttrParser, "_parse_optional_builtin_parametrized_attr", _parse_parametrized_or_sparse),
+    ]
+    for owner, name, replacement in patches:
+        setattr(owner, name, replacement)

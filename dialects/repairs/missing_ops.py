@@ -2,10 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Self
+from typing import Any, Self, cast
 
 from xdsl.dialects import arith, memref, vector
-from xdsl.dialects.builtin import ArrayAttr, BoolAttr, IndexType, IntegerAttr, MemRefType, VectorType, i32
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    BoolAttr,
+    IndexType,
+    IntegerAttr,
+    MemRefType,
+    StringAttr,
+    VectorType,
+    i1,
+    i32,
+)
 from xdsl.irdl import (
     IRDLOperation,
     ParsePropInAttrDict,
@@ -19,6 +29,18 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, Pure
+from xdsl.utils.exceptions import VerifyException
+
+
+def _verify_lanes(op: GatherOp | ScatterOp, values: Any) -> None:
+    base: Any = op.base.type
+    if len(op.offsets) != base.get_num_dims():
+        raise VerifyException("expected one offset for each dimension of the buffer")
+    shape = values.get_shape()
+    if cast(Any, op.indices.type).get_shape() != shape or op.mask.type != VectorType(i1, shape):
+        raise VerifyException("expected one index and one i1 for each lane")
+    if values.element_type != base.element_type:
+        raise VerifyException("expected the buffer's element type")
 
 
 @irdl_op_definition
@@ -38,6 +60,9 @@ class GatherOp(IRDLOperation):
         "type($base) `,` type($indices) `,` type($mask) `,` type($pass_thru) `into` type($result)"
     )
 
+    def verify_(self) -> None:
+        _verify_lanes(self, self.result.type)
+
 
 @irdl_op_definition
 class ScatterOp(IRDLOperation):
@@ -55,6 +80,9 @@ class ScatterOp(IRDLOperation):
         "type($base) `,` type($indices) `,` type($mask) `,` type($value)"
     )
 
+    def verify_(self) -> None:
+        _verify_lanes(self, self.value.type)
+
 
 @irdl_op_definition
 class ShapeCastOp(IRDLOperation):
@@ -65,6 +93,11 @@ class ShapeCastOp(IRDLOperation):
 
     traits = traits_def(Pure())
     assembly_format = "$source attr-dict `:` type($source) `to` type($result)"
+
+    def verify_(self) -> None:
+        source, result = cast(Any, self.source.type), self.result.type
+        if (source.element_type, source.element_count()) != (result.element_type, result.element_count()):
+            raise VerifyException("source and result must have the same elements")
 
 
 @irdl_op_definition
@@ -82,6 +115,10 @@ class ContractOp(IRDLOperation):
 
     traits = traits_def(Pure())
     irdl_options = (ParsePropInAttrDict(),)
+
+    def verify_(self) -> None:
+        if len(self.indexing_maps) != 3 or StringAttr("reduction") not in self.iterator_types.data:
+            raise VerifyException("expected three indexing maps and at least one reduction")
 
     def print(self, printer: Printer) -> None:
         printer.print_op_attributes(self.properties)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from xdsl.dialects.builtin import FusedLoc, NoneAttr
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind, StringLiteral
@@ -40,11 +41,18 @@ def _parse_aliased_location(self: AttrParser) -> Any:
             definitions = self.__dict__["_location_definitions"] = {m[1]: m.end() for m in matches}
         # Taking the entry out while it is parsed turns a cycle into an undefined alias.
         if (position := definitions.pop(token.text, None)) is not None:
-            self._resume_from(position)
-            location = self._parse_location()
-            definitions[token.text] = position
+            location = position
+            if isinstance(position, int):
+                self._resume_from(position)
+                location = self._parse_location()
+            definitions[token.text] = location
             self._resume_from(token.span.end)
             return location
+    if self.parse_optional_keyword("fused"):
+        if self.parse_optional_punctuation("<"):
+            self.parse_attribute()  # the metadata, which nothing here reads
+            self.parse_punctuation(">")
+        return FusedLoc(tuple(self.parse_comma_separated_list(self.Delimiter.SQUARE, self._parse_location)), NoneAttr())
     return _parse_location(self)
 
 
