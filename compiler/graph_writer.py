@@ -138,7 +138,9 @@ def _output_type(port: Port, actual: Attribute) -> Attribute:
     if not _agrees(actual, port.type):
         return actual
     # A named size keeps its name even where its value is known.
-    return port.type if port.size_names else types.refine(port.type, actual)
+    if port.size_names or isinstance(port.type, onnx.SeqType | onnx.OptType):
+        return port.type
+    return types.refine(port.type, actual)
 
 
 def _write_value(name: str, found: Attribute, value: ValueInfoProto) -> None:

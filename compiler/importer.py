@@ -175,6 +175,8 @@ def _output_port(value: ValueInfoProto, inferred: Attribute) -> Port:
     validate(not isinstance(inferred, NoneType), f"output {quoted(kept.as_text(value.name))} is an omitted value")
     declared = _declared(value, "output")
     found, names = types.refine(inferred, declared), types.size_names(value.type)
+    if isinstance(declared, onnx.SeqType | onnx.OptType) and types.refine(declared, found) == found:
+        found = declared
     if isinstance(found, TensorType) and names:
         if found.get_num_dims() != len(types.shape_of(declared) or ()):
             return _port(value, found, {})

@@ -92,7 +92,7 @@ def read_tensor(tensor: TensorProto, external: ExternalData | None = None) -> Ar
         if external is None:
             raise Invalid("its values are in an external file, so the model must be given by its path")
         raw = external(tensor)
-    elif not (raw := tensor.raw_data) and count:
+    elif not (raw := tensor.raw_data):
         try:
             return numpy_helper.to_array(tensor)
         except (ValueError, IndexError):

@@ -31,6 +31,8 @@ from xdsl.printer import Printer
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, Pure
 from xdsl.utils.exceptions import VerifyException
 
+_ADD = "#vector.kind<add>"
+
 
 def _verify_lanes(op: GatherOp | ScatterOp, values: Any) -> None:
     base: Any = op.base.type
@@ -129,6 +131,8 @@ class ContractOp(IRDLOperation):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         properties = parser.parse_optional_attr_dict()
+        if str(properties.pop("kind", _ADD)) != _ADD:
+            parser.raise_error("only a contraction that adds is supported")
         operands = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_unresolved_operand)
         parser.parse_punctuation(":")
         types = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
