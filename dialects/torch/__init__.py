@@ -11,6 +11,7 @@ from unspool.dialects.torch.control import *
 from unspool.dialects.torch.definition import *
 from unspool.dialects.torch.literals import ConstantOp, FromSizesOp, ItemOp
 from unspool.dialects.torch.movement import *
+from unspool.dialects.torch.ordered import *
 from unspool.dialects.torch.pointwise import *
 from unspool.dialects.torch.pooling import *
 from unspool.dialects.torch.reduction import *

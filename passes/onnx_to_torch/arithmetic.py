@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 from functools import reduce
 
 from unspool.dialects import torch
-from unspool.dialects.elements import FLOAT64, is_float, is_unsigned
+from unspool.dialects.elements import FLOAT32, FLOAT64, INT8, is_float, is_narrow, is_unsigned
 from unspool.dialects.errors import validate
 from unspool.dialects.torch import Tensor
 from unspool.passes.onnx_to_torch.registry import lowers
@@ -100,6 +101,27 @@ def bit_shift(x: Tensor, amount: Tensor, *, direction: str) -> Tensor:
 @lowers("Sign")
 def sign(x: Tensor) -> Tensor:
     return (x > 0).where(1, x if is_unsigned(x.dtype) else (x < 0).where(-1, x))
+
+
+def _comparable(x: Tensor) -> Tensor:
+    """`x` in a type that has arithmetic and holds each of its values."""
+    return x.to(FLOAT32 if is_float(x.dtype) else INT8) if is_narrow(x.dtype) else x
+
+
+@lowers("IsNaN")
+def is_nan(x: Tensor) -> Tensor:
+    x = _comparable(x)
+    return ~x.eq(x)
+
+
+@lowers("IsInf")
+def is_inf(x: Tensor, *, detect_negative: int, detect_positive: int) -> Tensor:
+    x = _comparable(x)
+    if detect_negative and detect_positive:
+        return torch.abs(x).eq(math.inf)
+    if detect_negative or detect_positive:
+        return x.eq(math.inf if detect_positive else -math.inf)
+    return torch.full(x.shape, torch.constant(False))
 
 
 @lowers("Where")

@@ -23,4 +23,13 @@ def dtype_from_code(code: int) -> DType:
 
 @lowers("Cast")
 def cast(x: Tensor, *, to: int, saturate: int = 1, round_mode: str = "up") -> Tensor:
-    return x.to(dtype_from_code(to))
+    return convert(x, dtype_from_code(to), bool(saturate), round_mode)
+
+
+@lowers("CastLike")
+def cast_like(x: Tensor, like: Tensor, *, saturate: int = 1, round_mode: str = "up") -> Tensor:
+    return convert(x, like.dtype, bool(saturate), round_mode)
+
+
+def convert(x: Tensor, dtype: DType, saturate: bool = True, round_mode: str = "up") -> Tensor:
+    return x.to(dtype)

@@ -1,4 +1,4 @@
-"""The Reduce ops."""
+"""The Reduce ops, running totals and LogSoftmax."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ from collections.abc import Callable
 
 from unspool.dialects import dims, torch
 from unspool.dialects.elements import FLOAT64, is_float
+from unspool.dialects.errors import validate
 from unspool.dialects.torch import Ints, Tensor
-from unspool.passes.onnx_to_torch.registry import lowers
+from unspool.passes.onnx_to_torch.activation import along_softmax_axis
+from unspool.passes.onnx_to_torch.registry import Node, lowers
 from unspool.passes.scalars import computed_in
 
 Reduction = Callable[[Tensor, Ints, bool], Tensor]
@@ -56,3 +58,27 @@ def _register(op_type: str, reduce: Reduction) -> None:
 
 for _op_type, _reduce in _REDUCTIONS.items():
     _register(_op_type, _reduce)
+
+
+@lowers("LogSoftmax")
+def log_softmax(x: Tensor, *, axis: int, node: Node) -> Tensor:
+    rows, at = along_softmax_axis(x.to(computed_in(x.dtype)), axis, node)
+    shifted = rows - torch.amax(rows, [at], keepdim=True)
+    y = shifted - torch.log(torch.sum(torch.exp(shifted), [at], keepdim=True))
+    return y.to(x.dtype).reshape(*x.shape)
+
+
+@lowers("CumSum", "CumProd")
+def running_total(x: Tensor, axis: Tensor, *, exclusive: int, reverse: int, node: Node) -> Tensor:
+    validate(axis.size == 1, "expected one axis")
+    at = x.axis(axis.ints("the axis")[0])
+    reduce, identity = ("add", 0) if node.op.op_type == "CumSum" else ("mul", 1)
+    y = torch.flip(x, [at] if reverse else [])
+    if exclusive:
+        y = torch.constant_pad(y, x.like(identity), torch.replaced([0] * 2 * x.rank, at, 1)).narrow(at, 0, x.shape[at])
+    return torch.flip(torch.cumulative(y, at, reduce), [at] if reverse else [])
+
+
+@lowers("LogCumSumExp")
+def log_cum_sum_exp(x: Tensor, *, axis: int) -> Tensor:
+    return torch.cumulative(x, x.axis(axis), "logaddexp")

@@ -1,0 +1,99 @@
+"""Ops whose elements depend on one another in order: running totals, scatters, sorting and greedy selection."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from unspool.dialects import dims
+from unspool.dialects.elements import BOOL, INT64, Array, DType, is_float
+from unspool.dialects.errors import quoted, validate
+from unspool.dialects.torch.building import expect
+from unspool.dialects.torch.definition import Sizes, operation
+from unspool.dialects.torch.movement import indexed_shape, same_size, validate_axes
+from unspool.dialects.torch.pointwise import common_type
+from unspool.dialects.torch.tensor import Tensor, replaced
+
+_RUNNING = {"add": np.add, "mul": np.multiply, "logaddexp": np.logaddexp}
+_UPDATES = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
+
+
+def _running(x: Array, axis: int, reduce: str) -> Array:
+    wide: DType = np.dtype(np.float32) if is_float(x.dtype) and x.dtype.itemsize < 4 else x.dtype
+    return _RUNNING[reduce].accumulate(x.astype(wide), axis)
+
+
+@operation(fold=_running)
+def cumulative(x: Tensor, axis: int, reduce: str) -> Tensor:
+    """Each element combined with all before it along `axis`, by "add", "mul" or "logaddexp"."""
+    validate(reduce in _RUNNING, f"{quoted(reduce)} is not one of {', '.join(_RUNNING)}")
+    validate_axes([axis], x.rank)
+    return Tensor(common_type("floats" if reduce == "logaddexp" else "numbers", x), x.shape)
+
+
+def _put(x: Array, updates: Array, indices: Sequence[Array], reduce: str) -> Array | None:
+    if any(at.size and not -size <= int(at.min()) <= int(at.max()) < size for at, size in zip(indices, x.shape)):
+        return None  # It is left to fail at run time.
+    result, places = x.copy(), tuple(at.astype(INT64) for at in indices)
+    if reduce == "none":
+        result[places] = updates
+    else:
+        _UPDATES[reduce].at(result, places, updates)
+    return result
+
+
+@operation(fold=_put)
+def index_put(x: Tensor, updates: Tensor, indices: Sequence[Tensor], reduce: str = "none") -> Tensor:
+    """`x` after NumPy's `x[i, j] = updates`, in row-major order, so that the last of repeated indices wins.
+
+    With `reduce` as "add", "mul", "max" or "min", each update is combined with what is there. Indices are as `index`'s.
+    """
+    validate(reduce in ("none", *_UPDATES), f"{quoted(reduce)} is not one of none, {', '.join(_UPDATES)}")
+    validate(x.dtype == updates.dtype, "the operands' element types differ")
+    if reduce != "none":
+        common_type("numbers or booleans", x)
+    shape = indexed_shape(x, indices, 0)
+    validate(len(shape) == updates.rank, f"the updates must have rank {len(shape)}, not {updates.rank}")
+    for wanted, given in zip(shape, updates.shape):
+        same_size(wanted, given, "the updates and the indexed elements differ in shape")
+    return Tensor(x.dtype, x.shape)
+
+
+def _first(x: Array, k: Sequence[int], axis: int, largest: bool) -> tuple[Array, Array]:
+    keys = x.astype(np.float64) if is_float(x.dtype) else x
+    if largest:
+        order = x.shape[axis] - 1 - np.flip(np.argsort(np.flip(keys, axis), axis, kind="stable"), axis)
+    else:
+        order = np.argsort(keys, axis, kind="stable")
+    order = order.take(np.arange(k[0]), axis)
+    return np.take_along_axis(x, order, axis), order
+
+
+@operation(fold=_first)
+def topk(x: Tensor, k: Sizes, axis: int, largest: bool = False) -> tuple[Tensor, Tensor]:
+    """The first `k` elements of a stable sort along `axis`, and their indices. NaN counts as the greatest value."""
+    validate_axes([axis], x.rank)
+    validate(len(k) == 1, "expected one k")
+    fits = dims.all_of(dims.at_least(k[0], 0), dims.at_least(x.shape[axis], k[0]))
+    expect(fits, f"k is out of range for an axis of size {x.shape[axis]}")
+    shape = replaced(x.shape, axis, k[0])
+    return Tensor(common_type("numbers or booleans", x), shape), Tensor(INT64, shape)
+
+
+@operation()
+def nms(boxes: Tensor, order: Tensor, counts: Tensor, threshold: Tensor, limit: Sizes) -> Tensor:
+    """Greedy non-maximum suppression: whether each candidate is kept.
+
+    `boxes` is [B, N, 4], the low corner then the high one. Each row of `order`, [B, C, M], lists boxes best first, and
+    its first `counts` [B, C] are candidates. One is kept unless `limit` are kept already, or its intersection over
+    union with one of those exceeds the scalar `threshold`.
+    """
+    ranks = boxes.rank, order.rank, counts.rank, threshold.rank, len(limit)
+    validate(ranks == (3, 3, 2, 0, 1), "expected operands of ranks 3, 3, 2 and 0, and one limit")
+    validate(order.dtype == counts.dtype == INT64, "the order and the counts must be i64")
+    common_type("floats", boxes, threshold)
+    same_size(boxes.shape[2], 4, "a box must have four coordinates")
+    for a, b in ((boxes.shape[0], order.shape[0]), *zip(order.shape, counts.shape)):
+        same_size(a, b, "the operands differ in batches or classes")
+    return Tensor(BOOL, order.shape)

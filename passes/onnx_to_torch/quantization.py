@@ -1,0 +1,103 @@
+"""Linear quantisation: for a whole tensor, along an axis, or in blocks."""
+
+from __future__ import annotations
+
+from unspool.dialects import dims, torch
+from unspool.dialects.elements import FLOAT32, FLOAT64, UINT8, DType, extremes, is_float, is_narrow
+from unspool.dialects.errors import validate
+from unspool.dialects.torch import Tensor
+from unspool.passes.onnx_to_torch.casts import convert, dtype_from_code
+from unspool.passes.onnx_to_torch.registry import lowers
+
+
+def is_zero(zero_point: Tensor | None) -> bool:
+    """Whether a zero point is absent or a constant 0, so that it needs no arithmetic."""
+    return zero_point is None or (zero_point.array is not None and not zero_point.array.astype(FLOAT32).any())
+
+
+def spread(parameter: Tensor, x: Tensor, axis: int, block_size: int = 0) -> Tensor:
+    """A scale or a zero point, shaped so that it broadcasts to `x`."""
+    if parameter.size == 1 and (parameter.rank < 2 or block_size):
+        return parameter.reshape()
+    at = x.axis(axis)
+    if not block_size:
+        validate(parameter.rank == 1, "without a block size, a scale or zero point must be a scalar or a vector")
+        fits = dims.any_of(dims.equal(parameter.size, x.shape[at]), dims.equal(parameter.size, 1))
+        torch.check(fits, f"a scale or zero point must have one element, or one for each along axis {at}")
+        return parameter.expand(x.shape[at]).along(at, x.rank)
+    validate(block_size > 0 and parameter.rank == x.rank, "a blocked scale or zero point must have the input's rank")
+    blocks = torch.replaced(x.shape, at, dims.ceildiv(x.shape[at], block_size))
+    reason = f"blocks of {block_size} need a scale and zero point of shape {list(blocks)}"
+    torch.check(dims.all_of(*map(dims.equal, parameter.shape, blocks)), reason)
+    return torch.index(parameter.reshape(*blocks), [torch.arange([x.shape[at]]) / block_size], at)
+
+
+def quantize(scaled: Tensor, zero_point: Tensor | None, dtype: DType, saturate: bool = True) -> Tensor:
+    """Values that have been divided by their scale, as the nearest ones of `dtype`."""
+    y = scaled.to(FLOAT64 if dtype.itemsize > 2 or scaled.dtype == FLOAT64 else FLOAT32)
+    y = y if is_float(dtype) else torch.round(y)
+    if zero_point is not None and not is_zero(zero_point):
+        y = y + zero_point.to(y.dtype)
+    if is_float(dtype):
+        return convert(y, dtype, saturate)
+    # Written so that NaN, which no integer stands for, becomes the least value.
+    low, high = extremes(dtype)
+    y = (y > low).where(y, low)
+    return (y < high).where(y, high).to(dtype)
+
+
+def centred(x: Tensor, zero_point: Tensor | None) -> Tensor:
+    """Quantised values less their zero point, as float32."""
+    if zero_point is None or is_zero(zero_point):
+        return x.to(FLOAT32)
+    # Only 32-bit integers are not exact as floats.
+    exact = x.dtype if x.dtype.itemsize == 4 else FLOAT32
+    return (x.to(exact) - zero_point.to(exact)).to(FLOAT32)
+
+
+@lowers("QuantizeLinear")
+@lowers("QuantizeLinear", domain="com.microsoft")
+def quantize_linear(
+    x: Tensor,
+    scale: Tensor,
+    zero_point: Tensor | None = None,
+    *,
+    axis: int = 1,
+    block_size: int = 0,
+    output_dtype: int = 0,
+    precision: int = 0,
+    saturate: int = 1,
+) -> Tensor:
+    dtype = dtype_from_code(output_dtype) if output_dtype else UINT8 if zero_point is None else zero_point.dtype
+    validate(zero_point is None or zero_point.dtype == dtype, "output_dtype is not the zero point's type")
+    divided_in = dtype_from_code(precision) if precision else scale.dtype
+    if not is_float(divided_in) or is_narrow(divided_in):
+        divided_in = FLOAT32 if is_float(divided_in) else FLOAT64
+    scaled = x.to(divided_in) / spread(scale.to(divided_in), x, axis, block_size)
+    zero_point = None if zero_point is None else spread(zero_point, x, axis, block_size)
+    return quantize(scaled, zero_point, dtype, bool(saturate))
+
+
+@lowers("DequantizeLinear")
+@lowers("DequantizeLinear", domain="com.microsoft")
+def dequantize_linear(
+    x: Tensor,
+    scale: Tensor,
+    zero_point: Tensor | None = None,
+    *,
+    axis: int = 1,
+    block_size: int = 0,
+    output_dtype: int = 0,
+) -> Tensor:
+    dtype = dtype_from_code(output_dtype) if output_dtype else FLOAT32 if is_narrow(scale.dtype) else scale.dtype
+    zero_point = None if zero_point is None else spread(zero_point, x, axis, block_size)
+    return (centred(x, zero_point) * spread(scale.to(FLOAT32), x, axis, block_size)).to(dtype)
+
+
+@lowers("DynamicQuantizeLinear")
+def dynamic_quantize_linear(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    low, high = torch.amin(x, range(x.rank)).clamp(high=0), torch.amax(x, range(x.rank)).clamp(low=0)
+    # A tensor of zeros has no range. ONNX Runtime gives it a scale of 1.
+    scale = high.eq(low).where(1, (high - low) / 255)
+    zero_point = quantize(-low / scale, None, UINT8)
+    return quantize(x / scale, zero_point, UINT8), scale, zero_point
