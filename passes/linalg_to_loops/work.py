@@ -1,0 +1,110 @@
+"""An estimate of how many instructions a block runs, as a size that is known before it starts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from xdsl.dialects import arith, func, memref, scf
+from xdsl.dialects.builtin import VectorType
+from xdsl.ir import Block, Operation, SSAValue
+
+from unspool.dialects import dims
+from unspool.dialects.builder import INDEX
+from unspool.dialects.dims import Atom, Call, Dim, Symbol
+from unspool.dialects.repairs.missing_ops import ContractOp
+from unspool.passes.analysis import Analysis, is_known_outside
+
+_GUESSED_TRIPS = 64
+"""For a loop whose length depends on data."""
+_MEANINGFUL_BOUND = 2**24
+"""A larger bound of a size comes from the width of integers, not from the program."""
+_LIBRARY_CALL = 20
+_CHEAP_MATH = ("math.abs", "math.fma", "math.copysign", "math.floor", "math.ceil", "math.round", "math.trunc")
+
+
+class Work:
+    """Estimates for the blocks of one function. `callees` holds the work of one call of other functions."""
+
+    def __init__(self, function: func.FuncOp, lanes: int, callees: Mapping[str, int]) -> None:
+        self.analysis = Analysis(function)
+        self._lanes, self._callees = lanes, callees
+        self._ranges: dict[Atom, tuple[Dim, Dim]] = {}
+        for op in function.walk():
+            for index, start, stop, _ in _loops(op):
+                low, limit = self.analysis.size(start), self.analysis.size(stop)
+                symbol = Symbol("i", dims.bounds(low)[0], dims.INT64_MAX, limit=limit, source=index)
+                self.analysis.record(index, symbol.dim)
+                self._ranges[symbol] = low, limit - 1
+
+    def trips(self, start: SSAValue, stop: SSAValue, step: SSAValue) -> Dim:
+        return dims.ceildiv(self.analysis.size(stop) - self.analysis.size(start), self.analysis.size(step))
+
+    def of_block(self, block: Block, scope: Operation) -> Dim:
+        """The work of one run of `block`, in terms of what is defined outside `scope`."""
+        return dims.total(self._of_op(op, scope) for op in block.ops)
+
+    def _of_op(self, op: Operation, scope: Operation) -> Dim:
+        if op.regions:
+            # Both branches of an `scf.if` count: a bound that is cheap to compute matters more than a tight one.
+            inside = dims.total(self.of_block(block, scope) for region in op.regions for block in region.blocks)
+            if loops := _loops(op):
+                return inside * dims.product(self._at_most(self.trips(*limits), scope) for _, *limits in loops)
+            return inside * (1 if isinstance(op, scf.IfOp) else _GUESSED_TRIPS)
+        if isinstance(op, func.CallOp):
+            return self._callees.get(op.callee.root_reference.data, _MEANINGFUL_BOUND)
+        if isinstance(op, memref.CopyOp):
+            return self._at_most(dims.product(self.analysis.shape(op.source)), scope) // self._lanes + 1
+        if isinstance(op, arith.ConstantOp | scf.YieldOp | scf.ReduceOp):
+            return 0
+        sizes = [v.type.element_count() for v in (*op.operands, *op.results) if isinstance(v.type, VectorType)]
+        # Each axis of a matrix product occurs in two of its three operands.
+        count = math.isqrt(math.prod(sizes[:3])) if isinstance(op, ContractOp) else max(sizes, default=1)
+        if op.name.startswith("math.") and not op.name.startswith((*_CHEAP_MATH, "math.sqrt")):
+            return _LIBRARY_CALL * count
+        return dims.ceildiv(count, self._lanes)
+
+    def _at_most(self, count: Dim, scope: Operation) -> Dim:
+        if is_known_outside(count, scope):
+            return dims.maximum(count, 0)
+        if (bound := dims.bounds(count)[1]) < _MEANINGFUL_BOUND:
+            return max(bound, 0)
+        found = self._extreme(count, True, scope)
+        return _GUESSED_TRIPS if found is None else dims.maximum(found, 0)
+
+    def _extreme(self, dim: Dim, upper: bool, scope: Operation) -> Dim | None:
+        """A bound of `dim` over all iterations, taking its factors as non-negative; None if it depends on data."""
+        result: Dim = 0
+        for monomial, coefficient in dims.terms(dim).items():
+            factors: list[Any] = [self._of_atom(atom, upper == (coefficient > 0), scope) for atom in monomial]
+            if None in factors:
+                return None
+            result += coefficient * dims.product(factors)
+        return result
+
+    def _of_atom(self, atom: Atom, upper: bool, scope: Operation) -> Dim | None:
+        if is_known_outside(atom.dim, scope):
+            return atom.dim
+        if atom in self._ranges:
+            return self._extreme(self._ranges[atom][upper], upper, scope)
+        if isinstance(atom, Call) and atom.kind in ("min", "max", "floordiv"):
+            a = self._extreme(atom.args[0], upper, scope)
+            b = self._extreme(atom.args[1], upper != (atom.kind == "floordiv"), scope)
+            if a is not None and b is not None:
+                if atom.kind == "floordiv":
+                    return a // dims.maximum(b, 1)
+                return dims.minimum(a, b) if atom.kind == "min" else dims.maximum(a, b)
+            if atom.kind == ("min" if upper else "max"):
+                return b if a is None else a
+        bound = atom.high if upper else atom.low
+        return bound if abs(bound) < _MEANINGFUL_BOUND else None
+
+
+def _loops(op: Operation) -> list[tuple[SSAValue, SSAValue, SSAValue, SSAValue]]:
+    """The index, start, stop and step of each counted loop that `op` is."""
+    if isinstance(op, scf.ParallelOp):
+        return list(zip(op.body.block.args, op.lowerBound, op.upperBound, op.step))
+    if isinstance(op, scf.ForOp) and op.lb.type == INDEX:
+        return [(op.body.block.args[0], op.lb, op.ub, op.step)]
+    return []

@@ -1,0 +1,33 @@
+// RUN: unspool-opt %s --approximate-math -o %t && filecheck %s --input-file %t
+// RUN: %if mlir-opt %{ %mlir-opt %t -o %t.upstream %}
+
+// CHECK-LABEL:   @exp_is_eight_multiply_adds
+// CHECK-COUNT-8: vector.fma
+// CHECK-NOT:     vector.fma
+// CHECK-NOT:     math.exp
+// CHECK:         return
+func.func @exp_is_eight_multiply_adds(%x: vector<8xf32>) -> vector<8xf32> {
+  %y = math.exp %x : vector<8xf32>
+  return %y : vector<8xf32>
+}
+
+// CHECK-LABEL: @tile_is_flattened
+// CHECK:       vector.shape_cast %x : vector<2x8xf32> to vector<16xf32>
+// CHECK-NOT:   math.{{erf|tanh|log|exp}}
+// CHECK:       return
+func.func @tile_is_flattened(%x: vector<2x8xf32>) -> vector<2x8xf32> {
+  %a = math.erf %x : vector<2x8xf32>
+  %b = math.tanh %a : vector<2x8xf32>
+  %c = math.log1p %b : vector<2x8xf32>
+  %d = math.expm1 %c : vector<2x8xf32>
+  return %d : vector<2x8xf32>
+}
+
+// CHECK-LABEL: @scalars_and_doubles_stay_exact
+// CHECK-NEXT:  math.exp %x : f32
+// CHECK-NEXT:  math.exp %d : vector<4xf64>
+func.func @scalars_and_doubles_stay_exact(%x: f32, %d: vector<4xf64>) -> (f32, vector<4xf64>) {
+  %a = math.exp %x : f32
+  %b = math.exp %d : vector<4xf64>
+  return %a, %b : f32, vector<4xf64>
+}
