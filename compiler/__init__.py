@@ -17,6 +17,14 @@ if TYPE_CHECKING:
     from unspool.model import compile as compile
     from unspool.pipeline import lower as lower
     from unspool.runtime.values import ValueInfo as ValueInfo
+    from unspool.session import ExecutionMode as ExecutionMode
+    from unspool.session import GraphOptimizationLevel as GraphOptimizationLevel
+    from unspool.session import InferenceSession as InferenceSession
+    from unspool.session import RunOptions as RunOptions
+    from unspool.session import SessionOptions as SessionOptions
+    from unspool.session import get_available_providers as get_available_providers
+    from unspool.session import get_device as get_device
+    from unspool.session import set_default_logger_severity as set_default_logger_severity
 
 __version__ = "0.1.0"
 
@@ -27,6 +35,15 @@ _HOMES = {
     "export_onnx": "exporter",
     "import_onnx": "importer",
     "lower": "pipeline",
+    # What code written for ONNX Runtime expects of its module.
+    "ExecutionMode": "session",
+    "GraphOptimizationLevel": "session",
+    "InferenceSession": "session",
+    "RunOptions": "session",
+    "SessionOptions": "session",
+    "get_available_providers": "session",
+    "get_device": "session",
+    "set_default_logger_severity": "session",
 }
 _MODULES: tuple[str, ...] = ()
 

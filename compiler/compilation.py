@@ -16,8 +16,8 @@ from unspool.codegen.ports import value_infos
 from unspool.dialects import signature
 from unspool.dialects.errors import UnspoolError, ValuesNeeded, quoted
 from unspool.dialects.onnx.bookkeeping import EXTERNAL_DATA
-from unspool.passes import processors
 from unspool.passes.target import target_of
+from unspool.runtime.loader import require_runnable
 from unspool.runtime.values import ValueInfo, checked
 from unspool.sources import Source
 
@@ -37,7 +37,11 @@ def without_collection() -> Iterator[None]:
             gc.enable()
 
 
-def checked_values(values: Mapping[str, Any], inputs: Sequence[ValueInfo]) -> dict[str, Any]:
+def inputs_of(module: ModuleOp) -> list[ValueInfo]:
+    return value_infos(signature.inputs(signature.main_function(module)))
+
+
+def _checked_values(values: Mapping[str, Any], inputs: Sequence[ValueInfo]) -> dict[str, Any]:
     infos = {info.name: info for info in inputs}
     if unknown := [name for name in values if name not in infos]:
         known = ", ".join(map(quoted, infos)) or "none"
@@ -64,17 +68,6 @@ def _refined(declared: ValueInfo, compiled: ValueInfo) -> ValueInfo:
     return compiled._replace(shape=tuple(sizes))
 
 
-def _require_runnable(module: ModuleOp) -> None:
-    target, host = target_of(module), processors.host()
-    if target.triple != host.triple:
-        raise UnspoolError(f"the model is compiled for {quoted(target.triple)}, and this machine is {host.triple}")
-    if (target.cpu, target.features) != (host.cpu, host.features):
-        from unspool.codegen.machine import missing_on_host
-
-        if missing := missing_on_host(target):
-            raise UnspoolError(f"the model is compiled for a processor with {', '.join(missing)}, which this one lacks")
-
-
 def _build(source: Source, request: Request, progress: Progress | None) -> Build:
     if progress:
         progress("import")
@@ -82,10 +75,10 @@ def _build(source: Source, request: Request, progress: Progress | None) -> Build
     if request.independent_sizes:
         _forget_size_names(module)
     main = signature.main_function(module)
-    result = Build(value_infos(signature.inputs(main)), value_infos(signature.outputs(main)))
+    result = Build(inputs_of(module), value_infos(signature.outputs(main)))
     if EXTERNAL_DATA in module.attributes:
         result.external = {location: source.external_digest(location) or "" for location in source.external_locations()}
-    options = replace(request.options, values=checked_values(request.options.values, result.inputs))
+    options = replace(request.options, values=_checked_values(request.options.values, result.inputs))
     if any(info.shape is None and not (info.sequence or info.optional) for info in result.inputs):
         return result
     try:
@@ -95,7 +88,7 @@ def _build(source: Source, request: Request, progress: Progress | None) -> Build
         if not result.needed:
             raise
         return result
-    _require_runnable(module)
+    require_runnable(target_of(module))
 
     from unspool.codegen.native import build_program
 

@@ -146,7 +146,7 @@ def compile(
     reordering does, and `tuned=False` compiles through plain loops. `progress` is told the name of each step.
     """
     count, request = thread_count(threads), make_request(shapes, values, cpu, exact, tuned)
-    if isinstance(source, str | os.PathLike) and os.path.splitext(source)[1] in (".so", ".dylib"):
+    if isinstance(source, str | os.PathLike) and os.fspath(source).endswith(".so"):
         from unspool.libraries import open_library
 
         return Model(open_library(os.fspath(source), request, count), threads)

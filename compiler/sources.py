@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import os
-import stat
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     from onnx import ModelProto
     from xdsl.dialects.builtin import ModuleOp
 
-_Shapes = Mapping[str, Sequence[int | None]]
 _HELD_IN_MEMORY = 1 << 20
 
 
@@ -45,12 +43,18 @@ class Source:
         except UnspoolError as error:
             raise UnspoolError(f"cannot import {self.name}: {error}") from None
 
-    def load(self, shapes: _Shapes) -> ModuleOp:
-        """A new module, which is the caller's to change."""
-        from unspool import pipeline, text
+    def origin(self) -> Any:
+        """The model in a form that `pipeline.load` takes."""
+        from unspool import text
 
         proto = self.proto()
-        return pipeline.load(text.parse_mlir(self.content(), self.name.strip("'")) if proto is None else proto, shapes)
+        return text.parse_mlir(self.content(), self.name.strip("'")) if proto is None else proto
+
+    def load(self, shapes: Mapping[str, Any]) -> ModuleOp:
+        """A new module, which is the caller's to change."""
+        from unspool import pipeline
+
+        return pipeline.load(self.origin(), shapes)
 
     def external_locations(self) -> list[str]:
         return sorted(set(_locations(self.proto())))
@@ -118,14 +122,11 @@ class _File(Source):
         except OSError:
             return None
 
-    def load(self, shapes: _Shapes) -> ModuleOp:
-        from unspool import pipeline
-
+    def origin(self) -> Any:
         for path in (self._given, self._path):
-            if stat.S_ISREG(self._status.st_mode) and path.exists():
-                if cache.identity(path.stat()) == cache.identity(self._status):
-                    return pipeline.load(path, shapes)
-        return super().load(shapes)
+            if path.is_file() and cache.identity(path.stat()) == cache.identity(self._status):
+                return path
+        return super().origin()
 
 
 class _Module(Source):
@@ -141,10 +142,8 @@ class _Module(Source):
     def digest(self) -> None:
         return None
 
-    def load(self, shapes: _Shapes) -> ModuleOp:
-        from unspool import pipeline
-
-        return pipeline.load(self._module, shapes)
+    def origin(self) -> ModuleOp:
+        return self._module
 
 
 def source_of(given: Any) -> Source:

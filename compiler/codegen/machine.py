@@ -15,7 +15,6 @@ from unspool.passes import processors
 from unspool.passes.processors import Target
 
 _ARCHITECTURES = ("x86_64", "aarch64", "arm64", "riscv64")
-_LEVELS = {"x86-64-v2": ["sse4.2"], "x86-64-v3": ["avx2", "fma"], "x86-64-v4": ["avx512bw", "avx512vl"]}
 _SPIN_HINTS = {"x86_64": "call void @llvm.x86.sse2.pause()", "aarch64": "call void @llvm.aarch64.hint(i32 1)"}
 
 
@@ -103,13 +102,3 @@ def runtime_text(target: Target, *more: str) -> str:
         f"@is_linux = private constant i1 {str(linux).lower()}\n",
     ]
     return "\n".join(parts)
-
-
-def missing_on_host(target: Target) -> list[str]:
-    """The features that code for `target` may use and this processor lacks."""
-    present = llvm.get_host_cpu_features()
-    wanted = [feature[1:] for feature in target.features.split(",") if feature.startswith("+")]
-    wanted += _LEVELS.get(target.cpu, [])
-    missing = [feature for feature in dict.fromkeys(wanted) if not present.get(feature, feature == "neon")]
-    is_known = target.cpu in (*_LEVELS, "generic", "x86-64", llvm.get_host_cpu_name())
-    return missing if is_known else [*missing, f"the instructions of {quoted(target.cpu)}"]

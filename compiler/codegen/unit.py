@@ -124,7 +124,8 @@ class Unit:
         return [main, Definition(ENTRY, _ENTRY_POINT, _ENTRY_POINT_NEEDS)]
 
 
-def _words(f: Function, base: str) -> Iterator[str]:
+def words_at(f: Function, base: str) -> Iterator[str]:
+    """The addresses of consecutive 64-bit words."""
     position = 0
     while True:
         yield f.let(f"getelementptr i64, ptr {base}, i64 {position}")
@@ -132,7 +133,7 @@ def _words(f: Function, base: str) -> Iterator[str]:
 
 
 def _read_inputs(f: Function, arguments: Sequence[Any]) -> None:
-    words = _words(f, "%inputs")
+    words = words_at(f, "%inputs")
     for argument in arguments:
         f.type(argument)
         pointer = f.let(f"load ptr, ptr {next(words)}")
@@ -142,7 +143,7 @@ def _read_inputs(f: Function, arguments: Sequence[Any]) -> None:
 
 
 def _write_outputs(f: Function, results: Sequence[SSAValue]) -> None:
-    words = _words(f, "%outputs")
+    words = words_at(f, "%outputs")
     no_memory = f.message(Status.OUT_OF_MEMORY, "cannot allocate memory for an output")
     for result in results:
         buffer = f.values[result]
@@ -153,10 +154,10 @@ def _write_outputs(f: Function, results: Sequence[SSAValue]) -> None:
             f.do(f"store {value}, ptr {word}")
 
 
-def assemble(definitions: Sequence[Definition]) -> str:
-    """The text of one LLVM module, but for what depends on the machine."""
+def assemble(definitions: Sequence[Definition], linked: Sequence[str] = ()) -> str:
+    """The text of one LLVM module, but for what depends on the machine, and for the functions `linked` to it."""
     declarations = {symbol: line for found in definitions for symbol, line in found.declarations.items()}
-    for found in definitions:
-        declarations.pop(found.symbol, None)
+    for symbol in (*linked, *(found.symbol for found in definitions)):
+        declarations.pop(symbol, None)
     metadata = ["!0 = !{}", '!1 = !{!"branch_weights", i32 1, i32 2000}']
     return "\n".join([*(found.text for found in definitions), *declarations.values(), *metadata, ""])

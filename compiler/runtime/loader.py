@@ -11,6 +11,9 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, Protocol
 
+from unspool.dialects.errors import UnspoolError, quoted
+from unspool.passes import processors
+from unspool.passes.processors import Target
 from unspool.runtime import elf
 
 RUNTIME_FUNCTIONS = tuple(
@@ -22,6 +25,7 @@ RUNTIME_FUNCTIONS = tuple(
     )
     for name in names
 )
+_LEVELS = {"x86-64-v2": ["sse4.2"], "x86-64-v3": ["avx2", "fma"], "x86-64-v4": ["avx512bw", "avx512vl"]}
 _library_numbers = itertools.count()
 _runtime: list[tuple[Image, dict[str, int]]] = []
 _runtime_lock = threading.Lock()
@@ -79,3 +83,23 @@ def runtime_functions(runtime: bytes) -> dict[str, int]:
                 os.register_at_fork(after_in_child=ctypes.CFUNCTYPE(None)(image["unspool_forget_workers"]))
                 _runtime.append((image, {name: image[name] for name in RUNTIME_FUNCTIONS}))
     return _runtime[0][1]
+
+
+def missing_on_host(target: Target) -> list[str]:
+    """The features that code for `target` may use and this processor lacks."""
+    import llvmlite.binding as llvm
+
+    present = llvm.get_host_cpu_features()
+    wanted = [feature[1:] for feature in target.features.split(",") if feature.startswith("+")]
+    wanted += _LEVELS.get(target.cpu, [])
+    missing = [feature for feature in dict.fromkeys(wanted) if not present.get(feature, feature == "neon")]
+    is_known = target.cpu in (*_LEVELS, "generic", "x86-64", llvm.get_host_cpu_name())
+    return missing if is_known else [*missing, f"the instructions of {quoted(target.cpu)}"]
+
+
+def require_runnable(target: Target) -> None:
+    host = processors.host()
+    if target.triple.partition("-")[0] != host.triple.partition("-")[0]:
+        raise UnspoolError(f"the model is compiled for {quoted(target.triple)}, and this machine is {host.triple}")
+    if (target.cpu, target.features) != (host.cpu, host.features) and (missing := missing_on_host(target)):
+        raise UnspoolError(f"the model is compiled for a processor with {', '.join(missing)}, which this one lacks")

@@ -2,11 +2,11 @@
 
 import pytest
 
-from unspool.codegen.machine import missing_on_host
 from unspool.codegen.native import build_program
 from unspool.passes import processors
 from unspool.passes.target import record_target
 from unspool.runtime.executable import Executable
+from unspool.runtime.loader import missing_on_host
 from unspool.text import parse_mlir
 
 

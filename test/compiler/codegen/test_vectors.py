@@ -5,18 +5,13 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from support.loops import elementwise, executable, parse
-from unspool.codegen.machine import Machine
-from unspool.codegen.unit import Unit, assemble
+from unspool.codegen.ahead_of_time import listing
 
 RANDOM = np.random.default_rng(0)
 
 
 def assembly(text, cpu):
-    unit = Unit(parse(text, cpu))
-    machine = Machine(unit.target)
-    module = machine.parse(assemble([found for group in unit.functions() for found in group]))
-    machine.optimise(module)
-    return machine.emit(module, assembly=True).decode()
+    return listing(parse(text, cpu), assembly=True)
 
 
 REVERSE = """

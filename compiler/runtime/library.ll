@@ -1,0 +1,141 @@
+; The C interface of a model that is compiled ahead of time. `MODEL_` becomes the model's own prefix.
+
+@quota_path = private constant [23 x i8] c"/sys/fs/cgroup/cpu.max\00"
+@quota_mode = private constant [3 x i8] c"re\00"
+@quota_format = private constant [8 x i8] c"%ld %ld\00"
+@no_error = private constant [1 x i8] zeroinitializer
+@first_use = internal global i32 0
+
+declare ptr @calloc(i64, i64)
+declare ptr @fopen(ptr, ptr)
+declare i32 @fscanf(ptr, ptr, ...)
+declare i32 @fclose(ptr)
+declare i32 @sched_getaffinity(i32, i64, ptr)
+declare i32 @pthread_once(ptr, ptr)
+declare i32 @pthread_atfork(ptr, ptr, ptr)
+
+; How many processors' worth of time the container allows, or else `most`.
+define internal i64 @within_quota(i64 %most) #0 {
+entry:
+  %quota.at = alloca i64
+  %period.at = alloca i64
+  %file = call ptr @fopen(ptr @quota_path, ptr @quota_mode)
+  %is_missing = icmp eq ptr %file, null
+  br i1 %is_missing, label %unlimited, label %read
+read:
+  %fields = call i32 (ptr, ptr, ...) @fscanf(ptr %file, ptr @quota_format, ptr %quota.at, ptr %period.at)
+  call i32 @fclose(ptr %file)
+  %is_limited = icmp eq i32 %fields, 2
+  br i1 %is_limited, label %limited, label %unlimited
+limited:
+  %quota = load i64, ptr %quota.at
+  %period = load i64, ptr %period.at
+  %less = sub i64 %quota, 1
+  %whole = udiv i64 %less, %period
+  %rounded_up = add i64 %whole, 1
+  %least = call i64 @llvm.umin(i64 %rounded_up, i64 %most)
+  ret i64 %least
+unlimited:
+  ret i64 %most
+}
+
+define internal i64 @available_processors() #0 {
+  %mask.at = alloca <16 x i64>
+  store <16 x i64> splat (i64 -1), ptr %mask.at
+  call i32 @sched_getaffinity(i32 0, i64 128, ptr %mask.at)
+  %mask = load <16 x i64>, ptr %mask.at
+  %counts = call <16 x i64> @llvm.ctpop(<16 x i64> %mask)
+  %allowed = call i64 @llvm.vector.reduce.add(<16 x i64> %counts)
+  %result = call i64 @within_quota(i64 %allowed)
+  ret i64 %result
+}
+
+define internal void @watch_forks() #0 {
+  call i32 @pthread_atfork(ptr null, ptr null, ptr @unspool_forget_workers)
+  ret void
+}
+
+define internal void @initialise() #0 {
+  call i32 @pthread_once(ptr @first_use, ptr @watch_forks)
+  ret void
+}
+
+define ptr @MODEL_create(i32 %threads) #0 {
+entry:
+  call void @initialise()
+  %end = getelementptr %Context, ptr null, i64 1
+  %size = ptrtoint ptr %end to i64
+  %context = call ptr @calloc(i64 1, i64 %size)
+  %is_null = icmp eq ptr %context, null
+  br i1 %is_null, label %done, label %fill
+fill:
+  store ptr @constants, ptr %context
+  %asked = sext i32 %threads to i64
+  %available = call i64 @available_processors()
+  %is_default = icmp slt i64 %asked, 1
+  %count = select i1 %is_default, i64 %available, i64 %asked
+  %threads.at = getelementptr %Context, ptr %context, i32 0, i32 1
+  store i64 %count, ptr %threads.at
+  br label %done
+done:
+  ret ptr %context
+}
+
+define void @MODEL_destroy(ptr %context) #0 {
+entry:
+  %is_null = icmp eq ptr %context, null
+  br i1 %is_null, label %done, label %free
+free:
+  call void @unspool_clear(ptr %context)
+  call void @free(ptr %context)
+  br label %done
+done:
+  ret void
+}
+
+define i32 @MODEL_run(ptr %context, ptr %inputs, ptr %outputs) #0 {
+entry:
+  %cancel.at = getelementptr %Context, ptr %context, i32 0, i32 2
+  store atomic i64 0, ptr %cancel.at monotonic, align 8
+  %complaint = call ptr @check_inputs(ptr %context, ptr null, ptr %inputs)
+  %is_valid = icmp eq ptr %complaint, null
+  br i1 %is_valid, label %run, label %refuse
+run:
+  %status = call i32 @unspool_entry(ptr %context, ptr %inputs, ptr %outputs)
+  %succeeded = icmp eq i32 %status, 0
+  br i1 %succeeded, label %done, label %failed
+refuse:
+  %refusal = call i32 @unspool_end(ptr %context, ptr %complaint)
+  br label %failed
+failed:
+  %failure = phi i32 [%status, %run], [%refusal, %refuse]
+  %size = load i64, ptr @output_bytes
+  call void @llvm.memset(ptr %outputs, i8 0, i64 %size, i1 false)
+  ret i32 %failure
+done:
+  ret i32 0
+}
+
+define void @MODEL_cancel(ptr %context) #0 {
+  %cancel.at = getelementptr %Context, ptr %context, i32 0, i32 2
+  store atomic i64 1, ptr %cancel.at monotonic, align 8
+  ret void
+}
+
+define ptr @MODEL_error(ptr %context) #0 {
+  %error.at = getelementptr %Context, ptr %context, i32 0, i32 3
+  %error = load ptr, ptr %error.at
+  %is_null = icmp eq ptr %error, null
+  %text = select i1 %is_null, ptr @no_error, ptr %error
+  ret ptr %text
+}
+
+define void @MODEL_free(ptr %data) #0 {
+  call void @unspool_free(ptr %data)
+  ret void
+}
+
+; What `unspool.compile` looks for in a library. It is weak, so that several models link into one program.
+@unspool_library_1 = weak constant [6 x ptr] [
+  ptr @description, ptr @constants, ptr @unspool_entry, ptr @unspool_free, ptr @unspool_clear, ptr @initialise
+]

@@ -1,0 +1,55 @@
+"""When a result counts as right.
+
+Shape and type must be equal, and so must integers. A float may be off by 1e-3 of its expected value plus 1e-4 of the
+largest finite expected magnitude. NaN equals NaN, and an infinity only itself.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from unspool.runtime.values import show_shape
+
+RELATIVE = 1e-3
+OF_LARGEST = 1e-4
+
+
+def difference(found: Any, expected: Any, *, relative: float = RELATIVE, absolute: float = 0.0) -> str | None:
+    """How `found` differs from `expected`, as a clause, or None if it is right. Each is an array, a list or None."""
+    if found is None or expected is None or isinstance(found, list) != isinstance(expected, list):
+        return None if found is expected else f"it is {_kind(found)}, not {_kind(expected)}"
+    if isinstance(expected, list):
+        if len(found) != len(expected):
+            return f"it has {len(found)} elements, not {len(expected)}"
+        clauses = (difference(a, b, relative=relative, absolute=absolute) for a, b in zip(found, expected))
+        return next((f"in element {position}, {clause}" for position, clause in enumerate(clauses) if clause), None)
+    found, expected = np.asarray(found), np.asarray(expected)
+    if found.dtype != expected.dtype:
+        return f"its type is {found.dtype}, not {expected.dtype}"
+    if found.shape != expected.shape:
+        return f"its shape is {show_shape(found.shape)}, not {show_shape(expected.shape)}"
+    if "float" in expected.dtype.name:
+        wrong, errors = _float_errors(found, expected, relative, absolute)
+    else:
+        wrong = errors = np.asarray(found != expected)
+    if not wrong.any():
+        return None
+    worst = np.unravel_index(np.argmax(np.where(wrong, errors, -1)), found.shape)
+    return (
+        f"{np.count_nonzero(wrong):,} of {found.size:,} values differ; "
+        f"at {list(map(int, worst))} it is {found[worst]!s}, not {expected[worst]!s}"
+    )
+
+
+def _float_errors(found: Any, expected: Any, relative: float, absolute: float) -> tuple[Any, Any]:
+    with np.errstate(invalid="ignore", over="ignore"):
+        ours, theirs = found.astype(np.float64), expected.astype(np.float64)
+        largest = np.abs(theirs[np.isfinite(theirs)]).max(initial=0)
+        right = np.isclose(ours, theirs, rtol=relative, atol=absolute + OF_LARGEST * largest, equal_nan=True)
+        return ~np.asarray(right), np.nan_to_num(np.abs(ours - theirs), nan=np.inf)
+
+
+def _kind(value: Any) -> str:
+    return "absent" if value is None else "a sequence" if isinstance(value, list) else "a tensor"

@@ -1,0 +1,108 @@
+"""The flags that several commands share, and what they stand for."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from unspool.dialects.errors import UnspoolError, quoted
+from unspool.passes.processors import PRESETS
+from unspool.tools.terminal import progress
+
+if TYPE_CHECKING:
+    from unspool.model import Model
+    from unspool.runtime.values import ValueInfo
+
+
+def _named(text: str) -> tuple[str, str]:
+    name, equals, rest = text.rpartition("=")
+    if not (name and equals):
+        raise argparse.ArgumentTypeError(f"{quoted(text)} does not start with an input's name and '='")
+    return name, rest
+
+
+def _shape(text: str) -> tuple[str, tuple[int | None, ...]]:
+    name, sizes = _named(text)
+    if not re.fullmatch(r"(([0-9]{1,18}|\?|-1)([x,](?!$)|$))*", sizes):
+        raise argparse.ArgumentTypeError(f"{quoted(sizes)} is not a shape such as 1x3x224x224 or ?x128")
+    return name, tuple(int(size) if size.isdecimal() else None for size in re.split("[x,]", sizes) if size)
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{quoted(text)} is not a positive integer")
+    return int(text)
+
+
+def add_compilation_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", type=Path, help="an .onnx file, or .mlir of any stage")
+    many: dict[str, Any] = {"action": "append", "default": []}
+    add("--shape", metavar="NAME=1x3x224x224", type=_shape, help="fix an input's sizes; ? leaves one open", **many)
+    add("--value", metavar="NAME=VALUE", type=_named, help="fix an input's value: 2, 0,-1, [[1,2]] or a file", **many)
+    add("--cpu", choices=["host", *PRESETS], metavar="CPU", help=f"tune for host (default), {', '.join(PRESETS)}")
+    add("--exact", action="store_true", help="change rounding by no more than reordering does")
+    add("--plain", action="store_true", help="compile every op through plain loops")
+
+
+def add_running_flags(parser: argparse.ArgumentParser) -> None:
+    add_compilation_flags(parser)
+    add = parser.add_argument
+    kinds = "an input: .npy, .npz, .pb or a picture; without NAME, the next in order"
+    add("-i", "--input", metavar="[NAME=]FILE", action="extend", nargs="+", default=[], help=kinds)
+    add("-t", "--threads", metavar="N", type=positive, help="how many threads to use (default: all that are allowed)")
+    add("--no-cache", action="store_true", help="neither read nor write the cache of compiled models")
+
+
+def find(name: str, infos: Sequence[ValueInfo], role: str) -> ValueInfo:
+    for info in infos:
+        if info.name == name:
+            return info
+    known = ", ".join(quoted(info.name) for info in infos) or "none"
+    raise UnspoolError(f"the model has no {role} {quoted(name)}; its {role}s are {known}")
+
+
+def _value(text: str, info: ValueInfo) -> Any:
+    from unspool.data_files import read_value
+    from unspool.runtime.values import checked
+
+    try:
+        numbers = json.loads(text if text.startswith("[") else f"[{text}]")
+    except ValueError:
+        if not Path(text).suffix:
+            raise UnspoolError(f"the value {quoted(text)} for {quoted(info.name)} is not numbers or a file") from None
+        return checked(read_value(Path(text), info), info)
+    if len(numbers) == 1 and not text.startswith("["):
+        numbers = numbers[0]
+        for _ in info.shape or ():
+            numbers = [numbers]
+    return checked(numbers, info)
+
+
+def fixed_values(options: argparse.Namespace, inputs: Callable[[], Sequence[ValueInfo]]) -> dict[str, Any]:
+    infos = inputs() if options.value else ()
+    return {name: _value(text, find(name, infos, "input")) for name, text in options.value}
+
+
+def compiler(options: argparse.Namespace) -> tuple[Callable[[Any], Model], dict[str, Any]]:
+    """A function that compiles a source as the flags say, and the values that they fix."""
+    from unspool.model import compile
+
+    def declared_inputs() -> list[ValueInfo]:
+        from unspool import compilation, pipeline
+
+        return compilation.inputs_of(pipeline.load(options.model))
+
+    values = fixed_values(options, declared_inputs)
+
+    def compile_source(source: Any) -> Model:
+        with progress() as report:
+            settings = {"cpu": options.cpu, "exact": options.exact, "tuned": not options.plain, "values": values}
+            shapes = dict(options.shape)
+            return compile(source, shapes, options.threads, cache=not options.no_cache, progress=report, **settings)
+
+    return compile_source, values

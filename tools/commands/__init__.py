@@ -1,0 +1,1 @@
+"""The subcommands of `unspool`, one to a module. `main.COMMANDS` lists them."""

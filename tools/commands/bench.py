@@ -1,0 +1,80 @@
+"""`unspool bench`."""
+
+from __future__ import annotations
+
+import argparse
+import statistics
+import time
+from collections import Counter
+from collections.abc import Sequence
+
+from unspool.data_files import data_sets, read_data_set
+from unspool.dialects.errors import quoted
+from unspool.profiling import Step, measure_peak, profile, time_calls
+from unspool.tools import feeds
+from unspool.tools.arguments import add_running_flags, compiler, positive
+from unspool.tools.terminal import duration
+
+EXAMPLES = """\
+unspool bench model.onnx --threads 2
+unspool bench model.onnx --shape input_ids=8x128 --profile
+"""
+_NODES_SHOWN = 4
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_running_flags(parser)
+    add = parser.add_argument
+    add("--seconds", metavar="S", type=float, default=2.0, help="how long to run (default: %(default)s)")
+    add("--profile", action="store_true", help="show the time, GFLOP/s and bytes of each kernel")
+    add("--top", metavar="N", type=positive, default=25, help="how many kernels to show (default: %(default)s)")
+
+
+def _nodes(step: Step) -> str:
+    names = [f"{quoted(name)[1:-1]} ({quoted(kind)[1:-1]})" for name, kind in step.site.nodes]
+    more = f" and {len(names) - _NODES_SHOWN} more" if len(names) > _NODES_SHOWN else ""
+    return ", ".join(names[:_NODES_SHOWN]) + more
+
+
+def _row(steps: Sequence[Step], total: float, peak: float) -> str:
+    seconds = sum(step.seconds for step in steps) or 1e-9
+    rate, moved = sum(step.operations for step in steps) / seconds, sum(step.bytes for step in steps)
+    speeds = f"{rate / 1e9:8.1f} {rate / peak:5.0%} {moved / 1e6:8.2f} {moved / seconds / 1e9:6.1f}"
+    return f"{duration(seconds):>10} {seconds / total:6.1%} {speeds}"
+
+
+def _print_profile(steps: Sequence[Step], peak: float, top: int) -> None:
+    total = sum(step.seconds for step in steps) or 1e-9
+    ranked = sorted((step for step in steps if step.seconds), key=lambda step: -step.seconds)
+    kinds = Counter(step.site.kind for step in ranked)
+    width = max(map(len, [*kinds, "kind"]))
+    heading = f"{'time':>10} {'share':>6} {'GFLOP/s':>8} {'peak':>5} {'MB':>8} {'GB/s':>6}  {'kind':{width}}"
+    print(f"peak     {peak / 1e9:.0f} GFLOP/s, measured on multiply-adds alone\n\n{heading}  nodes")
+    for step in ranked[:top]:
+        print(f"{_row([step], total, peak)}  {step.site.kind:{width}}  {_nodes(step)}".rstrip())
+    if rest := ranked[top:]:
+        print(f"{_row(rest, total, peak)}  {len(rest)} more")
+    print(f"\n{heading}  count")
+    by_kind = {kind: [step for step in ranked if step.site.kind == kind] for kind in kinds}
+    for kind, own in sorted(by_kind.items(), key=lambda item: -sum(step.seconds for step in item[1])):
+        print(f"{_row(own, total, peak)}  {kind:{width}}  {len(own)}")
+    print(f"{_row(ranked, total, peak)}  {'all':{width}}  {len(ranked)}")
+
+
+def run(options: argparse.Namespace) -> int:
+    compile_source, fixed = compiler(options)
+    start = time.perf_counter()
+    model = compile_source(options.model)
+    ready = time.perf_counter() - start
+    feed = feeds.read_feed(options.input, model.inputs, fixed)
+    if not (feed or options.shape) and (folders := data_sets(options.model)):
+        values = read_data_set(folders[0], "input", model.inputs)
+        feed = {info.name: value for info, value in zip(model.inputs, values)}
+    feed = feeds.complete(feed, model.inputs)
+    print(f"inputs   {feeds.describe_feed(feed)}\nthreads  {model.threads}\nready in {duration(ready)}", flush=True)
+    durations = time_calls(lambda: model.run(feed), options.seconds / (2 if options.profile else 1))
+    spread = f"best {duration(min(durations))}, worst {duration(max(durations))}, {len(durations):,} runs"
+    print(f"median   {duration(statistics.median(durations))} ({spread})", flush=True)
+    if options.profile:
+        _print_profile(profile(model, feed, options.seconds / 2), measure_peak(model.threads), options.top)
+    return 0

@@ -1,0 +1,68 @@
+"""`unspool`: the command line. Each subcommand is a module of `commands`, imported only when it is chosen."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import sys
+import warnings
+from collections.abc import Sequence
+
+import unspool
+from unspool.tools.exits import exit_status
+
+COMMANDS = {
+    "compile": "print a stage of compilation, or write an object file or a shared library",
+    "run": "run a model on inputs from files",
+    "check": "compare a model's outputs with stored ones, or with a reference",
+    "bench": "time a model, as a whole or kernel by kernel",
+}
+"""A command's module has `EXAMPLES`, `add_arguments(parser)` and `run(options)`, which returns the exit status."""
+
+_EXAMPLES = """\
+unspool compile model.onnx --emit linalg --elide-constants
+unspool run model.onnx -i picture.png -o result.npy
+unspool bench --help
+"""
+
+
+def _epilog(examples: str) -> str:
+    return "examples:\n" + "".join(f"  {line}\n" for line in examples.splitlines())
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="unspool", description="An ONNX compiler.", epilog=_epilog(_EXAMPLES))
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    parsers = [parser]
+    for name, summary in COMMANDS.items():
+        own = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        parsers.append(own)
+        if name == chosen:
+            module = importlib.import_module(f"unspool.tools.commands.{name}")
+            module.add_arguments(own)
+            own.epilog = _epilog(module.EXAMPLES)
+            own.set_defaults(command=module.run)
+    for each in parsers:
+        each.formatter_class = argparse.RawDescriptionHelpFormatter
+        each.add_argument("--version", action="version", version=f"unspool {unspool.__version__}")
+    return parser
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"unspool: note: {message}", file=sys.stderr)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = _parser(arguments[0] if arguments else None)
+    options = parser.parse_args(arguments)
+    if "command" not in options:
+        parser.print_help(sys.stderr)
+        return 2
+    with warnings.catch_warnings():
+        warnings.showwarning = _show_warning
+        return exit_status("unspool", lambda: options.command(options))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
