@@ -25,6 +25,8 @@ def fix_shapes(module: ModuleOp, shapes: Shapes) -> None:
     Fixing a named size fixes it on every input.
     """
     function = signature.main_function(module)
+    if any(op.dialect_name() not in ("onnx", "func") for op in function.walk()):
+        raise UnspoolError("shapes can be fixed only at the onnx stage, and this module is past it")
     ports = signature.inputs(function)
     by_name = {port.name: port for port in ports}
     named: dict[str, tuple[int, str]] = {}

@@ -31,10 +31,10 @@ from unspool.dialects.onnx import tensors, types
 
 SI64 = IntegerType(64, Signedness.SIGNED)
 _A = AttributeProto
-_LIST_OF = {_A.INT: _A.INTS, _A.FLOAT: _A.FLOATS, _A.STRING: _A.STRINGS, _A.TENSOR: _A.TENSORS}
+_LIST_OF: dict[int, int] = {_A.INT: _A.INTS, _A.FLOAT: _A.FLOATS, _A.STRING: _A.STRINGS, _A.TENSOR: _A.TENSORS}
 _LIST_OF[_A.TYPE_PROTO] = _A.TYPE_PROTOS
 _ITEM_OF = {many: one for one, many in _LIST_OF.items()}
-_FIELDS = {
+_FIELDS: dict[int, str] = {
     _A.INT: "i",
     _A.FLOAT: "f",
     _A.STRING: "s",
@@ -163,7 +163,7 @@ def to_proto(name: str, attribute: Attribute, kind: int | None = None) -> Attrib
         raise Invalid(f"ONNX cannot express the attribute {name} = {attribute}")
     value = to_python(attribute)
     if kind not in (_A.TENSOR, _A.TENSORS):
-        return helper.make_attribute(name, value, attr_type=kind)  # type: ignore[arg-type]
+        return helper.make_attribute(name, value, attr_type=kind)
     proto = AttributeProto(name=name, type=kind)  # type: ignore[arg-type]
     for array in [value] if kind == _A.TENSOR else value:
         tensors.write_tensor(array, proto.t if kind == _A.TENSOR else proto.tensors.add())

@@ -61,7 +61,7 @@ class OnnxOp(Operation):
     """The opsets that hold until the op is inserted into a module."""
 
     @classmethod
-    def create(cls, *, properties: Any = (), attributes: Any = (), **parts: Any) -> Self:  # type: ignore[override]
+    def create(cls, *, properties: Any = (), attributes: Any = (), **parts: Any) -> Self:
         # onnx-mlir prints a node's attributes as properties.
         return super().create(attributes={**dict(properties), **dict(attributes)}, **parts)
 

@@ -49,7 +49,7 @@ class ConstantOp(OnnxOp):
     traits = OpTraits(lambda: (Pure(),))
 
     @classmethod
-    def create(cls, **parts: Any) -> Self:  # type: ignore[override]
+    def create(cls, **parts: Any) -> Self:
         op = super().create(**parts)
         op.attributes = with_plain_value(op.attributes)
         return op

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from onnx import FunctionProto, NodeProto
-from onnx.defs import OpSchema
 from xdsl.dialects.builtin import NoneType
 from xdsl.ir import Attribute, Block
 
@@ -20,7 +20,7 @@ def _closest(available: Sequence[int], opset: int) -> int:
     return max((version for version in available if version <= opset), default=min(available))
 
 
-def _function(schema: OpSchema, node: NodeProto, operands: Sequence[Attribute], opset: int) -> FunctionProto | None:
+def _function(schema: Any, node: NodeProto, operands: Sequence[Attribute], opset: int) -> FunctionProto | None:
     if schema.has_context_dependent_function:
         version = _closest(schema.context_dependent_function_opset_versions, opset)
         known = [b"" if isinstance(t, NoneType) else type_to_proto(t).SerializeToString() for t in operands]

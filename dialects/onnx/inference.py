@@ -102,7 +102,8 @@ def _infer(
             f"i{position}": TensorProto(data_type=types.CODES[dtype], dims=shape, raw_data=raw).SerializeToString()
             for position, dtype, shape, raw in values
         }
-        inferred = schema._infer_node_outputs(node.SerializeToString(), known, data, {}, dict(versions))
+        infer: Any = schema._infer_node_outputs  # the public wrapper would decode and encode every message again
+        inferred = infer(node.SerializeToString(), known, data, {}, dict(versions))
         found = [_decode(inferred.get(f"o{position}", b"")) for position in range(len(wanted))]
     except Exception:  # the C++ side raises many kinds
         found = [UNKNOWN] * len(wanted)

@@ -111,7 +111,8 @@ def _define(name: str, form: Form) -> type[OnnxOp]:
     return type(f"{name}Op", (OnnxOp,), members)
 
 
-def _generate() -> Iterator[type[OnnxOp]]:
+def _classes() -> Iterator[type[OnnxOp]]:
+    yield from (ConstantOp, CustomOp, DimOp)
     for (_, op_type), forms in FORMS.items():
         if op_type != "Constant":
             yield _define(op_type, forms[-1])
@@ -123,7 +124,7 @@ def _generate() -> Iterator[type[OnnxOp]]:
     yield _define("BatchNormalizationInferenceMode", FORMS["", "BatchNormalization"][-1])
 
 
-OPS: dict[str, type[OnnxOp]] = {op.name: op for op in (*_generate(), ConstantOp, CustomOp, DimOp)}
+OPS: dict[str, type[OnnxOp]] = {op.name: op for op in _classes()}
 globals().update({op.__name__: op for op in OPS.values()})  # so that they pickle
 
 

@@ -16,7 +16,7 @@ from xdsl.ir import Attribute, Block, Region, SSAValue
 from unspool.dialects import provenance
 from unspool.dialects.elements import Array
 from unspool.dialects.errors import Invalid, Refusal, UnspoolError, quoted, validate
-from unspool.dialects.onnx import attributes, tensors, types
+from unspool.dialects.onnx import attributes, tensors, types, verifier
 from unspool.dialects.onnx import bookkeeping as kept
 from unspool.dialects.onnx.base import opsets_attribute
 from unspool.dialects.onnx.bookkeeping import as_text
@@ -96,7 +96,7 @@ class Reader:
             tensor = getattr(stored, "values", stored)
             try:
                 read = tensors.read_tensor if tensor is stored else tensors.read_sparse
-                array: Array = read(stored, self.external)  # type: ignore[operator]
+                array: Array = read(stored, self.external)
             except Refusal as error:
                 raise UnspoolError(f"initializer {quoted(as_text(tensor.name))}: {error}") from None
             op = found[tensor.name] = ConstantOp.of(array)
@@ -225,6 +225,8 @@ class Reader:
             protos = [proto for key, (proto, _) in bound.items() if key not in regions]
             found = infer_node(op, schema, protos, scope.opsets, operand_types, small_constants(operands))
         set_types(op.results, found)
+        if schema is not None and kind is not ConstantOp:
+            verifier.check_values(schema, operand_types, found)
         for result, output in zip(op.results, node.output):
             result.name_hint = name_hint(as_text(output)) if output else None
         scope.block.add_op(op)

@@ -17,7 +17,7 @@ from unspool.dialects.onnx.types import NONE, constraint_name
 
 class _WithoutProperties(IRDLOperation):
     @classmethod
-    def create(cls, *, properties: object = (), **parts: object) -> Self:  # type: ignore[override]
+    def create(cls, *, properties: object = (), **parts: object) -> Self:
         op = super().create(**parts)  # type: ignore[arg-type]
         op.attributes.update(properties)  # type: ignore[call-overload]
         return op

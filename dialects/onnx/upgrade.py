@@ -35,7 +35,8 @@ _MOVED: dict[str, tuple[str, ...]] = {
 class _Step:
     """Builds, in front of an op, what it is at the opset in which its form ends."""
 
-    def __init__(self, op: OnnxOp, opset: int) -> None:
+    def __init__(self, op: OnnxOp, opset: int, goal: int) -> None:
+        self.goal = goal
         self.op, self.inputs = op, op.inputs
         self.given = {name: value for name, value in op.python_attributes().items() if name != "consumed_inputs"}
         self.opsets = {**opsets(op), "": opset}
@@ -120,7 +121,12 @@ def _upsample(step: _Step) -> None:
     require(step.op.version >= 7, "its modes are not specified")
     if step.op.version < 9:
         return step.same(step.inputs[0], step.constant(step.given.pop("scales"), np.float32))
-    step.same(op_type="Resize")
+    if step.goal == 10:
+        return step.same(op_type="Resize")
+    # Straight to the form that can say it rounds down, which holds because Upsample never shrinks.
+    step.opsets[""] = 11
+    step.given |= {"nearest_mode": "floor", "coordinate_transformation_mode": "asymmetric"}
+    step.same(step.inputs[0], step.constant([], np.float32), step.inputs[1], op_type="Resize")
 
 
 def _resize(step: _Step) -> None:
@@ -227,9 +233,9 @@ _RULES: dict[str, Callable[[_Step], None]] = {
 }
 
 
-def upgrade(op: OnnxOp, opset: int) -> list[OnnxOp]:
-    """Replace `op` by what it is at `opset`, where its form ends, and return the new ops."""
-    step = _Step(op, opset)
+def upgrade(op: OnnxOp, opset: int, goal: int) -> list[OnnxOp]:
+    """Replace `op` by what it is at `opset`, where its form ends on the way to `goal`. Returns the new ops."""
+    step = _Step(op, opset, goal)
     _RULES.get(op.op_type, _unchanged)(step)
     for new in step.made:
         schema = new.schema

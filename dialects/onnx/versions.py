@@ -70,9 +70,9 @@ def raise_opset(module: ModuleOp, opset: int) -> None:
         try:
             require(opset >= _lifetime(op).start, "it is newer than that")
             if opset not in _lifetime(op):
-                pending += upgrade(op, _lifetime(op).stop)
+                pending += upgrade(op, _lifetime(op).stop, opset)
             elif recorded:
-                op.check(op.form and op.form.at(opset))
+                op.check(op.form.at(opset) if op.form else None)
             op.attributes.pop(OPSETS, None)
         except Refusal as error:
             refused.append(Diagnostic(op, f"{provenance.describe(op)}: {error}"))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from xdsl.dialects.builtin import FusedLoc, NoneAttr
+from xdsl.dialects.builtin import ArrayAttr, FusedLoc, NoneAttr
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind, StringLiteral
@@ -52,7 +52,8 @@ def _parse_aliased_location(self: AttrParser) -> Any:
         if self.parse_optional_punctuation("<"):
             self.parse_attribute()  # the metadata, which nothing here reads
             self.parse_punctuation(">")
-        return FusedLoc(tuple(self.parse_comma_separated_list(self.Delimiter.SQUARE, self._parse_location)), NoneAttr())
+        parts = self.parse_comma_separated_list(self.Delimiter.SQUARE, self._parse_location)
+        return FusedLoc(ArrayAttr(parts), NoneAttr())
     return _parse_location(self)
 
 

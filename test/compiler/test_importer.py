@@ -8,7 +8,7 @@ from unspool.dialects import provenance, signature
 from unspool.dialects.errors import UnspoolError
 from unspool.dialects.onnx import ConstantOp, OnnxOp
 from unspool.exporter import export_onnx
-from unspool.importer import import_onnx
+from unspool.importer import fix_shapes, import_onnx
 from unspool.text import parse_mlir, print_mlir, verify
 
 SUM = "g (float[N,3] a, float[N,M] b) => (float[N,3] y) { y = Add(a, b) }"
@@ -26,7 +26,8 @@ def port_types(module):
 
 def test_unsorted_nodes_also_through_a_subgraph():
     graph = """g (bool c, float[2] x) => (float[2] y) {
-        y = If<then_branch = t () => (float[2] a) { a = Neg(late) }, else_branch = e () => (float[2] b) { b = Abs(x) }>(c)
+        y = If<then_branch = t () => (float[2] a) { a = Neg(late) },
+               else_branch = e () => (float[2] b) { b = Abs(x) }>(c)
         late = Exp(early)
         early = Relu(x)
     }"""
@@ -131,3 +132,9 @@ def test_text_formats(tmp_path, suffix):
     onnx.save(model(SUM), path)
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
     assert import_onnx(path).is_structurally_equivalent(import_onnx(model(SUM)))
+
+
+def test_shapes_are_not_fixed_past_the_onnx_stage():
+    module = parse_mlir("func.func @f(%x: tensor<?xf32>) { %y = math.exp %x : tensor<?xf32> return }", "test")
+    with pytest.raises(UnspoolError, match="only at the onnx stage"):
+        fix_shapes(module, {"input_0": (2,)})

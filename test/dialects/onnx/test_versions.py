@@ -46,6 +46,7 @@ def raised(proto):
         (7, "y = Dropout<ratio=0.3>(x)", ""),
         (7, "y = Upsample<scales=[1.0,1.0,2.0,3.0]>(x)", ""),
         (9, 'y = Upsample<mode="linear">(x, s)', "float[4] s = {1,1,2,1.5}"),
+        (9, "t = Abs(s) y = Upsample(x, t)", "float[4] s = {1,1,2,1.5}"),
         (10, "y = Resize(x, s)", "float[4] s = {1,1,0.6,0.7}"),
         (10, "y = Resize(x, s)", "float[4] s = {1,1,1.7,2.5}"),
         (11, "y = Resize(x, e, e, s)", "float[0] e = {}, int64[4] s = {2,4,3,9}"),
