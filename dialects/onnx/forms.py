@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from onnx import AttributeProto, defs, helper
 from onnx.defs import OpSchema
@@ -59,7 +59,7 @@ def facts(schema: OpSchema) -> Facts:
         return Parameter(formal.name, formal.type_str, allowed, optional, formal.is_homogeneous)
 
     attributes = dict(sorted(schema.attributes.items()))
-    kinds = {name: attribute.type.value for name, attribute in attributes.items()}
+    kinds = {name: int(cast(Any, attribute.type)) for name, attribute in attributes.items()}
     graphs = tuple(name for name, kind in kinds.items() if kind == AttributeProto.GRAPH)
     return Facts(
         inputs=tuple(map(parameter, schema.inputs)),

@@ -127,6 +127,7 @@ def size_names(proto: TypeProto) -> dict[int, str]:
 def _fill_tensor(proto: TypeProto.Tensor | TypeProto.SparseTensor, found: AnyTensor, names: Mapping[int, str]) -> None:
     proto.elem_type = code_of_element(found.element_type)
     if (shape := shape_of(found)) is not None:
+        validate(max(shape, default=0) < 1 << 63, f"a size of {found} is too large")
         proto.shape.SetInParent()
         for axis, size in enumerate(shape):
             dim = proto.shape.dim.add()

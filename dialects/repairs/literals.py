@@ -20,6 +20,7 @@ STRING_TENSORS: dict[type[Attribute], Callable[[list[bytes], Any], Attribute]] =
 
 _STRINGS = (MLIRTokenKind.STRING_LIT, MLIRTokenKind.BYTES_LIT)
 _parse_parametrized = AttrParser._parse_optional_builtin_parametrized_attr
+_parse_handle = AttrParser._parse_dialect_resource_handle
 _parse_dense = AttrParser._parse_builtin_dense_attr
 
 
@@ -96,8 +97,14 @@ def _parse_parametrized_or_sparse(self: AttrParser) -> Attribute | None:
     return _parse_sparse(self) if self.parse_optional_keyword("sparse") else _parse_parametrized(self)
 
 
+def _parse_resource_handle(self: AttrParser, *where: Any) -> str:
+    """xDSL numbers a handle that any earlier module used, but `__elided__` names no data to keep apart."""
+    return self.parse_optional_keyword("__elided__") or _parse_handle(self, *where)
+
+
 def repair() -> None:
     patches = [
+        (AttrParser, "_parse_dialect_resource_handle", _parse_resource_handle),
         (ArrayAttr, "print_builtin", _print_array),
         (AttrParser, "_parse_builtin_dense_attr", _parse_dense_or_strings),
         (AttrParser, "_parse_optional_builtin_parametrized_attr", _parse_parametrized_or_sparse),
