@@ -299,7 +299,8 @@ def floordiv(a: Dim, b: Dim) -> Dim:
 
 def _divide_by_size(a: Dim, b: Expr) -> Dim:
     if (clamped := arguments(b, "max")) and clamped[1] == 1:
-        return floordiv(a, clamped[0])
+        # The call itself divides by at least 1. Nothing may cancel: `n // max(n, 1)` is 0 where `n` is.
+        return _quotient(a, clamped[0])
     whole: Dim = 0
     lead, factor = max(b.terms.items(), key=lambda term: (len(term[0]), [atom.serial for atom in term[0]]))
     for monomial, coefficient in terms(a).items():
@@ -309,9 +310,12 @@ def _divide_by_size(a: Dim, b: Expr) -> Dim:
                 left.remove(atom)
             whole += from_terms({tuple(left): coefficient // factor})
     rest = a - whole * b
-    low, high = bounds(rest)
-    if rest == 0 or (low >= 0 and _is_index_below(rest, b)):
+    if rest == 0 or (bounds(rest)[0] >= 0 and _is_index_below(rest, b)):
         return whole
+    return _quotient(a, b)
+
+
+def _quotient(a: Dim, b: Dim) -> Dim:
     low, high = bounds(a)
     return _call("floordiv", (a, b), min(low, 0), max(high, 0))
 
@@ -355,7 +359,7 @@ def equal(a: Dim, b: Dim) -> Dim:
         return int(low == high == 0)
     if ordered_terms(difference)[0][1] < 0:
         difference = -difference
-    if (low, high) in ((0, 1), (-1, 0)) and isinstance(condition := as_atom(difference + 1), Call):
+    if isinstance(condition := as_atom(difference + 1), Call) and (condition.low, condition.high) == (0, 1):
         return condition.dim
     return _call("is_zero", (difference,), 0, 1)
 
@@ -419,12 +423,17 @@ def broadcast(*sizes: Dim) -> Dim:
     return _call("broadcast", tuple(sorted(kept, key=_order)), min(lows), max(highs))
 
 
+def _first_not_one(first: Dim, *others: Dim) -> Dim:
+    """What a `broadcast` call computes. It may have been read from a choice between sizes that do not broadcast."""
+    return where(equal(first, 1), _first_not_one(*others), first) if others else first
+
+
 _CALLS: dict[str, Callable[..., Dim]] = {
-    "floordiv": floordiv,
+    "floordiv": lambda a, b: floordiv(a, max(b, 1) if isinstance(b, int) else b),
     "min": minimum,
     "max": maximum,
     "where": where,
-    "broadcast": broadcast,
+    "broadcast": _first_not_one,
     "is_zero": lambda a: equal(a, 0),
     "non_negative": lambda a: at_least(a, 0),
 }
@@ -436,7 +445,7 @@ def substitute(dim: Dim, values: Mapping[Symbol, Dim]) -> Dim:
 
     def visit_atom(atom: Atom) -> Dim:
         if isinstance(atom, Symbol):
-            return values[atom] if atom in values else atom.dim
+            return values.get(atom, atom.dim)
         assert isinstance(atom, Call)
         if atom not in done:
             done[atom] = atom.dim if atom.symbols.isdisjoint(values) else _CALLS[atom.kind](*map(visit, atom.args))
