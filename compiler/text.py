@@ -20,9 +20,8 @@ from xdsl.dialects.builtin import (
     LocationAttr,
     ModuleOp,
     StringAttr,
-    UnknownLoc,
 )
-from xdsl.ir import BlockArgument, Dialect, Operation
+from xdsl.ir import Dialect, Operation
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError
@@ -86,6 +85,13 @@ class Reader(Parser):
         if location is not None:
             self._after_location = self.pos
         return location
+
+    def _get_op_by_name(self, name: str) -> type[Operation]:
+        try:
+            return super()._get_op_by_name(name)
+        except ParseError as error:
+            # xDSL points at the token after the name, which may be on another line.
+            raise self._error(self.lexer.input.content.rfind(name, 0, self.pos), error.msg) from None
 
     def parse_operation(self) -> Operation:
         start = self.pos
@@ -152,13 +158,13 @@ def verify(module: ModuleOp) -> None:
         raise Rejected("the module is not valid", [Diagnostic(fault.op, message)])
 
 
-class _Printer(Printer):
-    def print_block_argument(self, arg: BlockArgument, print_type: bool = True) -> None:
-        # Only ops have provenance; `loc(unknown)` after every argument would be noise.
-        shown = self.print_debuginfo
-        self.print_debuginfo = shown and not isinstance(arg.location, UnknownLoc)
-        super().print_block_argument(arg, print_type)
-        self.print_debuginfo = shown
+class _LocationPrinter(Printer):
+    """Prints each op's location once, at its end. xDSL's own option also puts it after the type in a custom syntax."""
+
+    def print_op(self, op: Operation) -> None:
+        super().print_op(op)
+        self.print_string(" ")
+        self.print_attribute(op.location)
 
 
 def _elided(module: ModuleOp) -> ModuleOp:
@@ -181,7 +187,7 @@ def _elided(module: ModuleOp) -> ModuleOp:
 def print_mlir(module: ModuleOp, *, elide: bool = False, locations: bool = True, generic: bool = False) -> str:
     """The module's text. With `elide` it is for reading: large constants, locations and bookkeeping are left out."""
     stream = StringIO()
-    printer = _Printer(stream, print_generic_format=generic, print_debuginfo=locations and not elide)
+    printer = (_LocationPrinter if locations and not elide else Printer)(stream, print_generic_format=generic)
     printer.print_op(_elided(module) if elide else module)
     printer.print_metadata([Builtin])
     return stream.getvalue().rstrip("\n") + "\n"

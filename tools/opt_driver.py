@@ -13,6 +13,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import FusedLoc, ModuleOp, UnknownLoc
@@ -50,8 +51,11 @@ def _build_passes(pipelines: list[str], available: Mapping[str, Callable[[], typ
                 close = difflib.get_close_matches(spec.name, available, n=1)
                 hint = f"did you mean {quoted(close[0])}?" if close else "see --help and --list-passes"
                 raise UnspoolError(f"there is no pass or option {quoted(spec.name)}; {hint}")
-            passes.append(available[spec.name]().from_pass_spec(spec))
-    except (ArgSpecParseError, ValueError) as error:
+            try:
+                passes.append(available[spec.name]().from_pass_spec(spec))
+            except ValueError as error:
+                raise UnspoolError(f"invalid options in {quoted(str(spec))}: {error}") from None
+    except ArgSpecParseError as error:
         raise UnspoolError(str(error).strip()) from None
     return passes
 
@@ -77,8 +81,8 @@ class _Lines:
     def of(self, op: Operation) -> tuple[int, ...]:
         if op in self._of_op:
             return (self._of_op[op],)
-        parts = [op.location, *(op.location.locations if isinstance(op.location, FusedLoc) else ())]
-        return tuple(line for part in parts for line in self._of_location.get(part, ()))
+        parts: Any = op.location.locations if isinstance(op.location, FusedLoc) else ()
+        return tuple(line for part in (op.location, *parts) for line in self._of_location.get(part, ()))
 
 
 class Driver:

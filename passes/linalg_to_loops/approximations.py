@@ -1,8 +1,8 @@
 """The `approximate-math` pass: elementary functions of float32 vectors as polynomials.
 
 LLVM would call the C library once for each lane. The coefficients are minimax fits of the relative error, lowest power
-first, from `test/passes/linalg_to_loops/fit_approximations.py`. The errors stated here are against the exact result,
-with or without fused multiply-adds. Every function keeps NaN, the infinities and the sign of zero.
+first, from `test/passes/linalg_to_loops/fit_approximations.py`. The errors stated here were sampled against the exact
+result, with and without fused multiply-adds. Every function keeps NaN, the infinities and the sign of zero.
 """
 
 from __future__ import annotations

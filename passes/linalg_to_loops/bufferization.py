@@ -29,7 +29,7 @@ from unspool.passes.linalg_to_loops.legality import rejection
 from unspool.passes.linalg_to_loops.structured import generalize
 from unspool.passes.linalg_to_loops.tensor_ops import RULES
 
-_KNOWN = (*RULES, *CARRIERS, *TERMINATORS, LinalgStructuredOperation, func.CallOp, arith.ConstantOp)
+_KNOWN: tuple[type, ...] = (*RULES, *CARRIERS, *TERMINATORS, LinalgStructuredOperation, func.CallOp, arith.ConstantOp)
 
 
 @dataclass(frozen=True)

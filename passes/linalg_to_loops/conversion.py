@@ -13,10 +13,11 @@ from xdsl.dialects.builtin import (
     UnitAttr,
 )
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineMap
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from unspool.dialects import torch
 from unspool.dialects.builder import Builder, current
 from unspool.dialects.dims import Shape
 from unspool.dialects.errors import Refusal, require
@@ -93,6 +94,9 @@ class Conversion:
             memory.enter(op)
             arguments = list(filter(is_shaped, block.args))
             for argument in arguments:
+                if block is not self._body:
+                    # The analysis would look for a carried shape through ops that are half converted.
+                    self._analysis.record(argument, torch.from_type(argument))
                 memory.bind(argument, self._adopt(argument, owned=owns_arguments))
             memory.release([argument for argument in arguments if argument not in memory.liveness.used[block]], given)
             for op, following in zip(ops, [*ops[1:], None]):
@@ -227,7 +231,7 @@ class Conversion:
             operands[first:] = [value for value, result in zip(operands[first:], op.results) if result not in unchanged]
         self._finish(op, operands, unchanged)
 
-    def _finish(self, op: Operation, operands: Sequence[SSAValue], unchanged: dict[SSAValue, Buffer]) -> None:
+    def _finish(self, op: Operation, operands: Sequence[SSAValue], unchanged: dict[OpResult, Buffer]) -> None:
         """Bind the results of control flow. One that is always a buffer from outside needs no result."""
         memory = self._memory
         results = self._rebuild(op, operands, unchanged) if unchanged else {result: result for result in op.results}

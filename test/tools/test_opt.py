@@ -1,0 +1,99 @@
+"""What lit cannot easily show of `unspool-opt`: exit statuses, files, and checks that must fail."""
+
+import subprocess
+import sys
+
+import onnx
+import pytest
+
+from unspool.tools import opt
+
+VALID = "func.func @f() {\n  return\n}\n"
+INVALID = "func.func @f(%x: f32) -> i32 {\n  return %x : f32 COMMENT\n}\n"
+RELU = '<ir_version: 8, opset_import: ["": 17]> g (float[2] x) => (float[2] y) { y = Relu(x) }'
+
+
+@pytest.fixture
+def run(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(text, *arguments):
+        (tmp_path / "in.mlir").write_text(text)
+        return opt.main(["in.mlir", *arguments]), *capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        (INVALID.replace("COMMENT", ""), "in.mlir:2: error: unexpected error"),
+        (INVALID.replace("COMMENT", "// expected-error {{something else}}"), "was not produced"),
+        (INVALID.replace("COMMENT", "// expected-error @-1 {{does not verify}}"), "was not produced"),
+        (VALID + "// expected-error @above {{anything}}", 'in.mlir:4: error: expected error "anything"'),
+        (VALID + "// expected-error {misspelt}", "write an expectation as"),
+    ],
+)
+def test_wrong_expectations_fail(run, text, complaint):
+    status, _, errors = run(text, "--verify-diagnostics")
+    assert status == 1
+    assert complaint in errors
+
+
+def test_error_in_one_part_names_its_line_in_the_file(run):
+    status, output, errors = run(
+        f"{VALID}// -----\n{INVALID.replace('COMMENT', '')}// -----\n{VALID}", "--split-input-file"
+    )
+    assert (status, output.count("@f")) == (1, 2)
+    assert errors.startswith("in.mlir:6:3: error: 'func.return' op")
+
+
+@pytest.mark.parametrize(
+    ("argument", "complaint"),
+    [
+        ("--bufferise", "did you mean 'bufferize'?"),
+        ("--passes=cse{", "pipeline"),
+        ("--plan-threads=colour=red", "colour"),
+        ("--plan-threads=grain=fine", "grain"),
+        ("--set-target=cpu=abacus", "abacus"),
+        ("--output=missing/out.mlir", "cannot write"),
+    ],
+)
+def test_bad_arguments_are_explained(run, argument, complaint):
+    status, output, errors = run(VALID, argument)
+    assert (status, output) == (1, "")
+    assert complaint in errors
+
+
+def test_failure_leaves_the_output_file_alone(run, tmp_path):
+    (tmp_path / "out.mlir").write_text("kept")
+    assert run("nonsense", "-o", "out.mlir")[0] == 1
+    assert (tmp_path / "out.mlir").read_text() == "kept"
+    assert run(VALID, "-o", "in.mlir")[0] == 0
+    assert (tmp_path / "in.mlir").read_text().startswith("builtin.module")
+
+
+def test_missing_file(capsys):
+    assert opt.main(["no-such-file.mlir"]) == 1
+    assert "cannot read 'no-such-file.mlir'" in capsys.readouterr().err
+
+
+def test_version_and_list_of_passes(capsys):
+    assert opt.main(["--version"]) == opt.main(["--list-passes"]) == 0
+    output = capsys.readouterr().out
+    assert output.startswith("unspool-opt 0.")
+    assert "plan-memory" in output
+    assert "canonicalize" in output
+
+
+@pytest.mark.parametrize("tool", ["unspool.tools.opt", "xdsl.tools.xdsl_opt"])
+def test_both_drivers_read_onnx_and_run_our_passes(tool, tmp_path):
+    onnx.save(onnx.parser.parse_model(RELU), tmp_path / "relu.onnx")
+
+    def output(*arguments):
+        command = [sys.executable, "-m", tool, *arguments]
+        return subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True, timeout=120).stdout
+
+    (tmp_path / "torch.mlir").write_text(output("relu.onnx", "-p", "convert-onnx-to-torch"))
+    assert "torch." in (tmp_path / "torch.mlir").read_text()
+    assert "linalg.generic" in output("torch.mlir", "-p", "torch-decompose,convert-torch-to-linalg,cse")
