@@ -81,19 +81,30 @@ def topk(x: Tensor, k: Sizes, axis: int, largest: bool = False) -> tuple[Tensor,
     return Tensor(common_type("numbers or booleans", x), shape), Tensor(INT64, shape)
 
 
-@operation()
-def nms(boxes: Tensor, order: Tensor, counts: Tensor, threshold: Tensor, limit: Sizes) -> Tensor:
-    """Greedy non-maximum suppression: whether each candidate is kept.
+def _row_order(x: Array) -> Array:
+    columns = (x.astype(np.float64) if is_float(x.dtype) else x).T[::-1]
+    return np.lexsort(columns) if len(columns) else np.arange(len(x))
 
-    `boxes` is [B, N, 4], the low corner then the high one. Each row of `order`, [B, C, M], lists boxes best first, and
-    its first `counts` [B, C] are candidates. One is kept unless `limit` are kept already, or its intersection over
-    union with one of those exceeds the scalar `threshold`.
+
+@operation(fold=_row_order)
+def lexsort(x: Tensor) -> Tensor:
+    """The indices that sort the rows of a matrix, stably: by their first elements, then their second, and so on."""
+    validate(x.rank == 2, "expected a matrix")
+    common_type("numbers or booleans", x)
+    return Tensor(INT64, x.shape[:1])
+
+
+@operation()
+def nms(boxes: Tensor, counts: Tensor, threshold: Tensor, limit: Sizes) -> Tensor:
+    """Greedy non-maximum suppression: whether each box of [rows, boxes, 4] is kept.
+
+    A box is its low corner, then its high one. The first `counts` of each row are taken in order, and kept unless
+    `limit` are kept already, or the intersection over union with one of those exceeds the scalar `threshold`.
     """
-    ranks = boxes.rank, order.rank, counts.rank, threshold.rank, len(limit)
-    validate(ranks == (3, 3, 2, 0, 1), "expected operands of ranks 3, 3, 2 and 0, and one limit")
-    validate(order.dtype == counts.dtype == INT64, "the order and the counts must be i64")
+    ranks = boxes.rank, counts.rank, threshold.rank, len(limit)
+    validate(ranks == (3, 1, 0, 1), "expected operands of ranks 3, 1 and 0, and one limit")
+    validate(counts.dtype == INT64, "the counts must be i64")
     common_type("floats", boxes, threshold)
     same_size(boxes.shape[2], 4, "a box must have four coordinates")
-    for a, b in ((boxes.shape[0], order.shape[0]), *zip(order.shape, counts.shape)):
-        same_size(a, b, "the operands differ in batches or classes")
-    return Tensor(BOOL, order.shape)
+    same_size(boxes.shape[0], counts.shape[0], "the boxes and the counts differ in rows")
+    return Tensor(BOOL, boxes.shape[:2])

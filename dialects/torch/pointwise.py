@@ -7,15 +7,30 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 from unspool.dialects import dims
 from unspool.dialects.dims import Dim, Shape
-from unspool.dialects.elements import BOOL, FLOAT64, INT64, Array, DType, is_float, is_integer, is_narrow
+from unspool.dialects.elements import (
+    BOOL,
+    FLOAT32,
+    FLOAT64,
+    INT8,
+    INT32,
+    INT64,
+    Array,
+    DType,
+    is_float,
+    is_integer,
+    is_narrow,
+)
 from unspool.dialects.errors import validate
 from unspool.dialects.torch.building import expect
 from unspool.dialects.torch.definition import Definition, operation
 from unspool.dialects.torch.tensor import Tensor
+
+POWERS_OF_TWO = np.dtype(ml_dtypes.float8_e8m0fnu)
 
 _KINDS: dict[str, Callable[[DType], bool]] = {
     "floats": is_float,
@@ -160,9 +175,21 @@ def where(condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
     return Tensor(a.dtype, broadcast_shapes(condition.shape, a.shape, b.shape))
 
 
+def _rounded_to_odd(x: Array) -> Array:
+    """A float64 as a float32 whose last bit tells that it is inexact, so that rounding it further is right."""
+    nearest = x.astype(FLOAT32)
+    towards_zero = nearest.view(INT32) - (np.abs(nearest) > np.abs(x))
+    return np.asarray(towards_zero | (nearest != x), INT32).view(FLOAT32)
+
+
 def _convert(x: Array, dtype: DType) -> Array:
+    x = np.asarray(x)
     if is_narrow(x.dtype):
-        x = x.astype(np.float32 if is_float(x.dtype) else INT64)
+        x = x.astype(FLOAT32 if is_float(x.dtype) else INT8)
+    if is_float(x.dtype) and is_integer(dtype) and not is_narrow(dtype) and dtype.itemsize < 8:
+        x = x.astype(INT64)
+    elif is_float(dtype) and is_narrow(dtype):
+        x = _rounded_to_odd(x) if x.dtype == FLOAT64 else x.astype(FLOAT32)
     return x.astype(dtype)
 
 
@@ -172,13 +199,18 @@ def _convert_sizes(x: Array, dtype: DType) -> Array:
 
 @operation(fold=_convert, symbolic=_convert_sizes)
 def to(x: Tensor, dtype: DType) -> Tensor:
-    """Converts as NumPy's `astype` does: floats round to nearest even, and integers wrap."""
+    """Converts as NumPy's `astype` does: floats round to nearest even, and integers wrap.
+
+    A float that an integer type cannot hold becomes 0 in a narrow type, and some number in any other.
+    """
     validate("c" not in (x.dtype.kind, dtype.kind), "complex numbers are not supported")
+    validate(dtype != POWERS_OF_TWO or x.dtype == dtype, f"{dtype} has no default rounding; build it with a bitcast")
     return x if x.dtype == dtype else Tensor(dtype, x.shape)
 
 
-@operation(fold=lambda x, dtype: np.array(x).view(dtype))
+@operation(fold=lambda x, dtype: np.array(x).view(np.uint8) != 0 if dtype == BOOL else np.array(x).view(dtype))
 def bitcast(x: Tensor, dtype: DType) -> Tensor:
     """The same stored bits as another type of the same size."""
     validate(x.dtype.itemsize == dtype.itemsize, f"{x.dtype} and {dtype} differ in size")
+    validate("c" not in (x.dtype.kind, dtype.kind), "complex numbers are not supported")
     return x if x.dtype == dtype else Tensor(dtype, x.shape)

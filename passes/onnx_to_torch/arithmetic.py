@@ -8,14 +8,15 @@ from collections.abc import Callable
 from functools import reduce
 
 from unspool.dialects import torch
-from unspool.dialects.elements import FLOAT32, FLOAT64, INT8, is_float, is_narrow, is_unsigned
+from unspool.dialects.elements import FLOAT32, FLOAT64, INT8, INT64, is_float, is_narrow, is_unsigned
 from unspool.dialects.errors import validate
 from unspool.dialects.torch import Tensor
 from unspool.passes.onnx_to_torch.registry import lowers
+from unspool.passes.scalars import computed_in
 
 _UNARY: dict[str, Callable[[Tensor], Tensor]] = {
     **{name: getattr(torch, name.lower()) for name in ("Abs", "Neg", "Floor", "Ceil", "Round", "Sqrt")},
-    **{name: getattr(torch, name.lower()) for name in ("Exp", "Expm1", "Log", "Log1p", "Sin", "Cos", "Tan")},
+    **{name: getattr(torch, name.lower()) for name in ("Exp", "Expm1", "Log1p", "Sin", "Cos", "Tan")},
     **{name: getattr(torch, name.lower()) for name in ("Asin", "Acos", "Atan", "Sinh", "Cosh", "Tanh")},
     **{name: getattr(torch, name.lower()) for name in ("Asinh", "Acosh", "Atanh")},
     "Erf": lambda x: torch.erf(x if is_float(x.dtype) else x.to(FLOAT64)).to(x.dtype),
@@ -27,10 +28,28 @@ _UNARY: dict[str, Callable[[Tensor], Tensor]] = {
 
 def _power(a: Tensor, b: Tensor) -> Tensor:
     if is_float(a.dtype):
-        return torch.pow(a, b.to(a.dtype))
-    if b.array is not None and b.size == 1 and float(b.array.item()) in (2, 3):
-        return (a * a if b.array.item() == 2 else a * a * a).expand(*torch.broadcast_shapes(a.shape, b.shape))
-    return torch.pow(a.to(FLOAT64), b.to(FLOAT64)).to(a.dtype)
+        # In 16 bits an integer exponent could lose its parity, and with it the result's sign.
+        wide = a.dtype if a.dtype == b.dtype else computed_in(a.dtype)
+        return torch.pow(a.to(wide), b.to(wide)).to(a.dtype)
+    rounded = torch.pow(a.to(FLOAT64), b.to(FLOAT64)).to(a.dtype)
+    # A float64 holds only 53 bits, so whole exponents that need not overflow are done by squaring.
+    whole = b.to(INT64) & 63
+    is_small, exact = whole.to(b.dtype).eq(b), torch.full(rounded.shape, a.like(1))
+    for bit in range(6):
+        exact, a = _choose((whole & 1 << bit).eq(0), exact, exact * a), a * a
+    return _choose(is_small, exact, rounded)
+
+
+def _choose(condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    """`where`, for operands of the result's shape, which leaves the other one dead if the condition is constant."""
+    if condition.array is not None and condition.size == 1:
+        return a if condition.array.item() else b
+    return condition.where(a, b)
+
+
+def _comparable(x: Tensor) -> Tensor:
+    """`x` in a type that has arithmetic and holds each of its values."""
+    return x.to(FLOAT32 if is_float(x.dtype) else INT8) if is_narrow(x.dtype) else x
 
 
 _BINARY: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
@@ -101,11 +120,6 @@ def bit_shift(x: Tensor, amount: Tensor, *, direction: str) -> Tensor:
 @lowers("Sign")
 def sign(x: Tensor) -> Tensor:
     return (x > 0).where(1, x if is_unsigned(x.dtype) else (x < 0).where(-1, x))
-
-
-def _comparable(x: Tensor) -> Tensor:
-    """`x` in a type that has arithmetic and holds each of its values."""
-    return x.to(FLOAT32 if is_float(x.dtype) else INT8) if is_narrow(x.dtype) else x
 
 
 @lowers("IsNaN")

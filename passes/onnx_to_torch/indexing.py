@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from unspool.dialects import dims, torch
-from unspool.dialects.elements import BOOL, INT64
+from unspool.dialects.elements import BOOL, FLOAT64, INT64, UINT64, is_float, is_unsigned
 from unspool.dialects.errors import quoted, validate
 from unspool.dialects.torch import Tensor
 from unspool.passes.onnx_to_torch.registry import lowers
@@ -30,13 +30,9 @@ def _along(x: Tensor, indices: Tensor, axis: int) -> list[Tensor]:
     return [indices if at == x.axis(axis) else torch.positions(indices.shape, at) for at in range(x.rank)]
 
 
-def take_along(x: Tensor, indices: Tensor, axis: int) -> Tensor:
-    return torch.index(x, _along(x, indices, axis))
-
-
 @lowers("GatherElements")
 def gather_elements(x: Tensor, indices: Tensor, *, axis: int) -> Tensor:
-    return take_along(x, indices, axis)
+    return torch.index(x, _along(x, indices, axis))
 
 
 @lowers("GatherND")
@@ -49,18 +45,38 @@ def gather_nd(x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Tensor:
     return torch.index(x, [*(torch.positions(outer, axis) for axis in range(batch_dims)), *coordinates])
 
 
+def _scatter(x: Tensor, updates: Tensor, places: list[Tensor], reduction: str) -> Tensor:
+    if reduction != "mean":
+        return torch.index_put(x, updates, places, reduction)
+    validate(x.dtype != BOOL, "booleans have no mean")
+    one = torch.constant(1, FLOAT64 if is_float(x.dtype) else UINT64 if is_unsigned(x.dtype) else INT64)
+
+    def total(own: Tensor, added: Tensor) -> Tensor:
+        return torch.index_put(own, added, places, "add")
+
+    counts = total(torch.full(x.shape, one), torch.full(updates.shape, one))
+    own, added = x.to(one.dtype), updates.to(one.dtype)
+    if is_float(x.dtype):
+        return (total(own, added) / counts).to(x.dtype)
+    # Quotients and remainders are summed apart, so that nothing overflows. The mean is rounded down.
+    divisors = torch.index(counts, places)
+    left = total(torch.fmod(own, counts), torch.fmod(added, divisors))
+    y = total(own / counts, added / divisors) + left / counts
+    return (y - (torch.fmod(left, counts) < 0).to(y.dtype)).to(x.dtype)
+
+
 @lowers("Scatter", "ScatterElements")
 def scatter_elements(x: Tensor, indices: Tensor, updates: Tensor, *, axis: int, reduction: str = "none") -> Tensor:
-    return torch.index_put(x, updates, _along(x, indices, axis), reduction)
+    return _scatter(x, updates, _along(x, indices, axis), reduction)
 
 
 @lowers("ScatterND")
 def scatter_nd(x: Tensor, indices: Tensor, updates: Tensor, *, reduction: str = "none") -> Tensor:
     if coordinates := _coordinates(indices, x.rank):
-        return torch.index_put(x, updates, coordinates, reduction)
+        return _scatter(x, updates, coordinates, reduction)
     # With no coordinates, every update is to the whole of `x`.
     whole = torch.full(indices.shape[:-1], torch.constant(0, INT64))
-    return torch.index_put(x.unsqueeze(0), updates, [whole], reduction).squeeze(0)
+    return _scatter(x.unsqueeze(0), updates, [whole], reduction).squeeze(0)
 
 
 @lowers("TensorScatter")

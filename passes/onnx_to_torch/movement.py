@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import accumulate, chain
 
 from unspool.dialects import dims, torch
@@ -44,24 +45,58 @@ def _position(index: Dim, size: Dim, low: Dim, high: Dim) -> Dim:
     return dims.clamp(dims.where(dims.less(index, 0), index + size, index), low, high)
 
 
+def _ranges(x: Tensor, starts: Tensor, ends: Tensor, axes: Tensor | None, steps: Tensor | None) -> list[Sequence[Dim]]:
+    """The start, end and step for every axis of `x`. Even which axes are listed may be known only at run time."""
+    firsts, lasts = starts.dims(), ends.dims()
+    listed: Sequence[Dim] = range(len(firsts)) if axes is None else axes.dims()
+    strides: Sequence[Dim] = [1] * len(firsts) if steps is None else steps.dims()
+    validate(len(firsts) == len(lasts) == len(listed) == len(strides), "starts, ends, axes and steps differ in length")
+    ranges: list[Sequence[Dim]] = [(0, dims.MAX_SIZE, 1)] * x.rank
+    seen: list[Dim] = []
+    for axis, *given in zip(listed, firsts, lasts, strides):
+        inside = dims.all_of(dims.at_least(axis, -x.rank), dims.less(axis, x.rank))
+        torch.check(inside, f"axis {axis} is out of range for rank {x.rank}")
+        at = dims.where(dims.less(axis, 0), axis + x.rank, axis)
+        clash = dims.any_of(dims.equal(given[2], 0), *(dims.equal(at, other) for other in seen))
+        torch.check(dims.negate(clash), "an axis is repeated, or a step is 0")
+        seen.append(at)
+        ranges = [[dims.where(dims.equal(at, a), *pair) for pair in zip(given, old)] for a, old in enumerate(ranges)]
+    return ranges
+
+
+def _span(size: Dim, first: Dim, last: Dim, backwards: bool) -> tuple[Dim, Dim]:
+    """Where a slice starts, counted from the end if it runs backwards, and how far it reaches."""
+    if backwards:
+        start, end = (size - 1 - _position(at, size, low, size - 1) for at, low in ((first, 0), (last, -1)))
+    else:
+        start, end = _position(first, size, 0, size), _position(last, size, 0, size)
+    return start, dims.maximum(end - start, 0)
+
+
+def _gather_range(x: Tensor, axis: int, first: Dim, last: Dim, step: Dim) -> Tensor:
+    """A slice whose step is known only at run time."""
+    size, backwards = x.shape[axis], dims.less(step, 0)
+    (from_end, behind), (start, ahead) = _span(size, first, last, True), _span(size, first, last, False)
+    count = dims.ceildiv(dims.where(backwards, behind, ahead), dims.maximum(dims.maximum(step, -step), 1))
+    return torch.index(x, [torch.arange([count]) * step + dims.where(backwards, size - 1 - from_end, start)], axis)
+
+
 @lowers("Slice")
 def slice_(x: Tensor, starts: Tensor, ends: Tensor, axes: Tensor | None = None, steps: Tensor | None = None) -> Tensor:
-    firsts, lasts = starts.dims(), ends.dims()
-    chosen = [x.axis(axis) for axis in (range(len(firsts)) if axes is None else axes.ints("the axes"))]
-    strides = [1] * len(firsts) if steps is None else steps.ints("the steps")
-    validate(len(firsts) == len(lasts) == len(chosen) == len(strides), "starts, ends, axes and steps differ in length")
-    validate(len(set(chosen)) == len(chosen) and 0 not in strides, "an axis is repeated, or a step is 0")
     offsets: list[Dim] = [0] * x.rank
     sizes, gaps, reversed_axes = list(x.shape), [1] * x.rank, []
-    for axis, first, last, step in zip(chosen, firsts, lasts, strides):
-        size, gap = x.shape[axis], min(abs(step), dims.MAX_SIZE)
-        if step > 0:
-            start, end = _position(first, size, 0, size), _position(last, size, 0, size)
-        else:
-            start, end = (size - 1 - _position(at, size, low, size - 1) for at, low in ((first, 0), (last, -1)))
-            reversed_axes.append(axis)
-        offsets[axis], sizes[axis] = start, dims.ceildiv(dims.maximum(end - start, 0), gap)
-        gaps[axis] = 1 if dims.bounds(sizes[axis])[1] <= 1 else gap
+    for axis, (first, last, step) in enumerate(_ranges(x, starts, ends, axes, steps)):
+        step = dims.clamp(step, -dims.MAX_SIZE, dims.MAX_SIZE)
+        if (first, last, step) == (0, dims.MAX_SIZE, 1):
+            continue
+        if not isinstance(step, int):
+            x = _gather_range(x, axis, first, last, step)
+            sizes[axis] = x.shape[axis]
+            continue
+        offsets[axis], reach = _span(x.shape[axis], first, last, step < 0)
+        sizes[axis] = dims.ceildiv(reach, abs(step))
+        gaps[axis] = 1 if dims.bounds(sizes[axis])[1] <= 1 else abs(step)
+        reversed_axes += [axis] * (step < 0)
     return torch.slice(torch.flip(x, reversed_axes), offsets, sizes, gaps)
 
 

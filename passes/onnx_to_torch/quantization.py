@@ -15,21 +15,50 @@ def is_zero(zero_point: Tensor | None) -> bool:
     return zero_point is None or (zero_point.array is not None and not zero_point.array.astype(FLOAT32).any())
 
 
-def spread(parameter: Tensor, x: Tensor, axis: int, block_size: int = 0) -> Tensor:
-    """A scale or a zero point, shaped so that it broadcasts to `x`."""
-    if parameter.size == 1 and (parameter.rank < 2 or block_size):
-        return parameter.reshape()
-    at = x.axis(axis)
-    if not block_size:
-        validate(parameter.rank == 1, "without a block size, a scale or zero point must be a scalar or a vector")
-        fits = dims.any_of(dims.equal(parameter.size, x.shape[at]), dims.equal(parameter.size, 1))
-        torch.check(fits, f"a scale or zero point must have one element, or one for each along axis {at}")
-        return parameter.expand(x.shape[at]).along(at, x.rank)
-    validate(block_size > 0 and parameter.rank == x.rank, "a blocked scale or zero point must have the input's rank")
-    blocks = torch.replaced(x.shape, at, dims.ceildiv(x.shape[at], block_size))
-    reason = f"blocks of {block_size} need a scale and zero point of shape {list(blocks)}"
-    torch.check(dims.all_of(*map(dims.equal, parameter.shape, blocks)), reason)
-    return torch.index(parameter.reshape(*blocks), [torch.arange([x.shape[at]]) / block_size], at)
+class _Granularity:
+    """A view of `x` to which its scales and zero points broadcast. Blocks become an axis of their own."""
+
+    def __init__(self, x: Tensor, scale: Tensor, axis: int, block_size: int) -> None:
+        validate(block_size >= 0, "block_size must not be negative")
+        self.shape, self.view, self.axis = x.shape, x, axis
+        self.block_size = 0 if scale.size == 1 else block_size
+        if self.block_size:
+            at = self.axis = x.axis(axis)
+            blocks = dims.ceildiv(x.shape[at], block_size)
+            length = x.shape[at] if blocks == 1 else block_size
+            pads = torch.replaced([0] * 2 * x.rank, x.rank + at, blocks * length - x.shape[at])
+            self.view = torch.constant_pad(x, x.like(0), pads).reshape(
+                *x.shape[:at], blocks, length, *x.shape[at + 1 :]
+            )
+
+    def spread(self, parameter: Tensor) -> Tensor:
+        """A scale or a zero point, shaped to broadcast to the view."""
+        if parameter.size == 1:
+            return parameter.reshape()
+        if self.block_size:
+            wanted = torch.replaced(self.shape, self.axis, self.view.shape[self.axis])
+            reason = f"blocks of {self.block_size} need a scale and a zero point of shape {list(wanted)}"
+            validate(parameter.rank == len(wanted), reason)
+            torch.check(dims.all_of(*map(dims.equal, parameter.shape, wanted)), reason)
+            return parameter.reshape(*wanted).unsqueeze(self.axis + 1)
+        validate(parameter.rank == 1, "without a block size, a scale or a zero point must be a scalar or a vector")
+        at = self.view.axis(self.axis)
+        fits = dims.any_of(dims.equal(parameter.size, self.shape[at]), dims.equal(parameter.size, 1))
+        torch.check(fits, f"a scale or a zero point must have one element, or one for each along axis {at}")
+        return parameter.expand(self.shape[at]).along(at, len(self.shape))
+
+    def restore(self, y: Tensor) -> Tensor:
+        """A result of the view's shape, in the shape of `x`."""
+        if not self.block_size:
+            return y
+        padded = torch.replaced(self.shape, self.axis, y.shape[self.axis] * y.shape[self.axis + 1])
+        return y.reshape(*padded).narrow(self.axis, 0, self.shape[self.axis])
+
+
+def bit_fields(words: Tensor, bits: int, count: int | None = None) -> list[Tensor]:
+    """The lowest `count` fields of `bits` bits in each word, by default all that a byte holds."""
+    shifts = range(0, bits * count if count else 8, bits)
+    return [torch.bitwise_right_shift(words, words.like(shift)) & (1 << bits) - 1 for shift in shifts]
 
 
 def quantize(scaled: Tensor, zero_point: Tensor | None, dtype: DType, saturate: bool = True) -> Tensor:
@@ -73,9 +102,10 @@ def quantize_linear(
     divided_in = dtype_from_code(precision) if precision else scale.dtype
     if not is_float(divided_in) or is_narrow(divided_in):
         divided_in = FLOAT32 if is_float(divided_in) else FLOAT64
-    scaled = x.to(divided_in) / spread(scale.to(divided_in), x, axis, block_size)
-    zero_point = None if zero_point is None else spread(zero_point, x, axis, block_size)
-    return quantize(scaled, zero_point, dtype, bool(saturate))
+    parts = _Granularity(x, scale, axis, block_size)
+    scaled = parts.view.to(divided_in) / parts.spread(scale.to(divided_in))
+    zero_point = None if zero_point is None else parts.spread(zero_point)
+    return parts.restore(quantize(scaled, zero_point, dtype, bool(saturate)))
 
 
 @lowers("DequantizeLinear")
@@ -90,8 +120,9 @@ def dequantize_linear(
     output_dtype: int = 0,
 ) -> Tensor:
     dtype = dtype_from_code(output_dtype) if output_dtype else FLOAT32 if is_narrow(scale.dtype) else scale.dtype
-    zero_point = None if zero_point is None else spread(zero_point, x, axis, block_size)
-    return (centred(x, zero_point) * spread(scale.to(FLOAT32), x, axis, block_size)).to(dtype)
+    parts = _Granularity(x, scale, axis, block_size)
+    zero_point = None if zero_point is None else parts.spread(zero_point)
+    return parts.restore((centred(parts.view, zero_point) * parts.spread(scale.to(FLOAT32))).to(dtype))
 
 
 @lowers("DynamicQuantizeLinear")

@@ -1,15 +1,17 @@
-"""The Reduce ops, running totals and LogSoftmax."""
+"""The Reduce ops, running totals, and logarithms of sums."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from unspool.dialects import dims, torch
 from unspool.dialects.elements import FLOAT64, is_float
 from unspool.dialects.errors import validate
 from unspool.dialects.torch import Ints, Tensor
 from unspool.passes.onnx_to_torch.activation import along_softmax_axis
-from unspool.passes.onnx_to_torch.registry import Node, lowers
+from unspool.passes.onnx_to_torch.producers import inputs_of, producer
+from unspool.passes.onnx_to_torch.registry import Lowering, Node, lowers
 from unspool.passes.scalars import computed_in
 
 Reduction = Callable[[Tensor, Ints, bool], Tensor]
@@ -28,10 +30,17 @@ def _mean(x: Tensor, axes: Ints, keep: bool) -> Tensor:
     return (torch.sum(x.to("int64"), axes, keep) / dims.maximum(dims.product(x.shape[a] for a in axes), 1)).to(x.dtype)
 
 
+def _log_of_total_exp(x: Tensor, axes: Ints, keep: bool) -> Tensor:
+    """`log(sum(exp(x)))`. Terms that are exactly 1 are counted apart, so that much smaller ones are not lost."""
+    is_one = x.eq(0)
+    ones, rest = torch.sum(is_one.to(x.dtype), axes, keep), torch.sum(is_one.where(0, torch.exp(x)), axes, keep)
+    return ones.eq(0).where(torch.log(rest), torch.log1p(rest + (ones - 1)))
+
+
 def log_sum_exp(x: Tensor, axes: Ints, keep: bool) -> Tensor:
     peak = torch.amax(x, axes, keepdim=True)
     shift = (peak - peak).eq(0).where(peak, 0)
-    y = torch.log(torch.sum(torch.exp(x - shift), axes, keepdim=True)) + shift
+    y = _log_of_total_exp(x - shift, axes, True) + shift
     return y if keep else y.squeeze(*axes)
 
 
@@ -49,22 +58,33 @@ _REDUCTIONS: dict[str, Reduction] = {
 }
 
 
-def _register(op_type: str, reduce: Reduction) -> None:
-    @lowers(op_type)
-    def lowering(x: Tensor, axes: Tensor | None = None, *, keepdims: int, noop_with_empty_axes: int = 0) -> Tensor:
-        listed = [] if axes is None or axes.size == 0 else sorted({x.axis(axis) for axis in axes.ints("the axes")})
-        return reduce(x, listed if listed or noop_with_empty_axes else list(range(x.rank)), bool(keepdims))
+def _reduce(
+    reduce: Reduction, x: Tensor, axes: Tensor | None = None, *, keepdims: int, noop_with_empty_axes: int = 0
+) -> Tensor:
+    listed = [] if axes is None or axes.size == 0 else sorted({x.axis(axis) for axis in axes.ints("the axes")})
+    return reduce(x, listed if listed or noop_with_empty_axes else list(range(x.rank)), bool(keepdims))
 
 
-for _op_type, _reduce in _REDUCTIONS.items():
-    _register(_op_type, _reduce)
+for _op_type, _reduction in _REDUCTIONS.items():
+    lowers(_op_type)(partial(_reduce, _reduction))
+
+
+@lowers("Log")
+def log(x: Tensor, *, node: Node) -> Tensor:
+    """The Log of a ReduceSum of an Exp is a LogSoftmax spelled out, and is computed as exactly."""
+    total = producer(node, 0, "ReduceSum")
+    powers = total and producer(total, 0, "Exp")
+    if total is None or powers is None:
+        return torch.log(x)
+    lowering = Lowering(partial(_reduce, _in_floats(_log_of_total_exp)), since=1)
+    return lowering(total, [*inputs_of(powers), *inputs_of(total)[1:]])
 
 
 @lowers("LogSoftmax")
 def log_softmax(x: Tensor, *, axis: int, node: Node) -> Tensor:
     rows, at = along_softmax_axis(x.to(computed_in(x.dtype)), axis, node)
     shifted = rows - torch.amax(rows, [at], keepdim=True)
-    y = shifted - torch.log(torch.sum(torch.exp(shifted), [at], keepdim=True))
+    y = shifted - _log_of_total_exp(shifted, [at], True)
     return y.to(x.dtype).reshape(*x.shape)
 
 

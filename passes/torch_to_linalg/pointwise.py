@@ -7,10 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 from unspool.dialects import torch
-from unspool.dialects.elements import DType, is_float, is_narrow, is_unsigned
-from unspool.dialects.errors import require
+from unspool.dialects.elements import BOOL, UINT8, DType, is_float, is_unsigned
 from unspool.dialects.torch import Tensor
 from unspool.passes.scalars import Scalar
+from unspool.passes.torch_to_linalg.narrow import converted
 from unspool.passes.torch_to_linalg.structured import check_all, elementwise, lowers, read, read_broadcast, tabulate
 
 _MATH = "floor ceil sqrt exp expm1 log log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf"
@@ -108,14 +108,14 @@ def where(condition: Tensor, a: Tensor, b: Tensor, result: Tensor) -> Tensor:
 
 @lowers(torch.to)
 def to(x: Tensor, dtype: DType) -> Tensor:
-    require(not is_narrow(x.dtype) and not is_narrow(dtype), f"cannot convert {x.dtype} to {dtype}")
-    return tabulate(x.shape, lambda at: read(x, at).to(dtype))
+    return tabulate(x.shape, lambda at: converted(read(x, at), dtype))
 
 
 @lowers(torch.bitcast)
 def bitcast(x: Tensor, dtype: DType) -> Tensor:
     def element(at: tuple[Any, ...]) -> Scalar:
         bits = read(x, at)
-        return bits.to(dtype) if bool in (x.dtype, dtype) else bits.bitcast(dtype)
+        bits = bits.to(UINT8) if x.dtype == BOOL else bits
+        return bits.bitcast(UINT8).ne(0) if dtype == BOOL else bits.bitcast(dtype)
 
     return tabulate(x.shape, element)

@@ -1,0 +1,169 @@
+"""Sorting with a heap, and greedy selection.
+
+A step that only some elements need is a loop with no trips for the others: unlike a branch, it updates in place.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from unspool.dialects import dims, torch
+from unspool.dialects.builder import current
+from unspool.dialects.dims import Dim, Shape
+from unspool.dialects.elements import BOOL, INT32, INT64, UINT8, extremes, is_float
+from unspool.dialects.torch import Sizes, Tensor
+from unspool.passes.scalars import Scalar
+from unspool.passes.torch_to_linalg.structured import (
+    empty,
+    extract,
+    filled,
+    fold_over,
+    insert,
+    lowers,
+    read,
+    tabulate,
+    widened,
+)
+
+Entry = Sequence[Scalar]
+"""A key and its index."""
+
+
+def _as_size(count: Scalar) -> Dim:
+    return current().symbol(count.index().value, "count")
+
+
+def _keys(x: Tensor, largest: bool) -> Tensor:
+    """Integers that ascend in the order that is asked for."""
+    if is_float(x.dtype):
+        x = widened(x)
+        bits = torch.bitcast(x.eq(0).where(0, x), INT32 if x.dtype.itemsize == 4 else INT64)
+        greatest = extremes(bits.dtype)[1]
+        x = x.eq(x).where((bits < 0).where(bits ^ greatest, bits), greatest)
+    x = x.to(UINT8) if x.dtype == BOOL else x
+    return ~x if largest else x
+
+
+def _precedes(a: Entry, b: Entry) -> Scalar:
+    return (a[0] < b[0]) | (a[0].eq(b[0]) & (a[1] < b[1]))
+
+
+def _entry(heap: Sequence[Tensor], row: Dim, at: Dim | Scalar) -> Entry:
+    return [extract(part, [row, at]) for part in heap]
+
+
+def _with_entry(heap: Sequence[Tensor], row: Dim, at: Dim | Scalar, entry: Entry) -> list[Tensor]:
+    return [insert(value, part, [row, at]) for value, part in zip(entry, heap)]
+
+
+def _either(condition: Scalar, a: Entry, b: Entry) -> Entry:
+    return list(map(condition.where, a, b))
+
+
+def _sink(heap: Sequence[Tensor], row: Dim, size: Dim, entry: Entry, levels: Dim) -> list[Tensor]:
+    """Replace the root of a heap of `size`, which is the last in order, by `entry`, and let that sink to its place."""
+
+    def step(_: Shape, hole: Scalar, *heap: Tensor) -> list[Any]:
+        first = hole * 2 + 1
+        left, right = first.minimum(size - 1), (first + 1).minimum(size - 1)
+        a, b = _entry(heap, row, left), _entry(heap, row, right)
+        goes_right = _precedes(a, b)
+        child = _either(goes_right, b, a)
+        sinks = (first < size) & _precedes(entry, child)
+        heap = tuple(_with_entry(heap, row, hole, _either(sinks, child, entry)))
+        return [sinks.where(goes_right.where(right, left), hole), *heap]
+
+    return fold_over([levels], [Scalar.of(0, INT64), *heap], step)[1:]
+
+
+def _levels(size: Dim) -> Dim:
+    """The depth of a heap of `size`."""
+    if isinstance(size, int):
+        return size.bit_length()
+
+    def step(bit: Shape, count: Scalar) -> list[Scalar]:
+        return [count + (Scalar.of(size, INT64) >> bit[0]).ne(0).to(INT64)]
+
+    return _as_size(fold_over([dims.MAX_SIZE.bit_length()], [Scalar.of(0, INT64)], step)[0])
+
+
+def _least(keys: Tensor, k: Dim) -> Tensor:
+    """The indices of the `k` least keys of each row, in order. It takes one comparison to pass over any other key."""
+    (rows, length), levels = keys.shape, _levels(k)
+
+    def sort_row(row: Shape, *heap: Tensor) -> list[Tensor]:
+        def offer(at: Shape, *heap: Tensor) -> list[Tensor]:
+            entry = [extract(keys, (*row, *at)), Scalar.of(at[0], INT64)]
+            admitted = _precedes(entry, _entry(heap, row[0], 0))
+            return _sink(heap, row[0], k, entry, _as_size(admitted.where(Scalar.of(levels, INT64), 0)))
+
+        def retire_root(done: Shape, *heap: Tensor) -> list[Tensor]:
+            end = k - 1 - done[0]
+            last, root = _entry(heap, row[0], end), _entry(heap, row[0], 0)
+            return _sink(_with_entry(heap, row[0], end, root), row[0], end, last, levels)
+
+        return fold_over([k - 1], fold_over([length], heap, offer), retire_root)
+
+    # The heap starts full of entries that every real one precedes.
+    heap = [filled([rows, k], Scalar.of(extremes(dtype)[1], dtype)) for dtype in (keys.dtype, INT64)]
+    return fold_over([dims.where(dims.equal(k, 0), 0, rows)], heap, sort_row)[1]
+
+
+@lowers(torch.topk)
+def topk(x: Tensor, k: Sizes, axis: int, largest: bool) -> tuple[Tensor, Tensor]:
+    moved = x.movedim(axis, -1)
+    rows = moved.reshape(dims.product(moved.shape[:-1]), moved.shape[-1])
+    order = _least(_keys(rows, largest), k[0])
+    values = tabulate(order.shape, lambda at: read(rows, [at[0], read(order, at)]))
+    values, order = (part.reshape(*moved.shape[:-1], k[0]).movedim(-1, axis) for part in (values, order))
+    return values, order
+
+
+@lowers(torch.lexsort)
+def lexsort(x: Tensor) -> Tensor:
+    """Stable sorts by one column at a time, from the last to the first."""
+    (rows, columns), keys = x.shape, _keys(x, largest=False)
+
+    def sort_by(done: Shape, order: Tensor) -> list[Tensor]:
+        column = tabulate([1, rows], lambda at: read(keys, [read(order, at[1:]), columns - 1 - done[0]]))
+        moves = _least(column, rows)
+        return [tabulate([rows], lambda at: read(order, [read(moves, [0, *at])]))]
+
+    return fold_over([columns], [torch.arange([rows])], sort_by)[0]
+
+
+def _overlap(a: Sequence[Scalar], b: Sequence[Scalar]) -> Scalar:
+    """Intersection over union. For two boxes with no area it is NaN, which exceeds no threshold."""
+
+    def area(box: Sequence[Scalar]) -> Scalar:
+        return (box[2] - box[0]) * (box[3] - box[1])
+
+    height, width = ((a[axis + 2].minimum(b[axis + 2]) - a[axis].maximum(b[axis])).maximum(0) for axis in (0, 1))
+    shared = height * width
+    return shared / (area(a) + area(b) - shared)
+
+
+@lowers(torch.nms)
+def nms(boxes: Tensor, counts: Tensor, threshold: Tensor, limit: Sizes) -> Tensor:
+    boxes, most = widened(boxes), extract(widened(threshold), ())
+    rows, length, _ = boxes.shape
+
+    def select(row: Shape, keep: Tensor, kept: Tensor) -> list[Tensor]:
+        def consider(at: Shape, total: Scalar, keep: Tensor, kept: Tensor) -> list[Any]:
+            box, has_room = [extract(boxes, (*row, *at, side)) for side in range(4)], total < limit[0]
+
+            def compare(other: Shape, clear: Scalar) -> list[Scalar]:
+                return [clear & ~(_overlap(box, [extract(kept, (*other, side)) for side in range(4)]) > most)]
+
+            (chosen,) = fold_over([_as_size(has_room.where(total, 0))], [has_room], compare)
+            # A box that is not chosen is overwritten by the next one.
+            for side, coordinate in enumerate(box):
+                kept = insert(coordinate, kept, [total, side])
+            return [total + chosen.to(INT64), insert(chosen, keep, (*row, *at)), kept]
+
+        candidates = _as_size(extract(counts, row).maximum(0).minimum(length))
+        return fold_over([candidates], [Scalar.of(0, INT64), keep, kept], consider)[1:]
+
+    start = [filled([rows, length], Scalar.of(False, BOOL)), empty([length, 4], boxes.dtype)]
+    return fold_over([rows], start, select)[0]
