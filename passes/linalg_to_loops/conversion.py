@@ -235,9 +235,9 @@ class Conversion:
         """Bind the results of control flow. One that is always a buffer from outside needs no result."""
         memory = self._memory
         results = self._rebuild(op, operands, unchanged) if unchanged else {result: result for result in op.results}
-        for old, buffer in unchanged.items():
+        for result, buffer in unchanged.items():
             buffer.storage.owner, buffer.storage.aliases = memory.block, set()
-            memory.bind(old, buffer)
+            memory.bind(result, buffer)
         for old, new in results.items():
             if is_shaped(old):
                 memory.bind(old, self._adopt(new))
