@@ -27,8 +27,8 @@ def passes_to(stage: str, options: Options) -> list[str]:
     tuning = ["fuse-kernels", "assign-layouts", "schedule-winograd", "pack-weights", "fuse-rows", "tile-and-vectorize"]
     tuning = []
     names = {
-        "onnx": ["onnx-infer-shapes"],
-        "torch": ["convert-onnx-to-torch", "torch-decompose"],
+        "onnx": ["onnx-simplify"],
+        "torch": ["convert-onnx-to-torch", "torch-decompose", "torch-fuse"],
         "linalg": [*["torch-unpool-to-gather"] * options.tuned, "convert-torch-to-linalg"],
         "loops": [
             *tuning * options.tuned,

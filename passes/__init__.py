@@ -12,9 +12,11 @@ if TYPE_CHECKING:
 
 _LOCATIONS = {
     "onnx-infer-shapes": "onnx_rewrites.shapes:InferShapes",
-    "onnx-fold-constants": "onnx_rewrites.constants:FoldConstants",
+    "onnx-fold-constants": "onnx_rewrites.simplify:FoldConstants",
+    "onnx-simplify": "onnx_rewrites.simplify:Simplify",
     "convert-onnx-to-torch": "onnx_to_torch:ConvertOnnxToTorch",
     "torch-decompose": "torch_rewrites.decomposition:Decompose",
+    "torch-fuse": "torch_rewrites.fusion:Fuse",
     "torch-unpool-to-gather": "torch_rewrites.unpooling:UnpoolToGather",
     "convert-torch-to-linalg": "torch_to_linalg:ConvertTorchToLinalg",
     "set-target": "target:SetTarget",

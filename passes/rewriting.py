@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import LocationAttr, TensorType
 from xdsl.ir import Block, Operation, SSAValue
 
 from unspool.dialects import provenance, torch
-from unspool.dialects.errors import Refusal, require
+from unspool.dialects.errors import Refusal, UnspoolError, quoted, require
 from unspool.dialects.torch import Tensor
 from unspool.passes.analysis import Analysis
 from unspool.passes.conversion import cast_to_shape
@@ -20,6 +20,7 @@ from unspool.passes.dead_code import erase, is_dead, remove_dead_code
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _running: ContextVar[Rewriter] = ContextVar("rewriter")
+_MOST_SWEEPS = 200  # a sweep follows a whole chain, so real graphs take a handful
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Rewriter:
         self.function, self.rules, self.disabled = function, rules, disabled
         self.analysis = analysis or Analysis(function)
         self.builder = builder or torch.TorchBuilder()
+        self._last_applied = ""
 
     def rules_for(self, op: Operation) -> Iterable[Rule]:
         return self.rules.by_root.get(op.definition, ()) if isinstance(op, torch.TorchOp) else ()
@@ -75,15 +77,23 @@ class Rewriter:
     def declined(self, rule: Rule, op: Operation, reason: Refusal) -> None:
         """Called when `rule` does not apply to `op`."""
 
+    def begin_sweep(self) -> None:
+        """Called before each walk over the function."""
+        self.builder.forget()
+
     def run(self) -> bool:
         """Rewrite until no rule applies, and say whether any did."""
         token, changed = _running.set(self), False
         try:
             with self.builder:
-                while self._sweep(self.function.body.block):
-                    changed = True
+                for _ in range(_MOST_SWEEPS):
                     remove_dead_code(self.function)
-                    self.builder.forget()
+                    self.begin_sweep()
+                    if not self._sweep(self.function.body.block):
+                        break
+                    changed = True
+                else:
+                    raise UnspoolError(f"the rewrites do not settle: {quoted(self._last_applied)} keeps applying")
         finally:
             _running.reset(token)
         remove_dead_code(self.function)
@@ -120,6 +130,7 @@ class Rewriter:
         for new_op in built:
             for nested in new_op.walk():
                 nested.location = provenance.fused([location, nested.location])
+        self._last_applied = rule.name
         self.applied(rule, op, location)
         return True
 

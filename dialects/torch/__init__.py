@@ -9,6 +9,7 @@ from unspool.dialects.torch.building import *
 from unspool.dialects.torch.contraction import *
 from unspool.dialects.torch.control import *
 from unspool.dialects.torch.definition import *
+from unspool.dialects.torch.fused import *
 from unspool.dialects.torch.literals import ConstantOp, FromSizesOp, ItemOp
 from unspool.dialects.torch.movement import *
 from unspool.dialects.torch.ordered import *

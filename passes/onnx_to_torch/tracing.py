@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, TensorType
 from xdsl.ir import Operation, SSAValue
 
 from unspool.dialects import dims, elements, onnx, torch
-from unspool.dialects.errors import Refusal
+from unspool.dialects.errors import Refusal, require
 from unspool.dialects.torch import Tensor
 from unspool.passes.analysis import Analysis
 from unspool.passes.onnx_to_torch.registry import lower_op
@@ -35,9 +35,30 @@ class OnnxAnalysis(Analysis):
             return super().infer(op)
         try:
             with torch.Tracer(unconditional=op.parent_op() is self.function):
-                return tuple(lower_op(op, self._lookup))
+                self._require_certain_rank(op)
+                found = tuple(lower_op(op, self._lookup))
         except Refusal:
             return tuple(map(_from_type, self._types_by_onnx(op)))
+        if op.is_random:
+            return tuple(Tensor(x.dtype, x.shape) if isinstance(x, Tensor) else None for x in found)
+        return found
+
+    def _require_certain_rank(self, op: onnx.OnnxOp) -> None:
+        """Compiled code fails where a Squeeze without axes meets an unknown size of 1. A file must still work there."""
+        if op.op_type == "Squeeze" and not op.domain and not op.python_attributes().get("axes"):
+            x, *axes = (self._lookup(value) for value in op.inputs if value is not None)
+            named = any(listed.size != 0 for listed in axes)
+            require(named or all(isinstance(dims.equal(size, 1), int) for size in x.shape), "the rank is unknown")
+
+    def forget_what_follows(self, value: SSAValue) -> None:
+        """Drop the facts that were worked out from `value`, because more is about to be known of it."""
+        pending = [value]
+        while pending:
+            for use in pending.pop().uses:
+                results = use.operation.results or getattr(use.operation.parent_op(), "results", ())
+                pending += [result for result in results if result in self._facts]
+                for result in results:
+                    self._facts.pop(result, None)
 
     def _types_by_onnx(self, op: onnx.OnnxOp) -> list[Any]:
         facts = [self.fact(value) for value in op.operands]

@@ -1,0 +1,145 @@
+"""Constant folding, for any op: by the shape analysis where it knows the result, else by ONNX's reference."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+from xdsl.ir import Operation, SSAValue
+
+from unspool.dialects import dims, elements, onnx, torch
+from unspool.dialects.elements import Array
+from unspool.dialects.errors import Refusal, require
+from unspool.dialects.onnx.bookkeeping import SPARSE
+from unspool.passes.onnx_rewrites.building import constant, insert
+from unspool.passes.onnx_rewrites.nodes import Node, Value, match
+from unspool.passes.onnx_rewrites.registry import ANY_OP, rewrites
+from unspool.passes.onnx_rewrites.rewriter import rewriter
+
+SMALL = 1024
+"""A rewrite may always make a constant of this many bytes. A larger one must take the place of as many."""
+_MOST_EVALUATED = 1 << 18  # elements; the reference loops over some ops in Python
+
+# Forms for which `onnx.reference` gives a wrong answer, or one where there should be an error.
+_FAULTY: dict[str, Callable[[Node], object]] = {
+    **dict.fromkeys(("Softmax", "LogSoftmax", "Hardmax"), lambda node: node.op.version < 13),
+    **dict.fromkeys(("AveragePool", "LpPool"), lambda node: node.get("ceil_mode")),
+    **dict.fromkeys(("LSTM", "GRU", "RNN"), lambda node: node.get("sequence_lens")),
+    **dict.fromkeys(("Div", "Mod"), lambda node: elements.is_integer(node.inputs[1].dtype)),
+    "MaxPool": lambda node: len(node.outputs) > 1,
+    "MaxUnpool": lambda node: node.get("output_shape"),
+    "ConvTranspose": lambda node: node.group > 1,
+}
+
+
+@rewrites(ANY_OP)
+def fold_constants(node: Node) -> list[Value | None]:
+    """A node whose result is the same in every run becomes a constant, if the model does not grow by it."""
+    used = [result for result in node.op.results if result.first_use is not None]
+    arrays = {result: _known(result) for result in used}
+    missing = any(array is None for array in arrays.values())
+    match(not missing or all(x is None or _is_constant(x) for x in node.op.inputs), "its inputs are not constant")
+    match(not missing or not node.op.regions, "its subgraphs are not constant")
+    require(not node.op.is_random, "it draws random numbers")
+    require(node.op_type != "DequantizeLinear", "it marks its input as quantised, which back ends rely on")
+    _require_no_growth(node.op, sum(_size(result) or 0 for result in used))
+    if missing:
+        arrays = dict(zip(node.op.results, _evaluate(node)))
+        _require_no_growth(node.op, sum(np.asarray(arrays[result]).nbytes for result in used))
+    return [constant(np.asarray(arrays[result])) if result in used else None for result in node.op.results]
+
+
+@rewrites("If")
+def inline_constant_if(node: Node) -> list[Value]:
+    """An If whose condition is constant is the branch that it takes."""
+    condition = node.inputs[0].scalar
+    require(condition is not None, "the condition is not constant")
+    *body, end = node.op.graph("then_branch" if condition else "else_branch").ops
+    copies: dict[SSAValue, SSAValue] = {}
+    for inner in body:
+        insert(inner.clone(copies)).location = inner.location
+    return [Value(copies.get(value, value)) for value in end.operands]
+
+
+def _is_constant(value: SSAValue) -> bool:
+    return isinstance(value.owner, onnx.ConstantOp)
+
+
+def _known(value: SSAValue) -> Array | None:
+    found = rewriter().analysis.fact(value)
+    return found.array if isinstance(found, torch.Tensor) else None
+
+
+def _size(value: SSAValue) -> int | None:
+    """The bytes of a tensor, if its shape is static."""
+    try:
+        shape, dtype = Value(value).shape, Value(value).dtype
+    except Refusal:
+        return None
+    return math.prod(shape) * dtype.itemsize if dims.is_static(*shape) else None  # type: ignore[return-value, arg-type]
+
+
+def _require_no_growth(op: Operation, size: int) -> None:
+    require(size <= SMALL or size <= _freed_with(op), f"the model would grow by a constant of {size:,} bytes")
+
+
+def _freed_with(op: Operation) -> int:
+    """The bytes of the constants that go when `op` does, less what their other readers will fold into."""
+    freed, pending, seen = 0, [op], set()
+    while pending:
+        reader = pending.pop()
+        for value in set(reader.operands) - seen:
+            seen.add(value)
+            others = {use.operation for use in value.uses} - {reader}
+            if not _is_constant(value):
+                pending += [value.owner] if not others and _known(value) is not None else []  # type: ignore[list-item]
+            elif SPARSE not in value.owner.attributes and all(map(_will_fold, others)):  # type: ignore[union-attr]
+                claimed = sum(_size(result) or 0 for other in others for result in other.results)
+                freed += max((_size(value) or 0) - claimed, 0)
+    return freed
+
+
+def _will_fold(op: Operation) -> bool:
+    if not op.results or not all(map(_is_constant, op.operands)) or op.name == "onnx.DequantizeLinear":
+        return False
+    return all(_known(result) is not None for result in op.results)
+
+
+def _evaluate(node: Node) -> list[Array | None]:
+    op = node.op
+    match(op.schema is not None, "its op is unknown")
+    match(all(isinstance(r.type, onnx.types.AnyTensor) for r in op.results if r.first_use), "it gives no tensor")
+    faulty = op.version < 7 and "axis" in op.attributes and "broadcast" in op.attributes
+    require(
+        not faulty and not _FAULTY.get(op.op_type, lambda _: False)(node), "ONNX's reference is wrong for this form"
+    )
+    feed = {f"input{at}": Value(x).constant("an input") for at, x in enumerate(op.inputs) if x is not None}
+    require(sum(array.size for array in feed.values()) <= _MOST_EVALUATED, "it would take too long to evaluate")
+    inputs = ["" if x is None else f"input{at}" for at, x in enumerate(op.inputs)]
+    outputs = ["" if result.type == onnx.types.NONE else f"output{at}" for at, result in enumerate(op.results)]
+    computed = _run_reference(onnx.to_node(op, inputs, outputs), onnx.opsets(op), feed)
+    for name, result in zip(outputs, node.outputs):
+        if result.ssa.first_use is not None:
+            array = computed.get(name)
+            array = array.astype(object) if array is not None and array.dtype.kind == "U" else array
+            require(array is not None and array.dtype == result.dtype, "ONNX's reference gives another type")
+    return [computed.get(name) for name in outputs]
+
+
+def _run_reference(node: object, opsets: dict[str, int], feed: dict[str, Array]) -> dict[str, Array]:
+    # Loading the reference takes longer than simplifying most models.
+    from onnx import NodeProto, helper
+    from onnx.reference import ReferenceEvaluator
+
+    assert isinstance(node, NodeProto)
+    names = [name for name in node.output if name]
+    inputs = [helper.make_tensor_value_info(k, onnx.types.CODES[v.dtype], v.shape) for k, v in feed.items()]
+    graph = helper.make_graph([node], "fold", inputs, [helper.make_empty_tensor_value_info(name) for name in names])
+    try:
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            results = ReferenceEvaluator(graph, opsets=opsets).run(None, {k: v.copy() for k, v in feed.items()})
+        return {name: np.asarray(result) for name, result in zip(names, results)}
+    except Exception as error:  # it raises every kind
+        raise Refusal(f"ONNX's reference cannot evaluate it ({type(error).__name__})") from None

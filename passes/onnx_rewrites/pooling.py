@@ -1,0 +1,33 @@
+"""Global pools."""
+
+from __future__ import annotations
+
+from unspool.dialects.elements import FLOAT16, FLOAT32
+from unspool.dialects.errors import require
+from unspool.passes.onnx_rewrites.building import op
+from unspool.passes.onnx_rewrites.nodes import Node, Value
+from unspool.passes.onnx_rewrites.registry import rewrites
+
+
+def reduced_axes(node: Node) -> list[int]:
+    """The axes of a Reduce op or a global pool, counted from the front and in order."""
+    rank = node.inputs[0].rank
+    if node.op_type.startswith("Global"):
+        return list(range(2, rank))
+    listed = node.ints("axes") or ([] if node.get("noop_with_empty_axes") else range(rank))
+    return sorted({axis + rank if axis < 0 else axis for axis in listed})
+
+
+@rewrites("ReduceMean", "ReduceMax")
+def reduce_to_global_pool(reduce: Node) -> Value:
+    """A mean or a maximum over exactly the spatial axes is a global pool."""
+    x = reduce.inputs[0]
+    require(3 <= x.rank <= 5, "the input does not have one to three spatial axes")
+    require(reduced_axes(reduce) == list(range(2, x.rank)), "the axes are not exactly the spatial ones")
+    require(x.dtype in (FLOAT16, FLOAT32), f"runtimes have no global pool for {x.dtype}")
+    require(0 not in x.shape, "the input is empty")
+    # With three axes, the last is as likely to hold a token's features as positions.
+    statistic = any(user and user.op_type in ("Add", "Sub", "Div", "Sqrt") for user in reduce.output.users)
+    require(x.rank > 3 or not (statistic and reduce.keepdims), "it is a statistic of the last axis, not a pool")
+    pooled = op.GlobalAveragePool(x) if reduce.op_type == "ReduceMean" else op.GlobalMaxPool(x)
+    return pooled if reduce.keepdims else op.Flatten(pooled)

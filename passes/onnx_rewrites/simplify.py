@@ -1,0 +1,52 @@
+"""The passes that run the rewrites."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from unspool.dialects import onnx
+from unspool.dialects.onnx.versions import consistent_opset
+from unspool.passes.conversion import functions
+from unspool.passes.onnx_rewrites.registry import catalogue, checked_names
+from unspool.passes.onnx_rewrites.rewriter import History, OnnxRewriter
+from unspool.passes.onnx_rewrites.shapes import write_types
+
+
+def simplify(module: ModuleOp, disable: Iterable[str] = (), history: History | None = None) -> None:
+    """Apply every rewrite that is not disabled, to a fixed point, and bring the types up to date."""
+    disabled = checked_names(disable)
+    opsets = {**onnx.opsets(module), "": consistent_opset(module)}
+    for function in functions(module):
+        if len(function.body.blocks) == 1:
+            rewriter = OnnxRewriter(function, opsets, disabled, history)
+            rewriter.run()
+            write_types(rewriter.analysis)
+
+
+@dataclass(frozen=True)
+class Simplify(ModulePass):
+    """Clean up and rewrite the graph to a fixed point. `disable` switches rewrites off; `only` keeps just these."""
+
+    name = "onnx-simplify"
+
+    disable: tuple[str, ...] = ()
+    only: tuple[str, ...] = ()
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        others = catalogue().keys() - checked_names(self.only) if self.only else ()
+        simplify(op, [*self.disable, *others])
+
+
+@dataclass(frozen=True)
+class FoldConstants(ModulePass):
+    """Replace every node whose result is known by a constant, unless that would make the model larger."""
+
+    name = "onnx-fold-constants"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        Simplify(only=("fold-constants",)).apply(ctx, op)
