@@ -60,6 +60,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.print_help(sys.stderr)
         return 2
     with warnings.catch_warnings():
+        warnings.filterwarnings("default", category=UserWarning, module="unspool")
         warnings.showwarning = _show_warning
         return exit_status("unspool", lambda: options.command(options))
 

@@ -70,8 +70,12 @@ class Machine:
         options = llvm.create_pipeline_tuning_options(speed_level=1)
         options.loop_unrolling = options.loop_interleaving = False
         options.loop_vectorization = options.slp_vectorization = False
-        with llvm.create_pass_builder(self._machine, options) as builder, builder.getModulePassManager() as passes:
+        with llvm.create_pass_builder(self._machine, options) as builder:
+            passes = builder.getModulePassManager()
             _unlocked("RunNewModulePassManager")(passes, module, builder)
+            # llvmlite's own `close` of a pass manager frees nothing.
+            ffi.lib.LLVMPY_DisposeNewModulePassManger(passes)
+            passes.detach()
 
     def emit(self, module: Any, *, assembly: bool = False) -> bytes:
         with ffi.OutputString() as error:

@@ -1,0 +1,130 @@
+"""Object files and libraries, from C and from Python."""
+
+import platform
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+import unspool
+from support.models import assert_same, graph_model, noise, run_onnx_runtime
+from support.onnx_models import model
+from unspool.tools.main import main
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+HOST = {"flags": [], "cc": ["cc"], "runner": []}
+ARM = {
+    "flags": ["--target", "aarch64-linux-gnu"],
+    "cc": ["aarch64-linux-gnu-gcc", "-static"],
+    "runner": ["qemu-aarch64"],
+}
+
+
+def needs(*programs):
+    if missing := [program for program in programs if not shutil.which(program)]:
+        pytest.skip(f"{missing[0]} is not installed")
+
+
+def emit(source, output, *flags):
+    if isinstance(source, onnx.ModelProto):
+        onnx.save(source, output.with_suffix(".onnx"))
+        source = output.with_suffix(".onnx")
+    assert main(["compile", str(source), "-o", str(output), *flags]) == 0
+    return output
+
+
+def run_c(toolchain, folder, *files):
+    needs(toolchain["cc"][0], *toolchain["runner"])
+    strict = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", f"-I{folder}"]
+    subprocess.run([*toolchain["cc"], *strict, *files, "-lm", "-lpthread", "-o", folder / "program"], check=True)
+    return subprocess.check_output([*toolchain["runner"], folder / "program"], timeout=60)
+
+
+@pytest.mark.parametrize(("toolchain", "name"), [(HOST, "scorer.o"), (HOST, "scorer.so"), (ARM, "scorer.o")])
+def test_the_example(tmp_path, toolchain, name):
+    needs(toolchain["cc"][0])
+    compiled = emit(EXAMPLES / "scorer.onnxtxt", tmp_path / name, *toolchain["flags"])
+    printed = run_c(toolchain, tmp_path, EXAMPLES / "scorer.c", compiled)
+    source = onnx.parser.parse_model((EXAMPLES / "scorer.onnxtxt").read_text())
+    (expected,) = run_onnx_runtime(source, {"features": np.array([[1, 2, 3], [2, 0, -1]], np.float32)})
+    np.testing.assert_allclose([float(word) for word in printed.split()], expected.reshape(-1), atol=1e-4)
+
+
+TWO_MODELS = r"""
+#include <stdio.h>
+#include "dense.h"
+#include "lookup.h"
+
+int main(void) {
+    static float x[150 * 70], table[3] = {5, 6, 7};
+    for (int i = 0; i < 150 * 70; i++) x[i] = i % 7;
+    dense_context *dense = dense_create(3);
+    dense_inputs rows = {{x, {150, 70}}};
+    dense_outputs product;
+    if (dense_run(dense, &rows, &product)) return 1;
+
+    lookup_context *lookup = lookup_create(0);
+    lookup_outputs found;
+    int64_t indices[] = {3, 3, 3, -1}, sizes[] = {3, 2, 3, 3};
+    for (int i = 0; i < 4; i++) {
+        lookup_inputs in = {.a_b = {i == 2 ? NULL : table, {sizes[i]}}, .int_ = {&indices[i]}};
+        int status = lookup_run(lookup, &in, &found);
+        printf("%d %g %s\n", status, found.output.data ? *found.output.data : 0, lookup_error(lookup));
+        lookup_free(found.output.data);
+    }
+    fwrite(product.y.data, sizeof(float), product.y.shape[0] * product.y.shape[1], stdout);
+    dense_free(product.y.data);
+    dense_destroy(dense);
+    lookup_destroy(lookup);
+}
+"""
+
+
+@pytest.mark.parametrize("toolchain", [HOST, ARM])
+def test_two_models_with_threads_errors_and_odd_names_in_one_program(tmp_path, toolchain):
+    feed = {"x": (np.arange(150 * 70) % 7).astype(np.float32).reshape(150, 70)}
+    dense = graph_model("p = MatMul(x, w) y = Tanh(p)", feed, {"w": noise(70, 90) / 30}, symbolic=True)
+    lookup = model("g (float[3] t, int64 i) => (float y) { [pick] y = Gather(t, i) }")
+    lookup.graph.input[0].name, lookup.graph.input[1].name = lookup.graph.node[0].input[:] = 'a*/ "\\\n/*b', "int"
+    lookup.graph.output[0].name = lookup.graph.node[0].output[0] = "出力"
+    objects = [emit(m, tmp_path / name, *toolchain["flags"]) for m, name in ((dense, "dense.o"), (lookup, "lookup.o"))]
+    (tmp_path / "main.c").write_text(TWO_MODELS)
+    *lines, numbers = run_c(toolchain, tmp_path, tmp_path / "main.c", *objects).split(b"\n", 4)
+    assert lines[0].startswith(b"1 0 node 'pick' (Gather)")
+    assert lines[1].startswith(b"4 0 input 'a*/") and lines[1].endswith(b"must have the shape [3]")
+    assert lines[2].endswith(b"has no data")
+    assert lines[3] == b"0 7 "
+    assert_same([np.frombuffer(numbers, np.float32).reshape(150, 90)], run_onnx_runtime(dense, feed), atol=1e-4)
+
+
+def test_python_loads_a_library_and_its_replacement(tmp_path):
+    needs("cc")
+    for op, expected in (("Add", [3, 4]), ("Sub", [-1, 0])):
+        source = model(f"g (float[n] x, float k) => (float[n] y) {{ y = {op}(x, k) }}")
+        loaded = unspool.compile(emit(source, tmp_path / "libm1.so", "--value", "k=2"))
+        assert loaded.inputs[0].shape == ("n",)
+        assert loaded([1, 2])[0].tolist() == expected
+
+
+def test_a_library_that_cannot_run_is_refused(tmp_path):
+    needs("cc")
+    library = emit(EXAMPLES / "scorer.onnxtxt", tmp_path / "whole.so")
+    (tmp_path / "cut.so").write_bytes(library.read_bytes()[:5000])
+    (tmp_path / "text.so").write_text("text")
+    for name, message in (("cut.so", "cut off"), ("text.so", "not a shared library"), ("absent.so", "No such file")):
+        with pytest.raises(unspool.UnspoolError, match=message):
+            unspool.compile(tmp_path / name)
+    with pytest.raises(unspool.UnspoolError, match="compiled already"):
+        unspool.compile(library, {"features": (1, 3)})
+    with pytest.raises(unspool.UnspoolError, match="this machine is"):
+        unspool.compile(EXAMPLES / "scorer.onnxtxt", cpu="neon" if platform.machine() == "x86_64" else "avx2")
+
+
+def test_without_a_linker_a_library_is_refused_and_an_object_is_not(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("PATH", "")
+    assert main(["compile", str(EXAMPLES / "scorer.onnxtxt"), "-o", str(tmp_path / "m.so")]) == 1
+    assert "needs a linker" in capsys.readouterr().err and not list(tmp_path.iterdir())
+    assert emit(EXAMPLES / "scorer.onnxtxt", tmp_path / "m.o").read_bytes().startswith(b"\x7fELF")
