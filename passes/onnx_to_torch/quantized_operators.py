@@ -1,4 +1,4 @@
-"""The `com.microsoft` ops that ONNX Runtime's quantisers write. ONNX has no schemas for them, so defaults stand here."""
+"""The `com.microsoft` ops that ONNX Runtime's quantisers write. Having no schemas, they get their defaults here."""
 
 from __future__ import annotations
 

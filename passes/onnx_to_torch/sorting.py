@@ -12,7 +12,7 @@ from unspool.passes.onnx_to_torch.registry import Node, lowers
 
 
 def _position_of(extreme: Callable[..., Tensor], x: Tensor, axis: int, last: bool = False) -> Tensor:
-    """Where the extreme along `axis` is, or a NaN. Two reductions vectorise, which one that carries an index does not."""
+    """Where the extreme along `axis` is, or a NaN. Two reductions vectorise; one that carries an index does not."""
     size = x.shape[axis]
     found = x.eq(extreme(x, [axis], keepdim=True))
     found = found | ~x.eq(x) if is_float(x.dtype) else found
