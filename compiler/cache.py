@@ -87,7 +87,7 @@ def file_digest(file: BinaryIO) -> str:
                 return digest
     is_settled = time.time() - status.st_ctime > _SETTLED_SECONDS
     file.seek(0)
-    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     if note and is_settled and identity(os.fstat(file.fileno())) == identity(status):
         _write(note, [f"{digest} {key(digest)}".encode()])
     return digest

@@ -82,7 +82,7 @@ def _write_array(file: Any, array: Any) -> None:
 
 
 def _write_archive(file: BinaryIO, infos: Sequence[ValueInfo], values: Sequence[Any]) -> None:
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for info, value in zip(infos, values):
         if isinstance(value, list):
             arrays |= {f"{info.name}.{position}": element for position, element in enumerate(value)}

@@ -60,7 +60,7 @@ def open_library(path: str, request: Request, threads: int) -> Variant:
         raise UnspoolError(f"{quoted(path)} is compiled already, so its shapes, values and options are fixed")
     try:
         library = _open(path)
-        address, constants, entry, free, clear, initialise = (ctypes.c_void_p * 6).in_dll(library, _TABLE)
+        address, constants, entry, free, clear, initialise = (ctypes.c_size_t * 6).in_dll(library, _TABLE)
     except OSError as error:
         raise UnspoolError(f"cannot load {quoted(path)}: {error.strerror or error}") from None
     except ValueError:

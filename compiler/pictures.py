@@ -21,7 +21,8 @@ class Resized(UserWarning):
 
 def _channels_last(shape: Shape) -> bool:
     """Of the last three dimensions. Where the sizes do not tell, ONNX's convention holds."""
-    return shape[-1] in _MODES and shape[-3] not in _MODES
+    likelihood: dict[object, int] = {3: 3, 1: 2, 4: 1}
+    return likelihood.get(shape[-1], 0) > likelihood.get(shape[-3], 0)
 
 
 def picture_format(path: Path) -> str | None:

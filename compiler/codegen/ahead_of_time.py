@@ -11,11 +11,12 @@ from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 
+from unspool.codegen.entry import words_at
 from unspool.codegen.function import Definition, Function
 from unspool.codegen.machine import Machine, runtime_text
 from unspool.codegen.ports import ports_of, value_infos
 from unspool.codegen.spelling import spell_bytes
-from unspool.codegen.unit import Unit, assemble, words_at
+from unspool.codegen.unit import Unit, assemble
 from unspool.dialects import signature
 from unspool.dialects.errors import UnspoolError, quoted
 from unspool.runtime.loader import RUNTIME_FUNCTIONS

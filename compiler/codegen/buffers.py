@@ -13,7 +13,7 @@ from unspool.codegen.function import Buffer, Function, emits, sizes_of
 from unspool.codegen.spelling import as_integer
 from unspool.dialects import provenance
 from unspool.dialects.errors import require
-from unspool.runtime.program import ALIGNMENT, Status
+from unspool.runtime.program import Status
 
 ARENA = "unspool.arena"
 _LARGEST_ON_STACK = 64 * 1024
@@ -48,7 +48,7 @@ def allocate(f: Function, op: Any) -> Buffer:
     sizes = sizes_of(result.type, iter(f.operands(op)))
     count = _checked_byte_count(f, element_bytes, sizes)
     if op.name == "memref.alloca" and 0 <= (as_integer(count) or -1) <= _LARGEST_ON_STACK:
-        return Buffer(f.on_entry(f"alloca [{count} x i8], align {ALIGNMENT}"), sizes, result)
+        return Buffer(f.stack(int(count)), sizes, result)
     if ARENA in op.attributes:
         require(f.is_main and op.parent_op() is f.unit.main, "the arena belongs in the main function's entry block")
         require(f.unit.arena is None, "there is an arena already")

@@ -16,7 +16,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from unspool.codegen.spelling import Type, as_integer, spell_bytes, spell_type
 from unspool.dialects import provenance
 from unspool.dialects.errors import Diagnostic, Refusal, Rejected
-from unspool.runtime.program import Status
+from unspool.runtime.program import ALIGNMENT, Status
 
 if TYPE_CHECKING:
     from unspool.codegen.unit import Unit
@@ -111,6 +111,10 @@ class Function:
         name = self.fresh()
         self.prologue.append(f"  {name} = {instruction}")
         return name
+
+    def stack(self, size: int) -> str:
+        """The address of `size` bytes that last as long as the function of the module does."""
+        return self.on_entry(f"alloca [{size} x i8], align {ALIGNMENT}")
 
     def counter(self, name: str) -> str:
         """The address of a local i64 that starts at zero."""
@@ -213,21 +217,14 @@ class Function:
 
     def emit_block(self, block: Block) -> Operation:
         """Emit all ops but the terminator, and return that."""
-        profiler = self.unit.profiler
-        op, last = block.first_op, block.last_op
-        assert last is not None
-        if profiler:
-            profiler.count(self, block)
-        while op is not None and op is not last:
-            if profiler:
-                with profiler.timing(self, op):
-                    self._emit(op)
-            else:
-                self._emit(op)
-            op = op.next_op
+        *body, last = block.ops
+        if self.unit.profiler:
+            self.unit.profiler.count(self, body)
+        for op in body:
+            self.emit(op)
         return last
 
-    def _emit(self, op: Operation) -> None:
+    def emit(self, op: Operation) -> None:
         try:
             emitter = EMITTERS.get(op.name)
             if emitter is None:
@@ -241,11 +238,11 @@ class Function:
         elif result is not None:
             self.values[op.results[0]] = result
 
-    def finish(self, parameters: Sequence[str], *, local: bool = False) -> Definition:
+    def finish(self, parameters: Sequence[str], *, local: bool = False, inlining: str = "noinline") -> Definition:
         if self.unit.profiler:
             self.unit.profiler.flush(self)
         listed = ", ".join([*AMBIENT, *parameters])
-        head = f"define {'internal ' if local else ''}ptr @{self.symbol}({listed}) noinline #0 {{"
+        head = f"define {'internal ' if local else ''}ptr @{self.symbol}({listed}) {inlining} #0 {{"
         text = "\n".join([head, "entry:", *self.prologue, *self.lines, "  ret ptr null", "}\n"])
         return Definition(self.symbol, text, self.declarations)
 

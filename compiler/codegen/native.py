@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 from xdsl.dialects.builtin import ModuleOp
@@ -22,14 +22,16 @@ _BATCH_CHARACTERS = 100_000
 """About 50 ms of LLVM's time: enough to hide what a module costs, and little enough to share out and to interrupt."""
 
 
-def _batches(unit: Unit) -> Iterator[tuple[str, int]]:
-    """Modules of a few functions each, with how many functions have been emitted."""
+def _batches(unit: Unit) -> Iterator[str]:
+    """Modules of a few functions each."""
     batch: list[Definition] = []
-    for count, definitions in enumerate(unit.functions(), 1):
+    for definitions in unit.functions():
         batch += definitions
-        if count == unit.function_count or sum(len(found.text) for found in batch) >= _BATCH_CHARACTERS:
-            yield assemble(batch), count
+        if sum(len(found.text) for found in batch) >= _BATCH_CHARACTERS:
+            yield assemble(batch)
             batch = []
+    if batch:
+        yield assemble(batch)
 
 
 def _compile(target: Target, text: str) -> bytes:
@@ -47,13 +49,13 @@ def build_program(module: ModuleOp, *, profile: bool = False, progress: Callable
     workers = ThreadPoolExecutor(available_processors(), "unspool-llvm")
     try:
         runtime = workers.submit(runtime_object)
-        pending: list[tuple[Future[bytes], int]] = []
-        for text, count in _batches(unit):
-            pending.append((workers.submit(_compile, unit.target, text), count))
+        if progress:
+            progress("LLVM IR")
+        pending = [workers.submit(_compile, unit.target, text) for text in _batches(unit)]
         objects = []
-        for future, count in pending:
+        for number, future in enumerate(pending, 1):
             if progress:
-                progress(f"machine code ({count} of {unit.function_count} functions)")
+                progress(f"machine code ({number} of {len(pending)})")
             objects.append(future.result())
         runtime.result()
     finally:

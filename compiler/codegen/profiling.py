@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import MemRefType, StringAttr
-from xdsl.ir import Block, Operation
+from xdsl.ir import Operation
 
 from unspool.codegen.buffers import byte_count
 from unspool.codegen.function import Function
@@ -23,9 +23,9 @@ class Profiler:
     def __init__(self) -> None:
         self.sites = [Site("between kernels", "", ())]
 
-    def count(self, f: Function, block: Block) -> None:
+    def count(self, f: Function, ops: Sequence[Operation]) -> None:
         """Each trip through a block adds to a counter in a register, which costs next to nothing."""
-        counted = (op for op in block.ops if op.name in _OPERATIONS_PER_LANE)
+        counted = (op for op in ops if op.name in _OPERATIONS_PER_LANE)
         operations = sum(_OPERATIONS_PER_LANE[op.name] * (f.type(op.operands[0]).lanes or 1) for op in counted)
         if operations:
             counter = f.counter("operations")
@@ -39,7 +39,8 @@ class Profiler:
 
     @contextmanager
     def timing(self, f: Function, op: Operation) -> Iterator[None]:
-        if op.parent_op() is not f.unit.main or not (op.regions or op.name in ("func.call", "memref.copy")):
+        """Round an op of the main function's own block."""
+        if not (op.regions or op.name in ("func.call", "memref.copy")):
             yield
             return
         self._lap(f, 0, "0")

@@ -45,7 +45,7 @@ class _Captures(dict[SSAValue, Any]):
 
 
 def _trip_count(f: Function, start: str, stop: str, step: str) -> str:
-    span = f.intrinsic("smax", shaped("i64"), f.let(f"sub i64 {stop}, {start}"), "0")
+    span = f.intrinsic("smax", shaped("i64"), stop if start == "0" else f.let(f"sub i64 {stop}, {start}"), "0")
     if step == "1":
         return span
     rounded_up = f.let(f"add i64 {span}, {f.let(f'sub i64 {step}, 1')}")
@@ -60,7 +60,7 @@ def _unpacker(f: Function, body: str, record: str, types: list[str]) -> Definiti
         field = task.let(f"getelementptr {record}, ptr %captures, i32 0, i32 {position}")
         arguments.append(f"{kind} {task.let(f'load {kind}, ptr {field}')}")
     task.pass_on(task.let(f"call ptr @{body}({', '.join(arguments)})"))
-    return task.finish(["ptr %captures", "i64 %task"], local=True)
+    return task.finish(["ptr %captures", "i64 %task"])
 
 
 @emits("scf.parallel")
@@ -86,9 +86,13 @@ def parallel(f: Function, op: scf.ParallelOp) -> None:
     slot = f.on_entry(f"alloca {record}")
     for field, (name, kind) in enumerate(zip(captures.parameters, types)):
         f.do(f"store {kind} {name}, ptr {f.let(f'getelementptr {record}, ptr {slot}, i32 0, i32 {field}')}")
-    task = _unpacker(f, body.symbol, record, types)
-    f.unit.outlined += [body.finish(["i64 %task", *captures.declared()], local=True), task]
-    total = f.product(counts)
-    message = f.call("ptr", "unspool_parallel", *AMBIENT, f"ptr @{task.symbol}", f"ptr {slot}", f"i64 {total}")
+    parameters = ["i64 %task", *captures.declared()]
+    task = f.unit.tasks.setdefault("\n".join([*parameters, *body.prologue, *body.lines]), f"{body.symbol}.task")
+    if task == f"{body.symbol}.task":
+        # Inlining turns `noalias` on the parameters into facts about the accesses.
+        inlined = body.finish(parameters, local=True, inlining="alwaysinline")
+        f.unit.outlined.append([inlined, _unpacker(f, body.symbol, record, types)])
+    f.declarations[task] = f"declare ptr @{task}(ptr, ptr, ptr, i64)"
+    message = f.call("ptr", "unspool_parallel", *AMBIENT, f"ptr @{task}", f"ptr {slot}", f"i64 {f.product(counts)}")
     if body.can_fail:
         f.pass_on(message)

@@ -1,8 +1,4 @@
-"""A module of the `loops` stage as LLVM IR: its kernels, its main function and the entry point.
-
-The entry point is `i32 unspool_entry(context, inputs, outputs)`. Each input and output is a run of 64-bit words: the
-address of its elements, and then every size.
-"""
+"""A module of the `loops` stage as LLVM IR: its kernels, its constants and its main function."""
 
 from __future__ import annotations
 
@@ -12,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects import func, memref
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp
+from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from unspool.codegen import (  # noqa: F401  (they fill the table of emitters)
@@ -25,27 +21,15 @@ from unspool.codegen import (  # noqa: F401  (they fill the table of emitters)
     tasks,
     vectors,
 )
-from unspool.codegen.buffers import byte_count
-from unspool.codegen.function import AMBIENT, Buffer, Definition, Function
+from unspool.codegen.entry import emit_main
+from unspool.codegen.function import Definition, Function
 from unspool.codegen.profiling import Profiler
 from unspool.codegen.spelling import Type
 from unspool.dialects import signature
 from unspool.dialects.elements import Array, array_of
 from unspool.dialects.errors import Refusal, UnspoolError, quoted, require
 from unspool.passes.target import target_of
-from unspool.runtime.program import ENTRY, Status, aligned
-
-_ENTRY_POINT = f"""define i32 @{ENTRY}(ptr %context, ptr %inputs, ptr %outputs) #0 {{
-  %heap = call ptr @unspool_begin(ptr %context)
-  %message = call ptr @unspool_main(ptr %context, ptr %heap, ptr %inputs, ptr %outputs)
-  %status = call i32 @unspool_end(ptr %context, ptr %message)
-  ret i32 %status
-}}
-"""
-_ENTRY_POINT_NEEDS = {
-    "unspool_begin": "declare ptr @unspool_begin(ptr)",
-    "unspool_end": "declare i32 @unspool_end(ptr, ptr)",
-}
+from unspool.runtime.program import aligned
 
 
 class Unit:
@@ -61,7 +45,9 @@ class Unit:
         self.types: dict[int, tuple[Type, Attribute]] = {}
         self.constants: list[Array] = []
         self.arena: SSAValue | None = None
-        self.outlined: list[Definition] = []
+        self.outlined: list[list[Definition]] = []
+        self.tasks: dict[str, str] = {}
+        """The symbol of each outlined body, by its text, so that equal bodies are compiled once."""
         self.infallible: set[str] = set()
         self._positions: dict[str, int] = {}
         self._kernels = {
@@ -85,20 +71,19 @@ class Unit:
             self.constants.append(aligned(array_of(found.initial_value).reshape(-1).view(np.uint8)))
         return self._positions[name]
 
-    @property
-    def function_count(self) -> int:
-        return len(self._kernels) + 1
+    def take_outlined(self) -> list[list[Definition]]:
+        outlined, self.outlined = self.outlined, []
+        return outlined
 
     def functions(self) -> Iterator[list[Definition]]:
-        """Each function with what was outlined from it. Kernels come first, so that calls know which cannot fail."""
+        """Groups of functions that must share a module. Kernels come first, so that calls know which cannot fail."""
         for op in [*self._kernels, self.main]:
             try:
                 require(len(op.body.blocks) == 1, "only a body of one block is supported")
-                definitions = self._main() if op is self.main else [self._kernel(op)]
+                yield from emit_main(self) if op is self.main else [[self._kernel(op)]]
             except Refusal as refusal:
                 raise UnspoolError(f"cannot generate code for {quoted(op.sym_name.data)}: {refusal}") from None
-            outlined, self.outlined = self.outlined, []
-            yield [*outlined, *definitions]
+            yield from self.take_outlined()
 
     def _kernel(self, op: func.FuncOp) -> Definition:
         f, block = Function(self, self._kernels[op]), op.body.block
@@ -113,45 +98,6 @@ class Unit:
         if not f.can_fail:
             self.infallible.add(f.symbol)
         return f.finish(parameters)
-
-    def _main(self) -> list[Definition]:
-        f, block = Function(self, "unspool_main", is_main=True), self.main.body.block
-        ports = [*self.main.function_type.inputs, *self.main.function_type.outputs]
-        require(all(isinstance(port, MemRefType) for port in ports), "its arguments and results must be memrefs")
-        _read_inputs(f, block.args)
-        _write_outputs(f, f.emit_block(block).operands)
-        main = f.finish(["ptr %inputs", "ptr %outputs"], local=True)
-        return [main, Definition(ENTRY, _ENTRY_POINT, _ENTRY_POINT_NEEDS)]
-
-
-def words_at(f: Function, base: str) -> Iterator[str]:
-    """The addresses of consecutive 64-bit words."""
-    position = 0
-    while True:
-        yield f.let(f"getelementptr i64, ptr {base}, i64 {position}")
-        position += 1
-
-
-def _read_inputs(f: Function, arguments: Sequence[Any]) -> None:
-    words = words_at(f, "%inputs")
-    for argument in arguments:
-        f.type(argument)
-        pointer = f.let(f"load ptr, ptr {next(words)}")
-        pairs = zip(argument.type.get_shape(), words)
-        sizes = [f.let(f"load i64, ptr {word}") if size == DYNAMIC_INDEX else str(size) for size, word in pairs]
-        f.values[argument] = Buffer(pointer, tuple(sizes), argument)
-
-
-def _write_outputs(f: Function, results: Sequence[SSAValue]) -> None:
-    words = words_at(f, "%outputs")
-    no_memory = f.message(Status.OUT_OF_MEMORY, "cannot allocate memory for an output")
-    for result in results:
-        buffer = f.values[result]
-        count = byte_count(f, result)
-        pointer = f.call("ptr", "unspool_hand_over", AMBIENT[1], f"ptr {buffer.pointer}", f"i64 {count}")
-        f.fail_if(f.let(f"icmp eq ptr {pointer}, null"), no_memory)
-        for value, word in zip([f"ptr {pointer}", *(f"i64 {size}" for size in buffer.sizes)], words):
-            f.do(f"store {value}, ptr {word}")
 
 
 def assemble(definitions: Sequence[Definition], linked: Sequence[str] = ()) -> str:

@@ -48,7 +48,7 @@ def _absent(port: Port) -> Array:
 
 
 def flatten(values: Sequence[Any], ports: Sequence[Port]) -> list[Array]:
-    arrays = []
+    arrays: list[Array] = []
     for value, group in zip(values, grouped(ports), strict=True):
         if value is None:
             arrays += map(_absent, group)

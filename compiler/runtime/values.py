@@ -80,7 +80,7 @@ def _tensor(value: Any, info: ValueInfo, where: str) -> Array:
         array.ndim != len(shape) or any(isinstance(size, int) and size != n for size, n in zip(shape, array.shape))
     ):
         raise UnspoolError(f"{where} must have the shape {show_shape(shape)}, but it has {show_shape(array.shape)}")
-    return np.require(array, info.dtype, "CAE")
+    return np.require(array, info.dtype, ["C_CONTIGUOUS", "ALIGNED"])
 
 
 def checked(value: Any, info: ValueInfo) -> Any:

@@ -6,6 +6,7 @@ from numpy.testing import assert_array_equal
 
 from support.loops import executable, parse
 from unspool import UnspoolError
+from unspool.codegen import entry
 from unspool.codegen.native import build_program
 
 GROWING = """
@@ -160,3 +161,21 @@ def test_an_op_of_another_stage_is_refused_with_its_node():
     }"""
     with pytest.raises(UnspoolError, match=r"node 'left' \(Relu\): tensor.empty"):
         build_program(parse(text))
+
+
+def test_values_cross_between_the_segments_of_a_long_main_function(monkeypatch):
+    monkeypatch.setattr(entry, "SEGMENT_LINES", 0)
+    x = np.arange(6, dtype=np.float32).reshape(2, 3)
+    assert_array_equal(executable(TRANSPOSE)([x])[0], 2 * x.T.reshape(-1))
+    assert executable(GROWING)([np.array(3)])[0].tolist() == [0, 1, 4]
+    squares = executable("""func.func @main(%x: memref<3xf32>) -> memref<3xf32> {
+      %c0 = arith.constant 0 : index
+      %local = memref.alloca() : memref<3xf32>
+      %v = vector.load %x[%c0] : memref<3xf32>, vector<3xf32>
+      %square = arith.mulf %v, %v : vector<3xf32>
+      %grows = arith.cmpf ogt, %square, %v : vector<3xf32>
+      vector.store %v, %local[%c0] : memref<3xf32>, vector<3xf32>
+      vector.maskedstore %local[%c0], %grows, %square : memref<3xf32>, vector<3xi1>, vector<3xf32>
+      return %local : memref<3xf32>
+    }""")
+    assert squares([np.array([3, 0.5, -2], np.float32)])[0].tolist() == [9, 0.5, 4]
