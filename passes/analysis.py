@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from unspool.dialects.builder import INDEX
 from unspool.dialects.dims import Dim, Shape, Symbol
 from unspool.dialects.errors import Refusal
 from unspool.dialects.torch import Tensor
+from unspool.passes.loop_sizes import invariant_sizes
 
 
 class Analysis:
@@ -29,6 +31,7 @@ class Analysis:
     def __init__(self, function: func.FuncOp) -> None:
         self.function = function
         self._facts: dict[SSAValue, Any] = {}
+        self._loops: dict[Operation, dict[SSAValue, Any]] = {}
         self.named_sizes: dict[str, Symbol] = {}
         self.repeated_sizes: list[tuple[Symbol, SSAValue, int]] = []
         """Each input dimension that is taken to equal an earlier one of the same name."""
@@ -101,7 +104,7 @@ class Analysis:
             found = self.infer_argument(value) if isinstance(owner, Block) else self.infer(owner)
         except Refusal:
             found = None
-        for result, fact in zip(values, [None] * len(values) if found is None else torch.as_tuple(found)):
+        for result, fact in zip(values, chain(torch.as_tuple(found), repeat(None))):
             self._facts.setdefault(result, self._merge_with_type(result, fact))
 
     def _merge_with_type(self, value: SSAValue, fact: Any) -> Any:
@@ -119,16 +122,20 @@ class Analysis:
 
     def infer_argument(self, argument: SSAValue) -> Any:
         loop = argument.owner.parent_op()
-        if isinstance(loop, scf.ForOp) and isinstance(argument.type, ShapedType):
-            initial = destination(loop.results[argument.index - 1])  # type: ignore[attr-defined]
-            return None if initial is None else _shaped(self.shape(initial))
-        return None
+        return self._carried(loop, argument) if isinstance(loop, scf.ForOp | scf.WhileOp) else None
+
+    def _carried(self, loop: scf.ForOp | scf.WhileOp, value: SSAValue) -> Tensor | None:
+        if loop not in self._loops:
+            self._loops[loop] = invariant_sizes(self, loop)
+        return _shaped(self._loops[loop][value]) if value in self._loops[loop] else None
 
     def infer(self, op: Operation) -> Any:
         """What the op's results are, given its operands: one fact, a tuple of them, or None."""
         if isinstance(op, torch.TorchOp):
             with torch.Tracer(unconditional=op.parent_op() is self.function) as tracer:
                 return tracer.apply(op.definition, op.arguments(self.tensor, self.size))
+        if isinstance(op, scf.ForOp | scf.WhileOp):
+            return tuple(self._carried(op, result) for result in op.results)
         updated = [destination(result) if isinstance(result.type, ShapedType) else None for result in op.results]
         if any(value is not None for value in updated):
             return tuple(None if value is None else _shaped(self.shape(value)) for value in updated)
@@ -145,18 +152,8 @@ class Analysis:
         if isinstance(op, torch.ItemOp):
             vector = self.tensor(op.vector)
             return None if vector.content is None else vector.dims()[op.position.value.data]
-        if not op.operands or any(value.type not in (INDEX, i1) for value in op.operands):
-            return None
-        operands = [self.size(value) for value in op.operands]
-        if isinstance(op, arith.SelectOp):
-            return dims.where(*operands)
-        if op.operands[0].type == i1:
-            rule = _LOGIC.get(type(op))
-        elif isinstance(op, arith.CmpiOp):
-            rule = _COMPARISONS.get(arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data])
-        else:
-            rule = _ARITHMETIC.get(type(op))
-        return rule(*operands) if rule else None
+        rule = size_rule(op)
+        return rule(*map(self.size, op.operands)) if rule else None
 
     def _infer_shape(self, op: Operation) -> Any:
         match op:
@@ -231,6 +228,19 @@ def destination(value: SSAValue) -> SSAValue | None:
             inner = destination(inner)
         return None if inner is None else op.iter_args[position]
     return None
+
+
+def size_rule(op: Operation) -> Callable[..., Dim | None] | None:
+    """An op on indices and conditions as a function of expressions, which may decline."""
+    if not op.operands or any(value.type not in (INDEX, i1) for value in op.operands):
+        return None
+    if isinstance(op, arith.SelectOp):
+        return dims.where
+    if op.operands[0].type == i1:
+        return _LOGIC.get(type(op))
+    if isinstance(op, arith.CmpiOp):
+        return _COMPARISONS.get(arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data])
+    return _ARITHMETIC.get(type(op))
 
 
 def _floor_division(a: Dim, b: Dim) -> Dim | None:

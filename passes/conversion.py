@@ -59,8 +59,11 @@ class Conversion:
             raise Blocked(str(refusal)) from None
 
     def run(self) -> None:
+        *body, terminator = self.function.body.block.ops
+        self.convert(body, terminator)
+
+    def convert(self, body: Sequence[Operation], terminator: Operation) -> None:
         with self.builder:
-            *body, terminator = self.function.body.block.ops
             self._convert(body)
             self.builder.before(terminator)
             if not self.refusals:

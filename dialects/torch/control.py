@@ -1,54 +1,243 @@
-"""Control flow over tensors, as `scf` ops."""
+"""Control flow over tensors and composites of them, as `scf` ops."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple
 
 from xdsl.dialects import scf
+from xdsl.dialects.builtin import i1
 from xdsl.dialects.tensor import CastOp
-from xdsl.ir import Block, Region, SSAValue
+from xdsl.ir import Attribute, Block, Region, SSAValue
 
 from unspool.dialects import dims
+from unspool.dialects.builder import INDEX
 from unspool.dialects.dims import Dim
-from unspool.dialects.elements import tensor_type
-from unspool.dialects.errors import require
-from unspool.dialects.torch.building import builder
+from unspool.dialects.elements import INT64, tensor_type
+from unspool.dialects.errors import Invalid, validate
+from unspool.dialects.torch.building import Tracer, builder, check
 from unspool.dialects.torch.definition import shape_of_type
-from unspool.dialects.torch.tensor import Tensor
+from unspool.dialects.torch.forms import Form, TensorForm, form_of, joined, known_so_far
+from unspool.dialects.torch.movement import constant_pad, full, slice_scatter
+from unspool.dialects.torch.tensor import Tensor, constant, sizes
 
-Branch = Callable[[], Sequence[Tensor]]
+Branch = Callable[[], Sequence[Any]]
+
+
+class Step(NamedTuple):
+    """What one iteration of a loop gives."""
+
+    carried: Sequence[Any]
+    outputs: Sequence[Tensor] = ()
+    """Tensors to stack along a new first axis. Their shapes must be the same in every iteration."""
+    proceed: Dim = 1
+
+
+Body = Callable[..., Step]
+_iterations: ContextVar[tuple[Dim, ...]] = ContextVar("iterations", default=())
+
+
+@contextmanager
+def iteration(index: Dim) -> Iterator[None]:
+    token = _iterations.set((*_iterations.get(), index))
+    try:
+        yield
+    finally:
+        _iterations.reset(token)
+
+
+def enclosing_iterations() -> tuple[Dim, ...]:
+    """The index of each loop whose body is being built, the outermost first."""
+    return _iterations.get()
 
 
 def value_with_shape(x: Tensor, shape: Sequence[Dim]) -> SSAValue:
     """The value of `x`, cast to the type that `shape` gives."""
-    value = x.value
-    wanted = tensor_type(builder().element_type(x.dtype), shape)
+    return _cast(x.value, tensor_type(builder().element_type(x.dtype), shape))
+
+
+def _cast(value: SSAValue, wanted: Attribute) -> SSAValue:
     return value if value.type == wanted else builder().value(CastOp, (value,), wanted)
 
 
-def cond(condition: Dim, then: Branch, otherwise: Branch) -> list[Tensor]:
-    """The results of one of two branches. They must agree in types and ranks, and may differ in sizes."""
+def _types(forms: Sequence[Form]) -> list[Attribute]:
+    unknown = dims.Symbol("unknown").dim
+    return [
+        tensor_type(builder().element_type(slot.dtype), slot.sizes([unknown] * len(slot.shape)))
+        for form in forms
+        for slot in form.slots()
+    ]
+
+
+def _flattened(forms: Sequence[Form], values: Sequence[Any]) -> list[SSAValue]:
+    parts = [part for form, value in zip(forms, values, strict=True) for part in form.flatten(value)]
+    return [_cast(part.value, wanted) for part, wanted in zip(parts, _types(forms), strict=True)]
+
+
+def _rebuilt(forms: Sequence[Form], values: Sequence[SSAValue]) -> list[Any]:
+    slots = [slot for form in forms for slot in form.slots()]
+    parts = (Tensor(slot.dtype, slot.sizes(shape_of_type(v)), v) for slot, v in zip(slots, values, strict=True))
+    return [form.rebuild(parts) for form in forms]
+
+
+def cond(condition: Dim, then: Branch, otherwise: Branch) -> list[Any]:
+    """The results of one of two branches. They must agree in types and ranks, and may differ in sizes.
+
+    A branch that is invalid for the known shapes is an error only when it is taken.
+    """
     if isinstance(condition, int):
         return list(then() if condition else otherwise())
     build, blocks, outcomes = builder(), (Block(), Block()), []
-    chosen, oldest_inside = build.condition(condition), dims.Symbol("").serial
-    for block, branch in zip(blocks, (then, otherwise)):
-        with build.inside(block):
-            outcomes.append(list(branch()))
-    kinds = [[(x.dtype, x.rank) for x in outcome] for outcome in outcomes]
-    require(kinds[0] == kinds[1], "the branches' results differ in type or rank")
-
-    def common(a: Dim, b: Dim) -> Dim:
-        outside = all(symbol.serial < oldest_inside for symbol in dims.symbols(a))
-        return a if a == b and outside else dims.Symbol("differs").dim
-
-    shapes = [list(map(common, a.shape, b.shape)) for a, b in zip(*outcomes)]
+    chosen, known = build.condition(condition), known_so_far()
+    for position, (block, branch) in enumerate(zip(blocks, (then, otherwise))):
+        try:
+            with build.inside(block):
+                outcomes.append(list(branch()))
+        except Invalid as invalid:
+            for abandoned in blocks:
+                abandoned.drop_all_references()
+            check(condition if position else dims.negate(condition), str(invalid))
+            return list(then() if position else otherwise())
+    validate(len(outcomes[0]) == len(outcomes[1]), "the branches differ in their number of results")
+    forms = [joined(form_of(a, known), form_of(b, known), "a result") for a, b in zip(*outcomes)]
     for block, outcome in zip(blocks, outcomes):
         with build.inside(block):
-            build.emit(scf.YieldOp, list(map(value_with_shape, outcome, shapes)))
-    types = [tensor_type(build.element_type(x.dtype), shape) for x, shape in zip(outcomes[0], shapes)]
-    op = build.insert(scf.IfOp.create(operands=[chosen], result_types=types, regions=[Region(b) for b in blocks]))
-    return [
-        Tensor(x.dtype, [a if a == b else own for a, b, own in zip(x.shape, shape, shape_of_type(value))], value)
-        for x, shape, value in zip(outcomes[0], shapes, op.results)
-    ]
+            build.emit(scf.YieldOp, _flattened(forms, outcome))
+    op = scf.IfOp.create(operands=[chosen], result_types=_types(forms), regions=[Region(b) for b in blocks])
+    return _rebuilt(forms, build.insert(op).results)
+
+
+def overwritten(buffer: Tensor, start: Dim, part: Tensor, axis: int = 0) -> Tensor:
+    """`buffer` with `part` in it, from `start` along `axis`. A loop that carries the buffer does this in place."""
+    return slice_scatter(buffer, part, [start if at == axis else 0 for at in range(buffer.rank)], [1] * buffer.rank)
+
+
+def appended(buffer: Tensor, used: Dim, part: Tensor) -> Tensor:
+    """`buffer` with `part` after its first `used` rows. It doubles when it is full, so appending takes linear time."""
+    needed, capacity = used + part.shape[0], buffer.shape[0]
+    pads: list[Dim] = [0] * 2 * buffer.rank
+    pads[buffer.rank] = dims.maximum(needed, capacity)
+    (roomy,) = cond(dims.less(capacity, needed), lambda: [constant_pad(buffer, buffer.like(0), pads)], lambda: [buffer])
+    return overwritten(roomy, used, part)
+
+
+class _Stack:
+    """The outputs of all iterations, where their number and shape are known before the loop."""
+
+    def __init__(self, form: TensorForm, count: Dim) -> None:
+        self.form = form
+        self.forms = [TensorForm(form.dtype, (count, *form.shape))]
+
+    def add(self, state: Sequence[Tensor], index: Dim, output: Tensor) -> list[Tensor]:
+        return [overwritten(state[0], index, output.unsqueeze(0))]
+
+    def result(self, state: Sequence[Tensor], trips: Dim) -> Tensor:
+        return state[0]
+
+
+class _GrowingStack(_Stack):
+    """The outputs as a flat buffer, with the shape of the last one. After no iteration, its unknown sizes are 0."""
+
+    def __init__(self, form: TensorForm) -> None:
+        self.form, self.axes = form, [axis for axis, size in enumerate(form.shape) if size is None]
+        self.forms = [TensorForm(form.dtype, (None,)), *[TensorForm(INT64, ())] * len(self.axes)]
+
+    def add(self, state: Sequence[Tensor], index: Dim, output: Tensor) -> list[Tensor]:
+        own = [output.shape[axis] for axis in self.axes]
+        same = dims.all_of(*(dims.equal(size, earlier.item()) for size, earlier in zip(own, state[1:])))
+        check(dims.any_of(dims.equal(index, 0), same), "the shape of a scan output changes between iterations")
+        return [appended(state[0], index * output.size, output.reshape(output.size)), *map(sizes, own)]
+
+    def result(self, state: Sequence[Tensor], trips: Dim) -> Tensor:
+        found = dict(zip(self.axes, state[1:]))
+        shape = [dims.maximum(found[at].item(), 0) if size is None else size for at, size in enumerate(self.form.shape)]
+        return state[0].narrow(0, 0, trips * dims.product(shape)).reshape(trips, *shape)
+
+
+def _iterate(body: Body, index: Dim, carried: Sequence[Any]) -> Step:
+    with iteration(index):
+        step = body(index, *carried)
+    validate(len(step.carried) == len(carried), "the body returns fewer values than the loop carries")
+    return step
+
+
+def _invariants(count: Dim | None, initial: Sequence[Any], body: Body) -> tuple[list[Form], list[TensorForm], bool]:
+    """The forms of what is carried and of the outputs, and whether the body can end the loop.
+
+    The body is traced on the initial forms, and then on wider ones until it keeps them.
+    """
+    forms, known = [form_of(value) for value in initial], known_so_far()
+    while True:
+        with Tracer() as tracer:
+            index, *arguments = Block(arg_types=[INDEX, *_types(forms)]).args
+            step = _iterate(body, tracer.symbol(index, limit=count), _rebuilt(forms, arguments))
+        wider = [joined(form, form_of(value, known), "a carried value") for form, value in zip(forms, step.carried)]
+        if wider == forms:
+            return forms, [form_of(output, known) for output in step.outputs], step.proceed != 1
+        forms = wider
+
+
+def loop(count: Dim | None, initial: Sequence[Any], body: Body, start: Dim = 1) -> list[Any]:
+    """The last carried values of `body(index, *carried)`, and then its stacked outputs.
+
+    The loop runs if the condition `start` holds, at most `count` times, and until a step does not proceed. Sizes that
+    no iteration changes stay the same expressions, inside the loop and after it.
+    """
+    count = None if count is None else dims.where(start, dims.maximum(count, 0), 0)
+    forms, outputs, can_stop = _invariants(count, initial, body)
+    if count == 0 or start == 0:
+        return [*initial, *(TensorForm(form.dtype, (0, *form.shape)).blank() for form in outputs)]
+    fixed = None if can_stop else count
+    stacks = [_GrowingStack(form) if fixed is None or None in form.shape else _Stack(form, fixed) for form in outputs]
+    forms = [*forms, *(form for stack in stacks for form in stack.forms)]
+    values = _flattened(forms, [*initial, *(form.blank() for form in forms[len(initial) :])])
+
+    def split(state: Sequence[SSAValue]) -> tuple[list[Any], list[list[Tensor]]]:
+        parts = iter(_rebuilt(forms, state))
+        return [next(parts) for _ in initial], [[next(parts) for _ in stack.forms] for stack in stacks]
+
+    def advance(index: Dim, state: Sequence[SSAValue]) -> tuple[list[SSAValue], Dim]:
+        carried, stacked = split(state)
+        step = _iterate(body, index, carried)
+        grown = [stack.add(so_far, index, output) for stack, so_far, output in zip(stacks, stacked, step.outputs)]
+        return _flattened(forms, [*step.carried, *(part for parts in grown for part in parts)]), step.proceed
+
+    trips, results = _while(count, start, values, advance) if fixed is None else _for(fixed, values, advance)
+    carried, stacked = split(results)
+    return [*carried, *(stack.result(state, trips) for stack, state in zip(stacks, stacked))]
+
+
+_Advance = Callable[[Dim, Sequence[SSAValue]], tuple[list[SSAValue], Dim]]
+
+
+def _for(count: Dim, values: Sequence[SSAValue], advance: _Advance) -> tuple[Dim, Sequence[SSAValue]]:
+    return count, builder().loop(0, count, lambda index, *state: advance(index, state)[0], values)
+
+
+def _while(
+    count: Dim | None, start: Dim, values: Sequence[SSAValue], advance: _Advance
+) -> tuple[Dim, Sequence[SSAValue]]:
+    build, types = builder(), [value.type for value in values]
+
+    def in_range(index: Dim) -> Dim:
+        return 1 if count is None else dims.less(index, count)
+
+    operands = [build.condition(dims.all_of(start, in_range(0))), build.index(0), *values]
+    before, after = Block(arg_types=[i1, INDEX, *types]), Block(arg_types=[INDEX, *types])
+    with build.inside(before):
+        build.emit(scf.ConditionOp, before.args)
+    with build.inside(after):
+        index = build.symbol(after.args[0], limit=count)
+        state, proceed = advance(index, after.args[1:])
+        again = build.condition(dims.all_of(proceed, in_range(index + 1)))
+        build.emit(scf.YieldOp, [again, build.index(index + 1), *state])
+    op = scf.WhileOp.create(operands=operands, result_types=[INDEX, *types], regions=[Region(before), Region(after)])
+    trips, *results = build.insert(op).results
+    return build.symbol(trips, "trips"), results
+
+
+def row(x: Tensor, index: Dim) -> Tensor:
+    """`x[index]` in a loop over the first axis. The body of a loop over nothing is still traced, on zeros."""
+    return full(x.shape[1:], constant(0, x.dtype)) if x.shape[0] == 0 else x.select(0, index)

@@ -7,16 +7,56 @@ from typing import Any
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import BlockArgument, Operation, SSAValue
 
-from unspool.dialects import dims, onnx, signature, torch
+from unspool.dialects import dims, onnx, provenance, signature, torch
 from unspool.dialects.errors import Diagnostic, Refusal, ValuesNeeded, quoted
 from unspool.passes.conversion import Conversion, functions, rejection
 from unspool.passes.dead_code import erase, remove_dead_code
+from unspool.passes.onnx_to_torch import boundary
 from unspool.passes.onnx_to_torch.registry import can_lower, describe_node, lower_op
 
 
 class _ToTorch(Conversion):
+    def run(self) -> None:
+        block = self.function.body.block
+        inputs = list(zip(signature.inputs(self.function), block.args))
+        *body, terminator = block.ops
+        self.inputs: dict[SSAValue, signature.Port] = {}
+        with self.builder:
+            self.builder.before(next(iter(block.ops)))
+            for port, argument in inputs:
+                self.builder.location = provenance.node_location(port.name, "input")
+                try:
+                    self._take_input(port, argument)
+                except Refusal as refusal:
+                    self.refusals.append((self.function, Refusal(f"input {quoted(port.name)}: {refusal}")))
+        self.convert(body, terminator)
+        for _, argument in inputs:
+            if argument not in self.inputs and not self.refusals:
+                block.erase_arg(argument)
+
+    def _take_input(self, port: signature.Port, argument: BlockArgument) -> None:
+        if not boundary.is_container(port.type):
+            self.inputs[argument] = port
+            return
+        parts = []
+        for part, of_type in boundary.part_types(port.type).items():
+            value = argument.block.insert_arg(of_type, argument.index)
+            self.inputs[value] = boundary.part_port(port, part, of_type)
+            parts.append(self.analysis.tensor(value))
+        self.translated[argument] = boundary.from_parts(port.type, iter(parts))
+
+    def finish(self, terminator: Operation) -> None:
+        values, ports = [], []
+        for port, result in zip(signature.outputs(self.function), terminator.operands):
+            self.builder.location = provenance.node_location(port.name, "output")
+            for part, x in boundary.to_parts(self.lookup(result), port.type).items():
+                values.append(x.value)
+                ports.append(boundary.part_port(port, part, values[-1].type))
+        self.builder.location = terminator.location
+        self.return_values(terminator, values, list(self.inputs.values()), ports)
+
     def claims(self, op: Operation) -> bool:
         return op.name.startswith("onnx.")
 
@@ -41,8 +81,8 @@ class _ToTorch(Conversion):
                 seen.add(value)
                 if isinstance(value.owner, Operation) and value.owner.name != "tensor.dim":
                     pending += (operand for op in value.owner.walk() for operand in op.operands)
-        ports = zip(signature.inputs(self.function), self.function.args)
-        return [port.name for port, argument in ports if argument in seen]
+        tensors = {argument: port for argument, port in self.inputs.items() if boundary.PART not in port.attributes}
+        return [port.name for argument, port in tensors.items() if argument in seen]
 
 
 def _convert(function: func.FuncOp) -> tuple[list[Diagnostic], list[list[str]]]:
@@ -56,7 +96,8 @@ def _convert(function: func.FuncOp) -> tuple[list[Diagnostic], list[list[str]]]:
         if isinstance(refusal, torch.NotConstant):
             names = conversion.deciding_inputs(refusal.tensor)
             advice = f"; give --value for {', '.join(map(quoted, names))}" if names else "; --shape may help"
-        diagnostics.append(Diagnostic(op, f"{describe_node(op)}: {refusal}{advice}"))
+        subject = "" if op is function else f"{describe_node(op)}: "
+        diagnostics.append(Diagnostic(op, f"{subject}{refusal}{advice}"))
         needs.append(names)
     return diagnostics, needs
 

@@ -41,6 +41,11 @@ class Node:
         """Whether the node has this optional output."""
         return output < self.outputs and not isinstance(self.op.results[output].type, NoneType)
 
+    def declared_dtype(self, output: int) -> elements.DType:
+        """The element type that ONNX's inference gives an output, or the tensors in it."""
+        found = self.op.results[output].type
+        return elements.dtype_of(getattr(found, "element", found))
+
     def graph(self, attribute: str) -> Callable[..., list[Any]]:
         """A subgraph as a function: calling it lowers its nodes, at the builder's position."""
         return lambda *arguments: lower_block(self.op.graph(attribute), arguments, self.lookup)
