@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from unspool.importer import import_onnx as import_onnx
     from unspool.model import Model as Model
     from unspool.model import compile as compile
+    from unspool.optimizer import optimize as optimize
     from unspool.pipeline import lower as lower
     from unspool.runtime.values import ValueInfo as ValueInfo
     from unspool.session import ExecutionMode as ExecutionMode
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from unspool.session import InferenceSession as InferenceSession
     from unspool.session import RunOptions as RunOptions
     from unspool.session import SessionOptions as SessionOptions
+    from unspool.session import disable_telemetry_events as disable_telemetry_events
     from unspool.session import get_available_providers as get_available_providers
     from unspool.session import get_device as get_device
     from unspool.session import set_default_logger_severity as set_default_logger_severity
@@ -35,17 +37,19 @@ _HOMES = {
     "export_onnx": "exporter",
     "import_onnx": "importer",
     "lower": "pipeline",
+    "optimize": "optimizer",
     # What code written for ONNX Runtime expects of its module.
     "ExecutionMode": "session",
     "GraphOptimizationLevel": "session",
     "InferenceSession": "session",
     "RunOptions": "session",
     "SessionOptions": "session",
+    "disable_telemetry_events": "session",
     "get_available_providers": "session",
     "get_device": "session",
     "set_default_logger_severity": "session",
 }
-_MODULES: tuple[str, ...] = ()
+_MODULES = ("onnx_backend",)
 
 __all__ = ["UnspoolError", *_HOMES, *_MODULES]
 
