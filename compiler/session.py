@@ -94,6 +94,10 @@ def set_default_logger_severity(level: int) -> None:
     """unspool keeps no log."""
 
 
+def disable_telemetry_events() -> None:
+    """unspool has no telemetry."""
+
+
 def _node_arg(info: ValueInfo) -> NodeArg:
     spelled = f"tensor({_ELEMENT_NAMES.get(info.dtype.name, info.dtype.name.replace('_', ''))})"
     spelled = f"seq({spelled})" if info.sequence else spelled

@@ -31,6 +31,7 @@ align:
   %capacity.at = getelementptr %Header, ptr %block, i64 -1, i32 3
   store ptr %raw, ptr %raw.at
   store i64 %bytes, ptr %capacity.at
+  call void @prefer_huge_pages(ptr %block, i64 %bytes)
   ret ptr %block
 failed:
   ret ptr null
@@ -207,7 +208,7 @@ done:
   ret ptr %result
 }
 
-; Asks Linux for huge pages over the whole 2 MB pages of a block: kernels stride through more than the TLB covers.
+; Asks Linux for huge pages: kernels stride through more than the TLB covers, and a new output faults on every page.
 define internal void @prefer_huge_pages(ptr %block, i64 %bytes) #0 {
 entry:
   %is_large = icmp uge i64 %bytes, u0x400000
@@ -240,13 +241,9 @@ grow:
   %new = call ptr @new_block(i64 %bytes)
   store ptr %new, ptr %arena.at
   store i64 %bytes, ptr %size.at
-  %is_null = icmp eq ptr %new, null
-  br i1 %is_null, label %done, label %advise
-advise:
-  call void @prefer_huge_pages(ptr %new, i64 %bytes)
   br label %done
 done:
-  %result = phi ptr [%arena, %entry], [null, %grow], [%new, %advise]
+  %result = phi ptr [%arena, %entry], [%new, %grow]
   ret ptr %result
 }
 

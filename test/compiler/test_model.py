@@ -1,5 +1,6 @@
 """`unspool.compile`: arguments, variants and pickles."""
 
+import gc
 import pickle
 from pathlib import Path
 
@@ -106,6 +107,18 @@ def test_a_bad_argument_is_named(subtract, feed, message):
 def test_a_bad_request_is_named(arguments, message):
     with pytest.raises(UnspoolError, match=message):
         unspool.compile(**{"source": SUBTRACT, **arguments})
+
+
+@pytest.mark.parametrize("step", ["bufferize", "machine code"])
+def test_an_interrupted_compilation_leaves_the_process_as_it_was(step):
+    def interrupt(name):
+        if name.startswith(step):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        unspool.compile(SUBTRACT, progress=interrupt)
+    assert gc.isenabled()
+    assert not unspool.compile(SUBTRACT)(A, A)[0].any()
 
 
 def test_bad_indices_are_refused_and_the_next_call_works():

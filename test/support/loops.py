@@ -9,6 +9,17 @@ from unspool.runtime.executable import Executable
 from unspool.runtime.loader import missing_on_host
 from unspool.text import parse_mlir
 
+ENDLESS = """
+func.func @main(%go: memref<i1>) -> memref<i1> {
+  scf.while () : () -> () {
+    %more = memref.load %go[] : memref<i1>
+    scf.condition(%more)
+  } do {
+    scf.yield
+  }
+  return %go : memref<i1>
+}"""
+
 
 def parse(text, cpu="host"):
     module = parse_mlir(text, "test.mlir")

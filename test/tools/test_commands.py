@@ -127,6 +127,13 @@ def test_an_error_is_one_message(unspool, line, message):
     assert printed.startswith("unspool: error: ") and re.search(message, printed)
 
 
+def test_progress_shows_on_a_terminal_only(unspool, monkeypatch):
+    assert unspool("compile two.onnx -o two.ll") == ""
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "compiling: convert-onnx-to-torch" in unspool("compile two.onnx -o two.ll")
+
+
 def store(folder, **tensors):
     Path(folder).mkdir()
     for name, array in tensors.items():

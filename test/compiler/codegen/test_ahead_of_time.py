@@ -10,6 +10,7 @@ import onnx
 import pytest
 
 import unspool
+from support.loops import ENDLESS
 from support.models import assert_same, graph_model, noise, run_onnx_runtime
 from support.onnx_models import model
 from unspool.tools.main import main
@@ -98,6 +99,39 @@ def test_two_models_with_threads_errors_and_odd_names_in_one_program(tmp_path, t
     assert lines[2].endswith(b"has no data")
     assert lines[3] == b"0 7 "
     assert_same([np.frombuffer(numbers, np.float32).reshape(150, 90)], run_onnx_runtime(dense, feed), atol=1e-4)
+
+
+CANCEL = r"""
+#define _DEFAULT_SOURCE
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+#include "endless.h"
+
+static endless_context *context;
+static void on_alarm(int number) { (void)number; endless_cancel(context); }
+
+int main(void) {
+    uint8_t go = 1;
+    endless_inputs inputs = {{&go}};
+    endless_outputs outputs;
+    context = endless_create(1);
+    signal(SIGALRM, on_alarm);
+    ualarm(20000, 20000);
+    int status = endless_run(context, &inputs, &outputs);
+    ualarm(0, 0);
+    printf("%d %s", status == UNSPOOL_CANCELLED, endless_error(context));
+    go = 0;
+    return endless_run(context, &inputs, &outputs);
+}
+"""
+
+
+def test_a_signal_handler_cancels_an_endless_loop(tmp_path):
+    (tmp_path / "endless.mlir").write_text(ENDLESS)
+    (tmp_path / "main.c").write_text(CANCEL)
+    compiled = emit(tmp_path / "endless.mlir", tmp_path / "endless.o")
+    assert run_c(HOST, tmp_path, tmp_path / "main.c", compiled) == b"1 the call was cancelled"
 
 
 def test_python_loads_a_library_and_its_replacement(tmp_path):

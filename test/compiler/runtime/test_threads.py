@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import unspool
-from support.loops import parse
+from support.loops import ENDLESS, parse
 from unspool.runtime.threads import available_processors
 
 # Each region reads what other tasks wrote in the last one, so a task that is lost, repeated or late changes the result.
@@ -91,18 +91,6 @@ def test_idle_workers_fall_asleep_and_wake_again(rotate):
         return is_right(rotate, 50) and all(new > old for new, old in zip(once_asleep(), before, strict=True))
 
     assert in_a_child(check)
-
-
-ENDLESS = """
-func.func @main(%go: memref<i1>) -> memref<i1> {
-  scf.while () : () -> () {
-    %more = memref.load %go[] : memref<i1>
-    scf.condition(%more)
-  } do {
-    scf.yield
-  }
-  return %go : memref<i1>
-}"""
 
 
 def test_ctrl_c_stops_an_endless_loop_and_the_model_still_works():
