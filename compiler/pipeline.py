@@ -24,8 +24,7 @@ from unspool.passes.target import record_target, target_of
 
 def passes_to(stage: str, options: Options) -> list[str]:
     """The passes that lead from the stage before to `stage`, and then rewrite it."""
-    tuning = ["fuse-kernels", "assign-layouts", "schedule-winograd", "pack-weights", "fuse-rows", "tile-and-vectorize"]
-    tuning = []
+    tuning = ["fuse-kernels", "assign-layouts", "pack-weights", "schedule-winograd", "fuse-rows", "tile-and-vectorize"]
     names = {
         "onnx": ["onnx-simplify"],
         "torch": ["convert-onnx-to-torch", "torch-decompose", "torch-fuse"],

@@ -123,11 +123,13 @@ class Builder:
             scope.block.insert_op_before(op, scope.before)
         return op
 
-    def emit(self, kind: type[_Op], operands: Sequence[SSAValue], *results: Attribute, **properties: Attribute) -> _Op:
+    def emit(
+        self, kind: type[_Op], operands: Sequence[SSAValue], /, *results: Attribute, **properties: Attribute
+    ) -> _Op:
         return self.insert(kind.create(operands=operands, result_types=results, properties=properties))
 
     def value(
-        self, kind: type[Operation], operands: Sequence[SSAValue], result: Attribute, **properties: Attribute
+        self, kind: type[Operation], operands: Sequence[SSAValue], result: Attribute, /, **properties: Attribute
     ) -> SSAValue:
         return self.emit(kind, operands, result, **properties).results[0]
 
@@ -156,7 +158,7 @@ class Builder:
         assert source is not None, f"nothing in this function computes {symbol}"
         return source if isinstance(source, tuple) else (source, None)
 
-    def _depth(self, dim: Dim) -> int:
+    def depth_of_dim(self, dim: Dim) -> int:
         if len(self._scopes) == 1:
             return 0
         return self.depth_of(*(self._source(symbol)[0] for symbol in dims.symbols(dim)))
@@ -166,7 +168,7 @@ class Builder:
         if isinstance(dim, int):
             wrapped = (dim - dims.INT64_MIN) % 2**64 + dims.INT64_MIN
             return self.shared(dim, lambda: self.constant(integer(wrapped, INDEX)))
-        return self.shared(dim, lambda: self._polynomial(dim), self._depth(dim))
+        return self.shared(dim, lambda: self._polynomial(dim), self.depth_of_dim(dim))
 
     def indices(self, found: Sequence[Dim]) -> list[SSAValue]:
         return [self.index(dim) for dim in found]
@@ -189,7 +191,7 @@ class Builder:
             return self._arithmetic(arith.MuliOp, first, last)
         # The constant goes last, where it becomes an address offset; before it, the term that changes most often.
         if found[-1][0]:
-            found.sort(key=lambda term: self._depth(dims.from_terms({term[0]: 1})))
+            found.sort(key=lambda term: self.depth_of_dim(dims.from_terms({term[0]: 1})))
         last = dims.from_terms(dict(found[-1:]))
         if found[-1][1] < 0:
             return self._arithmetic(arith.SubiOp, dim - last, -last)
@@ -225,7 +227,7 @@ class Builder:
         """A condition as a value of type i1."""
         if isinstance(dim, int):
             return self.constant(integer(-1 if dim else 0, i1))
-        return self.shared(("condition", dim), lambda: self._condition(dim), self._depth(dim))
+        return self.shared(("condition", dim), lambda: self._condition(dim), self.depth_of_dim(dim))
 
     def _condition(self, dim: Dim) -> SSAValue:
         atom = dims.as_atom(dim)
@@ -242,8 +244,14 @@ class Builder:
         if isinstance(atom, Call) and atom.kind in ("is_zero", "non_negative"):
             comparison, difference = "eq" if atom.kind == "is_zero" else "sge", atom.args[0]
         left = dims.from_terms({monomial: c for monomial, c in dims.terms(difference).items() if c > 0})
-        operands = self.index(left), self.index(left - difference)
-        return self.value(arith.CmpiOp, operands, i1, predicate=predicate(comparison))
+        right, offset = left - difference, dims.terms(difference).get((), 0)
+        if max(dims.bounds(left)[1], dims.bounds(right)[1]) > dims.INT64_MAX:
+            # A value read from a tensor may be the greatest integer, which any constant added to it would wrap.
+            if isinstance(right if offset > 0 else left, int):
+                left, right = left - abs(offset), right - abs(offset)
+            elif (comparison, offset) == ("sge", -1):
+                comparison, right = "sgt", right - 1
+        return self.value(arith.CmpiOp, self.indices((left, right)), i1, predicate=predicate(comparison))
 
     def check(self, condition: Dim | SSAValue, reason: str) -> None:
         """Fail with `reason` unless `condition` holds: now if it is known, else at run time, naming the node."""

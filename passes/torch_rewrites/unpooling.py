@@ -19,6 +19,11 @@ from unspool.passes.rewriting import Rewriter, RuleSet, produced_by
 rewrites = RuleSet()
 
 
+def _whole(x: Tensor, shape: Sizes) -> Tensor:
+    """`x` under another spelling of its own sizes, as a slice, which unlike a reshape keeps the axes apart."""
+    return torch.slice(x, [0] * x.rank, shape, [1] * x.rank)
+
+
 @rewrites(torch.max_unpool)
 def unpool_to_gather(
     x: Tensor, indices: Tensor, kernel: Ints, strides: Ints, pads: Ints, output_size: Sizes | None, indices_over: str
@@ -30,13 +35,13 @@ def unpool_to_gather(
     require(not pool["column_major"] and pool["indices_over"] == indices_over, "the pool counts its indices otherwise")
     tiles = pool["kernel"] == pool["strides"] and set(pool["dilations"]) == {1} and set(pool["pads"]) == {0}
     require(tiles, "the pool's windows overlap, or leave gaps")
-    require(x.shape == indices.shape, "the input and the indices may differ in shape")
     block = torch.builder().block
     same_block = block is indices.value.owner.parent or not isinstance(block.parent_op(), scf.IfOp)
     require(same_block, "the unpool is already the other branch of a gather")
     windows, plane = pool["kernel"], torch.unpooled_size(x, kernel, strides, pads, output_size)
     covered = [count * size for count, size in zip(x.shape[2:], windows)]
     exact = dims.all_of(*map(dims.equal, plane, pool["x"].shape[2:]), *map(dims.equal, plane, covered))
+    exact = dims.all_of(exact, *map(dims.equal, x.shape, indices.shape))
     require(exact != 0, "the windows do not cover exactly the output")
 
     def gather() -> list[Tensor]:
@@ -44,13 +49,13 @@ def unpool_to_gather(
         fine = [*x.shape[:2], *chain.from_iterable(zip(x.shape[2:], windows))]
         counted = fine if indices_over == "tensor" else fine[2:]
         own = torch.arange([dims.product(counted)]).reshape(*counted)
-        y = indices.reshape(*coarse).eq(own).where(x.reshape(*coarse), 0)
-        return [y.reshape(*x.shape[:2], *covered)]
+        y = _whole(indices, x.shape).reshape(*coarse).eq(own).where(x.reshape(*coarse), 0)
+        return [_whole(y.reshape(*x.shape[:2], *covered), [*x.shape[:2], *plane])]
 
     def scatter() -> list[Tensor]:
         return [torch.max_unpool(x, indices, kernel, strides, pads, output_size, indices_over)]
 
-    return torch.cond(exact, gather, scatter)[0].reshape(*x.shape[:2], *plane)
+    return torch.cond(exact, gather, scatter)[0]
 
 
 @dataclass(frozen=True)

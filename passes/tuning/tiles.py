@@ -1,0 +1,169 @@
+"""The register tile: a few rows of data times a few vectors of weights, summed in registers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from xdsl.dialects import arith, vector
+from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, DenseArrayBase, StringAttr, VectorType, i16, i32, i64
+from xdsl.ir import SSAValue
+from xdsl.ir.affine import AffineMap
+
+from unspool.dialects import dims, elements
+from unspool.dialects.builder import current
+from unspool.dialects.dims import Dim
+from unspool.dialects.elements import INT8, UINT8, DType
+from unspool.dialects.repairs.missing_ops import ContractOp, ShapeCastOp
+from unspool.passes.processors import CACHE_LINE, Target
+from unspool.passes.scalars import Scalar, literal, splat
+from unspool.passes.tuning.buffers import load, load_vector, prefetch
+
+_MOST_VECTORS = 4
+"""A wider tile has so few rows that it streams its weights faster than the second-level cache supplies them."""
+_MOST_ROWS = 12
+_SUMS_IN_FLIGHT = 8
+"""Two multiply-add units with a latency of four cycles need this many independent sums."""
+
+
+def depth_group(target: Target, data: DType, weights: DType, depth: Dim) -> int:
+    """How many consecutive products of 8-bit integers one instruction sums into each lane."""
+    if data.itemsize > 1:
+        return 1
+    has_vnni = target.has("avx512vnni") or target.has("avxvnni")
+    in_bytes = (has_vnni and {data, weights} == {UINT8, INT8}) or (target.has("dotprod") and data == weights)
+    return next(group for group in ((4, 2, 1) if in_bytes else (2, 1)) if depth % group == 0)
+
+
+@dataclass(frozen=True)
+class Tile:
+    rows: int
+    vectors: int
+    lanes: int
+
+    @property
+    def columns(self) -> int:
+        return self.vectors * self.lanes
+
+    @staticmethod
+    def of_width(target: Target, dtype: DType, columns: int) -> Tile:
+        lanes = target.vector_bytes // dtype.itemsize
+        vectors = max(columns // lanes, 1)
+        # Beside the sums, registers hold one row of weights and one broadcast element of data.
+        rows = (target.registers - vectors - 1) // vectors
+        return Tile(max(min(rows, _MOST_ROWS), 1), vectors, min(lanes, columns))
+
+    @staticmethod
+    def best(target: Target, dtype: DType, columns: int) -> Tile:
+        """The tile that covers `columns` in the fewest cycles."""
+        lanes = target.vector_bytes // dtype.itemsize
+
+        def cost(tile: Tile) -> float:
+            # A load competes a little with the multiply-adds; the last panel is computed whole.
+            per_row = (max(tile.rows * tile.vectors, _SUMS_IN_FLIGHT) + (tile.rows + tile.vectors) / 2) / tile.rows
+            return per_row * -(-columns // tile.columns)
+
+        return min((Tile.of_width(target, dtype, n * lanes) for n in range(_MOST_VECTORS, 0, -1)), key=cost)
+
+    def cover(self, count: Dim, total: Dim, visit: Callable[[Dim, int], None]) -> None:
+        """Call `visit(first_row, height)` for tiles that cover exactly `count` rows.
+
+        The rows are a block of `total`, of which only the last may end in a partial tile.
+        """
+        builder, left = current(), count % self.rows
+        builder.loop(0, count // self.rows, lambda at: visit(at * self.rows, self.rows))
+        if isinstance(last := left if isinstance(left, int) else total % self.rows, int):
+            if last:
+                builder.branch(dims.less(0, left), lambda: visit(count - last, last))
+            return
+        # An unknown remainder is covered by the powers of two that it is the sum of.
+        for height in (1 << bit for bit in reversed(range((self.rows - 1).bit_length()))):
+            builder.branch(dims.at_least(left, height), partial(visit, count - left, height))
+            left = left % height
+
+
+Place = tuple[SSAValue, Dim]
+"""A flat buffer and an offset in it."""
+
+
+@dataclass(frozen=True)
+class Multiplier:
+    """Adds products to a tile of sums, which is a flat list of vectors, row by row."""
+
+    tile: Tile
+    data: DType
+    weights: DType
+    sums: DType
+    group: int = 1
+
+    def zeros(self, height: int) -> list[SSAValue]:
+        of_type = elements.vector_type(elements.storage_type(self.sums), self.tile.lanes)
+        return [literal(0, of_type)] * (height * self.tile.vectors)
+
+    def run(
+        self,
+        sums: Sequence[SSAValue],
+        steps: Dim,
+        rows: Callable[[Dim], Sequence[Place]],
+        panel: Place,
+        ahead: Callable[[Dim], Dim] | None = None,
+    ) -> Sequence[SSAValue]:
+        """`steps` steps along the depth. `ahead` gives an offset in the weights to prefetch at each."""
+        width = self.tile.lanes * self.group
+
+        def step(at: Dim, *sums: SSAValue) -> list[SSAValue]:
+            memory, start = panel
+            if ahead is not None:
+                prefetch(memory, ahead(at))
+            offsets = (start + (at * self.tile.vectors + v) * width for v in range(self.tile.vectors))
+            columns = [self._widened(load_vector(memory, offset, width), self.weights) for offset in offsets]
+            so_far, updated = iter(sums), []
+            for place in rows(at):
+                element = self._widened(self._broadcast(place), self.data)
+                updated += [self._multiply_add(element, column, next(so_far)) for column in columns]
+            return updated
+
+        return current().loop(0, steps, step, sums)
+
+    def prefetch_step(self, tiles: Dim) -> Dim:
+        """How far to advance in each step, so that `tiles` tiles between them fetch the next block of weights."""
+        line = CACHE_LINE // self.weights.itemsize
+        return dims.minimum(dims.ceildiv(self.tile.columns * self.group, tiles), line)
+
+    def _broadcast(self, place: Place) -> SSAValue:
+        builder, lanes = current(), self.tile.lanes
+        if self.group == 1:
+            element = load(*place)
+            return splat(element, elements.vector_type(element.type, lanes))
+        run = load_vector(*place, self.group)
+        return builder.value(
+            vector.ShuffleOp,
+            (run, run),
+            elements.vector_type(elements.element_of(run.type), lanes * self.group),
+            mask=DenseArrayBase.from_list(i64, list(range(self.group)) * lanes),
+        )
+
+    def _widened(self, value: SSAValue, dtype: DType) -> SSAValue:
+        if self.group == 1:
+            return Scalar(value, dtype).to(self.sums).value
+        narrow = Scalar(value, dtype) if self.group == 4 else Scalar(value, dtype).to(elements.dtype_of(i16))
+        shape = (self.tile.lanes, self.group)
+        grouped = current().value(
+            ShapeCastOp, (narrow.value,), VectorType(elements.element_of(narrow.value.type), shape)
+        )
+        extend = arith.ExtUIOp if elements.is_unsigned(narrow.dtype) else arith.ExtSIOp
+        return current().value(extend, (grouped,), VectorType(i32, shape))
+
+    def _multiply_add(self, a: SSAValue, b: SSAValue, so_far: SSAValue) -> SSAValue:
+        if self.group == 1:
+            return Scalar(a).fma(Scalar(b), Scalar(so_far)).value
+        return current().value(ContractOp, (a, b, so_far), so_far.type, **_DOT_IN_EACH_LANE)
+
+
+_DOT_IN_EACH_LANE = {
+    "indexing_maps": ArrayAttr(
+        map(AffineMapAttr, [*[AffineMap.identity(2)] * 2, AffineMap.from_callable(lambda lane, _: (lane,))])
+    ),
+    "iterator_types": ArrayAttr([StringAttr("parallel"), StringAttr("reduction")]),
+}

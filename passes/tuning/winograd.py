@@ -1,0 +1,291 @@
+"""3x3 convolutions with fewer multiplications.
+
+An item of work takes a block of tiles through all three steps (transform the data, multiply, transform back), so
+that nothing transformed leaves the cache. The transforms would smear a NaN or an infinity over a whole tile, so a tile
+whose results are not all finite is computed again, directly.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial, reduce
+from operator import add
+
+from xdsl.context import Context
+from xdsl.dialects import func, vector
+from xdsl.dialects.builtin import ModuleOp, f32, i1
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from unspool.dialects import dims, elements, torch
+from unspool.dialects.builder import current
+from unspool.dialects.dims import Dim, Symbol
+from unspool.dialects.elements import FLOAT32
+from unspool.dialects.errors import Refusal, require
+from unspool.passes.conversion import functions
+from unspool.passes.dead_code import remove_dead_code
+from unspool.passes.processors import CACHE_LINE, Target
+from unspool.passes.scalars import Scalar, literal, splat
+from unspool.passes.tuning import loop_order
+from unspool.passes.tuning.buffers import Buffer, load_vector, scratch, store_vector
+from unspool.passes.tuning.evaluation import Evaluator, Frame, Lanes
+from unspool.passes.tuning.kernels import Loop, bound, constant_array, estimate, kernel_of, regions_in, unflattened
+from unspool.passes.tuning.outlining import Outliner
+from unspool.passes.tuning.packing import aligned_copy
+from unspool.passes.tuning.products import Product, panel_width, product_of
+from unspool.passes.tuning.tiles import Multiplier, Tile
+from unspool.passes.tuning.vectorization import emit_vectorized
+from unspool.passes.tuning.winograd_transforms import TAPS, VARIANTS, Winograd, in_two_dimensions
+
+_BYTES_PER_MULTIPLY = 4
+"""What a core reads from memory in the time of one vector multiply-add."""
+_TRANSFORM_COST = 12
+"""Transforming one vector, with its loads and stores, in vector multiply-adds."""
+_FEWEST_ITEMS = 4
+_LINE = CACHE_LINE // FLOAT32.itemsize
+
+
+@dataclass(frozen=True)
+class _Convolution:
+    product: Product
+    channel: Loop
+    spatial: tuple[Loop, Loop]
+    taps: tuple[Loop, Loop]
+    tile: Tile
+
+    @staticmethod
+    def match(product: Product, target: Target) -> _Convolution:
+        stage, indices = product.stage, product.indices(product.data)
+        pairs = [(row, tap) for row in product.rows for tap in stage.window if row.index + tap.index in indices]
+        channels = [loop for loop in stage.window if loop.index in indices]
+        require(
+            len(pairs) == 2 and len(channels) == 1 and len(stage.window) == 3, "it is no 2-D convolution of stride 1"
+        )
+        require(all(tap.size == TAPS for _, tap in pairs) and not product.batch, "it is grouped, or not 3x3")
+        require(product.weights.dtype == FLOAT32, "it is not in float32")
+        require(constant_array(product.tensor(product.weights)) is not None, "its weights are not constant")
+        tile = Tile.of_width(target, FLOAT32, panel_width(product) or 0)
+        whole = channels[0].size % tile.lanes == 0 and product.column.size % tile.columns == 0
+        require(whole, "its channels do not fill whole vectors")
+        (y, ky), (x, kx) = pairs
+        return _Convolution(product, channels[0], (y, x), (ky, kx), tile)
+
+    def tile_loops(self, variant: Winograd) -> list[Loop]:
+        images = [loop for loop in self.product.rows if loop not in self.spatial]
+        return [*images, *(Loop.over(dims.ceildiv(loop.size, variant.outputs)) for loop in self.spatial)]
+
+    def cost(self, variant: Winograd | None) -> float:
+        """In vector multiply-adds. Transformed weights are larger, and come from memory on every run."""
+        channels, filters, lanes = estimate(self.channel.size), estimate(self.product.column.size), self.tile.lanes
+        loops = self.product.rows if variant is None else self.tile_loops(variant)
+        count = estimate(dims.product(loop.size for loop in loops if dims.is_static(loop.size))) * (
+            1
+            if dims.is_static(*(loop.size for loop in self.spatial))
+            else 64**2 // (variant.outputs if variant else 1) ** 2
+        )
+        points = TAPS**2 if variant is None else variant.inputs**2
+        transforms = 0 if variant is None else _TRANSFORM_COST * (channels + filters)
+        weights = points * channels * filters * FLOAT32.itemsize / _BYTES_PER_MULTIPLY
+        return count * points * (channels * filters + transforms) / lanes + weights
+
+    def transformed_weights(self, variant: Winograd) -> elements.Array:
+        """[panels, points, channels, columns]."""
+        packed, indices = (
+            constant_array(self.product.tensor(self.product.weights)),
+            self.product.indices(self.product.weights),
+        )
+        assert packed is not None
+        axes = [indices.index(loop.index) for loop in (*self.taps, self.channel)]
+        transformed = variant.weights(packed.transpose(*axes[:2], 0, axes[2], -1))
+        return aligned_copy(transformed.astype(FLOAT32).swapaxes(0, 1))
+
+
+class _Schedule:
+    def __init__(self, convolution: _Convolution, variant: Winograd, weights: SSAValue, frame: Frame) -> None:
+        self.convolution, self.variant, self.frame = convolution, variant, frame
+        self.product, self.tile, self.weights = convolution.product, convolution.tile, frame.buffers[weights].memory
+        self.channels, self.points = estimate(convolution.channel.size), variant.inputs**2
+        self.loops = convolution.tile_loops(variant)
+        self.total = dims.product(loop.size for loop in self.loops)
+        self.panels = estimate(self.product.column.size) // self.tile.columns
+        self.most = self._tiles_per_block()
+        # One line more than a power of two keeps the points of a tile out of each other's cache sets.
+        self.data_pitch = self.most * self.channels + _LINE
+        self.sums_pitch = self.most * self.tile.columns + _LINE
+
+    def _tiles_per_block(self) -> int:
+        """As many as fit in the second-level cache: beside the weights, if those can stay there."""
+        cache, point_bytes = self.frame.target.l2_bytes, self.points * FLOAT32.itemsize
+        weights = point_bytes * self.channels * self.panels * self.tile.columns
+        room = cache * 7 // 8 - weights if weights <= cache * 5 // 8 else cache * 3 // 4
+        tiles = room // (point_bytes * (self.channels + self.tile.columns))
+        return min(max(tiles // self.tile.rows, 2), 9) * self.tile.rows
+
+    def emit(self) -> None:
+        size = loop_order.block_size(self.total, self.most, self.tile.rows)
+        blocks = dims.ceildiv(self.total, size)
+        # With few blocks, threads share out the filters instead, and each transforms the data for itself.
+        wanted = _FEWEST_ITEMS // blocks if isinstance(blocks, int) and blocks % 2 else 1
+        shares = max(n for n in range(1, max(wanted, 2 if blocks == 3 else 1) + 1) if self.panels % n == 0)
+
+        def item(index: Dim) -> None:
+            share, block = dims.delinearize(index, (shares, blocks))
+            first, count = loop_order.block_of(self.total, size, block) if blocks != 1 else (0, self.total)
+            with (
+                scratch(f32, self.points * self.data_pitch) as data,
+                scratch(f32, self.points * self.sums_pitch) as sums,
+            ):
+                with scratch(f32, self.variant.outputs**2 * self.tile.columns) as results:
+                    current().loop(0, count, lambda at: self._transform_data(first + at, data, at))
+
+                    def panel(at: Dim) -> None:
+                        at = share * (self.panels // shares) + at
+                        current().loop(0, self.points, lambda point: self._multiply(data, sums, at, point, count))
+                        current().loop(0, count, lambda row: self._finish(first + row, sums, row, at, results))
+
+                    current().loop(0, self.panels // shares, panel)
+
+        current().parallel(shares * blocks, item)
+
+    def _corner(self, tile: Dim) -> dict[Symbol, Dim]:
+        """The row loops at a tile's first result."""
+        at = unflattened(tile, self.loops)
+        corner = [at.pop(loop.symbol) * self.variant.outputs for loop in self.loops[-2:]]
+        return at | {loop.symbol: index for loop, index in zip(self.convolution.spatial, corner)}
+
+    def _transform_data(self, tile: Dim, data: SSAValue, row: Dim) -> None:
+        convolution, size, lanes = self.convolution, self.variant.inputs, Lanes(self.tile.lanes)
+        kernel, source = self.product.stage.kernel, self.product.tensor(self.product.data)
+        corner = self._corner(tile)
+
+        def place(y: int, x: int, channel: Dim) -> tuple[dims.Shape, dims.Shape]:
+            """The element, and the conditions that it is not beyond the last whole window."""
+            at = corner | {convolution.channel.symbol: channel}
+            at |= {tap.symbol: offset for tap, offset in zip(convolution.taps, (y, x))}
+            ends = [
+                dims.less(at[loop.symbol] + offset, loop.size + TAPS - 1)
+                for loop, offset in zip(convolution.spatial, (y, x))
+            ]
+            return bound(self.product.indices(self.product.data), at), tuple(end for end in ends if end != 1)
+
+        def transform(in_bounds: bool, vector_index: Dim) -> None:
+            evaluator = Evaluator(self.frame, kernel, lanes)
+            evaluator.in_bounds = in_bounds
+            channel = vector_index * lanes.count
+
+            def element(y: int, x: int) -> Scalar:
+                indices, guards = place(y, x, channel + lanes.index)
+                found = evaluator.element(source, indices, () if in_bounds else guards)
+                return Scalar(splat(found, evaluator.vector_of(f32)))
+
+            grid = [[element(y, x) for x in range(size)] for y in range(size)]
+            for point, value in enumerate(in_two_dimensions(self.variant.data, grid)):
+                store_vector(value.value, data, point * self.data_pitch + row * self.channels + channel)
+
+        conditions = []
+        for offset in (0, size - 1):
+            indices, guards = place(offset, offset, 0)
+            conditions += [*guards, *(guard for read in kernel.reads(source, indices) for guard in read.guards)]
+        sweeps = [
+            partial(current().loop, 0, self.channels // lanes.count, partial(transform, b)) for b in (True, False)
+        ]
+        current().branch(dims.all_of(*conditions), *sweeps)
+
+    def _multiply(self, data: SSAValue, sums: SSAValue, panel: Dim, point: Dim, count: Dim) -> None:
+        multiplier, width = Multiplier(self.tile, FLOAT32, FLOAT32, FLOAT32), self.tile.columns
+        start = (panel * self.points + point) * self.channels * width
+        stride = multiplier.prefetch_step(dims.ceildiv(count, self.tile.rows))
+
+        def tile(row: Dim, height: int) -> None:
+            first = point * self.data_pitch + row * self.channels
+            results = multiplier.run(
+                multiplier.zeros(height),
+                self.channels,
+                lambda at: [(data, first + r * self.channels + at) for r in range(height)],
+                (self.weights, start),
+                lambda at: start + self.channels * width + (row // self.tile.rows * self.channels + at) * stride,
+            )
+            for at, value in enumerate(results):
+                store_vector(value, sums, point * self.sums_pitch + row * width + at * self.tile.lanes)
+
+        self.tile.cover(count, self.total, tile)
+
+    def _finish(self, tile: Dim, sums: SSAValue, row: Dim, panel: Dim, results: SSAValue) -> None:
+        builder, size, outputs = current(), self.variant.inputs, self.variant.outputs
+        lanes, width = self.tile.lanes, self.tile.columns
+
+        def transform(at: Dim, total: SSAValue) -> list[SSAValue]:
+            offsets = [point * self.sums_pitch + row * width + at * lanes for point in range(self.points)]
+            values = [Scalar(load_vector(sums, offset, lanes)) for offset in offsets]
+            values = in_two_dimensions(self.variant.results, [values[y * size :][:size] for y in range(size)])
+            for position, value in enumerate(values):
+                store_vector(value.value, results, position * width + at * lanes)
+            lines = (reduce(add, values[y * outputs :][:outputs]) for y in range(outputs))
+            return [(Scalar(total) + reduce(add, lines)).value]
+
+        (total,) = builder.loop(0, self.tile.vectors, transform, [literal(0, elements.vector_type(f32, lanes))])
+        every_lane = vector.CombiningKindAttr(vector.CombiningKindFlag.AND)
+        finite = builder.value(vector.ReductionOp, [(Scalar(total) * 0).eq(0).value], i1, kind=every_lane)
+
+        corner = self._corner(tile)
+        starts = [corner.pop(loop.symbol) for loop in self.convolution.spatial]
+        stage, position = self.product.stage.bound(corner), []
+        for loop, start in zip(self.convolution.spatial, starts):
+            count = outputs if loop.size % outputs == 0 else dims.minimum(outputs, loop.size - start)
+            stage, part = stage.restricted(loop, start, count)
+            position.append(part.index)
+        stage, column = stage.restricted(self.product.column, panel * width, width)
+        frame = self.frame.including({self.product.nest.op.results[0]: Buffer(results, (outputs, outputs, width))})
+        builder.branch(
+            finite,
+            lambda: emit_vectorized(frame, stage.after_reduction((*position, column.index)), threads=False),
+            lambda: emit_vectorized(self.frame, stage, threads=False, unroll=False),
+        )
+
+
+def _before_a_choice(function: func.FuncOp) -> set[Operation]:
+    """The ops that lead to a pool with indices, whose choice between near ties coarser rounding would change."""
+    pending: list[Operation] = [op for op in regions_in(function) if len(op.results) > 1 and _slides(op)]
+    found = set(pending)
+    while pending:
+        for owner in {value.owner for inner in pending.pop().walk() for value in inner.operands} - found:
+            if isinstance(owner, Operation):
+                found.add(owner)
+                pending.append(owner)
+    return found
+
+
+def _slides(region: Operation) -> bool:
+    maps = [m.data for op in region.walk() if len(op.results) > 1 for m in op.properties.get("indexing_maps", ())]  # type: ignore[attr-defined]
+    return any(len(index.used_dims()) > 1 for indexing in maps for index in indexing.results)
+
+
+@dataclass(frozen=True)
+class ScheduleWinograd(ModulePass):
+    """Schedule 3x3 convolutions with packed weights as F(4, 3) or F(2, 3), where a cost model says that is faster."""
+
+    name = "schedule-winograd"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for function in functions(op):
+            outliner, delicate = Outliner(op, function), _before_a_choice(function)
+            for region in regions_in(function):
+                kernel = None if region in delicate else kernel_of(region, outliner.indexing)
+                if kernel and (product := product_of(kernel.stages[0], packed=True)):
+                    _schedule(product, outliner)
+            remove_dead_code(function)
+
+
+def _schedule(product: Product, outliner: Outliner) -> None:
+    try:
+        convolution = _Convolution.match(product, outliner.target)
+    except Refusal:
+        return
+    if variant := min((None, *VARIANTS), key=convolution.cost):
+        region = product.stage.kernel.op
+        with outliner.builder:
+            outliner.builder.before(region)
+            weights = torch.constant(convolution.transformed_weights(variant)).value
+        outliner.outline(
+            region, "winograd", lambda frame: _Schedule(convolution, variant, weights, frame).emit(), [weights]
+        )
