@@ -125,7 +125,8 @@ def _subgraph_types(actual: Sequence[Attribute], declared: Sequence[Attribute]) 
     """As declared where that still agrees: a loop that never runs takes the shapes of its outputs from there."""
     if len(actual) != len(declared):
         return actual
-    return [claim if _agrees(found, claim) else found for found, claim in zip(actual, declared)]
+    pairs = zip(actual, declared)
+    return [claim if claim is not types.UNKNOWN and _agrees(found, claim) else found for found, claim in pairs]
 
 
 def _agrees(found: Attribute, claim: Attribute) -> bool:
