@@ -167,7 +167,7 @@ class _LocationPrinter(Printer):
         self.print_attribute(op.location)
 
 
-def _elided(module: ModuleOp) -> ModuleOp:
+def elided(module: ModuleOp) -> ModuleOp:
     copy = module.clone()
     bookkeeping: Collection[str] = ()
     if any(op.name.startswith("onnx.") for op in copy.walk()):
@@ -188,6 +188,6 @@ def print_mlir(module: ModuleOp, *, elide: bool = False, locations: bool = True,
     """The module's text. With `elide` it is for reading: large constants, locations and bookkeeping are left out."""
     stream = StringIO()
     printer = (_LocationPrinter if locations and not elide else Printer)(stream, print_generic_format=generic)
-    printer.print_op(_elided(module) if elide else module)
+    printer.print_op(elided(module) if elide else module)
     printer.print_metadata([Builtin])
     return stream.getvalue().rstrip("\n") + "\n"

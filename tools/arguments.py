@@ -25,7 +25,7 @@ def _named(text: str) -> tuple[str, str]:
     return name, rest
 
 
-def _shape(text: str) -> tuple[str, tuple[int | None, ...]]:
+def named_shape(text: str) -> tuple[str, tuple[int | None, ...]]:
     name, sizes = _named(text)
     if not re.fullmatch(r"(([0-9]{1,18}|\?|-1)([x,](?!$)|$))*", sizes):
         raise argparse.ArgumentTypeError(f"{quoted(sizes)} is not a shape such as 1x3x224x224 or ?x128")
@@ -42,7 +42,8 @@ def add_compilation_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", type=Path, help="an .onnx file, or .mlir of any stage")
     many: dict[str, Any] = {"action": "append", "default": []}
-    add("--shape", metavar="NAME=1x3x224x224", type=_shape, help="fix an input's sizes; ? leaves one open", **many)
+    sizes = "fix an input's sizes; ? leaves one open"
+    add("--shape", metavar="NAME=1x3x224x224", type=named_shape, help=sizes, **many)
     add("--value", metavar="NAME=VALUE", type=_named, help="fix an input's value: 2, 0,-1, [[1,2]] or a file", **many)
     add("--cpu", choices=["host", *PRESETS], metavar="CPU", help=f"tune for host (default), {', '.join(PRESETS)}")
     add("--exact", action="store_true", help="change rounding by no more than reordering does")
