@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -81,23 +82,26 @@ class Rewriter:
         """Called before each walk over the function."""
         self.builder.forget()
 
-    def run(self) -> bool:
-        """Rewrite until no rule applies, and say whether any did."""
-        token, changed = _running.set(self), False
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Make this the rewriter that `running` gives."""
+        token = _running.set(self)
         try:
             with self.builder:
-                for _ in range(_MOST_SWEEPS):
-                    remove_dead_code(self.function)
-                    self.begin_sweep()
-                    if not self._sweep(self.function.body.block):
-                        break
-                    changed = True
-                else:
-                    raise UnspoolError(f"the rewrites do not settle: {quoted(self._last_applied)} keeps applying")
+                yield
         finally:
             _running.reset(token)
-        remove_dead_code(self.function)
-        return changed
+
+    def run(self) -> bool:
+        """Rewrite until no rule applies, and say whether any did."""
+        with self.active():
+            for sweeps in range(_MOST_SWEEPS):
+                remove_dead_code(self.function)
+                self.begin_sweep()
+                if not self._sweep(self.function.body.block):
+                    remove_dead_code(self.function)
+                    return sweeps > 0
+        raise UnspoolError(f"the rewrites do not settle: {quoted(self._last_applied)} keeps applying")
 
     def _sweep(self, block: Block) -> bool:
         changed = False

@@ -16,6 +16,9 @@ COMMANDS = {
     "run": "run a model on inputs from files",
     "check": "compare a model's outputs with stored ones, or with a reference",
     "bench": "time a model, as a whole or kernel by kernel",
+    "optimize": "undo clumsy spellings, and write a smaller ONNX file that computes the same",
+    "explain": "say what becomes of each node, and why",
+    "diff": "say whether two files are the same network, and what differs",
 }
 """A command's module has `EXAMPLES`, `add_arguments(parser)` and `run(options)`, which returns the exit status."""
 

@@ -12,12 +12,12 @@ from unspool.dialects.elements import Array
 from unspool.dialects.errors import Refusal, require
 from unspool.passes.onnx_rewrites.building import constant, rebuilt
 from unspool.passes.onnx_rewrites.chains import RESHAPES
-from unspool.passes.onnx_rewrites.constants import SMALL
 from unspool.passes.onnx_rewrites.nodes import Mismatch, Node, Value
 from unspool.passes.onnx_rewrites.registry import rewrites
+from unspool.passes.onnx_rewrites.rewriter import rewriter
 
 # The ops that broadcast as NumPy does, with the opset from which they do. Gemm does so for C only.
-_BROADCASTS_SINCE = {
+BROADCASTS_SINCE = {
     **dict.fromkeys(("Add", "Sub", "Mul", "Div", "Pow", "Mod", "And", "Or", "Xor", "Where", "Gemm"), 7),
     **dict.fromkeys(("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"), 7),
     **dict.fromkeys(("BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor"), 7),
@@ -41,7 +41,7 @@ def _with_narrower_operand(node: Node, narrower: Callable[[Value], Value | Array
         try:
             if (small := narrower(wide := node.inputs[position])) is None:
                 continue
-            require(node.op.version >= _BROADCASTS_SINCE[node.op_type], "the op does not broadcast in this opset")
+            require(node.op.version >= BROADCASTS_SINCE[node.op_type], "the op does not broadcast in this opset")
             shapes = [small.shape if at == position else x.shape for at, x in enumerate(node.inputs)]
             fits = len(small.shape) <= 2 if node.op_type == "Gemm" else broadcast(*shapes) == node.output.shape
             require(fits, "the other operands do not provably supply the repeated sizes")
@@ -69,7 +69,7 @@ def _before_repetition(x: Value) -> Value | Array | None:
     return source
 
 
-@rewrites(*_BROADCASTS_SINCE)
+@rewrites(*BROADCASTS_SINCE)
 def absorb_broadcast(node: Node) -> Value:
     """An operand need not be expanded, tiled or given leading sizes of 1 where the op would broadcast it anyway."""
     return _with_narrower_operand(node, _before_repetition)
@@ -84,13 +84,13 @@ def _without_repeats(x: Value) -> Array | None:
         rows = np.moveaxis(bits, axis, 0)
         if len(rows) > 1 and rows[0].flat[0] == rows[1].flat[0] and (rows[:1] == rows).all():
             bits = np.moveaxis(rows[:1], 0, axis)
-    if bits.size == array.size or (bits.nbytes > SMALL and not x.has_one_user):
+    if bits.size == array.size or (bits.nbytes > rewriter().allowance and not x.has_one_user):
         return None
     narrow = array[tuple(slice(size) for size in bits.shape)]
     return narrow.reshape(without_leading_ones(narrow.shape))  # type: ignore[arg-type]
 
 
-@rewrites(*_BROADCASTS_SINCE)
+@rewrites(*BROADCASTS_SINCE)
 def shrink_repeated_constant(node: Node) -> Value:
     """A constant that repeats along an axis is stored once along it, where the op would broadcast it anyway."""
     return _with_narrower_operand(node, _without_repeats)

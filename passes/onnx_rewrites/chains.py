@@ -21,7 +21,7 @@ def permutation(transpose: Node) -> list[int]:
     return list(reversed(range(transpose.inputs[0].rank)) if transpose.perm is None else transpose.perm)
 
 
-def _keeps_order(node: Node) -> bool:
+def keeps_order(node: Node) -> bool:
     """Whether a reshape or a Transpose leaves the elements in their order, as one that only moves sizes of 1 does."""
     if node.op_type != "Transpose":
         return True
@@ -56,7 +56,7 @@ def reshaped(x: Value, shape: Shape) -> Value | None:
 def merge_reshapes(outer: Node) -> Value:
     """Two nodes in a row that only change the shape are one, or none."""
     inner = outer.inputs[0].producer(*RESHAPES, "Transpose")
-    match(_keeps_order(outer) and _keeps_order(inner), "a Transpose reorders the elements")
+    match(keeps_order(outer) and keeps_order(inner), "a Transpose reorders the elements")
     x, target = inner.inputs[0], outer.input(1)
     if outer.op_type == "Reshape" and target and (outer.get("allowzero") or _copies_nothing(target)):
         return rebuilt(outer, [x, target])

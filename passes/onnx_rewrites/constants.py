@@ -11,15 +11,14 @@ from xdsl.ir import Operation, SSAValue
 
 from unspool.dialects import dims, elements, onnx, torch
 from unspool.dialects.elements import Array
-from unspool.dialects.errors import Refusal, require
+from unspool.dialects.errors import Invalid, Refusal, require
 from unspool.dialects.onnx.bookkeeping import SPARSE
 from unspool.passes.onnx_rewrites.building import constant, insert
 from unspool.passes.onnx_rewrites.nodes import Node, Value, match
 from unspool.passes.onnx_rewrites.registry import ANY_OP, rewrites
 from unspool.passes.onnx_rewrites.rewriter import rewriter
+from unspool.passes.onnx_to_torch.registry import lower_op
 
-SMALL = 1024
-"""A rewrite may always make a constant of this many bytes. A larger one must take the place of as many."""
 _MOST_EVALUATED = 1 << 18  # elements; the reference loops over some ops in Python
 
 # Forms for which `onnx.reference` gives a wrong answer, or one where there should be an error.
@@ -82,7 +81,8 @@ def _size(value: SSAValue) -> int | None:
 
 
 def _require_no_growth(op: Operation, size: int) -> None:
-    require(size <= SMALL or size <= _freed_with(op), f"the model would grow by a constant of {size:,} bytes")
+    fits = size <= rewriter().allowance or size <= _freed_with(op)
+    require(fits, f"the model would grow by a constant of {size:,} bytes")
 
 
 def _freed_with(op: Operation) -> int:
@@ -115,6 +115,7 @@ def _evaluate(node: Node) -> list[Array | None]:
     require(
         not faulty and not _FAULTY.get(op.op_type, lambda _: False)(node), "ONNX's reference is wrong for this form"
     )
+    _require_valid(op)
     feed = {f"input{at}": Value(x).constant("an input") for at, x in enumerate(op.inputs) if x is not None}
     require(sum(array.size for array in feed.values()) <= _MOST_EVALUATED, "it would take too long to evaluate")
     inputs = ["" if x is None else f"input{at}" for at, x in enumerate(op.inputs)]
@@ -126,6 +127,17 @@ def _evaluate(node: Node) -> list[Array | None]:
             array = array.astype(object) if array is not None and array.dtype.kind == "U" else array
             require(array is not None and array.dtype == result.dtype, "ONNX's reference gives another type")
     return [computed.get(name) for name in outputs]
+
+
+def _require_valid(op: onnx.OnnxOp) -> None:
+    """The reference gives numbers for many an invalid node, which is better left for the conversion to report."""
+    try:
+        with torch.Tracer():
+            lower_op(op, rewriter().analysis.fact)
+    except Invalid:
+        raise
+    except Refusal:
+        pass
 
 
 def _run_reference(node: object, opsets: dict[str, int], feed: dict[str, Array]) -> dict[str, Array]:

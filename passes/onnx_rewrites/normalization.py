@@ -9,7 +9,6 @@ from unspool.dialects.elements import FLOAT16, FLOAT32
 from unspool.dialects.errors import Refusal, require
 from unspool.passes.onnx_rewrites.broadcasting import without_leading_ones
 from unspool.passes.onnx_rewrites.building import op, rebuilt, require_op
-from unspool.passes.onnx_rewrites.constants import SMALL
 from unspool.passes.onnx_rewrites.identities import is_filled_with
 from unspool.passes.onnx_rewrites.nodes import Mismatch, Node, Value, match, require_no_other_use
 from unspool.passes.onnx_rewrites.pooling import reduced_axes
@@ -17,7 +16,7 @@ from unspool.passes.onnx_rewrites.products import multiple_of, number, plus_numb
 from unspool.passes.onnx_rewrites.registry import rewrites
 
 _MEANS = ("ReduceMean", "GlobalAveragePool")
-_MOST_FEATURES = 64 * SMALL  # the scale of ones is stored
+_MOST_FEATURES = 1 << 16  # the scale of ones is stored
 
 
 def _under_inverse_root(y: Value) -> Value | None:

@@ -20,6 +20,9 @@ from unspool.passes.onnx_rewrites.registry import ANY_OP, rule_set
 from unspool.passes.onnx_to_torch.tracing import OnnxAnalysis
 from unspool.passes.rewriting import Rewriter, Rule, running
 
+SMALL = 1024
+"""The usual allowance: a rewrite may make a constant of this many bytes. A larger one must replace as many."""
+
 
 class Applied(NamedTuple):
     rewrite: str
@@ -27,12 +30,17 @@ class Applied(NamedTuple):
     """The nodes that it replaced, with those that only they read."""
 
 
+class Declined(NamedTuple):
+    reason: str
+    came_close: bool
+
+
 @dataclass
 class History:
-    """What the rewrites did, and why those that came close did not."""
+    """What the rewrites did, and why the others did not."""
 
     applied: list[Applied] = field(default_factory=list)
-    declined: dict[tuple[Operation, str], str] = field(default_factory=dict)
+    declined: dict[tuple[Operation, str], Declined] = field(default_factory=dict)
 
 
 class OnnxRewriter(Rewriter):
@@ -44,9 +52,10 @@ class OnnxRewriter(Rewriter):
         opsets: Mapping[str, int],
         disabled: Collection[str] = (),
         history: History | None = None,
+        allowance: int = SMALL,
     ) -> None:
         super().__init__(function, rule_set(), disabled, OnnxAnalysis(function))
-        self.opsets, self.history = opsets, history
+        self.opsets, self.history, self.allowance = opsets, history, allowance
         self._seen: dict[Hashable, list[Operation]] = {}
 
     def run(self) -> bool:
@@ -114,9 +123,8 @@ class OnnxRewriter(Rewriter):
             if new is not None and (owner := new.ssa.owner) in built and len(owner.results) == 1:  # type: ignore[union-attr]
                 assert isinstance(owner, Operation)
                 new.ssa.name_hint = new.ssa.name_hint or op.results[position].name_hint
-                owner.attributes.setdefault(kept.OUTPUTS, kept.texts(names[position : position + 1]))
-                if not names[position:]:
-                    del owner.attributes[kept.OUTPUTS]
+                if position < len(names):
+                    owner.attributes.setdefault(kept.OUTPUTS, kept.texts([names[position]]))
                 for key in () if isinstance(owner, onnx.ConstantOp) else (kept.NODE_NAME, kept.DOC, kept.METADATA):
                     if key in op.attributes:
                         owner.attributes.setdefault(key, op.attributes[key])
@@ -137,9 +145,7 @@ class OnnxRewriter(Rewriter):
 
     def declined(self, rule: Rule, op: Operation, reason: Refusal) -> None:
         if self.history is not None:
-            self.history.declined.pop((op, rule.name), None)
-            if not isinstance(reason, Mismatch):
-                self.history.declined[op, rule.name] = str(reason)
+            self.history.declined[op, rule.name] = Declined(str(reason), not isinstance(reason, Mismatch))
 
 
 def _knows_more(new: Any, old: Any) -> bool:

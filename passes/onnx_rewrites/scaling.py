@@ -8,10 +8,10 @@ from unspool.dialects import elements
 from unspool.dialects.elements import FLOAT32, FLOAT64, Array
 from unspool.dialects.errors import Refusal, require
 from unspool.passes.onnx_rewrites.building import constant, rebuilt
-from unspool.passes.onnx_rewrites.constants import SMALL
 from unspool.passes.onnx_rewrites.gemm import as_gemm, require_matrices
 from unspool.passes.onnx_rewrites.nodes import Mismatch, Node, Value, match, require_no_other_use
 from unspool.passes.onnx_rewrites.registry import rewrites
+from unspool.passes.onnx_rewrites.rewriter import rewriter
 
 _LAYERS = ("Conv", "ConvTranspose", "Gemm")
 
@@ -39,7 +39,8 @@ def _scaled(weight: Value, factors: Array, grouped: tuple[int, ...] | None = Non
         return weight
     array = weight.constant("the weight")
     require(
-        weight.has_one_user or array.nbytes <= SMALL, "the weight is shared, so a scaled copy would add to the file"
+        weight.has_one_user or array.nbytes <= rewriter().allowance,
+        "the weight is shared, so a scaled copy would add to the file",
     )
     exact = FLOAT64 if array.dtype == FLOAT64 else FLOAT32
     with np.errstate(all="ignore"):

@@ -17,10 +17,10 @@ def write_types(analysis: OnnxAnalysis) -> None:
     for op in analysis.function.walk():
         if isinstance(op, onnx.OnnxOp):
             for result in op.results:
-                if result.type.name != "none" and isinstance(found := analysis.fact(result), torch.Tensor):
-                    # `func.return` needs the signature's very types; `onnx.Return` takes more exact ones.
-                    if all(use.operation.name.startswith("onnx.") for use in result.uses):
-                        result._type = torch.type_of(found)
+                found = None if result.type.name == "none" else analysis.fact(result)
+                # `func.return` needs the signature's very types; `onnx.Return` takes more exact ones.
+                if isinstance(found, torch.Tensor) and all(use.operation.name[:5] == "onnx." for use in result.uses):
+                    result._type = torch.type_of(found)
 
 
 @dataclass(frozen=True)

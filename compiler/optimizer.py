@@ -1,0 +1,100 @@
+"""A model with its clumsy spellings undone, as ONNX again."""
+
+from __future__ import annotations
+
+import operator
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from onnx import ModelProto
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp
+
+from unspool import exporter, importer, pipeline
+from unspool.dialects import onnx, provenance, signature
+from unspool.dialects.errors import UnspoolError, quoted
+from unspool.dialects.onnx.bookkeeping import SPARSE
+from unspool.input_shapes import Shapes
+from unspool.passes.analysis import yielded
+from unspool.passes.onnx_rewrites.simplify import simplify
+
+
+def load_onnx_stage(source: Any, shapes: Shapes | None = None, keep_inputs: bool | Collection[str] = False) -> ModuleOp:
+    """A module of its own for a model, or for MLIR text or a module of the `onnx` stage."""
+    is_path = isinstance(source, str | os.PathLike)
+    if not isinstance(source, ModuleOp) and not (is_path and Path(source).suffix.lower() == ".mlir"):
+        return importer.import_onnx(source, shapes, keep_inputs)
+    module = pipeline.load(source)
+    if later := {op.name for op in module.walk() if op.dialect_name() not in ("builtin", "func", "onnx")}:
+        what = quoted(os.fspath(source)) if is_path else "the module"
+        raise UnspoolError(f"{what} is past the onnx stage: it has {min(later)}")
+    if shapes:
+        importer.fix_shapes(module, shapes)
+    return module
+
+
+def prepare(module: ModuleOp, rename: Mapping[str, str] | None, opset: int | None) -> None:
+    """Make the changes that were asked for, as opposed to those that the rewrites find."""
+    if rename:
+        if not isinstance(rename, Mapping) or not all(isinstance(name, str) for name in (*rename, *rename.values())):
+            raise UnspoolError("rename must be a dictionary from old names to new ones")
+        exporter.rename(module, rename)
+    if opset is not None:
+        try:
+            version = operator.index(opset)
+        except TypeError:
+            raise UnspoolError(f"the opset must be an integer, not {opset!r}") from None
+        onnx.raise_opset(module, version)
+
+
+def optimize(
+    source: Any,
+    shapes: Shapes | None = None,
+    *,
+    rename: Mapping[str, str] | None = None,
+    disable: Iterable[str] = (),
+    opset: int | None = None,
+    keep_inputs: bool | Collection[str] = False,
+) -> ModelProto:
+    """A model that computes the same as `source`, after every rewrite of docs/rewrites.md. `source` is left as it is.
+
+    `source` is a path (.onnx, or .mlir of the `onnx` stage), bytes, a ModelProto or a ModuleOp. `shapes` fixes the
+    sizes of inputs, and `rename` maps old names of tensors to new ones; both use the names in `source`. `disable` names
+    rewrites to leave out. `opset` raises the opset, which otherwise stays. An input that has an initializer becomes a
+    constant, unless `keep_inputs` is True or names it.
+    """
+    module = load_onnx_stage(source, shapes, keep_inputs)
+    prepare(module, rename, opset)
+    simplify(module, disable)
+    return exporter.export_onnx(module)
+
+
+class Census(NamedTuple):
+    nodes: Counter[str]
+    """By op, subgraphs included."""
+    weight_bytes: int
+
+
+def census(module: ModuleOp, exported: bool) -> Census:
+    """What a module was imported from, or what it will be once `exported`, which makes constants initializers."""
+    nodes, size = Counter[str](), 0
+    for op in module.walk():
+        if isinstance(op, onnx.ConstantOp):
+            value = op.attributes.get("value")
+            size += len(value.data.data) if isinstance(value, DenseIntOrFPElementsAttr) else 0
+            was_node = any(origin.op_type == "Constant" for origin in provenance.origins(op.location))
+            nodes["Constant"] += SPARSE in op.attributes if exported else was_node
+        elif isinstance(op, onnx.OnnxOp):
+            nodes[op.op_type] += 1
+        elif exported and isinstance(op, onnx.YieldOp):
+            own = {value for value in op.operands if op.parent in (value.owner, value.owner.parent)}
+            nodes["Identity"] += len(op.operands) - len(own)
+    if exported:
+        # A value has one name, so each further name that it has among the inputs and outputs is a copy.
+        function = signature.main_function(module)
+        values = (*function.args, *yielded(function.body.block))
+        names = {port.name for port in (*signature.inputs(function), *signature.outputs(function))}
+        nodes["Identity"] += len(names) - len(set(values))
+    return Census(+nodes, size)

@@ -1,0 +1,65 @@
+"""`unspool explain`."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from unspool.files import is_stream, write_atomically
+from unspool.tools.commands.optimize import add_rewriting_flags
+from unspool.tools.terminal import progress
+
+if TYPE_CHECKING:
+    from unspool.runtime.values import ValueInfo
+
+EXAMPLES = """\
+unspool explain model.onnx
+unspool explain model.onnx --why matmul-add-to-gemm
+unspool explain model.onnx --html model.html
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_rewriting_flags(parser)
+    add = parser.add_argument
+    why = "say why rewrites did not fire: all that came close, or those of one rewrite, node or op"
+    add("--why", metavar="NAME", nargs="?", const="", help=why)
+    add("--all", action="store_true", help="name every node, not just a few of each repeated block")
+    add("--html", metavar="OUT", help="also write a page with the stages side by side, and the time of each node")
+    inputs = "an input to time the page's model on (default: stored ones, or made up)"
+    add("-i", "--input", metavar="[NAME=]FILE", action="extend", nargs="+", default=[], help=inputs)
+    add("--no-profile", action="store_true", help="do not run the model for the page")
+
+
+def _inputs(options: argparse.Namespace, infos: Sequence[ValueInfo]) -> dict[str, Any]:
+    from unspool.data_files import data_sets, read_data_set
+    from unspool.tools import feeds
+
+    feed = feeds.read_feed(options.input, infos, {})
+    if not (feed or options.shape) and (folders := data_sets(options.model)):
+        feed = {info.name: value for info, value in zip(infos, read_data_set(folders[0], "input", infos))}
+    return feeds.complete(feed, infos)
+
+
+def run(options: argparse.Namespace) -> int:
+    from unspool import compilation, optimizer
+    from unspool.explanation import page, report
+    from unspool.explanation.account import follow
+
+    with progress() as step, compilation.without_collection():
+        module = optimizer.load_onnx_stage(options.model, dict(options.shape), options.keep_inputs)
+        account = follow(module, options.disable, options.opset)
+        parts = [report.summary(account, options.all)]
+        if options.why is not None:
+            parts.append(report.reasons(account, options.why, options.all))
+        if options.html:
+            if options.input:
+                _inputs(options, compilation.inputs_of(module))  # a bad file is an error, not a note on the page
+            with write_atomically(options.html) as file:
+                step("every stage")
+                make_inputs = None if options.no_profile else lambda infos: _inputs(options, infos)
+                file.write(page.render(options.model.name, account, module, make_inputs).encode())
+    if not (options.html and is_stream(options.html)):
+        print("\n\n".join(parts))
+    return 0
