@@ -67,7 +67,7 @@ def qlinear_matmul(
     return quantize(y * scale, _per_row(y_zero), y_zero.dtype).squeeze(*added)
 
 
-def _per_filter(parameter: Tensor, w: Tensor) -> Tensor:
+def per_filter(parameter: Tensor, w: Tensor) -> Tensor:
     """A scale, zero point or bias of the weights, shaped to broadcast to the convolution's result."""
     return parameter.reshape() if parameter.size == 1 else parameter.expand(w.shape[0]).along(1, w.rank)
 
@@ -95,16 +95,16 @@ def conv_integer(
 
     y = convolve(w)
     if x_zero is not None and not is_zero(x_zero):
-        totals = _per_filter(torch.sum(w.to(INT32), range(1, w.rank)), w)
+        totals = per_filter(torch.sum(w.to(INT32), range(1, w.rank)), w)
         if w_zero is not None:
-            totals = totals - _per_filter(w_zero, w).to(INT32) * dims.product(w.shape[1:])
+            totals = totals - per_filter(w_zero, w).to(INT32) * dims.product(w.shape[1:])
         y = y - x_zero.reshape().to(INT32) * totals
     if w_zero is not None and not is_zero(w_zero):
         # Every filter of a group sees the same windows, so one filter of ones sums them.
         sums = convolve(torch.full([group, *w.shape[1:]], w.like(1)))
         if group > 1:
             sums = sums.unsqueeze(2).expand(y.shape[0], group, y.shape[1] // group, *y.shape[2:]).reshape(*y.shape)
-        y = y - _per_filter(w_zero, w).to(INT32) * sums
+        y = y - per_filter(w_zero, w).to(INT32) * sums
     return y
 
 
@@ -122,6 +122,6 @@ def qlinear_conv(
     **convolving: Any,
 ) -> Tensor:
     y = conv_integer(x, w, x_zero, w_zero, **convolving)
-    y = y if bias is None else y + _per_filter(bias, w)
-    scale = x_scale.reshape() * _per_filter(w_scale, w) / y_scale.reshape()
+    y = y if bias is None else y + per_filter(bias, w)
+    scale = x_scale.reshape() * per_filter(w_scale, w) / y_scale.reshape()
     return quantize(y.to(FLOAT32) * scale, y_zero.reshape(), y_zero.dtype)

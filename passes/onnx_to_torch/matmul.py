@@ -5,12 +5,13 @@ from __future__ import annotations
 from unspool.dialects.elements import FLOAT64, is_float
 from unspool.dialects.errors import validate
 from unspool.dialects.torch import Tensor
-from unspool.passes.onnx_to_torch.registry import lowers
+from unspool.passes.onnx_to_torch.dequantized import matrix_product
+from unspool.passes.onnx_to_torch.registry import Node, lowers
 
 
 @lowers("MatMul")
-def matmul(a: Tensor, b: Tensor) -> Tensor:
-    return a @ b
+def matmul(a: Tensor, b: Tensor, *, node: Node) -> Tensor:
+    return matrix_product(a, b, node)
 
 
 @lowers("Gemm")
@@ -24,9 +25,10 @@ def gemm(
     transA: int,
     transB: int,
     broadcast: int,
+    node: Node,
 ) -> Tensor:
     validate(a.rank == b.rank == 2, "both factors must be matrices")
-    y = (a.T if transA else a) @ (b.T if transB else b)
+    y = matrix_product(a, b, node, (transA, transB))
     scaled_in = a.dtype if is_float(a.dtype) or (alpha.is_integer() and beta.is_integer()) else FLOAT64
     y = alpha * y.to(scaled_in)
     # As in BLAS, C is not read when beta is 0.

@@ -22,7 +22,8 @@ def pad(x: Tensor, pads: Tensor, value: Tensor | None = None, axes: Tensor | Non
     validate(len(amounts) == 2 * len(listed), f"expected {2 * len(listed)} pads, not {len(amounts)}")
     for amount in amounts:
         if max(map(abs, dims.bounds(amount))) > dims.MAX_SIZE:
-            torch.check(dims.less(dims.maximum(amount, -amount), dims.MAX_SIZE), "a pad is too large")
+            modest = dims.all_of(dims.at_least(amount, -dims.MAX_SIZE), dims.at_least(dims.MAX_SIZE, amount))
+            torch.check(modest, "a pad is too large")
     begins, ends = _spread(x, listed, amounts), _spread(x, listed, amounts[len(listed) :])
     if mode == "constant":
         fill = x.like(0) if value is None or value.size == 0 else value.to(x.dtype).reshape()

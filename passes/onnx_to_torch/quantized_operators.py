@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from unspool.dialects import dims, torch
 from unspool.dialects.elements import FLOAT32, UINT8, DType
@@ -13,7 +12,7 @@ from unspool.dialects.errors import require, validate
 from unspool.dialects.torch import Tensor
 from unspool.passes.onnx_to_torch import registry
 from unspool.passes.onnx_to_torch.integer_products import matmul_integer, qlinear_conv
-from unspool.passes.onnx_to_torch.pooling import average_pool
+from unspool.passes.onnx_to_torch.pooling import average_pool, global_average_pool
 from unspool.passes.onnx_to_torch.quantization import (
     bit_fields,
     centred,
@@ -25,6 +24,12 @@ from unspool.passes.onnx_to_torch.quantization import (
 lowers = partial(registry.lowers, domain="com.microsoft")
 
 
+class _Operand(NamedTuple):
+    values: Tensor
+    scale: Tensor
+    zero: Tensor
+
+
 def _real(x: Tensor, scale: Tensor, zero: Tensor | None) -> Tensor:
     return centred(x, None if zero is None else zero.reshape()) * scale.reshape()
 
@@ -33,7 +38,21 @@ def _quantized(y: Tensor, scale: Tensor, zero: Tensor | None, dtype: DType) -> T
     return quantize(y / scale.reshape(), None if zero is None else zero.reshape(), dtype)
 
 
-def _binary(op_type: str, function: Callable[[Tensor, Tensor], Tensor]) -> None:
+def _sum(a: _Operand, b: _Operand, y_scale: Tensor, y_zero: Tensor) -> Tensor:
+    """In ONNX Runtime's order, which leaves two multiplications and two additions for each element."""
+    a_ratio, b_ratio = a.scale / y_scale, b.scale / y_scale
+    offset = y_zero - (a_ratio * a.zero + b_ratio * b.zero)
+    return a.values * a_ratio + (b.values * b_ratio + offset)
+
+
+def _product(a: _Operand, b: _Operand, y_scale: Tensor, y_zero: Tensor) -> Tensor:
+    return (a.values - a.zero) * (b.values - b.zero) * (a.scale * b.scale / y_scale) + y_zero
+
+
+def _binary(op_type: str, function: Callable[[_Operand, _Operand, Tensor, Tensor], Tensor]) -> None:
+    def offset(zero: Tensor | None) -> Tensor:
+        return torch.constant(0, FLOAT32) if zero is None else zero.reshape().to(FLOAT32)
+
     @lowers(op_type)
     def lowering(
         a: Tensor,
@@ -45,7 +64,9 @@ def _binary(op_type: str, function: Callable[[Tensor, Tensor], Tensor]) -> None:
         y_scale: Tensor,
         y_zero: Tensor | None,
     ) -> Tensor:
-        return _quantized(function(_real(a, a_scale, a_zero), _real(b, b_scale, b_zero)), y_scale, y_zero, a.dtype)
+        left = _Operand(a.to(FLOAT32), a_scale.reshape(), offset(a_zero))
+        right = _Operand(b.to(FLOAT32), b_scale.reshape(), offset(b_zero))
+        return quantize(function(left, right, y_scale.reshape(), offset(y_zero)), None, a.dtype)
 
 
 def _unary(op_type: str, function: Callable[..., Tensor], **defaults: Any) -> None:
@@ -72,18 +93,14 @@ def _softmax(x: Tensor, axis: int, opset: int) -> Tensor:
     return torch.softmax(rows, at).reshape(*x.shape)
 
 
-def _global_average(x: Tensor) -> Tensor:
-    return torch.mean(x, range(2, x.rank), keepdim=True)
-
-
 _POOLING = {"kernel_shape": (), "strides": None, "pads": None, "auto_pad": "", "ceil_mode": 0, "count_include_pad": 0}
 
-_binary("QLinearAdd", operator.add)
-_binary("QLinearMul", operator.mul)
+_binary("QLinearAdd", _sum)
+_binary("QLinearMul", _product)
 _unary("QLinearSigmoid", torch.sigmoid)
 _unary("QLinearLeakyRelu", lambda x, alpha: torch.leaky_relu(x, alpha), alpha=0.01)
 _unary("QLinearSoftmax", _softmax, axis=-1, opset=13)
-_unary("QLinearGlobalAveragePool", _in_either_layout(_global_average), channels_last=0)
+_unary("QLinearGlobalAveragePool", _in_either_layout(global_average_pool), channels_last=0)
 _unary("QLinearAveragePool", _in_either_layout(average_pool), channels_last=0, **_POOLING)
 
 

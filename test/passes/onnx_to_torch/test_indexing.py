@@ -89,5 +89,11 @@ def test_an_index_out_of_range_is_an_error(op, inputs):
     check_refused(op, inputs, "out of range", opset=24)
 
 
+@pytest.mark.parametrize("index", [2**63 - 1, -(2**63)])
+def test_the_extremes_of_int64_do_not_wrap_past_a_check(index):
+    check_refused("Gather", [noise(3), np.int64(index)], "out of range")
+    check_refused("Pad", [noise(3), [index, index]], "too large")
+
+
 def test_updates_of_another_shape_are_an_error():
     check_refused("ScatterElements", [noise(4), ints(0, 1, 2), noise(2)], "differ in shape")

@@ -60,7 +60,6 @@ def test_pad_along_listed_axes(mode):
 def test_pad_refuses_the_impossible():
     check_refused("Pad", [noise(3), [-2, -2]], "remove more")
     check_refused("Pad", [noise(0), [1, 0]], "nothing to repeat", mode="edge")
-    check_refused("Pad", [noise(3), [MOST, MOST]], "too large")
 
 
 def test_center_crop_pad():
