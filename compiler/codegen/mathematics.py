@@ -48,6 +48,11 @@ def library_function(f: Function, op: Operation) -> str:
     return _call_libm(f, short_name(op).replace("powf", "pow"), f.type(op.results[0]), f.operands(op))
 
 
+@emits("arith.remf")
+def float_remainder(f: Function, op: Operation) -> str:
+    return _call_libm(f, "fmod", f.type(op.results[0]), f.operands(op))
+
+
 @emits("math.rsqrt")
 def reciprocal_root(f: Function, op: Operation) -> str:
     kind = computable(f.type(op.results[0]))
