@@ -11,11 +11,15 @@ from typing import TYPE_CHECKING, Any
 from unspool.dialects.errors import UnspoolError as UnspoolError
 
 if TYPE_CHECKING:
+    from unspool.dialects.errors import require as require
+    from unspool.dialects.torch import Tensor as Tensor
     from unspool.exporter import export_onnx as export_onnx
     from unspool.importer import import_onnx as import_onnx
     from unspool.model import Model as Model
     from unspool.model import compile as compile
     from unspool.optimizer import optimize as optimize
+    from unspool.passes.onnx_rewrites import rewrites as rewrites
+    from unspool.passes.onnx_to_torch import lowers as lowers
     from unspool.pipeline import lower as lower
     from unspool.runtime.values import ValueInfo as ValueInfo
     from unspool.session import ExecutionMode as ExecutionMode
@@ -38,6 +42,11 @@ _HOMES = {
     "import_onnx": "importer",
     "lower": "pipeline",
     "optimize": "optimizer",
+    # What an extension is written with.
+    "Tensor": "dialects.torch",
+    "lowers": "passes.onnx_to_torch",
+    "require": "dialects.errors",
+    "rewrites": "passes.onnx_rewrites",
     # What code written for ONNX Runtime expects of its module.
     "ExecutionMode": "session",
     "GraphOptimizationLevel": "session",

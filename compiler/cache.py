@@ -29,13 +29,10 @@ _SETTLED_SECONDS = 2
 _OWN_FILE = re.compile(r"[0-9a-f]{64}\.(model|digest)|(?P<draft>\.[0-9a-f]{40}\.[0-9a-f]+\.part)")
 _LIBRARIES = ("xdsl", "onnx", "llvmlite", "numpy")
 
-extensions: set[str] = set()
-"""Names of code from outside this package that takes part in compilations. While there is any, nothing is cached."""
-
 
 def folder() -> Path | None:
     named = os.environ.get("UNSPOOL_CACHE")
-    if named == "off" or extensions:
+    if named == "off":
         return None
     return Path(os.path.expanduser(named or os.path.join(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "unspool")))
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from unspool import cache
 from unspool.builds import Build, Request, fingerprint
-from unspool.passes import processors
+from unspool.passes import extensions, processors
 from unspool.runtime.executable import Executable
 from unspool.runtime.values import named_sizes_agree
 from unspool.sources import Source
@@ -40,14 +40,15 @@ def obtain(source: Source, request: Request, *, cached: bool, progress: Progress
     """A build from the cache, or a new one."""
     with _compiling:
         digest = source.digest() if cached and cache.folder() else None
-        name = digest and cache.key(digest, source.suffix, request.key(), environment())
+        name = digest and cache.key(digest, source.suffix, request.key(), environment(), extensions.claims())
         build = cache.load(name) if name else None
         if build and all(source.external_digest(location) == found for location, found in build.external.items()):
             return build
         from unspool import compilation
 
+        calls = extensions.calls()
         build = compilation.build(source, request, progress)
-        if name:
+        if name and extensions.calls() == calls:
             cache.store(name, build)
         return build
 

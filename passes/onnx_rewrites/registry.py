@@ -5,16 +5,15 @@ from __future__ import annotations
 import importlib
 from collections.abc import Callable, Iterable
 from functools import cache
-from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
 from unspool.dialects.errors import UnspoolError, quoted
+from unspool.passes import extensions
 from unspool.passes.rewriting import Rule, RuleSet
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 ANY_OP = "*"
-ENTRY_POINTS = "unspool.rewrites"
 # Of the rewrites that start from one op, the one that was registered first is tried first.
 _FAMILIES = ["duplicates", "constants", "identities", "sizes", "chains", "broadcasting", "gemm", "pooling"]
 _FAMILIES += ["convolution", "scaling", "normalization", "activations"]
@@ -30,23 +29,28 @@ def rewrites(*op_types: str, domain: str = "") -> Callable[[_Function], _Functio
     """
     if not op_types or not all(isinstance(op_type, str) for op_type in op_types):
         raise UnspoolError('a rewrite names the ops that it starts from, as in @rewrites("Add")')
-    return _RULES(*((domain, op_type) for op_type in op_types))
+    add = _RULES(*((domain, op_type) for op_type in op_types))
+    if not extensions.called_from_outside():
+        return add
+
+    def register(function: _Function) -> _Function:
+        _load_families()
+        add(extensions.watched(function, "rewrites", domain, op_types))
+        return function
+
+    return register
 
 
 @cache
-def _load() -> None:
+def _load_families() -> None:
     for family in _FAMILIES:
         importlib.import_module(f"{__package__}.{family}")
-    for entry in entry_points(group=ENTRY_POINTS):
-        try:
-            entry.load()
-        except Exception as error:
-            raise UnspoolError(f"cannot load the rewrites of {quoted(entry.value)}: {error}") from error
 
 
 def rule_set() -> RuleSet:
-    """unspool's rewrites, and those of the installed packages that have an `unspool.rewrites` entry point."""
-    _load()
+    """unspool's rewrites, and after them those of other packages."""
+    _load_families()
+    extensions.load()
     return _RULES
 
 

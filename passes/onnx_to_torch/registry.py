@@ -13,7 +13,8 @@ from xdsl.dialects.builtin import NoneType
 from xdsl.ir import Block, Operation, SSAValue
 
 from unspool.dialects import elements, onnx, provenance, torch
-from unspool.dialects.errors import Refusal, quoted, require, validate
+from unspool.dialects.errors import Refusal, UnspoolError, quoted, require, validate
+from unspool.passes import extensions
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 Lookup = Callable[[SSAValue], Any]
@@ -55,6 +56,7 @@ class Node:
 class Lowering:
     function: Callable[..., Any]
     since: int
+    is_extension: bool = False
 
     @cached_property
     def parameters(self) -> list[inspect.Parameter]:
@@ -97,20 +99,25 @@ def lowers(*op_types: str, domain: str = "", since: int = 1) -> Callable[[_Funct
 
     Positional parameters are the node's inputs, None where one is omitted; an attribute that has such a parameter's
     name arrives there as a constant. Keyword parameters are its attributes, with the schema's defaults. The function
-    returns a `Tensor`, or one for each output.
+    returns a `Tensor`, or one for each output. A lowering from another package takes the place of unspool's own.
     """
+    if not op_types or not all(isinstance(op_type, str) for op_type in op_types):
+        raise UnspoolError('a lowering names its ops, as in @lowers("Snake", domain="com.example")')
+    is_extension = extensions.called_from_outside()
 
     def register(function: _Function) -> _Function:
         for op_type in op_types:
             versions = LOWERINGS.setdefault((domain, op_type), [])
-            versions.insert(0, Lowering(function, since))
-            versions.sort(key=lambda lowering: -lowering.since)
+            called = extensions.watched(function, "lowers", domain, op_type, since) if is_extension else function
+            versions.insert(0, Lowering(called, since, is_extension))
+            versions.sort(key=lambda lowering: (not lowering.is_extension, -lowering.since))
         return function
 
     return register
 
 
 def find_lowering(op: onnx.OnnxOp) -> Lowering | None:
+    extensions.load()
     return next((found for found in LOWERINGS.get((op.domain, op.op_type), ()) if found.since <= op.version), None)
 
 
@@ -136,7 +143,16 @@ def lower_op(op: Operation, lookup: Lookup) -> Sequence[Any]:
         return expand_function(Node(op, lookup), inputs)
     results = lowering(Node(op, lookup), inputs)
     results = results if isinstance(results, tuple | list) else (results,)
-    return [*results, *[None] * (len(op.results) - len(results))][: len(op.results)]
+    results = [*results, *[None] * (len(op.results) - len(results))][: len(op.results)]
+    if lowering.is_extension:
+        _check_results(op, results)
+    return results
+
+
+def _check_results(op: onnx.OnnxOp, results: Sequence[Any]) -> None:
+    for position, (old, new) in enumerate(zip(op.results, results)):
+        is_valid = isinstance(new, torch.Tensor) or (new is None and old.first_use is None)
+        require(is_valid, f"its lowering must return a Tensor for output {position}, not {type(new).__name__}")
 
 
 def expand_function(node: Node, inputs: Sequence[Any]) -> list[Any]:
