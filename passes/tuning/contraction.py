@@ -210,7 +210,7 @@ class _Schedule:
         for access in (*block.stage.reads[1:], *block.stage.stores):
             offset, memory = self.frame.offset(access), self.frame.buffers[access.tensor].memory
             is_stream = dims.stride(offset, block.columns.symbol) == 1 and block.rows.symbol in dims.symbols(offset)
-            if is_stream and not self.frame.buffers[access.tensor].origin and PREFETCH_STREAMS:
+            if is_stream and not self.frame.buffers[access.tensor].origin:
                 line = CACHE_LINE // elements.dtype_of(memory.type).itemsize
                 for r in range(height):
                     for column in range(0, self.width, line):
@@ -279,6 +279,3 @@ class _Schedule:
 def _as_symbol(index: Dim, limit: Dim) -> Dim:
     """An index whose range is known, and whose spelling no longer matters."""
     return index if isinstance(index, int) else current().symbol(current().index(index), limit=limit)
-
-
-PREFETCH_STREAMS = True

@@ -98,19 +98,31 @@ class Evaluator:
         if isinstance(op, tensor.EmptyOp):
             return literal(0, elements.element_of(value.type))
         (use,) = self.indexing.uses(op, indices)
-        inside = (
-            self.indexing.inside_pad(op, use.indices) if isinstance(op, tensor.PadOp) and not self.in_bounds else ()
-        )
-        if not inside:
-            return self.element(use.value, use.indices, guards)
-        fill = self._value(self.frame.scalars[yielded(op.regions[0].block)[0]], elements.element_of(value.type))
+        if isinstance(op, tensor.PadOp) and not self.in_bounds:
+            return self._padded(op, use.indices, guards)
+        return self.element(use.value, use.indices, guards)
+
+    def _padded(self, op: tensor.PadOp, indices: Shape, guards: Shape) -> SSAValue:
+        inside, shape = self.indexing.inside_pad(op, indices), self.indexing.shape(op.source)
+        fill = self._value(self.frame.scalars[yielded(op.region.block)[0]], elements.element_of(op.source.type))
         if 0 in inside:
             return fill
-        found = self.element(use.value, use.indices, (*guards, *inside))
-        source = self.kernel.source(use.value, use.indices)
-        if source and not source.fills and fill is literal(0, fill.type):
-            return found
-        return Scalar(self._all(inside)).where(Scalar(found), Scalar(fill)).value
+        # Even a load that is wholly masked off is very slow where no page is mapped, so its address stays inside.
+        safe = tuple(
+            index if condition == 1 or self.varies(index) else dims.clamp(index, 0, size - 1)
+            for index, size, condition in zip(indices, shape, inside)
+        )
+        conditions = tuple(condition for condition in inside if condition != 1)
+        clamped = [c for c, size in zip(inside, shape) if not self.varies(c) and dims.bounds(size)[0] > 0]
+        unmasked = [] if self.frame.target.has("avx512f") else clamped
+        masks = tuple(condition for condition in conditions if condition not in unmasked)
+        found, source = self.element(op.source, safe, (*guards, *masks)), self.kernel.source(op.source, indices)
+        is_zero = source and not source.fills and fill is literal(0, fill.type) and masks == conditions
+        return (
+            found
+            if is_zero or not conditions
+            else Scalar(self._all(conditions)).where(Scalar(found), Scalar(fill)).value
+        )
 
     def iteration(
         self, nest: Nest, point: Shape, so_far: Sequence[SSAValue] | None, guards: Shape = ()
@@ -221,6 +233,8 @@ class Evaluator:
             for difference in dims.arguments(dim, kind):
                 same, varying = self._split(difference)
                 return compare(self._index(varying), self._index(-same))
+        if (both := dims.arguments(dim, "where")) and both[2] == 0:
+            return self._condition(both[0]) & self._condition(both[1])
         return self._index(dim).ne(0)
 
     def _all(self, conditions: Sequence[Dim]) -> SSAValue:

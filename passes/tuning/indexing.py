@@ -153,14 +153,13 @@ class Indexing:
         covered = all(loop in loops or size == 1 for loop, size in enumerate(nest.sizes))
         return simple and covered and len(set(loops)) == len(loops)
 
-    def inside_pad(self, op: tensor.PadOp, source_indices: Shape) -> tuple[Dim, ...]:
-        """The conditions under which an element of a padded tensor is one of its source's."""
+    def inside_pad(self, op: tensor.PadOp, source_indices: Shape) -> Shape:
+        """For each axis, the condition under which an element of a padded tensor is one of its source's."""
         low, high = self.analysis.mixed(op.static_low, op.low), self.analysis.mixed(op.static_high, op.high)
-        conditions = [dims.at_least(index, 0) for index, pad in zip(source_indices, low) if pad != 0]
-        conditions += [
-            dims.less(i, size) for i, size, pad in zip(source_indices, self.shape(op.source), high) if pad != 0
-        ]
-        return tuple(condition for condition in conditions if condition != 1)
+        return tuple(
+            dims.all_of(1 if before == 0 else dims.at_least(index, 0), 1 if after == 0 else dims.less(index, size))
+            for index, size, before, after in zip(source_indices, self.shape(op.source), low, high)
+        )
 
     def forwards(self, op: Operation, operand: int, indices: Shape) -> Shape | None:
         """The element of the result that an element of an operand goes to, if there is exactly one for each."""

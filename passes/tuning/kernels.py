@@ -231,7 +231,7 @@ class Kernel:
                 for use in self.indexing.uses(op, read.indices):
                     guards, fills = read.guards, read.fills
                     if isinstance(op, tensor.PadOp):
-                        guards += self.indexing.inside_pad(op, use.indices)
+                        guards += tuple(inside for inside in self.indexing.inside_pad(op, use.indices) if inside != 1)
                         fills += (yielded(op.region.block)[0],)
                     if (found := Read(use.value, use.indices, guards, fills)) not in seen:
                         seen[found] = None

@@ -158,15 +158,13 @@ class _Schedule:
         kernel, source = self.product.stage.kernel, self.product.tensor(self.product.data)
         corner = self._corner(tile)
 
-        def place(y: int, x: int, channel: Dim) -> tuple[dims.Shape, dims.Shape]:
-            """The element, and the conditions that it is not beyond the last whole window."""
-            at = corner | {convolution.channel.symbol: channel}
-            at |= {tap.symbol: offset for tap, offset in zip(convolution.taps, (y, x))}
-            ends = [
-                dims.less(at[loop.symbol] + offset, loop.size + TAPS - 1)
-                for loop, offset in zip(convolution.spatial, (y, x))
-            ]
-            return bound(self.product.indices(self.product.data), at), tuple(end for end in ends if end != 1)
+        def place(y: int, x: int, channel: Dim, in_bounds: bool = True) -> dims.Shape:
+            """What lies beyond the last window only reaches results that are not stored, so any element will do."""
+            at = corner | {convolution.channel.symbol: channel} | {tap.symbol: 0 for tap in convolution.taps}
+            for loop, offset in zip(convolution.spatial, (y, x)):
+                position = corner[loop.symbol] + offset
+                at[loop.symbol] = position if in_bounds else dims.minimum(position, loop.size + TAPS - 2)
+            return bound(self.product.indices(self.product.data), at)
 
         def transform(in_bounds: bool, vector_index: Dim) -> None:
             evaluator = Evaluator(self.frame, kernel, lanes)
@@ -174,18 +172,16 @@ class _Schedule:
             channel = vector_index * lanes.count
 
             def element(y: int, x: int) -> Scalar:
-                indices, guards = place(y, x, channel + lanes.index)
-                found = evaluator.element(source, indices, () if in_bounds else guards)
+                found = evaluator.element(source, place(y, x, channel + lanes.index, in_bounds))
                 return Scalar(splat(found, evaluator.vector_of(f32)))
 
             grid = [[element(y, x) for x in range(size)] for y in range(size)]
             for point, value in enumerate(in_two_dimensions(self.variant.data, grid)):
                 store_vector(value.value, data, point * self.data_pitch + row * self.channels + channel)
 
-        conditions = []
+        conditions = [dims.less(corner[loop.symbol] + size, loop.size + TAPS) for loop in convolution.spatial]
         for offset in (0, size - 1):
-            indices, guards = place(offset, offset, 0)
-            conditions += [*guards, *(guard for read in kernel.reads(source, indices) for guard in read.guards)]
+            conditions += (guard for read in kernel.reads(source, place(offset, offset, 0)) for guard in read.guards)
         sweeps = [
             partial(current().loop, 0, self.channels // lanes.count, partial(transform, b)) for b in (True, False)
         ]
