@@ -17,7 +17,8 @@ from unspool.runtime.program import Site
 from unspool.sources import Source
 from unspool.variants import obtain
 
-_PEAK_TRIPS = 1 << 18
+_PEAK_TRIPS = 1 << 16
+"""A task of well under a millisecond, so that on a busy machine some call is not interrupted."""
 
 
 class Step(NamedTuple):
