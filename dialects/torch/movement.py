@@ -153,7 +153,8 @@ def _indexed(x: Array, indices: Sequence[Array], axis: int) -> Array | None:
         known = positions.dtype != object or dims.is_static(*positions.flat)
         if not known or (positions.size and not -size <= int(positions.min()) <= int(positions.max()) < size):
             return None
-    return x[(*[builtins.slice(None)] * axis, *(positions.astype(INT64) for positions in indices))]
+    subscript: list[Any] = [builtins.slice(None)] * axis
+    return x[(*subscript, *(positions.astype(INT64) for positions in indices))]
 
 
 def indexed_shape(x: Tensor, indices: Sequence[Tensor], axis: int) -> dims.Shape:

@@ -91,9 +91,12 @@ def _variadic(op_type: str, function: Callable[[Tensor, Tensor], Tensor]) -> Non
     lowers(op_type)(lambda *terms: reduce(function, terms))
 
 
-for _register, _table in ((_unary, _UNARY), (_binary, _BINARY), (_variadic, _VARIADIC)):
-    for _op_type, _function in _table.items():
-        _register(_op_type, _function)  # type: ignore[operator]
+for _op_type, _of_one in _UNARY.items():
+    _unary(_op_type, _of_one)
+for _op_type, _of_two in _BINARY.items():
+    _binary(_op_type, _of_two)
+for _op_type, _of_two in _VARIADIC.items():
+    _variadic(_op_type, _of_two)
 
 
 @lowers("Mean")

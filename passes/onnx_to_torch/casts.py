@@ -13,7 +13,7 @@ from unspool.dialects.errors import Invalid, quoted, validate
 from unspool.dialects.torch import Tensor
 from unspool.passes.onnx_to_torch.registry import Node, lowers
 
-_DOUBLE = np.finfo(FLOAT64)
+_DOUBLE = np.finfo(np.float64)
 # What is added to the mantissa of a float64 to carry into its exponent.
 _ROUNDING = {"down": 0, "nearest": 1 << _DOUBLE.nmant - 1, "up": (1 << _DOUBLE.nmant) - 1}
 

@@ -27,8 +27,8 @@ def gemm(
     broadcast: int,
     node: Node,
 ) -> Tensor:
-    validate(a.rank == b.rank == 2, "both factors must be matrices")
-    y = matrix_product(a, b, node, (transA, transB))
+    validate(b.rank == 2 and (a.rank == 2 or node.version >= 29), "B must be a matrix, and before opset 29 so must A")
+    y = matrix_product(a, b, node, (transA and a.rank > 1, transB))
     scaled_in = a.dtype if is_float(a.dtype) or (alpha.is_integer() and beta.is_integer()) else FLOAT64
     y = alpha * y.to(scaled_in)
     # As in BLAS, C is not read when beta is 0.

@@ -12,7 +12,7 @@ from unspool.dialects import elements, torch
 from unspool.dialects.elements import FLOAT32, FLOAT64, INT8, INT32, INT64, UINT8, DType, is_float, is_narrow
 from unspool.passes.scalars import Scalar
 
-_SINGLE = np.finfo(FLOAT32)
+_SINGLE = np.finfo(np.float32)
 
 
 @dataclass(frozen=True)

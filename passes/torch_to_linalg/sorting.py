@@ -11,7 +11,7 @@ from typing import Any
 from unspool.dialects import dims, torch
 from unspool.dialects.builder import current
 from unspool.dialects.dims import Dim, Shape
-from unspool.dialects.elements import BOOL, INT32, INT64, UINT8, extremes, is_float
+from unspool.dialects.elements import BOOL, INT32, INT64, UINT8, UINT64, extremes, is_float, is_unsigned
 from unspool.dialects.torch import Sizes, Tensor
 from unspool.passes.scalars import Scalar
 from unspool.passes.torch_to_linalg.structured import (
@@ -27,7 +27,8 @@ from unspool.passes.torch_to_linalg.structured import (
 )
 
 Entry = Sequence[Scalar]
-"""A key and its index."""
+"""A key and its index: in one word if the key leaves it half, which makes sorting twice as fast, else in two."""
+_HALF = 32
 
 
 def _as_size(count: Scalar) -> Dim:
@@ -46,7 +47,7 @@ def _keys(x: Tensor, largest: bool) -> Tensor:
 
 
 def _precedes(a: Entry, b: Entry) -> Scalar:
-    return (a[0] < b[0]) | (a[0].eq(b[0]) & (a[1] < b[1]))
+    return a[0] < b[0] if len(a) == 1 else (a[0] < b[0]) | (a[0].eq(b[0]) & (a[1] < b[1]))
 
 
 def _entry(heap: Sequence[Tensor], row: Dim, at: Dim | Scalar) -> Entry:
@@ -91,10 +92,15 @@ def _levels(size: Dim) -> Dim:
 def _least(keys: Tensor, k: Dim) -> Tensor:
     """The indices of the `k` least keys of each row, in order. It takes one comparison to pass over any other key."""
     (rows, length), levels = keys.shape, _levels(k)
+    packed = 8 * keys.dtype.itemsize <= _HALF
+    types = [UINT64 if is_unsigned(keys.dtype) else INT64] if packed else [keys.dtype, INT64]
+    if packed:
+        torch.check(dims.less(length, 2**_HALF), f"an axis of 2**{_HALF} elements is too long to sort")
 
     def sort_row(row: Shape, *heap: Tensor) -> list[Tensor]:
         def offer(at: Shape, *heap: Tensor) -> list[Tensor]:
-            entry = [extract(keys, (*row, *at)), Scalar.of(at[0], INT64)]
+            key, index = extract(keys, (*row, *at)).to(types[0]), Scalar.of(at[0], types[-1])
+            entry = [key << _HALF | index] if packed else [key, index]
             admitted = _precedes(entry, _entry(heap, row[0], 0))
             return _sink(heap, row[0], k, entry, _as_size(admitted.where(Scalar.of(levels, INT64), 0)))
 
@@ -106,8 +112,9 @@ def _least(keys: Tensor, k: Dim) -> Tensor:
         return fold_over([k - 1], fold_over([length], heap, offer), retire_root)
 
     # The heap starts full of entries that every real one precedes.
-    heap = [filled([rows, k], Scalar.of(extremes(dtype)[1], dtype)) for dtype in (keys.dtype, INT64)]
-    return fold_over([dims.where(dims.equal(k, 0), 0, rows)], heap, sort_row)[1]
+    heap = [filled([rows, k], Scalar.of(extremes(dtype)[1], dtype)) for dtype in types]
+    order = fold_over([dims.where(dims.equal(k, 0), 0, rows)], heap, sort_row)[-1]
+    return (order & 2**_HALF - 1).to(INT64) if packed else order
 
 
 @lowers(torch.topk)

@@ -47,6 +47,9 @@ def test_broadcasting_of_the_first_opsets():
 
 def test_gemm():
     check_node("Gemm", [noise(5, 3), noise(7, 5), noise(3, 1)], transA=1, transB=1, alpha=0.5, beta=-2.0)
+    a, b = noise(2, 5, 3), noise(5, 7)
+    check_node("Gemm", [a, b], [a.swapaxes(1, 2) @ b], forms=["symbolic"], transA=1, opset=29)
+    check_node("Gemm", [noise(5), b], [noise(5) @ b], forms=["symbolic"], transA=1, opset=29)
 
 
 @pytest.mark.parametrize("op", ["Sum", "Mean", "Max", "Prod", "L1", "L2", "LogSumExp", "SumSquare"])

@@ -5,7 +5,7 @@ import pytest
 
 import unspool
 from support.models import assert_same, noise, run_onnx_runtime
-from support.single_nodes import check_node, check_refused, ints, node_model
+from support.single_nodes import FORMS, check_node, check_refused, ints, node_model
 
 
 def with_ties(*shape, dtype=np.float32):
@@ -82,3 +82,17 @@ def test_non_max_suppression(centred, given):
     for sizes in [(2, 3, 50, 1000, 0.4), (1, 2, 33, 2, 0.5), (1, 1, 9, 0, 0), (2, 1, 5, 3, 1), (1, 1, 0, 3, 0)]:
         model, feed = draw(*sizes)
         assert_same(compiled.run(feed), run_onnx_runtime(model, feed))
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs", "node"),
+    [
+        ("Unique", [noise(0, 3)], {"axis": 0, "outputs": 4}),
+        ("Hardmax", [noise(0, 3)], {}),
+        ("TopK", [noise(0, 3), [2]], {"outputs": 2}),
+    ],
+)
+def test_no_rows_give_empty_results(op, inputs, node):
+    for form in FORMS:
+        model, feed = node_model(op, inputs, form, **node)
+        assert {y.shape[0] for y in unspool.compile(model).run(feed)} == {0}

@@ -14,8 +14,10 @@ def awkward_values(dtype):
     return np.array([low, low + 1, 0, 1, high - 1, high], dtype)
 
 
-@pytest.mark.parametrize("largest", [0, 1])
-@pytest.mark.parametrize("dtype", [np.float16, np.float64, np.int8, np.uint64])
+@pytest.mark.parametrize(
+    ("dtype", "largest"),
+    [(np.float16, 0), (np.float32, 1), (np.float64, 1), (np.int8, 1), (np.uint32, 0), (np.uint64, 0)],
+)
 def test_any_k_of_any_row_with_ties_and_extremes(dtype, largest):
     random, values = np.random.default_rng(0), awkward_values(dtype)
     compiled = unspool.compile(node_model("TopK", [values[None], [1]], "symbolic", outputs=2, largest=largest)[0])

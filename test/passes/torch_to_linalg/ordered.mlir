@@ -1,0 +1,45 @@
+// RUN: unspool-opt %s --convert-torch-to-linalg | filecheck %s
+// RUN: %if mlir-opt %{ unspool-opt %s --convert-torch-to-linalg | %mlir-opt %}
+
+// CHECK-LABEL: @a_running_total_of_halves_is_kept_in_floats
+// CHECK:       scf.for
+// CHECK:       arith.addf {{.*}} : f32
+// CHECK:       tensor.insert
+func.func @a_running_total_of_halves_is_kept_in_floats(%x: tensor<?xf16>) -> tensor<?xf16> {
+  %y = torch.cumulative %x axis 0 reduce "add" : (tensor<?xf16>) -> tensor<?xf16>
+  return %y : tensor<?xf16>
+}
+
+// CHECK-LABEL: @indices_are_checked_before_anything_is_written
+// CHECK-NOT:   tensor.insert
+// CHECK:       cf.assert {{.*}}an index is out of range
+// CHECK:       scf.for
+// CHECK:       tensor.insert
+func.func @indices_are_checked_before_anything_is_written(%x: tensor<?x4xf32>, %u: tensor<3x4xf32>, %i: tensor<3xi32>) -> tensor<?x4xf32> {
+  %y = torch.index_put %x, %u, %i : (tensor<?x4xf32>, tensor<3x4xf32>, tensor<3xi32>) -> tensor<?x4xf32>
+  return %y : tensor<?x4xf32>
+}
+
+// CHECK-LABEL: @the_heap_holds_only_k_entries
+// CHECK:       cf.assert {{.*}}k is out of range
+// CHECK:       scf.for {{.*}} -> (tensor<2x3xi64>)
+func.func @the_heap_holds_only_k_entries(%x: tensor<2x?xf32>) -> tensor<2x3xi64> {
+  %y, %i = torch.topk %x k [3] axis 1 largest : (tensor<2x?xf32>) -> (tensor<2x3xf32>, tensor<2x3xi64>)
+  return %i : tensor<2x3xi64>
+}
+
+// CHECK-LABEL: @rows_are_sorted_once_for_each_column
+// CHECK:       scf.for {{.*}} -> (tensor<7xi64>)
+func.func @rows_are_sorted_once_for_each_column(%x: tensor<7x?xui8>) -> tensor<7xi64> {
+  %y = torch.lexsort %x : (tensor<7x?xui8>) -> tensor<7xi64>
+  return %y : tensor<7xi64>
+}
+
+// CHECK-LABEL: @the_number_of_candidates_is_clamped
+// CHECK:       %[[COUNT:.*]] = tensor.extract %n
+// CHECK:       arith.maxsi %[[COUNT]]
+// CHECK:       arith.minsi
+func.func @the_number_of_candidates_is_clamped(%boxes: tensor<2x?x4xf32>, %n: tensor<2xi64>, %most: tensor<f32>) -> tensor<2x?xi1> {
+  %y = torch.nms %boxes, %n, %most limit [5] : (tensor<2x?x4xf32>, tensor<2xi64>, tensor<f32>) -> tensor<2x?xi1>
+  return %y : tensor<2x?xi1>
+}
