@@ -43,6 +43,7 @@ def fold_constants(node: Node) -> list[Value | None]:
     match(not missing or not node.op.regions, "its subgraphs are not constant")
     require(not node.op.is_random, "it draws random numbers")
     require(node.op_type != "DequantizeLinear", "it marks its input as quantised, which back ends rely on")
+    require(not _leads_to_log_of_sum(node.op), "the Log after it folds more exactly while it is there")
     _require_no_growth(node.op, sum(_size(result) or 0 for result in used))
     if missing:
         arrays = dict(zip(node.op.results, _evaluate(node)))
@@ -60,6 +61,17 @@ def inline_constant_if(node: Node) -> list[Value]:
     for inner in body:
         insert(inner.clone(copies)).location = inner.location
     return [Value(copies.get(value, value)) for value in end.operands]
+
+
+def _leads_to_log_of_sum(op: Operation) -> bool:
+    """Whether `op` is the Exp or the ReduceSum in `Log(ReduceSum(Exp(x)))`, which is lowered as a whole."""
+    chain = {"Exp": ("ReduceSum", "Log"), "ReduceSum": ("Log",)}.get(getattr(op, "op_type", ""), ())
+    for op_type in chain:
+        reader = op.results[0].get_user_of_unique_use()
+        if not isinstance(reader, onnx.OnnxOp) or reader.op_type != op_type or _known(reader.results[0]) is None:
+            return False
+        op = reader
+    return bool(chain)
 
 
 def _is_constant(value: SSAValue) -> bool:
@@ -133,7 +145,7 @@ def _require_valid(op: onnx.OnnxOp) -> None:
     """The reference gives numbers for many an invalid node, which is better left for the conversion to report."""
     try:
         with torch.Tracer():
-            lower_op(op, rewriter().analysis.fact)
+            lower_op(op, rewriter().analysis.tensor)
     except Invalid:
         raise
     except Refusal:
