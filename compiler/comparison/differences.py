@@ -55,9 +55,13 @@ def _weights(a: Term, b: Term) -> str:
     return f"{np.count_nonzero(wrong):,} of {x.size:,} values differ; {where}{values}"
 
 
+def _shown(attribute: object) -> str:
+    return str(np.float32(attribute)) if isinstance(attribute, float) else repr(attribute)
+
+
 def _attributes(a: Term, b: Term) -> Iterator[str]:
     for name in sorted(a.attributes.keys() | b.attributes.keys()):
-        x, y = (repr(term.attributes[name]) if name in term.attributes else "the default" for term in (a, b))
+        x, y = (_shown(term.attributes[name]) if name in term.attributes else "the default" for term in (a, b))
         if x != y:
             yield printable(f"{_both(a, b)}: attribute {name} is {x} in the first, {y} in the second")
 

@@ -26,8 +26,6 @@ from unspool.passes.onnx_rewrites.rewriter import OnnxRewriter
 from unspool.passes.onnx_rewrites.simplify import simplify
 
 COMMUTATIVE = duplicates.COMMUTATIVE | {"Sum", "Mean", "Min", "Max"}
-# Another optimiser may have folded what unspool leaves alone for the sake of the file's size.
-_ALLOWANCE = 1 << 28
 _ROUNDINGS = 8  # folding a batch norm rounds about half as often, in each of the two files
 _SAMPLE = 16
 
@@ -42,10 +40,10 @@ class Network:
         # First exactly as `optimize` does, so that a file and its optimised form continue from the same graph.
         simplify(module)
         with suppress(UnspoolError):
-            raised = module.clone()
-            onnx.raise_opset(raised, NEWEST[""])
+            onnx.raise_opset(module.clone(), NEWEST[""])  # a failure would leave the module half converted
             onnx.raise_opset(module, NEWEST[""])
-        simplify(module, allowance=_ALLOWANCE)
+        # Another optimiser may have folded what unspool leaves alone for the sake of the file's size.
+        simplify(module, for_comparison=True)
         self.function = signature.main_function(module)
         self.inputs, self.outputs = signature.inputs(self.function), signature.outputs(self.function)
 
@@ -176,7 +174,8 @@ class _Reader:
         return self._terms[operand.ssa]
 
     def _weight(self, value: SSAValue, array: Array) -> Term:
-        assert isinstance(op := value.owner, Operation)
+        op = value.owner
+        assert isinstance(op, Operation)
         names = kept.strings_in(op.attributes.get(kept.OUTPUTS))
         label = f"weight {quoted(names[0])}" if names else "a constant"
         return self._numbering.weight(array, label, op in self._network.stored)

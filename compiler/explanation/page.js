@@ -21,6 +21,7 @@ class List {
     this.view = column.appendChild(element("div", "list", this.rows));
     this.view.addEventListener("scroll", () => this.draw());
     new ResizeObserver(() => this.draw()).observe(this.view);
+    this.rows.style.height = `${count * ROW}px`;
   }
 
   draw() {

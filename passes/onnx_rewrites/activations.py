@@ -14,9 +14,11 @@ from unspool.passes.onnx_rewrites.building import op
 from unspool.passes.onnx_rewrites.nodes import Mismatch, Node, Value, match, require_no_other_use
 from unspool.passes.onnx_rewrites.products import is_rounded, multiple_of, number, plus_number, product
 from unspool.passes.onnx_rewrites.registry import rewrites
+from unspool.passes.onnx_rewrites.rewriter import rewriter
 
 _Gate = TypeVar("_Gate")
 _TANH_SLOPE, _TANH_CUBIC = math.sqrt(2 / math.pi), 0.044715
+_LAST_OPSET_OF_SWISH = 24
 
 
 def _gated(root: Node, gate: Callable[[Value], _Gate | None]) -> tuple[float, Value, _Gate]:
@@ -68,6 +70,8 @@ def recognize_silu(root: Node) -> Value:
     coefficient, x, sigmoid = _gated(root, lambda g: g.made_by("Sigmoid"))
     alpha = multiple_of(sigmoid.inputs[0], x)
     match(coefficient == 1 and alpha is not None and math.isfinite(alpha), "the Sigmoid is of another value")
+    loads = rewriter().opsets[""] <= _LAST_OPSET_OF_SWISH or rewriter().for_comparison
+    require(loads, f"ONNX Runtime cannot load Swish after opset {_LAST_OPSET_OF_SWISH}")
     return op.Swish(x, alpha=None if alpha == 1 else alpha)
 
 

@@ -20,8 +20,7 @@ from unspool.passes.onnx_rewrites.registry import ANY_OP, rule_set
 from unspool.passes.onnx_to_torch.tracing import OnnxAnalysis
 from unspool.passes.rewriting import Rewriter, Rule, running
 
-SMALL = 1024
-"""The usual allowance: a rewrite may make a constant of this many bytes. A larger one must replace as many."""
+_SMALL, _LARGE = 1 << 10, 1 << 28
 
 
 class Applied(NamedTuple):
@@ -52,10 +51,14 @@ class OnnxRewriter(Rewriter):
         opsets: Mapping[str, int],
         disabled: Collection[str] = (),
         history: History | None = None,
-        allowance: int = SMALL,
+        for_comparison: bool = False,
     ) -> None:
         super().__init__(function, rule_set(), disabled, OnnxAnalysis(function))
-        self.opsets, self.history, self.allowance = opsets, history, allowance
+        self.opsets, self.history = opsets, history
+        self.for_comparison = for_comparison
+        """Whether the result is only compared with another model, so that it need not stay small, or load anywhere."""
+        self.allowance = _LARGE if for_comparison else _SMALL
+        """A rewrite may make a constant of this many bytes. A larger one must take the place of as many."""
         self._seen: dict[Hashable, list[Operation]] = {}
 
     def run(self) -> bool:

@@ -13,19 +13,19 @@ from unspool.dialects import onnx
 from unspool.dialects.onnx.versions import consistent_opset
 from unspool.passes.conversion import functions
 from unspool.passes.onnx_rewrites.registry import catalogue, checked_names
-from unspool.passes.onnx_rewrites.rewriter import SMALL, History, OnnxRewriter
+from unspool.passes.onnx_rewrites.rewriter import History, OnnxRewriter
 from unspool.passes.onnx_rewrites.shapes import write_types
 
 
 def simplify(
-    module: ModuleOp, disable: Iterable[str] = (), history: History | None = None, allowance: int = SMALL
+    module: ModuleOp, disable: Iterable[str] = (), history: History | None = None, for_comparison: bool = False
 ) -> None:
     """Apply every rewrite that is not disabled, to a fixed point, and bring the types up to date."""
     disabled = checked_names(disable)
     opsets = {**onnx.opsets(module), "": consistent_opset(module)}
     for function in functions(module):
         if len(function.body.blocks) == 1:
-            rewriter = OnnxRewriter(function, opsets, disabled, history, allowance)
+            rewriter = OnnxRewriter(function, opsets, disabled, history, for_comparison)
             rewriter.run()
             write_types(rewriter.analysis)
 

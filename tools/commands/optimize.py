@@ -27,7 +27,10 @@ class _ListRewrites(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
         from unspool.passes.onnx_rewrites.registry import catalogue
 
-        rules = catalogue()
+        try:
+            rules = catalogue()
+        except UnspoolError as error:
+            parser.exit(1, f"unspool: error: {error}\n")
         width = max(map(len, rules))
         for name, rule in rules.items():
             summary = (rule.function.__doc__ or "").strip().partition("\n")[0]
