@@ -27,6 +27,7 @@ from unspool.dialects.errors import Invalid
 repairs.apply()
 
 INDEX = IndexType()
+_LONGEST_CHAIN = 16  # terms; a longer sum is built in halves, to stay within Python's recursion limit
 _Op = TypeVar("_Op", bound=Operation)
 _current: ContextVar[Builder] = ContextVar("builder")
 
@@ -192,6 +193,9 @@ class Builder:
         # The constant goes last, where it becomes an address offset; before it, the term that changes most often.
         if found[-1][0]:
             found.sort(key=lambda term: self.depth_of_dim(dims.from_terms({term[0]: 1})))
+        if len(found) > _LONGEST_CHAIN:
+            half = dims.from_terms(dict(found[: len(found) // 2]))
+            return self._arithmetic(arith.AddiOp, half, dim - half)
         last = dims.from_terms(dict(found[-1:]))
         if found[-1][1] < 0:
             return self._arithmetic(arith.SubiOp, dim - last, -last)
