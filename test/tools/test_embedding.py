@@ -1,0 +1,97 @@
+"""The commands of docs/embedding.md, as they are printed, and the numbers that other compilers get from them."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx.reference import ReferenceEvaluator
+
+import unspool
+
+ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs/embedding.md").read_text()
+EMIT, IREE, MLIR = re.findall(r"^```sh\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
+PATH = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+
+# Padding, a window with two results, a scatter, a slice and a checked gather.
+LAYERS = """
+<ir_version: 10, opset_import: ["" : 18]>
+layers (float[2, 1, 6, 8] features) => (float[2, 2, 2, 8] scores)
+<float[2, 1, 2, 2] weights = {1, -2, 0.5, 3, -1, 0.25, 2, 1}, int64[2] rows = {4, -3}, int64[1] one = {1},
+ int64[1] far = {99}, int64[1] axis = {2}>
+{
+    convolved = Conv <pads = [1, 0, 0, 1]> (features, weights)
+    pooled, indices = MaxPool <kernel_shape = [2, 2], strides = [2, 2]> (convolved)
+    squashed = Erf(pooled)
+    unpooled = MaxUnpool <kernel_shape = [2, 2], strides = [2, 2]> (squashed, indices)
+    sliced = Slice(unpooled, one, far, axis)
+    scores = Gather <axis = 2> (sliced, rows)
+}"""
+
+
+def shell(commands, folder):
+    subprocess.run(["sh", "-ec", commands], cwd=folder, env={**os.environ, "PATH": PATH}, check=True, timeout=300)
+
+
+def require_tools(*tools):
+    if missing := [tool for tool in tools if not shutil.which(tool, path=PATH)]:
+        pytest.skip(f"{missing[0]} is not installed")
+
+
+@pytest.fixture(scope="module", params=["scorer", "layers"])
+def emitted(request, tmp_path_factory):
+    """A folder with the files that the page's commands read, and the scores that they must give."""
+    folder = tmp_path_factory.mktemp(request.param)
+    (folder / "examples").symlink_to(ROOT / "examples")
+    if request.param == "scorer":
+        proto = onnx.parser.parse_model((ROOT / "examples/scorer.onnxtxt").read_text())
+        shell(EMIT, folder)
+        return folder, ReferenceEvaluator(proto).run(None, {"features": np.load(folder / "features.npy")})[0]
+    import onnxruntime
+
+    proto = onnx.parser.parse_model(LAYERS)
+    features = np.random.default_rng(0).standard_normal((2, 1, 6, 8), np.float32) / 4
+    np.save(folder / "features.npy", features)
+    (folder / "scorer.mlir").write_text(str(unspool.lower(proto, to="linalg")))
+    return folder, onnxruntime.InferenceSession(proto.SerializeToString()).run(None, {"features": features})[0]
+
+
+def test_iree_runs_the_linalg_stage(emitted):
+    require_tools("iree-compile", "iree-run-module")
+    folder, expected = emitted
+    shell(IREE, folder)
+    np.testing.assert_allclose(np.load(folder / "scores.npy"), expected, rtol=1e-4, atol=1e-6, strict=True)
+
+
+def test_upstream_mlir_runs_the_linalg_stage(emitted):
+    require_tools("mlir-opt-22", "mlir-runner-22")
+    folder, expected = emitted
+    shell(MLIR, folder)
+    header, data = (folder / "scores.txt").read_text().split("data =")
+    assert f"sizes = {list(expected.shape)}" in header
+    printed = np.array(re.findall(r"[^][,\s]+", data), np.float32)
+    np.testing.assert_allclose(printed, expected.ravel(), rtol=1e-4, atol=1e-6)
+
+
+def test_python_snippets():
+    """In a process of their own, because what they register stays."""
+    snippets = re.findall(r"^```python\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
+    assert snippets
+    program = "\n".join(f"exec({code!r}, {{}})" for code in snippets)
+    subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=True, timeout=300)
+
+
+def test_the_builder_has_what_the_page_lists():
+    from unspool.dialects import torch
+
+    table = PAGE.split("| To build with")[1].split("\n\n")[0]
+    names = re.findall(r"`(?:x\.|torch\.)?(\w+)[`(]", table)
+    assert len(names) > 40
+    assert [name for name in names if not hasattr(unspool.Tensor, name) and not hasattr(torch, name)] == []
