@@ -51,7 +51,8 @@ def _crop(x: Tensor, begins: Sizes, ends: Sizes) -> Tensor:
     starts = [-dims.minimum(begin, 0) for begin in begins]
     sizes = [size - start + dims.minimum(end, 0) for size, start, end in zip(x.shape, starts, ends)]
     torch.check(dims.all_of(*(dims.at_least(size, 0) for size in sizes)), "the pads remove more than there is")
-    return torch.slice(x, starts, sizes, [1] * x.rank)
+    # As one factor each, and not a sum, sizes that are known only at run time keep their product short.
+    return torch.slice(x, starts, [dims.maximum(size, 0) for size in sizes], [1] * x.rank)
 
 
 def pad_with(x: Tensor, fill: Tensor, begins: Sizes, ends: Sizes) -> Tensor:

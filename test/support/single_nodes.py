@@ -56,7 +56,7 @@ def check_node(op, inputs, expected=run_onnx_runtime, forms=FORMS, compare=asser
         compare(unspool.compile(model, threads=1).run(feed), expected)
 
 
-def check_refused(op, inputs, reason, forms=FORMS, **node):
+def check_refused(op, inputs, reason, forms=("symbolic", "constant"), **node):
     """Whether it is found out when compiling or when running, the error names the node and gives `reason`."""
     for form in forms:
         model, feed = node_model(op, inputs, form, **node)

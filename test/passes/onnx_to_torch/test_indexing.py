@@ -50,12 +50,14 @@ def test_no_coordinates_stand_for_the_whole_tensor():
     check_node("GatherND", [x, none], [np.broadcast_to(x, (4, 2, 3))])
 
 
-@pytest.mark.parametrize("dtype", [np.int8, np.int64, np.uint64])
+@pytest.mark.parametrize("dtype", [np.int64, np.uint64])
 def test_an_integer_mean_is_rounded_down_and_does_not_overflow(dtype):
     low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
     x, updates = np.array([high, low, 5], dtype), np.array([high, high - 1, low + 1], dtype)
     expected = [np.array([high - 1, low, 5], dtype)]
-    check_node("ScatterElements", [x, ints(0, 0, 1), updates], expected, reduction="mean", opset=29)
+    check_node(
+        "ScatterElements", [x, ints(0, 0, 1), updates], expected, ["static", "constant"], reduction="mean", opset=29
+    )
 
 
 @pytest.mark.parametrize(

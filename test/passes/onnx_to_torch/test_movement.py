@@ -57,6 +57,11 @@ def test_pad_along_listed_axes(mode):
     check_node("Pad", [noise(2, 3, 5, 7), Fixed([2, 1, 3, 0]), np.float32(1.5), Fixed([-1, 1])], mode=mode)
 
 
+@pytest.mark.parametrize("mode", ["constant", "edge"])
+def test_run_time_pads_on_many_axes(mode):
+    check_node("Pad", [noise(2, 3, 2, 3, 4), [1, 0, 2, -1, 0, 0, 1, 1, 2, -2]], forms=["static"], mode=mode)
+
+
 def test_pad_refuses_the_impossible():
     check_refused("Pad", [noise(3), [-2, -2]], "remove more")
     check_refused("Pad", [noise(0), [1, 0]], "nothing to repeat", mode="edge")
