@@ -19,9 +19,9 @@ from unspool.dialects.elements import INT64, tensor_type
 from unspool.dialects.errors import Invalid, validate
 from unspool.dialects.torch.building import Tracer, builder, check
 from unspool.dialects.torch.definition import shape_of_type
-from unspool.dialects.torch.forms import Form, TensorForm, form_of, joined, known_so_far
+from unspool.dialects.torch.forms import Form, TensorForm, Unjoinable, form_of, joined, known_so_far
 from unspool.dialects.torch.movement import constant_pad, full, slice_scatter
-from unspool.dialects.torch.tensor import Tensor, constant, sizes
+from unspool.dialects.torch.tensor import Tensor, constant, replaced, sizes
 
 Branch = Callable[[], Sequence[Any]]
 
@@ -82,6 +82,11 @@ def _rebuilt(forms: Sequence[Form], values: Sequence[SSAValue]) -> list[Any]:
     return [form.rebuild(parts) for form in forms]
 
 
+def _abandon(blocks: Sequence[Block]) -> None:
+    for block in blocks:
+        block.drop_all_references()
+
+
 def cond(condition: Dim, then: Branch, otherwise: Branch) -> list[Any]:
     """The results of one of two branches. They must agree in types and ranks, and may differ in sizes.
 
@@ -96,12 +101,15 @@ def cond(condition: Dim, then: Branch, otherwise: Branch) -> list[Any]:
             with build.inside(block):
                 outcomes.append(list(branch()))
         except Invalid as invalid:
-            for abandoned in blocks:
-                abandoned.drop_all_references()
+            _abandon(blocks)
             check(condition if position else dims.negate(condition), str(invalid))
             return list(then() if position else otherwise())
     validate(len(outcomes[0]) == len(outcomes[1]), "the branches differ in their number of results")
-    forms = [joined(form_of(a, known), form_of(b, known), "a result") for a, b in zip(*outcomes)]
+    try:
+        forms = [joined(form_of(a, known), form_of(b, known), "a result") for a, b in zip(*outcomes)]
+    except Unjoinable:
+        _abandon(blocks)
+        raise
     for block, outcome in zip(blocks, outcomes):
         with build.inside(block):
             build.emit(scf.YieldOp, _flattened(forms, outcome))
@@ -117,8 +125,7 @@ def overwritten(buffer: Tensor, start: Dim, part: Tensor, axis: int = 0) -> Tens
 def appended(buffer: Tensor, used: Dim, part: Tensor) -> Tensor:
     """`buffer` with `part` after its first `used` rows. It doubles when it is full, so appending takes linear time."""
     needed, capacity = used + part.shape[0], buffer.shape[0]
-    pads: list[Dim] = [0] * 2 * buffer.rank
-    pads[buffer.rank] = dims.maximum(needed, capacity)
+    pads = replaced([0] * 2 * buffer.rank, buffer.rank, dims.maximum(needed, capacity))
     (roomy,) = cond(dims.less(capacity, needed), lambda: [constant_pad(buffer, buffer.like(0), pads)], lambda: [buffer])
     return overwritten(roomy, used, part)
 

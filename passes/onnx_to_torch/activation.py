@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from unspool.dialects import dims, torch
-from unspool.dialects.elements import FLOAT64, is_float
+from unspool.dialects.elements import FLOAT16, FLOAT64, is_float
 from unspool.dialects.errors import validate
 from unspool.dialects.torch import Tensor
 from unspool.passes.onnx_to_torch.precision import in_full_precision, widened
@@ -110,6 +110,18 @@ def along_softmax_axis(x: Tensor, axis: int, node: Node) -> tuple[Tensor, int]:
     return (x.reshape(*x.shape[:at], dims.product(x.shape[at:])) if node.version < 13 else x), at
 
 
+def softmax_along(x: Tensor, axis: int, safe: bool = False) -> Tensor:
+    """In float16, every step of the schema's function body is rounded, which moves a result by an ulp or two."""
+    if x.dtype != FLOAT16:
+        return torch.softmax(x, axis, safe)
+    powers = torch.exp(x - torch.amax(x, [axis], keepdim=True))
+    total = torch.sum(widened(powers), [axis], keepdim=True)
+    # A long row's sum may not fit in float16.
+    rounded = widened(total.to(FLOAT16))
+    y = (widened(powers) / (rounded < math.inf).where(rounded, total)).to(FLOAT16)
+    return total.eq(total).where(y, 0) if safe else y
+
+
 @lowers("Softmax")
 def softmax(x: Tensor, *, axis: int, node: Node) -> Tensor:
-    return torch.softmax(*along_softmax_axis(x, axis, node)).reshape(*x.shape)
+    return softmax_along(*along_softmax_axis(x, axis, node)).reshape(*x.shape)

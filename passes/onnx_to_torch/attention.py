@@ -10,6 +10,7 @@ from unspool.dialects.dims import Dim
 from unspool.dialects.elements import BOOL, FLOAT64
 from unspool.dialects.errors import validate
 from unspool.dialects.torch import Tensor
+from unspool.passes.onnx_to_torch.activation import softmax_along
 from unspool.passes.onnx_to_torch.casts import dtype_from_code
 from unspool.passes.onnx_to_torch.precision import in_full_precision, widened
 from unspool.passes.onnx_to_torch.registry import Node, lowers
@@ -116,6 +117,9 @@ def attention(
         offset, conditions = lengths - queries, [torch.arange([keys]) < lengths]
     conditions += _allowed(queries, keys, offset, left_window_size, 0 if is_causal else right_window_size)
     bias = None
+    if mask is not None and node.version < 24 and mask.shape[-1:] == (1,):
+        # Before short masks were padded, they broadcast.
+        mask = mask.expand(*mask.shape[:-1], keys)
     if mask is not None and mask.dtype == BOOL:
         conditions.append(_covering(mask, keys))
     elif mask is not None:
@@ -129,7 +133,7 @@ def attention(
     logits = biased if softmax_precision is None else biased.to(dtype_from_code(softmax_precision))
     # A causal row always sees a key. Only a mask, a window or padding can hide them all.
     may_be_empty = mask is not None or lengths is not None or left_window_size >= 0
-    weights = torch.softmax(logits, logits.rank - 1, safe=may_be_empty).to(q.dtype)
+    weights = softmax_along(logits, logits.rank - 1, safe=may_be_empty).to(q.dtype)
     y = groups.join(weights @ groups.spread(v.to(q.dtype)))
     shown = groups.join((scores, capped, biased, weights)[qk_matmul_output_mode]) if node.wants(3) else None
     return [_join_heads(y) if flat else y, k, v, shown]

@@ -13,17 +13,26 @@ from unspool.dialects.errors import Invalid, validate
 from unspool.dialects.torch import Ints, Step, Tensor
 from unspool.dialects.torch.forms import Unjoinable
 from unspool.passes.onnx_to_torch.containers import truth, unwrapped
-from unspool.passes.onnx_to_torch.registry import Node, lowers
+from unspool.passes.onnx_to_torch.registry import CONVERTING, Node, lowers
 
 _MOST_UNROLLED_TRIPS = 64
 
 
 @lowers("If")
 def if_(condition: Tensor, *, node: Node) -> list[Any]:
+    chosen, then, otherwise = truth(condition), node.graph("then_branch"), node.graph("else_branch")
     try:
-        return torch.cond(truth(condition), node.graph("then_branch"), node.graph("else_branch"))
+        return torch.cond(chosen, then, otherwise)
     except Unjoinable as refusal:
-        raise torch.NotConstant(condition, f"{refusal}, so the condition") from None
+        reason = f"{refusal}, so the condition"
+    if not CONVERTING.get() or not all(isinstance(symbol.source, tuple) for symbol in dims.symbols(chosen)):
+        raise torch.NotConstant(condition, reason)
+    # PyTorch exports a squeeze of an unknown size as such an If. The size is nearly always the 1 that its author meant.
+    with torch.Tracer():
+        ranks = [sum(getattr(x, "rank", 0) for x in branch()) for branch in (then, otherwise)]
+    lower = ranks[0] <= ranks[1]
+    torch.check(chosen if lower else dims.negate(chosen), "these sizes change the rank of a result; compile for them")
+    return then() if lower else otherwise()
 
 
 @lowers("Loop")

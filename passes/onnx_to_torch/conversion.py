@@ -14,7 +14,7 @@ from unspool.dialects.errors import Diagnostic, Refusal, ValuesNeeded, quoted
 from unspool.passes.conversion import Conversion, functions, rejection
 from unspool.passes.dead_code import erase, remove_dead_code
 from unspool.passes.onnx_to_torch import boundary
-from unspool.passes.onnx_to_torch.registry import can_lower, describe_node, lower_op
+from unspool.passes.onnx_to_torch.registry import CONVERTING, can_lower, describe_node, lower_op
 
 
 class _ToTorch(Conversion):
@@ -89,7 +89,11 @@ def _convert(function: func.FuncOp) -> tuple[list[Diagnostic], list[list[str]]]:
     """Each refusal, with the inputs whose values would lift it."""
     remove_dead_code(function)
     conversion = _ToTorch(function, torch.TorchBuilder())
-    conversion.run()
+    token = CONVERTING.set(True)
+    try:
+        conversion.run()
+    finally:
+        CONVERTING.reset(token)
     diagnostics, needs = [], []
     for op, refusal in conversion.refusals:
         names, advice = [], ""

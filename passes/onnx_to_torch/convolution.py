@@ -6,9 +6,9 @@ from typing import Any
 
 from unspool.dialects import dims, torch
 from unspool.dialects.errors import validate
-from unspool.dialects.torch import Ints, Tensor
+from unspool.dialects.torch import Ints, Sizes, Tensor
 from unspool.passes.onnx_to_torch.registry import lowers
-from unspool.passes.onnx_to_torch.windows import split_pads, window
+from unspool.passes.onnx_to_torch.windows import Window, split_pads, window
 
 
 def with_kernel_shape(w: Tensor, kernel_shape: Ints | None) -> Tensor:
@@ -53,4 +53,24 @@ def conv_transpose(
         begins = split_pads([dims.maximum(have - size, 0) for have, size in zip(full, wanted)], auto_pad)[:count]
         pads = begins + [have - size - begin for have, size, begin in zip(full, wanted, begins)]
     pads = [*pads[:count], *(end - added for end, added in zip(pads[count:], extra))]
+    if not dims.is_static(*w.shape[2:]):
+        y = torch.conv_transpose.rule(x, w, b, strides=strides, pads=pads, dilations=dilations, groups=group)
+        return _as_convolution(x, w, b, Window(strides, pads, dilations), group, y.shape[2:])
     return torch.conv_transpose(x, w, b, strides=strides, pads=pads, dilations=dilations, groups=group)
+
+
+def _as_convolution(x: Tensor, w: Tensor, b: Tensor | None, sliding: Window, group: int, plane: Sizes) -> Tensor:
+    """A transposed convolution whose kernel has an unknown size, as a plain one over an input spread out with zeros."""
+    (strides, pads, dilations), (channels, filters, *kernel) = sliding, w.shape
+    spans = [(taps - 1) * dilation for taps, dilation in zip(kernel, dilations)]
+    starts = [dims.maximum(span - begin, 0) for span, begin in zip(spans, pads)]
+    cuts = [dims.maximum(begin - span, 0) for span, begin in zip(spans, pads)]
+    needed = [size + span for size, span in zip(plane, spans)]
+    reached = [start + size * stride for start, size, stride in zip(starts, x.shape[2:], strides)]
+    room = [dims.maximum(end, cut + size) for end, cut, size in zip(reached, cuts, needed)]
+    spread = torch.slice_scatter(torch.full([*x.shape[:2], *room], x.like(0)), x, [0, 0, *starts], [1, 1, *strides])
+    spread = torch.slice(spread, [0, 0, *cuts], [*x.shape[:2], *needed], [1] * x.rank)
+    turned = w.reshape(group, channels // group, filters, *kernel).movedim(2, 1)
+    turned = torch.flip(turned.reshape(group * filters, channels // group, *kernel), range(2, x.rank))
+    ones, no_pads = [1] * len(kernel), [0] * len(pads)
+    return torch.convolution(spread, turned, b, strides=ones, pads=no_pads, dilations=dilations, groups=group)

@@ -48,7 +48,7 @@ def cubic_weight(distance: Tensor, a: float = -0.75) -> Tensor:
 class Tap(NamedTuple):
     """For each sample, one neighbour along one axis. Where `inside` is false, the neighbour counts as zero."""
 
-    index: Tensor
+    position: Tensor
     weight: Tensor | None = None
     inside: Tensor | None = None
 
@@ -77,7 +77,7 @@ def sampled(
     def term(corner: Sequence[Tap]) -> Tensor:
         position = which
         for tap, size in zip(corner, spatial):
-            position = position * size + tap.index
+            position = position * size + tap.position
         values = torch.index(rows, [position])
         if weights := [tap.weight for tap in corner if tap.weight is not None]:
             values = values * reduce(torch.mul, weights).to(values.dtype).unsqueeze(-1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -20,6 +21,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 Lookup = Callable[[SSAValue], Any]
 # A hint for in-place execution in the first opsets, which changes no result.
 _IGNORED_ATTRIBUTES = {"consumed_inputs"}
+CONVERTING = ContextVar("converting", default=False)
+"""Whether lowerings build the program. When they only serve the analysis, they may not assume what ONNX does not."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,8 @@ class Lowering:
 
     def __call__(self, node: Node, inputs: Sequence[Any]) -> Any:
         attributes, given = node.op.python_attributes(), list(inputs)
-        positional, keywords = [], {}
+        positional: list[Any] = []
+        keywords: dict[str, Any] = {}
         for parameter in self.parameters:
             if parameter.kind is parameter.VAR_POSITIONAL:
                 positional, given = positional + given, []

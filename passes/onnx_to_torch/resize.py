@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 from itertools import chain
 from typing import Any
 
@@ -208,8 +208,10 @@ def resize(
     if mode == "nearest":
         y = _nearest(x, plan, transform, lambda at, _: _ROUNDINGS[nearest_mode](at))
     else:
-        shape = (linear_weight, 1) if mode == "linear" else (lambda at: cubic_weight(at, cubic_coeff_a), 2)
-        y = _filtered(x, plan, transform, _Filter(*shape, bool(antialias), bool(exclude_outside)))
+        how = _Filter(linear_weight, 1) if mode == "linear" else _Filter(partial(cubic_weight, a=cubic_coeff_a), 2)
+        y = _filtered(
+            x, plan, transform, replace(how, antialias=bool(antialias), exclude_outside=bool(exclude_outside))
+        )
     for axis in plan if transform == _CROP else ():
         sources = axis.sources(transform, FLOAT32).along(axis.position, x.rank)
         y = ((sources < 0) | (sources > axis.size - 1)).where(extrapolation_value, y)

@@ -1,0 +1,123 @@
+"""ONNX's node tests: one for each op, or all of them when UNSPOOL_CONFORMANCE is "all"."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import unspool
+from support.conformance import INEXACT, as_value, assert_matches, node_tests, with_constant_inputs
+from unspool import onnx_backend
+from unspool.dialects.errors import ValuesNeeded
+from unspool.options import Options
+from unspool.text import print_mlir
+
+EVERYTHING = os.environ.get("UNSPOOL_CONFORMANCE") == "all"
+# Making the tests takes seconds, so their names are not known when pytest collects. Each shard reports its own.
+SHARDS = 32 if EVERYTHING else 4
+in_shards = pytest.mark.parametrize("shard", range(SHARDS))
+only_in_full = pytest.mark.skipif(not EVERYTHING, reason="part of `make conformance`")
+
+
+def read_known_refusals():
+    reasons, reason = {}, None
+    for line in Path(__file__).with_name("known_refusals.txt").read_text().splitlines():
+        if line.startswith("["):
+            reason = line[1:-1]
+        elif line and not line.startswith("#"):
+            reasons[line] = reason
+    return reasons
+
+
+KNOWN_REFUSALS = read_known_refusals()
+
+
+def cases_of(shard):
+    cases = list(node_tests().values())
+    if not EVERYTHING:
+        # For each op the test with the fewest nodes, and a passing one if there is any.
+        ordered = sorted(cases, key=lambda case: (case.name in KNOWN_REFUSALS, len(case.model.graph.node), case.name))
+        chosen = {node.op_type: case for case in reversed(ordered) for node in case.model.graph.node}
+        cases = list({case.name: case for case in chosen.values()}.values())
+    return cases[shard::SHARDS]
+
+
+def run(case, constant):
+    for stored_inputs, stored_outputs in case.data_sets:
+        model, inputs = case.model, as_value(list(stored_inputs))
+        if constant:
+            model, inputs = with_constant_inputs(model, inputs)
+        outputs = onnx_backend.prepare(model, threads=1).run(inputs)
+        expected = as_value(list(stored_outputs))
+        if case.name in INEXACT:
+            expected = [exact_inverse_transform(stored_inputs[0], expected[0])]
+        assert_matches(list(outputs), expected, case.rtol, case.atol)
+
+
+def exact_inverse_transform(x, stored):
+    z = np.fft.ifft(x.astype(np.float64) @ [1, 1j], axis=1)
+    exact = np.stack([z.real, z.imag], -1).astype(np.float32)
+    assert 1e-7 < np.abs(stored[np.abs(exact) < 1e-12]).max() < 1e-6, "the stored output is no longer inexact"
+    return exact
+
+
+def fault(case, constant):
+    reason = KNOWN_REFUSALS.get(case.name)
+    try:
+        run(case, constant)
+    except unspool.UnspoolError as error:
+        return None if reason and reason in str(error) else f"refused: {error}"
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+    return "passes, and is listed as a refusal" if reason and not constant else None
+
+
+def assert_no_faults(cases, constant):
+    faults = [f"{case.name}: {found}" for case in cases if (found := fault(case, constant))]
+    assert not faults, "\n".join(faults)
+
+
+@in_shards
+def test_outputs(shard):
+    assert_no_faults(cases_of(shard), constant=False)
+
+
+@only_in_full
+@in_shards
+def test_outputs_with_constant_inputs(shard):
+    assert_no_faults(cases_of(shard), constant=True)
+
+
+def linalg_text(case):
+    given = dict(zip((value.name for value in case.model.graph.input), as_value(list(case.data_sets[0][0]))))
+    values = {}
+    while True:
+        try:
+            return print_mlir(unspool.lower(case.model, "linalg", options=Options(values=values)))
+        except ValuesNeeded as needed:
+            assert not values.keys() >= set(needed.inputs), f"{case.name}: {needed}"
+            values |= {name: given[name] for name in needed.inputs}
+
+
+@only_in_full
+@pytest.mark.skipif(not shutil.which("mlir-opt-22"), reason="mlir-opt-22 is not installed")
+@in_shards
+def test_mlir_opt_accepts_the_linalg_stage(shard):
+    cases = [case for case in cases_of(shard) if case.name not in KNOWN_REFUSALS]
+    texts = {case.name: linalg_text(case) for case in cases}
+
+    def errors(text):
+        done = subprocess.run(["mlir-opt-22", "--split-input-file"], input=text, capture_output=True, text=True)
+        return done.returncode and done.stderr[:500]
+
+    if errors("\n// -----\n".join(texts.values())):
+        pytest.fail("\n".join(f"{name}: {found}" for name, text in texts.items() if (found := errors(text))))
+
+
+def test_the_list_of_refusals_is_short_and_names_real_tests():
+    assert KNOWN_REFUSALS.keys() <= node_tests().keys()
+    assert len(node_tests()) == 2217
+    assert len(node_tests()) - len(KNOWN_REFUSALS) - len(INEXACT) >= 2100
