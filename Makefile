@@ -20,6 +20,9 @@ lit: $(VENV)/.installed-test
 pytest: $(VENV)/.installed-test
 	$(BIN)/pytest -q -n auto
 
+conformance: $(VENV)/.installed-test
+	UNSPOOL_CONFORMANCE=all $(BIN)/pytest -q -n auto test/conformance
+
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
