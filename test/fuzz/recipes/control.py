@@ -1,0 +1,75 @@
+"""If and Loop, whose bodies are grown from the other recipes."""
+
+from contextlib import contextmanager
+
+import numpy as np
+from onnx import helper
+
+from fuzz.builder import BOOL, I64, is_finite, is_float, need
+from fuzz.recipes import elementwise, movement, products, reductions
+
+_STEPS = (
+    *[elementwise.arithmetic] * 3,
+    elementwise.activation,
+    elementwise.where,
+    movement.transpose,
+    movement.concat,
+    movement.pad,
+    products.matmul,
+    reductions.softmax,
+)
+
+
+@contextmanager
+def _subgraph(g):
+    """The nodes that are added meanwhile go to the list that this yields, and their values are hidden afterwards."""
+    outer, visible = g.case.nodes, g.visible
+    g.case.nodes, g.visible = [], list(visible)
+    try:
+        yield g.case.nodes
+    finally:
+        g.case.nodes, g.visible = outer, visible
+
+
+def _grow(g, x):
+    """A new value, of the type and rank of `x`."""
+    g.visible.append(x)
+    for _ in range(g.randint(1, 2)):
+        g.visible.append(g.choice([*_STEPS, branch])(g))
+    y = g.visible[-1]
+    need((y.dtype, y.rank) == (x.dtype, x.rank))
+    return y
+
+
+def branch(g):
+    x = g.pick(is_float, is_finite)
+    graphs = {}
+    for name in ("then_branch", "else_branch"):
+        with _subgraph(g) as nodes:
+            result = _grow(g, x)
+            graphs[name] = helper.make_graph(nodes, name, [], [result.as_output()])
+    if x.rank and g.chance(0.4):
+        condition = g.op("Greater", g.op("Gather", g.op("Shape", x), np.array(g.axis(x), I64)), 4)
+    else:
+        condition = g.weights([], BOOL, constant=0.2)
+    return g.op("If", condition, **graphs)
+
+
+def loop(g):
+    x = g.pick(is_float, is_finite)
+    with _subgraph(g) as nodes:
+        step, going = g.add([np.array(0, I64)] * g.runs), g.add([np.array(True)] * g.runs)
+        carried = g.add(x.arrays, x.shadows, exact=False)
+        y = _grow(g, carried)
+        need(is_finite(y))
+        stacks = y.shape == x.shape and g.chance(0.5)
+        need(y.shape == x.shape or not g.has_specials)
+        results = [g.op("Less", step, 2) if g.chance(0.3) else g.op("Identity", going), y]
+        results += [g.op("Neg", carried)] if stacks else []
+        ports = ([value.as_output() for value in side] for side in ((step, going, carried), results))
+        body = helper.make_graph(nodes, "body", *ports)
+    count = g.source([], lambda *_: np.array(g.randint(int(stacks), 4), I64))
+    return g.op("Loop", count, np.array(True), x, body=body, results=1 + stacks)
+
+
+RECIPES = {branch: 2, loop: 2.5}

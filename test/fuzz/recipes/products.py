@@ -1,0 +1,86 @@
+"""Matrix products, of floats and of bytes."""
+
+import numpy as np
+
+from fuzz.builder import F32, I8, SIZES, U8, is_filled, is_finite, is_float, need
+from fuzz.recipes.movement import has_axes
+
+_COLUMNS = (*SIZES, 80, 96, 100, 128)
+
+
+def _second_factor(g, x, dtype, scale=1.0):
+    batch = [g.choice([dim, 1]) for dim in x.shape[:-2]] if g.chance(0.3) else []
+    columns = [g.dim(_COLUMNS, 0.15)] if batch or g.chance(0.93) else []
+    return g.weights([*batch, x.shape[-1], *columns], dtype, scale, constant=0.7)
+
+
+def matmul(g):
+    x = g.pick(has_axes, is_filled, lambda value: value.dtype.itemsize >= 4)
+    if x.rank > 1 and g.chance(0.2):
+        fitting = [y for y in g.visible if (y.dtype, y.rank, y.shape[-1:]) == (x.dtype, x.rank, x.shape[-1:])]
+        swapped = [*range(x.rank - 2), x.rank - 1, x.rank - 2]
+        return g.op("MatMul", x, g.op("Transpose", g.choice(fitting), perm=swapped))
+    if x.rank > 1 and g.chance(0.15):
+        return g.op("MatMul", g.weights([g.dim(), x.shape[-2]], x.dtype), x)
+    y = g.op("MatMul", x, _second_factor(g, x, x.dtype, g.choice([1, 0.25])))
+    return g.commuted("Add", y, g.weights(y.shape[-1:], x.dtype)) if g.chance(0.4) else y
+
+
+def gemm(g):
+    x = g.pick(is_float, is_filled, lambda value: value.rank == 2)
+    flip_a, flip_b, columns = g.chance(0.3), g.chance(0.5), g.dim(_COLUMNS, 0.1)
+    rows, depth = x.shape[::-1] if flip_a else x.shape
+    weights = g.weights([columns, depth] if flip_b else [depth, columns], x.dtype, 0.25)
+    bias = g.weights(g.choice([[], [columns], [rows, 1], [rows, columns]]), x.dtype) if g.chance(0.7) else None
+    scales = {"alpha": g.choice([1.0, 1.0, 0.5]), "beta": g.choice([1.0, 1.0, -2.0])}
+    return g.op("Gemm", x, weights, bias, transA=int(flip_a), transB=int(flip_b), **scales)
+
+
+def _quantized(g):
+    """Bytes, their scale and their zero point. A scale is a power of two, so that ties round alike everywhere."""
+    x = g.pick(has_axes, is_filled, is_finite, lambda value: value.exact and value.dtype in (F32, U8, I8))
+    dtype = g.choice([U8, U8, I8]) if x.dtype == F32 else x.dtype
+    scale, zero = np.array(2**-5, F32), np.array(g.choice([0, 3, 127]), dtype)
+    if x.dtype != F32:
+        return x, scale, zero
+    return g.op("QuantizeLinear", x, scale, zero), scale, zero
+
+
+def byte_matmul(g):
+    x, scale, zero = _quantized(g)
+    dtype = I8 if x.dtype == I8 else g.choice([U8, I8])
+    weights = _second_factor(g, x, dtype)
+    if dtype == I8:
+        for array in weights.arrays:
+            # Without VNNI, ONNX Runtime saturates the sum of two products at 16 bits.
+            np.clip(array, -63, 63, out=array)
+    offset = np.array(g.choice([0, 5] if dtype == I8 else [120, 128]), dtype)
+    kind = g.choice(["MatMulInteger", "QLinearMatMul", "DequantizeLinear"])
+    if kind == "MatMulInteger":
+        return g.op(kind, x, weights, zero, offset)
+    if kind == "QLinearMatMul":
+        return g.op(kind, x, scale, zero, weights, scale, offset, np.array(0.5, F32), zero)
+    return g.op("MatMul", g.op(kind, x, scale, zero), g.op(kind, weights, np.array(2**-7, F32), offset))
+
+
+def requantize(g):
+    return g.op("DequantizeLinear", *_quantized(g))
+
+
+def attention(g):
+    x = g.pick(is_float, is_filled, is_finite, lambda value: 2 <= value.rank <= 4)
+    length = g.dim()
+    keys = x if g.chance(0.3) else g.weights([*x.shape[:-2], length, x.shape[-1]], x.dtype, constant=0.1)
+    scores = g.op("MatMul", x, g.op("Transpose", keys, perm=[*range(x.rank - 2), x.rank - 1, x.rank - 2]))
+    scores = g.op("Div", scores, 8) if g.chance(0.5) else g.commuted("Mul", scores, 0.125)
+    if g.chance(0.5):
+        need(is_filled(scores))
+        hidden = g.choice([-np.inf, -1e4])
+        mask = g.source(scores.shape[-2:], lambda shape, _: np.triu(np.full(shape, hidden, x.dtype), 1))
+        scores = g.op("Add", scores, mask)
+    values = g.weights([*keys.shape[:-1], g.dim(varying=0.1)], x.dtype, constant=0.1)
+    need(is_filled(scores) and is_filled(values))
+    return g.op("MatMul", g.op("Softmax", scores, axis=-1), values)
+
+
+RECIPES = {matmul: 9, gemm: 4, byte_matmul: 3, requantize: 1, attention: 2}
