@@ -71,7 +71,20 @@ def _masked_operands(f: Function, op: Operation) -> tuple[str, str, str]:
         where = f"<{kind.lanes} x ptr> align {kind.element_bytes} {pointers}"
     else:
         where = f"ptr align {kind.element_bytes} {address(f, base, indices)}"
-    return where, f.typed(mask), _to_memory(f, value)
+    narrowed = op.name == "vector.maskedstore" and kind.stored.element in ("i8", "i16", "i32")
+    hidden = narrowed and f.target.has("avx512f")
+    return where, _opaque(f, mask) if hidden else f.typed(mask), _to_memory(f, value)
+
+
+def _opaque(f: Function, mask: SSAValue) -> str:
+    """The mask, such that LLVM cannot tell its lanes.
+
+    For AVX-512, LLVM 22 merges a truncation into a masked store. If it then finds that the mask has one lane, it stores
+    that element at its old width, over the bytes that follow.
+    """
+    f.declarations["opaque_true"] = "@opaque_true = private constant i1 true"
+    true, kind = f.on_entry("load volatile i1, ptr @opaque_true"), f.type(mask)
+    return f"{kind} {f.let(f'select i1 {true}, {f.typed(mask)}, {kind} zeroinitializer')}"
 
 
 @emits("vector.maskedload", "vector.gather")

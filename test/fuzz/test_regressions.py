@@ -1,0 +1,21 @@
+"""The smallest form of each fault that random graphs have found."""
+
+import numpy as np
+import pytest
+
+import unspool
+from fuzz.comparisons import PRESETS
+from support.guard_pages import run_guarded
+from support.models import assert_same, graph_model, noise, run_onnx_runtime
+
+
+def check(nodes, feed, constants=None, cpu=None, **options):
+    model = graph_model(nodes, feed, constants, **options)
+    assert_same(run_guarded(unspool.compile(model, cpu=cpu), feed), run_onnx_runtime(model, feed))
+
+
+@pytest.mark.parametrize("cpu", PRESETS)
+@pytest.mark.parametrize("wide, narrow", [(np.float32, 3), (np.int32, 5), (np.int64, 6)])
+def test_a_narrowed_tail_of_one_element_is_stored_at_its_new_width(cpu, wide, narrow):
+    feed = {"x": noise(5, 17, dtype=wide), "k": noise(17, dtype=wide)}
+    check(f"a = Add(x, k) y = Cast<to={narrow}>(a)", feed, cpu=cpu)
