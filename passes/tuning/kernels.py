@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from xdsl.dialects import arith, scf, tensor
@@ -148,7 +149,7 @@ class Kernel:
         reductions = [inner for inner, role in self.roles.items() if role is Role.REDUCTION]
         require(len(reductions) < 2, "it has several reductions")
         require(all(role is not Role.CONCAT or inner is root for inner, role in self.roles.items()), "a concat is read")
-        require(not any(reductions and v.owner is reductions[0] for v in gathered(op)), "the reduction is gathered")
+        require(not any(reductions and v.owner is reductions[0] for v in self.gathered), "the reduction is gathered")
         if isinstance(root, tensor.ConcatOp):
             require(not reductions, "a concat reads a reduction")
             self.stages = list(self._concatenation(root))
@@ -159,6 +160,14 @@ class Kernel:
     def stage(self) -> Stage:
         require(len(self.stages) == 1, "it is a concatenation")
         return self.stages[0]
+
+    @cached_property
+    def inputs(self) -> list[SSAValue]:
+        return inputs_of(self.op)
+
+    @cached_property
+    def gathered(self) -> list[SSAValue]:
+        return gathered(self.op)
 
     @property
     def uses_indices(self) -> bool:

@@ -18,14 +18,13 @@ from unspool.passes.analysis import Analysis
 from unspool.passes.conversion import functions
 from unspool.passes.processors import Target
 from unspool.passes.target import target_of
-from unspool.passes.tuning.indexing import Indexing, gathered
+from unspool.passes.tuning.indexing import Indexing
 from unspool.passes.tuning.kernels import (
     Kernel,
     Loop,
     close_region,
     constant_array,
     estimate,
-    inputs_of,
     kernel_of,
     regions_in,
 )
@@ -56,7 +55,7 @@ class RowGroup:
     @staticmethod
     def of(kernels: Sequence[Kernel]) -> RowGroup | None:
         temporaries = [kernel.op.results[0] for kernel in kernels[:-1]]
-        simple = all(len(k.stages) == 1 and not any(v in temporaries for v in gathered(k.op)) for k in kernels)
+        simple = all(len(k.stages) == 1 and not any(v in temporaries for v in k.gathered) for k in kernels)
         if not temporaries or not simple or any(len(kernel.op.results) > 1 for kernel in kernels[:-1]):
             return None
         shapes = [kernels[0].indexing.shape(temporary) for temporary in temporaries]
@@ -89,7 +88,20 @@ def _row_loop(kernel: Kernel, indices: set[dims.Dim], size: dims.Dim) -> Loop | 
     return next((loop for loop in candidates if indices == {loop.index} and loop.size == size), None)
 
 
+def _runs_across_rows(kernel: Kernel, loops: Sequence[Loop]) -> bool:
+    """Whether neighbours in memory belong to different rows, so that a block of rows would cut vectors short."""
+    rows = {loop.symbol for loop in loops}
+    for indices in (*(read.indices for read in kernel.stage.reads), kernel.stage.stores[0].target):
+        moving = [found for index in indices if (found := {s for s in dims.symbols(index) if s.limit is not None})]
+        if moving and moving[-1] <= rows and not all(symbols <= rows for symbols in moving):
+            return True
+    return False
+
+
 def _is_worthwhile(group: RowGroup, target: Target) -> bool:
+    plain = [pair for pair in zip(group.kernels, group.loops) if not product_of(pair[0].stage, packed=True)]
+    if any(_runs_across_rows(kernel, loops) for kernel, loops in plain):
+        return False
     for kernel in group.kernels:
         product = product_of(kernel.stage, packed=True)
         if product and constant_array(product.tensor(product.weights)) is not None:
@@ -107,7 +119,7 @@ def _grow(last: Kernel, free: dict[SSAValue, Kernel], position: dict[object, int
     """The group that ends in `last`, with every producer that only feeds it and has the same rows."""
     group, members, tried = None, [last], set()
     while len(members) < _MOST_KERNELS:
-        inputs = {value for kernel in members for value in inputs_of(kernel.op) if value in free} - tried
+        inputs = {value for kernel in members for value in kernel.inputs if value in free} - tried
         if not inputs:
             break
         tried.add(value := max(inputs, key=lambda found: position[found.owner]))
