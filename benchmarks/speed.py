@@ -1,0 +1,233 @@
+"""Times unspool beside ONNX Runtime and OpenVINO, and prints the tables of docs/performance.md.
+
+    python benchmarks/speed.py FOLDER... [--threads 1 2] [--plot docs/speed.png]
+
+A FOLDER holds model.onnx and test_data_set_0, or holds such folders. FOLDER:1x16 gives every input that shape. Each
+engine has its own process, and its results are checked before it is timed. The engines take turns, round by round, so
+that a noisy machine treats them alike. Let nothing else run meanwhile.
+"""
+
+import argparse
+import importlib.util
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from unspool.tolerance import difference
+
+ENGINES = [name for name in ("unspool", "onnxruntime", "openvino") if importlib.util.find_spec(name)]
+PEER = "onnxruntime"
+SETTLE_SECONDS = 0.15
+"""Longer than any engine's idle threads spin."""
+
+
+@dataclass
+class Case:
+    name: str
+    model: Path
+    feed: dict[str, np.ndarray]
+    expected: list[np.ndarray] | None
+    """None where the inputs are not the stored ones; the peer's results stand in."""
+    absolute: float
+
+
+@dataclass
+class Figures:
+    first: float
+    rounds: list[float] = field(default_factory=list)
+    megabytes: float = 0
+
+    @property
+    def seconds(self) -> float:
+        return statistics.median(self.rounds)
+
+
+def cases(argument: str) -> list[Case]:
+    path, _, shape = argument.partition(":")
+    found = []
+    for model in sorted([*Path(path).glob("model.onnx"), *Path(path).glob("*/model.onnx")]):
+        graph, data = onnx.load(model, load_external_data=False).graph, model.parent / "test_data_set_0"
+        names = [value.name for value in graph.input if value.name not in {t.name for t in graph.initializer}]
+        inputs, outputs = (
+            [onnx.numpy_helper.to_array(onnx.load_tensor(data / f"{kind}_{at}.pb")) for at in range(count)]
+            for kind, count in (("input", len(names)), ("output", len(graph.output)))
+        )
+        if shape:
+            inputs = [_like(array, tuple(map(int, shape.split("x")))) for array in inputs]
+        # Dynamic quantisation turns a difference in the last bit into a whole step.
+        absolute = 0.5 if any(node.op_type == "DynamicQuantizeLinear" for node in graph.node) else 0.0
+        name = f"{model.parent.name} {shape}".strip()
+        found.append(Case(name, model, dict(zip(names, inputs)), None if shape else outputs, absolute))
+    if not found:
+        sys.exit(f"{path} holds no model.onnx")
+    return found
+
+
+def _like(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    return np.random.default_rng(0).choice(array.reshape(-1), shape)
+
+
+class Worker:
+    def __init__(self, engine: str, case: Case, threads: int, folder: Path) -> None:
+        self.outputs = folder / f"{engine}.npz"
+        script, environment = Path(__file__).with_name("engines.py"), {"UNSPOOL_CACHE": str(folder / "cache")}
+        self.process = subprocess.Popen(
+            [sys.executable, script, engine, case.model, str(threads), folder / "inputs.npz", self.outputs],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL if engine == "openvino" else None,
+            text=True,
+            env=os.environ | environment,
+        )
+        answer = self.process.stdout.readline()
+        self.figures = Figures(json.loads(answer)["first"]) if answer else None
+
+    def results(self) -> list[np.ndarray]:
+        return list(np.load(self.outputs).values())
+
+    def round(self, seconds: float) -> None:
+        time.sleep(SETTLE_SECONDS)
+        print(seconds, file=self.process.stdin, flush=True)
+        answer = json.loads(self.process.stdout.readline())
+        self.figures.rounds.append(statistics.median(answer["durations"]))
+        self.figures.megabytes = answer["megabytes"]
+
+    def stop(self) -> None:
+        self.process.communicate()
+
+
+def measure(case: Case, threads: int, folder: Path, options: argparse.Namespace) -> dict[str, Figures]:
+    workers = {engine: Worker(engine, case, threads, folder) for engine in options.engines}
+    right = {}
+    for engine, worker in workers.items():
+        expected = case.expected or workers[PEER].results()
+        fault = difference(worker.results(), expected, absolute=case.absolute) if worker.figures else "it cannot run it"
+        if fault is None:
+            right[engine] = worker
+        else:
+            print(f"{case.name}: {engine} is not timed: {fault}", file=sys.stderr)
+    for _ in range(options.rounds):
+        for worker in right.values():
+            worker.round(options.seconds)
+    for worker in workers.values():
+        worker.stop()
+    return {engine: worker.figures for engine, worker in right.items()}
+
+
+def iree_seconds(case: Case, folder: Path) -> float | None:
+    """The time of IREE's import and compilation at -O3, if IREE is installed and can compile the model."""
+    tools, text = Path(sys.executable).parent, folder / "iree.mlir"
+    flags = ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"]
+    flags += ["--iree-llvmcpu-target-cpu=host", "--iree-opt-level=O3"]
+    start = time.perf_counter()
+    try:
+        for command in (
+            [tools / "iree-import-onnx", case.model, "--opset-version", "20", "-o", text],
+            [tools / "iree-compile", text, *flags, "-o", folder / "iree.vmfb"],
+        ):
+            subprocess.run(command, check=True, capture_output=True)
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return time.perf_counter() - start
+
+
+def ratio(figures: dict[str, Figures], engine: str) -> float | None:
+    """The median, over the rounds, of the engine's time over the peer's in the same round."""
+    if engine not in figures or PEER not in figures:
+        return None
+    return statistics.median(ours / theirs for ours, theirs in zip(figures[engine].rounds, figures[PEER].rounds))
+
+
+def print_table(heading: list[str], rows: list[list[str]]) -> None:
+    for row in (heading, ["---", *["--:"] * (len(heading) - 1)], *rows):
+        print("| " + " | ".join(row) + " |")
+    print()
+
+
+def shown(number: float | None, digits: int = 2) -> str:
+    return "-" if number is None else f"{number:.{digits}f}"
+
+
+def print_times(results: dict[str, dict[str, Figures]], threads: int, engines: list[str]) -> None:
+    others = [engine for engine in engines if engine != PEER]
+    rows = [
+        [name, *(shown(figures[e].seconds * 1e3 if e in figures else None) for e in engines)]
+        + [shown(ratio(figures, engine)) for engine in others]
+        for name, figures in results.items()
+    ]
+    ratios = [[r for figures in results.values() if (r := ratio(figures, engine))] for engine in others]
+    rows.append(
+        ["geometric mean", *[""] * len(engines), *(shown(statistics.geometric_mean(r) if r else None) for r in ratios)]
+    )
+    print_table(
+        [f"{threads} thread{'s' * (threads > 1)}", *(f"{e}, ms" for e in engines), *(f"{e} ratio" for e in others)],
+        rows,
+    )
+
+
+def plot(results: dict[str, dict[str, Figures]], threads: int, engines: list[str], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7, 1.2 + 0.36 * len(results)), layout="constrained")
+    axes, others = figure.subplots(), [engine for engine in engines if engine != PEER]
+    for at, engine in enumerate(others):
+        lengths = [ratio(figures, engine) or np.nan for figures in results.values()]
+        bars = axes.barh(np.arange(len(results)) + 0.4 * at, lengths, 0.38, label=engine, color=["C0", "0.75"][at])
+        axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=8)
+    axes.axvline(1, color="black", linewidth=1, label=PEER)
+    axes.set_yticks(np.arange(len(results)) + 0.2 * (len(others) - 1), list(results))
+    axes.set_xlabel(f"time as a share of ONNX Runtime's, at {threads} threads (less is better)")
+    axes.invert_yaxis()
+    axes.margins(x=0.1)
+    figure.legend(loc="outside upper center", ncols=3, frameon=False)
+    figure.savefig(path, dpi=100, metadata={"Software": None} if path.suffix == ".png" else None)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folders", nargs="+", metavar="FOLDER")
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--engines", nargs="+", choices=ENGINES, default=ENGINES)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=0.3, help="for each engine in each round")
+    parser.add_argument("--iree", action="store_true", help="also time IREE's compilation")
+    parser.add_argument("--plot", type=Path, help="draw the ratios at the last thread count into this file")
+    options = parser.parse_args()
+    options.engines = list(dict.fromkeys(["unspool", PEER, *options.engines]))
+    results: dict[int, dict[str, dict[str, Figures]]] = {threads: {} for threads in options.threads}
+    starts = []
+    for case in (case for argument in options.folders for case in cases(argument)):
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            np.savez(folder / "inputs.npz", **case.feed)
+            cold = Worker("unspool", case, options.threads[-1], folder)
+            cold.stop()
+            for threads in options.threads:
+                figures = results[threads][case.name] = measure(case, threads, folder, options)
+            pair = [figures.get(engine) for engine in ("unspool", PEER)]
+            starts.append(
+                [case.name, shown(cold.figures and cold.figures.first, 1)]
+                + [shown(iree_seconds(case, folder), 1)] * options.iree
+                + [shown(found and found.first) for found in pair]
+                + [shown(found and found.megabytes, 0) for found in pair]
+            )
+    for threads, found in results.items():
+        print_times(found, threads, options.engines)
+    heading = ["Start and memory", "cold, s", *["IREE compiles, s"] * options.iree, "warm, s", f"{PEER}, s"]
+    print_table([*heading, "peak, MB", f"{PEER}, MB"], starts)
+    if options.plot:
+        plot(results[options.threads[-1]], options.threads[-1], options.engines, options.plot)
+    return 0 if all("unspool" in figures for found in results.values() for figures in found.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

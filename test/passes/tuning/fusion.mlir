@@ -1,0 +1,59 @@
+// RUN: unspool-opt %s -p convert-torch-to-linalg,fuse-kernels | filecheck %s
+
+// CHECK-LABEL: @bias_and_activation_join_the_product
+// CHECK:      scf.execute_region
+// CHECK-NOT:  scf.yield
+// CHECK:        "reduction"
+// CHECK-NOT:  scf.yield
+// CHECK:        arith.select
+// CHECK:        scf.yield
+// CHECK-NOT:  scf.execute_region
+func.func @bias_and_activation_join_the_product(%x: tensor<8x4xf32>, %w: tensor<4x5xf32>, %b: tensor<5xf32>) -> tensor<8x5xf32> {
+  %0 = torch.matmul %x, %w : (tensor<8x4xf32>, tensor<4x5xf32>) -> tensor<8x5xf32>
+  %1 = torch.add %0, %b : (tensor<8x5xf32>, tensor<5xf32>) -> tensor<8x5xf32>
+  %2 = torch.relu %1 : (tensor<8x5xf32>) -> tensor<8x5xf32>
+  return %2 : tensor<8x5xf32>
+}
+
+// CHECK-LABEL: @a_view_is_repeated_in_each_reader
+// CHECK:      scf.execute_region
+// CHECK-NEXT:   tensor.extract_slice %x
+// CHECK:      scf.execute_region
+// CHECK-NEXT:   tensor.extract_slice %x
+func.func @a_view_is_repeated_in_each_reader(%x: tensor<8xf32>) -> (tensor<4xf32>, tensor<4xf32>) {
+  %0 = torch.slice %x starts [1] sizes [4] steps [2] : (tensor<8xf32>) -> tensor<4xf32>
+  %1 = torch.exp %0 : (tensor<4xf32>) -> tensor<4xf32>
+  %2 = torch.log %0 : (tensor<4xf32>) -> tensor<4xf32>
+  return %1, %2 : tensor<4xf32>, tensor<4xf32>
+}
+
+// CHECK-LABEL: @a_broadcast_value_is_not_computed_again
+// CHECK:      math.exp
+// CHECK:      scf.yield
+// CHECK:      scf.execute_region
+// CHECK:      arith.mulf
+func.func @a_broadcast_value_is_not_computed_again(%x: tensor<8x4xf32>, %s: tensor<4xf32>) -> tensor<8x4xf32> {
+  %0 = torch.exp %s : (tensor<4xf32>) -> tensor<4xf32>
+  %1 = torch.mul %x, %0 : (tensor<8x4xf32>, tensor<4xf32>) -> tensor<8x4xf32>
+  return %1 : tensor<8x4xf32>
+}
+
+// CHECK-LABEL: @a_result_that_is_also_used_is_stored
+// CHECK:      %[[FIRST:.*]] = scf.execute_region
+// CHECK:      math.exp
+// CHECK:      %[[SECOND:.*]] = scf.execute_region
+// CHECK-NOT:  math.exp
+// CHECK:      return %[[FIRST]], %[[SECOND]]
+func.func @a_result_that_is_also_used_is_stored(%x: tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>) {
+  %0 = torch.exp %x : (tensor<4xf32>) -> tensor<4xf32>
+  %1 = torch.neg %0 : (tensor<4xf32>) -> tensor<4xf32>
+  return %0, %1 : tensor<4xf32>, tensor<4xf32>
+}
+
+// CHECK-LABEL: @a_reshape_alone_needs_no_kernel
+// CHECK-NOT:  scf.execute_region
+// CHECK:      return
+func.func @a_reshape_alone_needs_no_kernel(%x: tensor<8x4xf32>) -> tensor<32xf32> {
+  %0 = torch.reshape %x shape [32] : (tensor<8x4xf32>) -> tensor<32xf32>
+  return %0 : tensor<32xf32>
+}

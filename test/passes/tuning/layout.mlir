@@ -1,0 +1,33 @@
+// RUN: unspool-opt %s -p convert-torch-to-linalg,fuse-kernels,assign-layouts | filecheck %s
+
+// CHECK-LABEL: @channels_stay_last_until_the_result
+// CHECK: scf.execute_region -> (tensor<?x10x12x32xf32>)
+// CHECK: scf.execute_region -> (tensor<?x5x6x32xf32>)
+// CHECK: %[[Y:.*]] = scf.execute_region -> (tensor<?x32x5x6xf32>)
+// CHECK: return %[[Y]]
+func.func @channels_stay_last_until_the_result(%x: tensor<?x3x10x12xf32>) -> tensor<?x32x5x6xf32> {
+  %v = torch.constant dense<1.0> : tensor<32x3x1x1xf32>
+  %w = torch.constant dense<1.0> : tensor<32x32x1x1xf32>
+  %0 = torch.convolution %x, %v strides [1, 1] pads [0, 0, 0, 0] dilations [1, 1] : (tensor<?x3x10x12xf32>, tensor<32x3x1x1xf32>) -> tensor<?x32x10x12xf32>
+  %1 = torch.max_pool %0 kernel [2, 2] strides [2, 2] pads [0, 0, 0, 0] dilations [1, 1] : (tensor<?x32x10x12xf32>) -> tensor<?x32x5x6xf32>
+  %2 = torch.convolution %1, %w strides [1, 1] pads [0, 0, 0, 0] dilations [1, 1] : (tensor<?x32x5x6xf32>, tensor<32x32x1x1xf32>) -> tensor<?x32x5x6xf32>
+  return %2 : tensor<?x32x5x6xf32>
+}
+
+// CHECK-LABEL: @an_input_with_many_channels_is_transposed_once
+// CHECK: scf.execute_region -> (tensor<1x10x12x32xf32>)
+// CHECK: scf.execute_region -> (tensor<1x16x8x10xf32>)
+func.func @an_input_with_many_channels_is_transposed_once(%x: tensor<1x32x10x12xf32>) -> tensor<1x16x8x10xf32> {
+  %w = torch.constant dense<1.0> : tensor<16x32x3x3xf32>
+  %0 = torch.convolution %x, %w strides [1, 1] pads [0, 0, 0, 0] dilations [1, 1] : (tensor<1x32x10x12xf32>, tensor<16x32x3x3xf32>) -> tensor<1x16x8x10xf32>
+  return %0 : tensor<1x16x8x10xf32>
+}
+
+// CHECK-LABEL: @without_a_convolution_nothing_moves
+// CHECK: scf.execute_region -> (tensor<1x32x5x6xf32>)
+// CHECK: scf.execute_region -> (tensor<1x32xf32>)
+func.func @without_a_convolution_nothing_moves(%x: tensor<1x32x10x12xf32>) -> tensor<1x32xf32> {
+  %0 = torch.max_pool %x kernel [2, 2] strides [2, 2] pads [0, 0, 0, 0] dilations [1, 1] : (tensor<1x32x10x12xf32>) -> tensor<1x32x5x6xf32>
+  %1 = torch.sum %0 axes [2, 3] : (tensor<1x32x5x6xf32>) -> tensor<1x32xf32>
+  return %1 : tensor<1x32xf32>
+}

@@ -1,0 +1,106 @@
+"""Each schedule on sizes that leave partial vectors, tiles and blocks, for every x86 target that runs here."""
+
+import numpy as np
+import pytest
+
+import unspool
+from support.guard_pages import run_guarded
+from support.loops import runs_here
+from support.models import assert_same, graph_model, noise, run_onnx_runtime
+from unspool.options import Options
+from unspool.passes.processors import PRESETS
+
+CPUS = [cpu for cpu in ("avx2", "avx512-vnni") if runs_here(cpu)] or ["host"]
+
+
+def kinds_of(model, cpu):
+    module = unspool.lower(model, "loops", options=Options(target=PRESETS.get(cpu)))
+    return {op.attributes["unspool.kind"].data for op in module.ops if "unspool.kind" in op.attributes}
+
+
+def check(nodes, feed, constants, cpu, symbolic=(), kind=None):
+    """`symbolic` lists the axes of every input that are left unknown."""
+    model = graph_model(nodes, feed, constants)
+    for declared in model.graph.input:
+        for axis in symbolic:
+            declared.type.tensor_type.shape.dim[axis].dim_param = f"size{axis}"
+    expected, compiled = run_onnx_runtime(model, feed), unspool.compile(model, cpu=cpu, threads=2)
+    assert_same(compiled.run(feed), expected, atol=2e-5)
+    assert kind is None or kind in kinds_of(model, cpu)
+    return model, compiled
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize(("rows", "depth", "columns"), [(1, 33, 70), (101, 64, 128), (13, 2500, 67)])
+def test_matmul_with_an_epilogue(rows, depth, columns, cpu):
+    constants = {"w": noise(depth, columns), "b": noise(columns)}
+    check("p = MatMul(x, w) s = Add(p, b) y = Relu(s)", {"x": noise(rows, depth)}, constants, cpu, kind="matmul")
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_every_remainder_of_an_unknown_row_count(cpu):
+    model, compiled = check("y = MatMul(x, w)", {"x": noise(7, 20)}, {"w": noise(20, 40)}, cpu, symbolic=[0])
+    for rows in (0, *range(1, 14), 97, 300):
+        feed = {"x": noise(rows, 20)}
+        assert_same(run_guarded(compiled, feed), run_onnx_runtime(model, feed))
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize(("data", "weights", "depth"), [("u1", "i1", 64), ("i1", "i1", 30), ("u1", "u1", 7)])
+def test_integer_products_are_exact_at_the_extremes(data, weights, depth, cpu):
+    def extremes(dtype, *shape):
+        return np.random.default_rng(0).choice([np.iinfo(dtype).min, np.iinfo(dtype).max, 3], shape).astype(dtype)
+
+    x, w = extremes(data, 11, depth), extremes(weights, depth, 40)
+    model = graph_model("y = MatMulInteger(x, w)", {"x": x}, {"w": w})
+    assert_same(unspool.compile(model, cpu=cpu)(x), [x.astype("i4") @ w.astype("i4")])
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize(
+    ("attributes", "weight", "kind"),
+    [
+        ("pads=[1, 1, 1, 1]", (32, 32, 3, 3), "winograd"),
+        ("pads=[2, 0, 0, 1], strides=[2, 1]", (20, 32, 3, 2), "convolution"),
+        ("pads=[1, 1, 1, 1], group=2", (36, 16, 3, 3), "convolution"),
+        ("pads=[1, 1, 1, 1], group=32", (32, 1, 3, 3), "reduction"),
+    ],
+)
+def test_convolution_between_two_others(attributes, weight, kind, cpu):
+    nodes = f"a = Conv<pads=[1, 1, 1, 1]>(x, u) b = Conv<{attributes}>(a, v) c = Relu(b) y = Conv(c, w)"
+    constants = {"u": noise(32, 3, 3, 3), "v": noise(*weight), "w": noise(5, weight[0], 1, 1)}
+    model, compiled = check(nodes, {"x": noise(2, 3, 21, 18)}, constants, cpu, symbolic=[0, 2, 3], kind=kind)
+    for shape in ((1, 3, 1, 2), (1, 3, 5, 110)):
+        feed = {"x": noise(*shape)}
+        assert_same(run_guarded(compiled, feed), run_onnx_runtime(model, feed), atol=2e-5)
+
+
+def test_winograd_keeps_nan_and_infinity_where_they_belong():
+    x, w = noise(1, 32, 30, 30), np.abs(noise(32, 32, 3, 3))
+    x[0, 3, 9, 9], x[0, 5, 20, 29], x[0, 0, 0, 0] = np.inf, np.nan, -np.inf
+    check("y = Conv<pads=[1, 1, 1, 1]>(x, w)", {"x": x}, {"w": w}, CPUS[-1], kind="winograd")
+
+
+def test_exact_turns_winograd_off():
+    model = graph_model("y = Conv(x, w)", {"x": noise(1, 32, 30, 30)}, {"w": noise(32, 32, 3, 3)})
+    assert "@winograd" in str(unspool.lower(model, "loops"))
+    assert "@winograd" not in str(unspool.lower(model, "loops", options=Options(exact=True)))
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_attention_at_many_lengths(cpu):
+    nodes = "t = Transpose<perm=[0, 2, 1]>(k) s = MatMul(q, t) p = Softmax(s) y = MatMul(p, v)"
+
+    def feed(length):
+        return {name: noise(3, length, 24, seed=seed) for seed, name in enumerate("qkv")}
+
+    model, compiled = check(nodes, feed(50), {}, cpu, symbolic=[1], kind="attention")
+    for length in (1, 16, 25, 131):
+        assert_same(run_guarded(compiled, feed(length)), run_onnx_runtime(model, feed(length)))
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("width", [5, 64, 211])
+def test_layer_norm(width, cpu):
+    constants = {"g": noise(width), "b": noise(width, seed=1)}
+    check("y = LayerNormalization(x, g, b)", {"x": noise(2, 19, width) + 3}, constants, cpu, [0, 1], kind="rows")
