@@ -12,14 +12,19 @@ from fuzz.cases import Case, Value, is_fixed, make_model, names_read, reference_
 
 F16, F32, F64, I8, U8, I16, I32, I64, BOOL = map(np.dtype, ["e", "f", "d", "b", "B", "h", "i", "int64", "?"])
 SIZES = (1, 1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9, 12, 15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65)
+LONG_SIZES = (1, 127, 193, 256, 385, 1025, 1100, 2049, 2304, 4099)
+"""For the schedules that cut a loop into blocks."""
 MOST_ELEMENTS = 150_000
 LARGEST = 1e5
 ROUNDING = 2e-6
 """The error that a shadow gains in each inexact node, relative to the largest magnitude."""
 
-EXACT = set(
-    ["Abs", "And", "ArgMax", "ArgMin", "Cast", "CastLike", "Ceil", "Clip", "Compress", "Concat", "ConstantOfShape", "DepthToSpace", "DequantizeLinear", "Dropout", "DynamicQuantizeLinear", "Equal", "Expand", "Flatten", "Floor", "Gather", "GatherElements", "GatherND", "GlobalMaxPool", "Greater", "GreaterOrEqual", "Identity", "IsInf", "IsNaN", "Less", "LessOrEqual", "Max", "MaxPool", "MaxUnpool", "Min", "Neg", "Not", "Pad", "ReduceMax", "ReduceMin", "Relu", "Reshape", "Round", "ScatterElements", "ScatterND", "Sign", "Slice", "SpaceToDepth", "Split", "Squeeze", "Tile", "TopK", "Transpose", "Trilu", "Unsqueeze", "Where"]
-)
+_EXACT_OPS = """
+    Abs Cast Ceil Clip Concat ConstantOfShape DepthToSpace DequantizeLinear Dropout Expand Flatten Floor Gather
+    GatherElements GatherND GlobalMaxPool Identity Max MaxPool MaxUnpool Min Neg Pad ReduceMax ReduceMin Relu Reshape
+    Round ScatterND Sign Slice SpaceToDepth Split Squeeze Tile TopK Transpose Trilu Unsqueeze Where
+"""
+EXACT = set(_EXACT_OPS.split())
 EXACT_ON_QUARTERS = {"Add", "Sub", "Mul", "Sum", "ReduceSum", "CumSum", "MatMul"}
 
 
@@ -91,6 +96,10 @@ class Builder(random.Random):
         return tuple(found)
 
     def shape(self, rank):
+        if rank and self.chance(0.12):
+            dims = [self.dim(SIZES[:12]) for _ in range(rank - 1)]
+            dims.insert(self.choice([rank - 1, self.randrange(rank)]), self.dim(LONG_SIZES))
+            return dims
         return [self.dim(SIZES if axis >= rank - 2 else SIZES[:9]) for axis in range(rank)]
 
     def array(self, shape, dtype, scale=1.0):

@@ -40,6 +40,8 @@ def generate(seed):
     # Each graph favours some families, so that runs of related ops are common.
     favour = {family: g.choice([0.3, 1, 1, 3]) for family in _FAMILIES}
     weights = {recipe: share * favour[family] for family in _FAMILIES for recipe, share in family.RECIPES.items()}
+    if windows.is_image(g.visible[0]):
+        weights |= {recipe: 2 * weights[recipe] for recipe in windows.RECIPES}
     steps = g.randint(2, 6)
     for recipe in g.choices(list(weights), list(weights.values()), k=_ATTEMPTS):
         steps -= _apply(g, recipe)

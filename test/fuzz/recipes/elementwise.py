@@ -44,7 +44,20 @@ def activation(g):
     x = g.pick(is_float)
     kinds = ["Relu", "Relu", "LeakyRelu", "Sigmoid", "Tanh", "Erf", "Exp", "Neg", "Abs"]
     if is_finite(x):
-        kinds += ["Gelu", "HardSigmoid", "HardSwish", "Elu", "Selu", "Celu", "Softplus", "Softsign", "Mish", "Sin", "Cos", "Atan"]
+        kinds += [
+            "Gelu",
+            "HardSigmoid",
+            "HardSwish",
+            "Elu",
+            "Selu",
+            "Celu",
+            "Softplus",
+            "Softsign",
+            "Mish",
+            "Sin",
+            "Cos",
+            "Atan",
+        ]
     return g.op(g.choice(kinds), x)
 
 

@@ -65,7 +65,7 @@ def wide_convolution(g):
     """3x3, with channels that fill whole vectors, as Winograd's schedule wants."""
     x = g.pick(is_image)
     if x.rank != 4 or x.shape[1][0] % 16:
-        x = g.input([g.dim([1, 1, 2]), g.choice([16, 32, 64]), *(g.dim(range(1, 34), 0.7) for _ in "hw")], F32)
+        x = g.input([g.dim([1, 1, 2]), g.choice([16, 16, 32, 64, 256]), *(g.dim(range(1, 34), 0.7) for _ in "hw")], F32)
     pads = g.choice([[1] * 4, [1] * 4, g.choices([0, 1, 2], k=4) if min(map(min, x.shape[2:])) > 2 else [1] * 4])
     return _convolve(g, x, g.choice([16, 32, 64, 64]), 1, {"kernel_shape": [3, 3], "pads": pads})
 
@@ -139,5 +139,5 @@ def per_channel(g):
     return g.commuted(kind, x, g.weights([channels, *[1] * (x.rank - 2)], F32))
 
 
-RECIPES = {convolution: 12, wide_convolution: 2, transposed_convolution: 3, integer_convolution: 0.5, pool: 6}
+RECIPES = {convolution: 16, wide_convolution: 3, transposed_convolution: 3, integer_convolution: 0.5, pool: 6}
 RECIPES |= {unpool: 3, resize: 2, per_channel: 5}
