@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from xdsl.dialects import arith, cf, scf
 from xdsl.dialects.builtin import IndexType, IntegerAttr, LocationAttr, MemRefType, StringAttr, i1, i64
@@ -65,7 +65,7 @@ class Builder:
         self._scopes = [] if block is None else [self._scope(block, None)]
         self._tokens: list[Any] = []
 
-    def __enter__(self) -> Builder:
+    def __enter__(self) -> Self:
         self._tokens.append(_current.set(self))
         return self
 

@@ -5,7 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import FileLineColLoc, FusedLoc, LocationAttr, NameLoc, NoneAttr, StringAttr, UnknownLoc
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    FileLineColLoc,
+    FusedLoc,
+    LocationAttr,
+    NameLoc,
+    NoneAttr,
+    StringAttr,
+    UnknownLoc,
+)
 from xdsl.ir import Attribute, Operation
 
 from unspool.dialects.errors import quoted
@@ -38,7 +47,7 @@ def fused(locations: Iterable[LocationAttr]) -> LocationAttr:
     parts = list(dict.fromkeys(part for location in distinct for part in _parts(location)))
     if len(parts) < 2:
         return parts[0] if parts else UNKNOWN
-    return FusedLoc(tuple(parts), NoneAttr())
+    return FusedLoc(ArrayAttr(parts), NoneAttr())
 
 
 def origins(location: LocationAttr) -> list[Origin]:

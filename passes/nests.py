@@ -53,7 +53,7 @@ def affine_map(loops: Sequence[Symbol], indices: Sequence[Dim]) -> AffineMap:
     def factor(atom: dims.Atom) -> AffineExpr:
         if isinstance(atom, dims.Call):
             return convert(atom.args[0]) // convert(atom.args[1])
-        return AffineDimExpr(loops.index(atom))  # type: ignore[arg-type]
+        return AffineDimExpr(loops.index(atom))
 
     def convert(index: Dim) -> AffineExpr:
         for monomial in dims.terms(index):

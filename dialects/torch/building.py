@@ -148,7 +148,7 @@ def _fold(
 
     def content(argument: Any) -> Any:
         if isinstance(argument, Tensor):
-            return np.array(argument.dims(), object).reshape(argument.shape) if symbolic else argument.content  # type: ignore[arg-type]
+            return np.array(argument.dims(), object).reshape(argument.shape) if symbolic else argument.content
         return [content(part) for part in argument] if isinstance(argument, list | tuple) else argument
 
     with np.errstate(all="ignore"):
@@ -157,7 +157,7 @@ def _fold(
         return None
     wrap = sizes if symbolic else constant
     arrays = arrays if len(results) > 1 else (arrays,)
-    return tuple(wrap(np.reshape(a, r.shape), r.dtype) for a, r in zip(arrays, results))  # type: ignore[arg-type]
+    return tuple(wrap(np.reshape(a, r.shape), r.dtype) for a, r in zip(arrays, results))
 
 
 def _can_follow(operands: list[Tensor], results: tuple[Tensor, ...], count: int) -> bool:

@@ -31,7 +31,8 @@ class _ToLinalg(Conversion):
         self._store(function.body.block.args)
 
     def run(self) -> None:
-        names = {argument: port.name for argument, port in zip(self.function.args, signature.inputs(self.function))}
+        ports = zip(self.function.args, signature.inputs(self.function))
+        names: dict[SSAValue, str] = {argument: port.name for argument, port in ports}
         with self.builder:
             self.builder.before(next(iter(self.function.body.block.ops)))
             for symbol, argument, axis in self.analysis.repeated_sizes:

@@ -94,11 +94,12 @@ def conv_transpose(
 ) -> Tensor:
     """Each phase of the stride is an ordinary convolution, with the taps that reach it; the phases then interleave."""
     x, weight, count = widened(x), widened(weight), len(strides)
-    require(dims.is_static(*weight.shape[2:]), "the kernel's size must be known at compile time")
+    kernel = [taps for taps in weight.shape[2:] if isinstance(taps, int)]
+    require(len(kernel) == count, "the kernel's size must be known at compile time")
     for axis, (stride, dilation) in enumerate(zip(strides, dilations), start=2):
         x = _spread(x, axis, stride) if dilation > 1 else x
     strides = [1 if dilation > 1 else stride for stride, dilation in zip(strides, dilations)]
-    runs = [_phase_runs(taps, stride) for taps, stride in zip(weight.shape[2:], strides)]
+    runs = [_phase_runs(taps, stride) for taps, stride in zip(kernel, strides)]
     steps = [size + (run[0][2] - 1) * dilation for size, run, dilation in zip(x.shape[2:], runs, dilations)]
     parts = [_phases(x, weight, run, strides, dilations, groups, steps) for run in itertools.product(*runs)]
     for axis in reversed(range(count)):

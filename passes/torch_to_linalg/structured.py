@@ -162,7 +162,7 @@ class _OpenNest:
 
     def can_map(self, x: Tensor, indices: Shape) -> bool:
         # An index that is just a loop tells linalg that the loop and the axis have the same size.
-        sizes = {loop.dim: size for loop, size in zip(self.loops, self.sizes)}
+        sizes: dict[Dim, Dim] = {loop.dim: size for loop, size in zip(self.loops, self.sizes)}
         return all(self.is_affine(index) and sizes.get(index, size) == size for index, size in zip(indices, x.shape))
 
     def operand(self, value: SSAValue, indices: Shape) -> SSAValue:
@@ -215,9 +215,9 @@ def _generic(shape: Shape, window: Shape, body: Callable[..., Any], initial: Seq
         finally:
             builder.nests.pop()
         builder.emit(linalg.YieldOp, [result.value for result in results])
-    for op in nest.indices:
-        if op.result.first_use is None:
-            erase(op)
+    for index_op in nest.indices:
+        if index_op.result.first_use is None:
+            erase(index_op)
     if initial is None:
         initial = [empty(shape, result.dtype) for result in results]
         for x in initial:

@@ -29,6 +29,10 @@ class Buffer:
     shape: Shape
     origin: Shape = ()
 
+    @property
+    def is_scratch(self) -> bool:
+        return bool(self.origin)
+
     def offset(self, indices: Sequence[Dim]) -> Dim:
         origin = self.origin or (0,) * len(indices)
         return dims.linearize((index - first for index, first in zip(indices, origin)), self.shape)

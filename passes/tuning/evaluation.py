@@ -149,10 +149,9 @@ class Evaluator:
         return [self._value(known[value], value.type) for value in terminator.operands]
 
     def _apply(self, op: Operation, operands: list[Any]) -> Sequence[SSAValue | Dim]:
-        rule = size_rule(op)
-        if rule and not any(isinstance(operand, SSAValue) for operand in operands):
-            if (size := rule(*operands)) is not None:
-                return [size]
+        rule = None if any(isinstance(operand, SSAValue) for operand in operands) else size_rule(op)
+        if rule and (size := rule(*operands)) is not None:
+            return [size]
         values = in_lanes(*(self._value(found, old.type) for found, old in zip(operands, op.operands)))
         types = [shaped_like(values[0].type, r.type) if values else r.type for r in op.results]
         return current().emit(type(op), values, *types, **op.properties).results
@@ -220,8 +219,8 @@ class Evaluator:
                 return (Scalar.minimum if atom.kind == "min" else Scalar.maximum)(self._index(a), self._index(b))
             case "where", (condition, a, b):
                 return self._condition(condition).where(self._index(a), self._index(b))
-            case "broadcast", (first, *others):
-                return self._index(first).eq(1).where(self._index(dims.broadcast(*others)), self._index(first))
+            case "broadcast", (first, *rest):
+                return self._index(first).eq(1).where(self._index(dims.broadcast(*rest)), self._index(first))
         return self._condition(dim).where(self._index(1), 0)
 
     def _condition(self, dim: Dim) -> Scalar:

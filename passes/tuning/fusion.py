@@ -85,7 +85,7 @@ class _Grouping:
     def _only_feeds(self, value: SSAValue, user: Operation) -> bool:
         while isinstance(op := value.owner, RESHAPES) and value.get_user_of_unique_use() is user:
             value, user = op.operands[0], op
-        return self.roles.get(value.owner) is not None and value.get_user_of_unique_use() is user  # type: ignore[arg-type]
+        return self.roles.get(value.owner) is not None and value.get_user_of_unique_use() is user
 
     def _view_fits(self, op: Operation, demand: _Demand) -> bool:
         if self.indexing.copied_operand(op) is None:

@@ -15,6 +15,7 @@ from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr
 from unspool.dialects import dims
 from unspool.dialects.dims import Dim, Shape
 from unspool.dialects.errors import Refusal
+from unspool.dialects.torch import Tensor
 from unspool.passes.analysis import Analysis, yielded
 from unspool.passes.nests import Nest, reshape_groups
 
@@ -41,6 +42,12 @@ class Use(NamedTuple):
 
 def is_tensor(value: SSAValue) -> bool:
     return isinstance(value.type, TensorType)
+
+
+def has_own_sizes(x: Tensor) -> bool:
+    """Whether a size of `x` can only be found by asking `x` itself."""
+    sources = (symbol.source for symbol in dims.symbols(*x.shape))
+    return any(isinstance(source, tuple) and source[0].owner is x.value.owner for source in sources)
 
 
 def gathered(op: Operation) -> list[SSAValue]:
@@ -74,9 +81,7 @@ class Indexing:
             case tensor.EmptyOp() | tensor.CollapseShapeOp() | tensor.ExpandShapeOp():
                 return Role.VIEW
             case tensor.ReshapeOp() | tensor.CastOp():
-                self.shape(op.operands[0])
-                sources = (symbol.source for symbol in dims.symbols(*self.shape(op.results[0])))
-                return None if any(isinstance(s, tuple) and s[0] is op.results[0] for s in sources) else Role.VIEW
+                return None if has_own_sizes(self.analysis.tensor(op.results[0])) else Role.VIEW
             case tensor.ExtractSliceOp():
                 return Role.VIEW if len(self.shape(op.source)) == len(self.shape(op.result)) else None
             case tensor.PadOp():

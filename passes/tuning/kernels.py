@@ -36,7 +36,8 @@ def bound(indices: Sequence[Dim], binding: Binding) -> Shape:
     return tuple(dims.substitute(index, binding) for index in indices)
 
 
-class Loop(NamedTuple):
+@dataclass(frozen=True)
+class Loop:
     symbol: Symbol
     size: Dim
     reduces: bool = False
@@ -195,7 +196,8 @@ class Kernel:
         require(len(principal.results) == len(self.results), "its results have no common origin")
         stores = []
         for result, last, first in zip(self.op.results, self.results, principal.results):
-            value, at = first, target
+            value: SSAValue = first
+            at = target
             while value is not last:
                 value, at = self._next(value, at)
             stores.append(Store(result, at, last, at) if reduction else Store(result, at, first, target))

@@ -18,7 +18,7 @@ from unspool.passes.analysis import Analysis, yielded
 from unspool.passes.conversion import functions
 from unspool.passes.dead_code import remove_dead_code
 from unspool.passes.torch_to_linalg.structured import LinalgBuilder
-from unspool.passes.tuning.indexing import Indexing, divisions
+from unspool.passes.tuning.indexing import Indexing, divisions, has_own_sizes
 from unspool.passes.tuning.kernels import Kernel, Stage, close_region, constant_array, estimate, inputs_of, kernel_of
 from unspool.passes.tuning.products import pads_in_place, product_of
 
@@ -86,10 +86,9 @@ class _Layouts:
         assert user.parent is not None
         if order != wanted and (value, wanted, user.parent) not in self.copies:
             self.builder.before(user)
+            opaque = Tensor(source.dtype, source.shape, source.value)
             with self.builder.inside(Block()) as block:
-                moved = torch.permute(
-                    Tensor(source.dtype, source.shape, source.value), [order.index(a) for a in wanted]
-                )
+                moved = torch.permute(opaque, [order.index(axis) for axis in wanted])
             copy = close_region(block, [moved.value]).results[0]
             self.copies[value, wanted, user.parent] = Tensor(moved.dtype, moved.shape, copy)
         return source if order == wanted else self.copies[value, wanted, user.parent]
@@ -135,22 +134,9 @@ class _Layouts:
         shape = self.analysis.shape(value)
         order = self.stored[value][1] if value in self.stored else None
         reads = [read for stage in kernel.stages for read in stage.reads if read.tensor is value]
-        product = product_of(kernel.stages[0])
-        if product and len(product.stage.window) > 1 and pads_in_place(product.nest):
-            data = kernel.source(product.tensor(product.data), product.indices(product.data))
-            if data and data.tensor is value and constant_array(value) is None:
-                # A convolution sums over channels in its innermost loop.
-                rows = {loop.symbol for loop in product.rows}
-                moving = [
-                    a
-                    for a, index in enumerate(data.indices)
-                    if dims.symbols(index) and dims.symbols(index).isdisjoint(rows)
-                ]
-                order = (*(axis for axis in range(len(shape)) if axis not in moving), *moving)
-                if value in self.stored and [a for a in self.stored[value][1] if shape[a] != 1] == [
-                    a for a in order if shape[a] != 1
-                ]:
-                    order = self.stored[value][1]
+        if (wanted := self._channels_last(kernel, value)) is not None:
+            same = order is not None and [a for a in order if shape[a] != 1] == [a for a in wanted if shape[a] != 1]
+            order = order if same else wanted
         if order is None or _is_identity(order):
             return None
 
@@ -158,6 +144,18 @@ class _Layouts:
             return sum(divisions(dims.linearize((r.indices[a] for a in axes), (shape[a] for a in axes))) for r in reads)
 
         return order if cost(order) <= cost(range(len(shape))) else None
+
+    def _channels_last(self, kernel: Kernel, value: SSAValue) -> Order | None:
+        """If `value` is a convolution's data: the order that suits its innermost loop, which sums over channels."""
+        product = product_of(kernel.stages[0])
+        if not product or len(product.stage.window) < 2 or not pads_in_place(product.nest):
+            return None
+        data = kernel.source(product.tensor(product.data), product.indices(product.data))
+        if not data or data.tensor is not value or constant_array(value) is not None:
+            return None
+        rows = {loop.symbol for loop in product.rows}
+        is_channel = [bool(found) and found.isdisjoint(rows) for found in map(dims.symbols, data.indices)]
+        return tuple(sorted(range(len(is_channel)), key=is_channel.__getitem__))
 
     def _loop_ranks(self, stage: Stage) -> dict[Symbol, int]:
         """The order in which the stage would like to nest its loops, innermost last; nothing if it has no wish."""
@@ -203,14 +201,7 @@ class _Layouts:
         blocks = [region.block for region in op.regions]
         for block in blocks:
             self.visit(block)
-        own = {
-            s.source[0]
-            for x in shapes
-            if isinstance(x, Tensor)
-            for s in dims.symbols(*x.shape)
-            if isinstance(s.source, tuple)
-        }
-        free = own.isdisjoint(op.results) and all(isinstance(x, Tensor) for x in shapes)
+        free = all(isinstance(x, Tensor) and not has_own_sizes(x) for x in shapes)
         free = free and not any(isinstance(use.operation, tensor.DimOp) for r in op.results for use in r.uses)
         orders = [self.stored[v][1] if free and v in self.stored else None for v in yielded(blocks[0])]
         for block in blocks:
@@ -221,9 +212,8 @@ class _Layouts:
         if any(order is not None for order in orders):
             kept = [order or tuple(range(x.rank)) for order, x in zip(orders, shapes)]
             values = yielded(blocks[0])
-            self._retype(
-                op, [Tensor(x.dtype, [x.shape[a] for a in o], v) for x, o, v in zip(shapes, kept, values)], kept
-            )
+            results = [Tensor(x.dtype, [x.shape[a] for a in order], v) for x, order, v in zip(shapes, kept, values)]
+            self._retype(op, results, kept)
 
 
 @dataclass(frozen=True)

@@ -54,17 +54,21 @@ def merged(frame: Frame, stage: Stage) -> Stage:
     return stage
 
 
+def is_one_access(offset: Dim, loop: Loop, lanes: Lanes) -> bool:
+    """Whether a vector along `loop` is contiguous at `offset`, or one element, rather than a gather."""
+    in_vectors = dims.substitute(offset, {loop.symbol: Symbol("vector").dim * lanes.count + lanes.index})
+    return dims.stride(in_vectors, lanes.symbol) in (0, 1)
+
+
 def vector_loop(frame: Frame, stage: Stage, lanes: Lanes, may_reduce: bool) -> Loop | None:
     """The loop whose vectors cost the fewest loads and stores for each result; None if scalars cost fewer."""
     window = estimate(dims.product(loop.size for loop in stage.window))
     offsets = [(frame.offset(access), isinstance(access, Read) and access.reduced) for access in accesses(stage)]
 
     def cost(loop: Loop | None) -> float:
-        binding = {loop.symbol: Symbol("vector").dim * lanes.count + lanes.index} if loop else {}
         costs = {True: 1.0, False: 1.0}
         for offset, reduced in offsets:
-            simple = dims.stride(dims.substitute(offset, binding), lanes.symbol) in (0, 1)
-            costs[reduced] += 1 if simple else lanes.count / 2
+            costs[reduced] += 1 if loop is None or is_one_access(offset, loop, lanes) else lanes.count / 2
         share = -(-estimate(loop.size) // lanes.count) / estimate(loop.size) if loop else 1
         inner = window * costs[True] * share if stage.reduction else 0
         return inner + (costs[False] + _HORIZONTAL_COST if loop and loop.reduces else costs[False] * share)

@@ -54,9 +54,9 @@ def _packed(x: Tensor, batch: int, width: int, group: int | None) -> Tensor:
     """[batch..., depth..., columns] as [batch..., panels, depth..., width], and for integers [..., width, group]."""
     *outer, columns = x.shape
     panels = dims.ceildiv(columns, width)
-    pads: list[Dim] = [0] * (2 * x.rank - 1) + [panels * width - columns]
+    pads: list[Dim] = [*[0] * (2 * x.rank - 1), panels * width - columns]
     if x.array is not None and pads[-1] != 0:
-        x = torch.constant(np.pad(x.array, [(0, 0)] * len(outer) + [(0, pads[-1])]))  # type: ignore[arg-type]
+        x = torch.constant(np.pad(x.array, [(0, 0)] * len(outer) + [(0, pads[-1])]))
     elif x.array is None:
         x = torch.constant_pad(x, x.like(0), pads)
     if group is None:

@@ -103,7 +103,7 @@ def product_of(stage: Stage, packed: bool = False) -> Product | None:
     nest = stage.reduction
     if nest is None or (pair := factors(nest)) is None or not stage.window or not _starts_at_zero(nest):
         return None
-    choices = []
+    choices: list[tuple[bool, int, Product]] = []
     for data, weights in (pair, pair[::-1]):
         own, other = (nest.indices(factor.operand, stage.point) for factor in (weights, data))
         varying = dims.symbols(*own)

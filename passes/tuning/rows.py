@@ -117,7 +117,7 @@ def _is_worthwhile(group: RowGroup, target: Target) -> bool:
 
 def _grow(last: Kernel, free: dict[SSAValue, Kernel], position: dict[object, int], target: Target) -> RowGroup | None:
     """The group that ends in `last`, with every producer that only feeds it and has the same rows."""
-    group, members, tried = None, [last], set()
+    group, members, tried = None, [last], set[SSAValue]()
     while len(members) < _MOST_KERNELS:
         inputs = {value for kernel in members for value in kernel.inputs if value in free} - tried
         if not inputs:

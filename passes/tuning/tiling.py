@@ -17,6 +17,7 @@ from unspool.dialects.dims import Dim, Shape
 from unspool.passes.conversion import functions
 from unspool.passes.dead_code import remove_dead_code
 from unspool.passes.tuning import loop_order
+from unspool.passes.tuning.blocking import Blocking
 from unspool.passes.tuning.buffers import Buffer, scratch
 from unspool.passes.tuning.contraction import emit_product
 from unspool.passes.tuning.evaluation import Frame
@@ -33,7 +34,9 @@ _MOST_ROWS = 16
 
 def _emit_stage(frame: Frame, stage: Stage, threads: bool) -> None:
     product = product_of(stage, packed=True)
-    if product is None or not emit_product(frame, product, threads):
+    if plan := product and Blocking.of(frame, product):
+        emit_product(plan, threads)
+    else:
         emit_vectorized(frame, stage, threads)
 
 

@@ -1,4 +1,4 @@
-"""3x3 convolutions with fewer multiplications.
+"""The loops of a Winograd convolution.
 
 An item of work takes a block of tiles through all three steps (transform the data, multiply, transform back), so
 that nothing transformed leaves the cache. The transforms would smear a NaN or an infinity over a whole tile, so a tile
@@ -7,101 +7,34 @@ whose results are not all finite is computed again, directly.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import partial, reduce
 from operator import add
 
-from xdsl.context import Context
-from xdsl.dialects import func, vector
-from xdsl.dialects.builtin import ModuleOp, f32, i1
-from xdsl.ir import Operation, SSAValue
-from xdsl.passes import ModulePass
+from xdsl.dialects import vector
+from xdsl.dialects.builtin import f32, i1
+from xdsl.ir import SSAValue
 
-from unspool.dialects import dims, elements, torch
+from unspool.dialects import dims, elements
 from unspool.dialects.builder import current
 from unspool.dialects.dims import Dim, Symbol
 from unspool.dialects.elements import FLOAT32
-from unspool.dialects.errors import Refusal, require
-from unspool.passes.conversion import functions
-from unspool.passes.dead_code import remove_dead_code
-from unspool.passes.processors import CACHE_LINE, Target
+from unspool.passes.processors import CACHE_LINE
 from unspool.passes.scalars import Scalar, literal, splat
 from unspool.passes.tuning import loop_order
 from unspool.passes.tuning.buffers import Buffer, load_vector, scratch, store_vector
 from unspool.passes.tuning.evaluation import Evaluator, Frame, Lanes
-from unspool.passes.tuning.kernels import Loop, bound, constant_array, estimate, kernel_of, regions_in, unflattened
-from unspool.passes.tuning.outlining import Outliner
-from unspool.passes.tuning.packing import aligned_copy
-from unspool.passes.tuning.products import Product, panel_width, product_of
-from unspool.passes.tuning.tiles import Multiplier, Tile
+from unspool.passes.tuning.kernels import bound, estimate, unflattened
+from unspool.passes.tuning.tiles import Multiplier
 from unspool.passes.tuning.vectorization import emit_vectorized
-from unspool.passes.tuning.winograd_transforms import TAPS, VARIANTS, Winograd, in_two_dimensions
+from unspool.passes.tuning.winograd.convolution import Convolution
+from unspool.passes.tuning.winograd.transforms import TAPS, Winograd, in_two_dimensions
 
-_BYTES_PER_MULTIPLY = 4
-"""What a core reads from memory in the time of one vector multiply-add."""
-_TRANSFORM_COST = 12
-"""Transforming one vector, with its loads and stores, in vector multiply-adds."""
 _FEWEST_ITEMS = 4
 _LINE = CACHE_LINE // FLOAT32.itemsize
 
 
-@dataclass(frozen=True)
-class _Convolution:
-    product: Product
-    channel: Loop
-    spatial: tuple[Loop, Loop]
-    taps: tuple[Loop, Loop]
-    tile: Tile
-
-    @staticmethod
-    def match(product: Product, target: Target) -> _Convolution:
-        stage, indices = product.stage, product.indices(product.data)
-        pairs = [(row, tap) for row in product.rows for tap in stage.window if row.index + tap.index in indices]
-        channels = [loop for loop in stage.window if loop.index in indices]
-        require(
-            len(pairs) == 2 and len(channels) == 1 and len(stage.window) == 3, "it is no 2-D convolution of stride 1"
-        )
-        require(all(tap.size == TAPS for _, tap in pairs) and not product.batch, "it is grouped, or not 3x3")
-        require(product.weights.dtype == FLOAT32, "it is not in float32")
-        require(constant_array(product.tensor(product.weights)) is not None, "its weights are not constant")
-        tile = Tile.of_width(target, FLOAT32, panel_width(product) or 0)
-        whole = channels[0].size % tile.lanes == 0 and product.column.size % tile.columns == 0
-        require(whole, "its channels do not fill whole vectors")
-        (y, ky), (x, kx) = pairs
-        return _Convolution(product, channels[0], (y, x), (ky, kx), tile)
-
-    def tile_loops(self, variant: Winograd) -> list[Loop]:
-        images = [loop for loop in self.product.rows if loop not in self.spatial]
-        return [*images, *(Loop.over(dims.ceildiv(loop.size, variant.outputs)) for loop in self.spatial)]
-
-    def cost(self, variant: Winograd | None) -> float:
-        """In vector multiply-adds. Transformed weights are larger, and come from memory on every run."""
-        channels, filters, lanes = estimate(self.channel.size), estimate(self.product.column.size), self.tile.lanes
-        loops = self.product.rows if variant is None else self.tile_loops(variant)
-        count = estimate(dims.product(loop.size for loop in loops if dims.is_static(loop.size))) * (
-            1
-            if dims.is_static(*(loop.size for loop in self.spatial))
-            else 64**2 // (variant.outputs if variant else 1) ** 2
-        )
-        points = TAPS**2 if variant is None else variant.inputs**2
-        transforms = 0 if variant is None else _TRANSFORM_COST * (channels + filters)
-        weights = points * channels * filters * FLOAT32.itemsize / _BYTES_PER_MULTIPLY
-        return count * points * (channels * filters + transforms) / lanes + weights
-
-    def transformed_weights(self, variant: Winograd) -> elements.Array:
-        """[panels, points, channels, columns]."""
-        packed, indices = (
-            constant_array(self.product.tensor(self.product.weights)),
-            self.product.indices(self.product.weights),
-        )
-        assert packed is not None
-        axes = [indices.index(loop.index) for loop in (*self.taps, self.channel)]
-        transformed = variant.weights(packed.transpose(*axes[:2], 0, axes[2], -1))
-        return aligned_copy(transformed.astype(FLOAT32).swapaxes(0, 1))
-
-
-class _Schedule:
-    def __init__(self, convolution: _Convolution, variant: Winograd, weights: SSAValue, frame: Frame) -> None:
+class Schedule:
+    def __init__(self, convolution: Convolution, variant: Winograd, weights: SSAValue, frame: Frame) -> None:
         self.convolution, self.variant, self.frame = convolution, variant, frame
         self.product, self.tile, self.weights = convolution.product, convolution.tile, frame.buffers[weights].memory
         self.channels, self.points = estimate(convolution.channel.size), variant.inputs**2
@@ -125,8 +58,8 @@ class _Schedule:
         size = loop_order.block_size(self.total, self.most, self.tile.rows)
         blocks = dims.ceildiv(self.total, size)
         # With few blocks, threads share out the filters instead, and each transforms the data for itself.
-        wanted = _FEWEST_ITEMS // blocks if isinstance(blocks, int) and blocks % 2 else 1
-        shares = max(n for n in range(1, max(wanted, 2 if blocks == 3 else 1) + 1) if self.panels % n == 0)
+        wanted = dims.ceildiv(_FEWEST_ITEMS, blocks) if blocks in (1, 3) else 1
+        shares = max(count for count in range(1, estimate(wanted) + 1) if self.panels % count == 0)
 
         def item(index: Dim) -> None:
             share, block = dims.delinearize(index, (shares, blocks))
@@ -134,16 +67,16 @@ class _Schedule:
             with (
                 scratch(f32, self.points * self.data_pitch) as data,
                 scratch(f32, self.points * self.sums_pitch) as sums,
+                scratch(f32, self.variant.outputs**2 * self.tile.columns) as results,
             ):
-                with scratch(f32, self.variant.outputs**2 * self.tile.columns) as results:
-                    current().loop(0, count, lambda at: self._transform_data(first + at, data, at))
+                current().loop(0, count, lambda at: self._transform_data(first + at, data, at))
 
-                    def panel(at: Dim) -> None:
-                        at = share * (self.panels // shares) + at
-                        current().loop(0, self.points, lambda point: self._multiply(data, sums, at, point, count))
-                        current().loop(0, count, lambda row: self._finish(first + row, sums, row, at, results))
+                def panel(at: Dim) -> None:
+                    at = share * (self.panels // shares) + at
+                    current().loop(0, self.points, lambda point: self._multiply(data, sums, at, point, count))
+                    current().loop(0, count, lambda row: self._finish(first + row, sums, row, at, results))
 
-                    current().loop(0, self.panels // shares, panel)
+                current().loop(0, self.panels // shares, panel)
 
         current().parallel(shares * blocks, item)
 
@@ -182,10 +115,9 @@ class _Schedule:
         conditions = [dims.less(corner[loop.symbol] + size, loop.size + TAPS) for loop in convolution.spatial]
         for offset in (0, size - 1):
             conditions += (guard for read in kernel.reads(source, place(offset, offset, 0)) for guard in read.guards)
-        sweeps = [
-            partial(current().loop, 0, self.channels // lanes.count, partial(transform, b)) for b in (True, False)
-        ]
-        current().branch(dims.all_of(*conditions), *sweeps)
+        sweep = partial(current().loop, 0, self.channels // lanes.count)
+        inside, at_an_edge = partial(transform, True), partial(transform, False)
+        current().branch(dims.all_of(*conditions), lambda: sweep(inside), lambda: sweep(at_an_edge))
 
     def _multiply(self, data: SSAValue, sums: SSAValue, panel: Dim, point: Dim, count: Dim) -> None:
         multiplier, width = Multiplier(self.tile, FLOAT32, FLOAT32, FLOAT32), self.tile.columns
@@ -236,52 +168,4 @@ class _Schedule:
             finite,
             lambda: emit_vectorized(frame, stage.after_reduction((*position, column.index)), threads=False),
             lambda: emit_vectorized(self.frame, stage, threads=False, unroll=False),
-        )
-
-
-def _before_a_choice(function: func.FuncOp) -> set[Operation]:
-    """The ops that lead to a pool with indices, whose choice between near ties coarser rounding would change."""
-    pending: list[Operation] = [op for op in regions_in(function) if len(op.results) > 1 and _slides(op)]
-    found = set(pending)
-    while pending:
-        for owner in {value.owner for inner in pending.pop().walk() for value in inner.operands} - found:
-            if isinstance(owner, Operation):
-                found.add(owner)
-                pending.append(owner)
-    return found
-
-
-def _slides(region: Operation) -> bool:
-    maps = [m.data for op in region.walk() if len(op.results) > 1 for m in op.properties.get("indexing_maps", ())]  # type: ignore[attr-defined]
-    return any(len(index.used_dims()) > 1 for indexing in maps for index in indexing.results)
-
-
-@dataclass(frozen=True)
-class ScheduleWinograd(ModulePass):
-    """Schedule 3x3 convolutions with packed weights as F(4, 3) or F(2, 3), where a cost model says that is faster."""
-
-    name = "schedule-winograd"
-
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for function in functions(op):
-            outliner, delicate = Outliner(op, function), _before_a_choice(function)
-            for region in regions_in(function):
-                kernel = None if region in delicate else kernel_of(region, outliner.indexing)
-                if kernel and (product := product_of(kernel.stages[0], packed=True)):
-                    _schedule(product, outliner)
-            remove_dead_code(function)
-
-
-def _schedule(product: Product, outliner: Outliner) -> None:
-    try:
-        convolution = _Convolution.match(product, outliner.target)
-    except Refusal:
-        return
-    if variant := min((None, *VARIANTS), key=convolution.cost):
-        region = product.stage.kernel.op
-        with outliner.builder:
-            outliner.builder.before(region)
-            weights = torch.constant(convolution.transformed_weights(variant)).value
-        outliner.outline(
-            region, "winograd", lambda frame: _Schedule(convolution, variant, weights, frame).emit(), [weights]
         )
