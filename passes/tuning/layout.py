@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects import func, scf, tensor
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from unspool.dialects import dims, torch
 from unspool.dialects.dims import Shape, Symbol
 from unspool.dialects.torch import Tensor
 from unspool.passes.analysis import Analysis, yielded
-from unspool.passes.conversion import functions
+from unspool.passes.conversion import cast_to_shape, functions
 from unspool.passes.dead_code import remove_dead_code
 from unspool.passes.torch_to_linalg.structured import LinalgBuilder
 from unspool.passes.tuning.indexing import Indexing, divisions, has_own_sizes
@@ -62,7 +62,7 @@ class _Layouts:
             elif not isinstance(op, scf.YieldOp) or not isinstance(op.parent_op(), scf.IfOp):
                 for position, value in enumerate(op.operands):
                     if value in self.stored:
-                        op.operands[position] = self._in_order(value, None, op).value
+                        op.operands[position] = self._as_operand(value, None, op, value.type)
                 for region in op.regions:
                     for inner in region.blocks:
                         self._visit_opaque(op, inner)
@@ -74,7 +74,13 @@ class _Layouts:
         for inner in block.walk():
             for position, value in enumerate(inner.operands):
                 if value in self.stored:
-                    inner.operands[position] = self._in_order(value, None, op).value
+                    inner.operands[position] = self._as_operand(value, None, op, value.type)
+
+    def _as_operand(self, value: SSAValue, wanted: Order | None, user: Operation, like: Attribute) -> SSAValue:
+        """A reordered tensor's type has every size that is known, where a branch or a loop may need one unknown."""
+        found = self._in_order(value, wanted, user).value
+        self.builder.before(user)
+        return cast_to_shape(found, like)
 
     def _in_order(self, value: SSAValue, wanted: Order | None, user: Operation) -> Tensor:
         """`value` stored in the order `wanted`, through a copy if need be."""
@@ -203,12 +209,14 @@ class _Layouts:
             self.visit(block)
         free = all(isinstance(x, Tensor) and not has_own_sizes(x) for x in shapes)
         free = free and not any(isinstance(use.operation, tensor.DimOp) for r in op.results for use in r.uses)
-        orders = [self.stored[v][1] if free and v in self.stored else None for v in yielded(blocks[0])]
+        firsts = list(yielded(blocks[0]))
+        orders = [self.stored[v][1] if free and v in self.stored else None for v in firsts]
         for block in blocks:
             terminator = list(block.ops)[-1]
             for position, (value, order) in enumerate(zip(terminator.operands, orders)):
                 if order is not None or value in self.stored:
-                    terminator.operands[position] = self._in_order(value, order, terminator).value
+                    like = value.type if order is None else self.stored[firsts[position]][0].value.type
+                    terminator.operands[position] = self._as_operand(value, order, terminator, like)
         if any(order is not None for order in orders):
             kept = [order or tuple(range(x.rank)) for order, x in zip(orders, shapes)]
             values = yielded(blocks[0])

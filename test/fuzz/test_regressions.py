@@ -19,3 +19,12 @@ def check(nodes, feed, constants=None, cpu=None, **options):
 def test_a_narrowed_tail_of_one_element_is_stored_at_its_new_width(cpu, wide, narrow):
     feed = {"x": noise(5, 17, dtype=wide), "k": noise(17, dtype=wide)}
     check(f"a = Add(x, k) y = Cast<to={narrow}>(a)", feed, cpu=cpu)
+
+
+@pytest.mark.parametrize("condition", [True, False])
+def test_a_branch_that_reorders_its_result_keeps_the_type_of_the_other(condition):
+    nodes = """
+        a = Conv(x, w)
+        y = If(c) <then_branch = t () => (b) { b = Softmax<axis=1>(a) }, else_branch = e () => (d) { d = Neg(x) }>
+    """
+    check(nodes, {"x": noise(1, 32, 5, 7), "c": np.array(condition)}, {"w": noise(6, 32, 3, 3)})
