@@ -20,7 +20,7 @@ ROUNDING = 2e-6
 """The error that a shadow gains in each inexact node, relative to the largest magnitude."""
 
 _EXACT_OPS = """
-    Abs Cast Ceil Clip Concat ConstantOfShape DepthToSpace DequantizeLinear Dropout Expand Flatten Floor Gather
+    Abs Compress Cast Ceil Clip Concat ConstantOfShape DepthToSpace DequantizeLinear Dropout Expand Flatten Floor Gather
     GatherElements GatherND GlobalMaxPool Identity Max MaxPool MaxUnpool Min Neg Pad ReduceMax ReduceMin Relu Reshape
     Round ScatterND Sign Slice SpaceToDepth Split Squeeze Tile TopK Transpose Trilu Unsqueeze Where
 """
@@ -67,12 +67,12 @@ class Builder(random.Random):
     def __init__(self, seed):
         super().__init__(seed)
         self.numbers = np.random.default_rng(seed)
-        self.case = Case(self.choice([13, 14, 17, 18, 19, 20, 21, 22, 23, 24]), self.choice([1, 1, 1, 2, 3]))
+        self.case = Case(self.choice([13, 14, 17, 18, 19, 20, 21, 22, 23, 24]), self.choice([1, 1, 2, 3]))
         self.opset, self.runs = self.case.opset, self.case.runs
         self.visible = []
         """The values that recipes may pick."""
         self.has_specials, self.has_quarters = self.chance(0.15), self.chance(0.3)
-        self.has_empty = self.runs > 1 and self.chance(0.15)
+        self.has_empty = self.runs > 1 and self.chance(0.3)
         self.float = F64 if self.chance(0.06) else F32
         self._errors = self.numbers.uniform(-ROUNDING, ROUNDING, 1009).astype(F32)
 

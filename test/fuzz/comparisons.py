@@ -11,7 +11,7 @@ import unspool
 from fuzz.cases import reference_session
 from support.guard_pages import run_guarded
 from unspool import text
-from unspool.options import STAGES
+from unspool.options import STAGES, Options
 from unspool.passes import processors
 from unspool.tolerance import difference
 
@@ -46,6 +46,13 @@ def _guarded(model, cpu):
     return lambda feed: run_guarded(compiled, feed)
 
 
+def _verified(model, cpu):
+    """A pass may leave types that disagree, and the code still be right by luck."""
+    module = unspool.lower(unspool.import_onnx(model), "loops", options=Options(processors.named(cpu)))
+    text.verify(module)
+    return _compile(module).run
+
+
 def _reparsed(model, stage):
     module = unspool.lower(unspool.import_onnx(model), stage)
     reparsed, direct = _compile(text.parse_mlir(text.print_mlir(module), stage)), _compile(module)
@@ -63,6 +70,7 @@ _WAYS = {
     "tuned": lambda model, cpu: _compile(model, cpu=cpu).run,
     "guarded": _guarded,
     "threads": lambda model, cpu: _compile(model, threads=3, cpu=cpu).run,
+    "verified": _verified,
     "plain": lambda model: _compile(model, tuned=False).run,
     "optimized": _optimized,
     "reparsed": _reparsed,
@@ -71,7 +79,7 @@ _WAYS = {
 
 _CPUS = ["host", *PRESETS]
 ALL_WAYS = [
-    *(f"{way}:{cpu}" for way in ("tuned", "guarded", "threads") for cpu in _CPUS),
+    *(f"{way}:{cpu}" for way in ("tuned", "verified", "guarded", "threads") for cpu in _CPUS),
     *(f"reparsed:{stage}" for stage in STAGES),
     "plain",
     "optimized",
@@ -81,7 +89,7 @@ ALL_WAYS = [
 def ways_for(seed):
     """Every graph is tuned for one processor, and optimised. The other ways take turns."""
     draw = random.Random(f"ways {seed}")
-    (way,) = draw.choices(["tuned", "guarded", "threads", "reparsed"], [55, 30, 10, 5])
+    (way,) = draw.choices(["tuned", "verified", "guarded", "threads", "reparsed"], [45, 10, 30, 10, 5])
     tuned = f"{way}:{draw.choice(STAGES if way == 'reparsed' else _CPUS)}"
     return [tuned, "optimized", *["plain"] * (draw.random() < 0.15)]
 

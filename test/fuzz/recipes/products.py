@@ -36,6 +36,18 @@ def gemm(g):
     return g.op("Gemm", x, weights, bias, transA=int(flip_a), transB=int(flip_b), **scales)
 
 
+def einsum(g):
+    x = g.pick(has_axes, is_float, is_filled)
+    sizes = dict(zip("abcdef", x.shape)) | {"n": g.dim(_COLUMNS, 0.15)}
+    first, second = list(sizes)[:-1], g.sample(list(sizes), g.randint(1, min(len(sizes), 3)))
+    letters = list(dict.fromkeys(first + second))
+    equation = "{},{}->{}".format(*map("".join, (first, second, g.sample(letters, g.randint(1, len(letters))))))
+    y = g.weights([sizes[letter] for letter in second], x.dtype, 0.25, constant=0.6)
+    # Infinities of both signs cancel or not by the order in which the sums are taken.
+    need(is_finite(x) and is_filled(y))
+    return g.op("Einsum", x, y, equation=equation)
+
+
 def _quantized(g):
     """Bytes, their scale and their zero point. A scale is a power of two, so that ties round alike everywhere."""
     x = g.pick(has_axes, is_filled, is_finite, lambda value: value.exact and value.dtype in (F32, U8, I8))
@@ -83,4 +95,4 @@ def attention(g):
     return g.op("MatMul", g.op("Softmax", scores, axis=-1), values)
 
 
-RECIPES = {matmul: 9, gemm: 4, byte_matmul: 3, requantize: 1, attention: 2}
+RECIPES = {matmul: 9, gemm: 4, einsum: 2, byte_matmul: 3, requantize: 1, attention: 2}

@@ -1,0 +1,53 @@
+"""Ops whose results have sizes that depend on data, or on arithmetic with other sizes."""
+
+import numpy as np
+
+from fuzz.builder import BOOL, I64, ints, is_filled, is_finite, need
+from fuzz.recipes.movement import has_axes, sizes
+
+
+def _number(g, x, axis):
+    """A tensor of one integer, between 0 and about the size of an axis."""
+    if g.chance(0.4):
+        return g.source([1], lambda _, run: ints(g.randint(0, x.shape[axis][run])), constant=0)
+    size = sizes(g, x, [axis])
+    kind = g.choice(["Div", "Div", "Mod", "Min", "Sub"])
+    return g.op(kind, size, ints(g.choice([1, 2, 3])))
+
+
+def slice_at_run_time(g):
+    x = g.pick(has_axes)
+    axis = g.randrange(x.rank)
+    start, end = g.choice([(_number, None), (None, _number), (_number, _number)])
+    start, end = start(g, x, axis) if start else ints(0), end(g, x, axis) if end else ints(2**31)
+    return g.op("Slice", x, start, end, ints(axis), ints(g.choice([1, 1, 2])))
+
+
+def pad_at_run_time(g):
+    x = g.pick(has_axes, is_filled)
+    axis = g.randrange(x.rank)
+    amount, position = _number(g, x, axis), axis + g.choice([0, x.rank])
+    need(amount.always(lambda array: array >= 0))
+    around = np.zeros(position, I64), amount, np.zeros(2 * x.rank - position - 1, I64)
+    return g.op("Pad", x, g.op("Concat", *around, axis=0), mode=g.choice(["constant", "edge"]))
+
+
+def reshape_at_run_time(g):
+    x = g.pick(has_axes, is_filled)
+    order = g.sample(range(x.rank), x.rank)
+    if g.chance(0.5):
+        return g.op("Reshape", x, sizes(g, x, order))
+    target = g.source([x.rank], lambda _, run: ints(*(x.shape[axis][run] for axis in order)), constant=0)
+    return g.op("Reshape", x, target)
+
+
+def select(g):
+    x = g.pick(has_axes, is_filled)
+    if x.exact and is_finite(x) and g.chance(0.4):
+        found = g.op("Transpose", g.op("NonZero", x), perm=[1, 0])
+        return g.op("GatherND", x, found) if is_filled(found) and g.chance(0.6) else found
+    axis = g.randrange(x.rank)
+    return g.op("Compress", x, g.weights([x.shape[axis]], BOOL, constant=0.2), axis=axis)
+
+
+RECIPES = {slice_at_run_time: 3, pad_at_run_time: 1.5, reshape_at_run_time: 1.5, select: 1.5}
