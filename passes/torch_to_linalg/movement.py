@@ -76,14 +76,23 @@ def _slicing(kind: type, tensors: list[SSAValue], starts: Sizes, sizes: Sizes, s
     )
 
 
+def _starts_at_an_end(x: Tensor, starts: Sizes) -> bool:
+    """Such a slice can only be empty, and upstream refuses it even then."""
+    return any(dims.at_least(start, size) == 1 for start, size in zip(starts, x.shape))
+
+
 @lowers(torch.slice)
 def extract_slice(x: Tensor, starts: Sizes, sizes: Sizes, steps: Ints, result: Tensor) -> Tensor:
+    if _starts_at_an_end(x, starts):
+        return empty(result.shape, x.dtype)
     return _slicing(tensor.ExtractSliceOp, [x.value], starts, sizes, steps, result)
 
 
 @lowers(torch.slice_scatter)
 def insert_slice(x: Tensor, part: Tensor, starts: Sizes, steps: Ints) -> Tensor:
-    return x if 0 in part.shape else _slicing(tensor.InsertSliceOp, [part.value, x.value], starts, part.shape, steps, x)
+    if 0 in part.shape or _starts_at_an_end(x, starts):
+        return x
+    return _slicing(tensor.InsertSliceOp, [part.value, x.value], starts, part.shape, steps, x)
 
 
 @lowers(torch.flip)
