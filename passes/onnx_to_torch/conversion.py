@@ -9,7 +9,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
-from unspool.dialects import dims, onnx, provenance, signature, torch
+from unspool.dialects import dims, elements, onnx, provenance, signature, torch
 from unspool.dialects.errors import Diagnostic, Refusal, ValuesNeeded, quoted
 from unspool.passes.conversion import Conversion, functions, rejection
 from unspool.passes.dead_code import erase, remove_dead_code
@@ -38,6 +38,7 @@ class _ToTorch(Conversion):
 
     def _take_input(self, port: signature.Port, argument: BlockArgument) -> None:
         if not boundary.is_container(port.type):
+            elements.dtype_of(port.type)  # An input that cannot be stored is refused even if nothing reads it.
             self.inputs[argument] = port
             return
         parts = []

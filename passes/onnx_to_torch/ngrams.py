@@ -56,8 +56,9 @@ def tf_idf_vectorizer(
             counts.append(torch.full([rows.shape[0], len(grams)], torch.constant(0, FLOAT32)))
     found, width = torch.cat(counts, 1), max(ngram_indexes) + 1
     validate(found.shape[1] == len(ngram_indexes), "expected an index for each n-gram of the pool")
+    found = found.clamp(high=1) if mode == "IDF" else found
+    if weights and mode != "TF":
+        found = found * torch.constant(weights, FLOAT32).reshape(len(ngram_indexes))
     blank = torch.full([width, rows.shape[0]], found.like(0))
-    y = torch.index_put(blank, found.T, [torch.constant(ngram_indexes, INT64)], "add").T.reshape(*x.shape[:-1], width)
-    y = y.clamp(high=1) if mode == "IDF" else y
-    # Runtimes weigh by the position in the output, not in the pool.
-    return y * torch.constant(weights, FLOAT32).narrow(0, 0, width) if weights and mode != "TF" else y
+    y = torch.index_put(blank, found.T, [torch.constant(ngram_indexes, INT64)], "add")
+    return y.T.reshape(*x.shape[:-1], width)

@@ -137,6 +137,7 @@ def lower_op(op: Operation, lookup: Lookup) -> Sequence[Any]:
         return [None]
     if isinstance(op, onnx.ConstantOp):
         array = op.array
+        require(array.dtype != object, "strings are not supported")
         elements.element_type(array.dtype)
         return [torch.constant(array)]
     require(isinstance(op, onnx.OnnxOp), f"{op.name} cannot stand in an ONNX subgraph")

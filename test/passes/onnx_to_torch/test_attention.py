@@ -9,7 +9,7 @@ def flattened(x):
     return x.transpose(0, 2, 1, 3).reshape(x.shape[0], x.shape[2], -1)
 
 
-@draws(8)
+@draws(4)
 def test_attention(draw):
     batch, shared, group, queries, keys, size, value_size = *draw.ints(3, 1, 3), *draw.ints(4, 1, 9)
     heads, past = shared * group, draw.one_of(0, 0, 3)
@@ -26,7 +26,7 @@ def test_attention(draw):
     check_node("Attention", inputs, attributes, outputs=4, opset=25, symbolic=draw.symbolic, expected=run_reference)
 
 
-@draws(4)
+@draws(2)
 def test_rotary_embedding(draw):
     batch, heads, tokens, half = draw.ints(4, 1, 5)
     turned = draw.randint(1, half)

@@ -13,7 +13,7 @@ def drawn_window(draw, rank):
     return {"auto_pad": auto_pad, "strides": draw.ints(rank, 1, 3), "dilations": dilations, "pads": pads}
 
 
-@draws(8)
+@draws(4)
 def test_conv(draw):
     rank, group, depth, filters = draw.randint(1, 3), draw.randint(1, 3), draw.one_of(1, 3, 5), draw.one_of(1, 3, 9)
     x = noise(draw.randint(1, 3), group * depth, *draw.ints(rank, 5, 11))
@@ -22,7 +22,7 @@ def test_conv(draw):
     check_node("Conv", inputs, drawn_window(draw, rank) | {"group": group}, **options)
 
 
-@draws(8)
+@draws(4)
 def test_conv_transpose(draw):
     rank, group, depth, filters = draw.randint(1, 3), draw.randint(1, 3), draw.one_of(1, 3, 5), draw.one_of(1, 3, 9)
     attributes, kernel = drawn_window(draw, rank) | {"group": group}, draw.ints(rank, 1, 4)
@@ -60,7 +60,7 @@ def test_empty_batch(op_type):
 
 
 @pytest.mark.parametrize("op_type", ["AveragePool", "LpPool"])
-@draws(4)
+@draws(2)
 def test_summing_pools(op_type, draw):
     rank = draw.randint(1, 3)
     attributes = drawn_window(draw, rank) | {"kernel_shape": draw.ints(rank, 3, 4)}

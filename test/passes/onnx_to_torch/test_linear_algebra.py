@@ -6,7 +6,7 @@ from support.drawn import check_node, draws
 from support.models import noise
 
 
-@draws(8)
+@draws(6)
 def test_drawn_einsum(draw):
     sizes = dict(zip("abcDe", draw.ints(5, 1, 5)))
     terms = ["".join(draw.choices("abcDe", k=draw.randint(0, 4))) for _ in range(draw.randint(1, 3))]

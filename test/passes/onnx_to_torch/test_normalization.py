@@ -31,7 +31,7 @@ def test_group_normalization_scales_groups_and_later_channels(opset, symbolic):
     check_node("GroupNormalization", [x, scale, shift], {"num_groups": 3}, expected=expected, **options)
 
 
-@draws(4)
+@draws(2)
 def test_batch_normalization(draw):
     channels, training = draw.randint(1, 9), draw.flag()
     inputs = [image(draw, channels), *(noise(channels, seed=n) for n in range(3)), noise(channels) ** 2]

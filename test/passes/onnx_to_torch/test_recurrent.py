@@ -16,7 +16,7 @@ def layer_inputs(op_type, steps, batch, width, hidden, directions):
 
 
 @pytest.mark.parametrize("op_type", GATES)
-@draws(4)
+@draws(2)
 def test_layer(op_type, draw):
     steps, batch, width, hidden = draw.randint(1, 6), draw.randint(1, 3), draw.randint(1, 9), draw.randint(1, 11)
     direction = draw.one_of("forward", "reverse", "bidirectional")

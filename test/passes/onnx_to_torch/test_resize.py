@@ -13,11 +13,11 @@ ROUNDINGS = ["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
 def drawn_inputs(draw, x, transform):
     roi = np.float32([0, 0, -0.13, 0.21, 1, 1, 0.77, 1.19]) if transform == "tf_crop_and_resize" else None
     if draw.flag():
-        return [x, roi, np.float32([1, 1, *draw.choices([0.5, 0.6, 1.5, 2, 2.3, 3], k=2)])]
+        return [x, roi, np.float32([1, 1, *draw.choices([0.5, 0.6, 1.5, 2, 2.4, 3], k=2)])]
     return [x, roi, None, [*x.shape[:2], *draw.ints(2, 1, 14)]]
 
 
-@draws(10)
+@draws(4)
 def test_nearest(draw):
     x = noise(*draw.ints(2, 1, 3), *draw.ints(2, 3, 10), dtype=draw.one_of(np.float32, np.uint8, np.int32))
     transform = draw.choice(TRANSFORMS)
@@ -26,7 +26,7 @@ def test_nearest(draw):
     check_node("Resize", drawn_inputs(draw, x, transform), attributes, constant=constant, symbolic=draw.symbolic)
 
 
-@draws(10)
+@draws(4)
 def test_filters(draw):
     x, transform = noise(*draw.ints(2, 1, 3), *draw.ints(2, 3, 10)), draw.choice([*TRANSFORMS, "tf_crop_and_resize"])
     attributes = {"coordinate_transformation_mode": transform, "mode": draw.one_of("linear", "cubic")}

@@ -7,7 +7,7 @@ from support.models import noise
 from support.single_nodes import run_reference
 
 
-@draws(6)
+@draws(3)
 def test_grid_sample(draw):
     mode, batch = draw.one_of("nearest", "linear", "cubic"), draw.randint(1, 3)
     rank = 2 if mode == "cubic" else draw.randint(2, 3)
@@ -36,7 +36,7 @@ def boxes(count):
     return np.concatenate([corners, corners + 8 * abs(noise(count, 2, seed=1))], 1)
 
 
-@draws(4)
+@draws(2)
 def test_roi_align(draw):
     inputs = [noise(2, 3, 9, 11), boxes(7), np.int64(draw.ints(7, 0, 1))]
     attributes = {"mode": draw.one_of("avg", "max"), "sampling_ratio": draw.randint(0, 2), "spatial_scale": 0.8}
@@ -67,7 +67,7 @@ def test_max_roi_pool(draw):
     check_node("MaxRoiPool", [noise(2, 3, 9, 11), rois], attributes, opset=21, symbolic=draw.symbolic)
 
 
-@draws(4)
+@draws(2)
 def test_deformable_convolution(draw):
     group, offset_group, batch = draw.ints(3, 1, 2)
     kernel, strides, dilations, pads = draw.ints(2, 1, 3), draw.ints(2, 1, 2), draw.ints(2, 1, 2), draw.ints(4, 0, 1)

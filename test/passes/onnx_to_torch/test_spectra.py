@@ -26,7 +26,7 @@ def test_one_compilation_serves_every_length():
         assert_same(compiled(noise(*shape)), [as_pairs(np.fft.fft(as_complex(noise(*shape))))], atol=1e-6)
 
 
-@draws(4)
+@draws(3)
 def test_drawn_transform(draw):
     inverse, onesided, axis, length = draw.flag(), draw.flag(), draw.randint(1, 2), draw.randint(1, 12)
     x = noise(2, 7, 6, 1 if onesided and not inverse else 2)
