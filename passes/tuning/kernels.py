@@ -18,7 +18,7 @@ from unspool.dialects.dims import Dim, Shape, Symbol
 from unspool.dialects.errors import Refusal, require
 from unspool.passes.analysis import yielded
 from unspool.passes.nests import Nest
-from unspool.passes.tuning.indexing import RESHAPES, Indexing, Role, gathered, is_tensor
+from unspool.passes.tuning.indexing import Indexing, Role, gathered, is_tensor
 
 Binding = Mapping[Symbol, Dim]
 
@@ -149,13 +149,13 @@ class Kernel:
         assert isinstance(root, Operation)
         reductions = [inner for inner, role in self.roles.items() if role is Role.REDUCTION]
         require(len(reductions) < 2, "it has several reductions")
-        require(all(role is not Role.CONCAT or inner is root for inner, role in self.roles.items()), "a concat is read")
         require(not any(reductions and v.owner is reductions[0] for v in self.gathered), "the reduction is gathered")
-        if isinstance(root, tensor.ConcatOp):
-            require(not reductions, "a concat reads a reduction")
-            self.stages = list(self._concatenation(root))
+        principal = reductions[0] if reductions else self._last_computed(root)
+        require(all(role is not Role.CONCAT or op is principal for op, role in self.roles.items()), "a concat is read")
+        if isinstance(principal, tensor.ConcatOp):
+            self.stages = list(self._concatenation(principal))
         else:
-            self.stages = [self._stage(reductions[0] if reductions else self._last_computed(root))]
+            self.stages = [self._stage(principal)]
 
     @property
     def stage(self) -> Stage:
@@ -179,10 +179,13 @@ class Kernel:
 
     def _last_computed(self, op: Operation) -> Operation:
         """Looping over the shape before a reshape multiplies indices, where looping over its result divides."""
-        while (
-            isinstance(op, RESHAPES) and isinstance(source := op.operands[0].owner, Operation) and source in self.roles
-        ):
-            op = source
+        while (position := self.indexing.copied_operand(op)) is not None:
+            source = op.operands[position]
+            origin = (0,) * len(self.indexing.shape(source))
+            if not self.defines(source) or self.indexing.forwards(op, position, origin) is None:
+                break
+            assert isinstance(source.owner, Operation)
+            op = source.owner
         return op
 
     def _stage(self, principal: Operation) -> Stage:
@@ -196,10 +199,7 @@ class Kernel:
         require(len(principal.results) == len(self.results), "its results have no common origin")
         stores = []
         for result, last, first in zip(self.op.results, self.results, principal.results):
-            value: SSAValue = first
-            at = target
-            while value is not last:
-                value, at = self._next(value, at)
+            at = self._carried(first, target, last)
             stores.append(Store(result, at, last, at) if reduction else Store(result, at, first, target))
             if reduction:
                 self._require_one_element(last, first)
@@ -208,6 +208,12 @@ class Kernel:
             reads += (read._replace(reduced=True) for read in self.reads(use.value, use.indices))
         kept = tuple(loop for loop in loops if loop.size != 1)
         return Stage(self, kept, reduction, point, tuple(stores), tuple(dict.fromkeys(reads)))
+
+    def _carried(self, value: SSAValue, indices: Shape, result: SSAValue) -> Shape:
+        """The element of `result` that an element of `value` goes to."""
+        while value is not result:
+            value, indices = self._next(value, indices)
+        return indices
 
     def _next(self, value: SSAValue, indices: Shape) -> tuple[SSAValue, Shape]:
         for use in value.uses:
@@ -228,7 +234,8 @@ class Kernel:
             shape = self.indexing.shape(part)
             loops = list(map(Loop.over, shape))
             point = tuple(loop.index for loop in loops)
-            store = Store(self.op.results[0], (*point[:axis], point[axis] + start, *point[axis + 1 :]), part, point)
+            place = (*point[:axis], point[axis] + start, *point[axis + 1 :])
+            store = Store(self.op.results[0], self._carried(op.result, place, self.results[0]), part, point)
             kept = tuple(loop for loop in loops if loop.size != 1)
             yield Stage(self, kept, None, point, (store,), tuple(self.reads(part, point)))
             start += shape[axis]  # type: ignore[assignment]

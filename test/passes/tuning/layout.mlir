@@ -1,4 +1,5 @@
 // RUN: unspool-opt %s -p convert-torch-to-linalg,fuse-kernels,assign-layouts | filecheck %s
+// RUN: unspool-opt %s -p convert-torch-to-linalg,fuse-kernels,assign-layouts,tile-and-vectorize | filecheck %s --check-prefix=CALLS
 
 // CHECK-LABEL: @channels_stay_last_until_the_result
 // CHECK: scf.execute_region -> (tensor<?x10x12x32xf32>)
@@ -30,4 +31,17 @@ func.func @without_a_convolution_nothing_moves(%x: tensor<1x32x10x12xf32>) -> te
   %0 = torch.max_pool %x kernel [2, 2] strides [2, 2] pads [0, 0, 0, 0] dilations [1, 1] : (tensor<1x32x10x12xf32>) -> tensor<1x32x5x6xf32>
   %1 = torch.sum %0 axes [2, 3] : (tensor<1x32x5x6xf32>) -> tensor<1x32xf32>
   return %1 : tensor<1x32xf32>
+}
+
+// CHECK-LABEL: @a_concatenation_keeps_the_order_of_its_parts
+// CHECK: scf.execute_region -> (tensor<1x10x12x32xf32>)
+// CHECK: scf.execute_region -> (tensor<1x10x12x64xf32>)
+// CALLS-LABEL: @a_concatenation_keeps_the_order_of_its_parts
+// CALLS-NOT: tensor.concat
+func.func @a_concatenation_keeps_the_order_of_its_parts(%x: tensor<1x3x10x12xf32>) -> tensor<1x64xf32> {
+  %v = torch.constant dense<1.0> : tensor<32x3x1x1xf32>
+  %0 = torch.convolution %x, %v strides [1, 1] pads [0, 0, 0, 0] dilations [1, 1] : (tensor<1x3x10x12xf32>, tensor<32x3x1x1xf32>) -> tensor<1x32x10x12xf32>
+  %1 = torch.cat %0, %0 axis 1 : (tensor<1x32x10x12xf32>, tensor<1x32x10x12xf32>) -> tensor<1x64x10x12xf32>
+  %2 = torch.sum %1 axes [2, 3] : (tensor<1x64x10x12xf32>) -> tensor<1x64xf32>
+  return %2 : tensor<1x64xf32>
 }
