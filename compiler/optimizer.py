@@ -18,6 +18,8 @@ from unspool.dialects.errors import UnspoolError, quoted
 from unspool.dialects.onnx.bookkeeping import SPARSE
 from unspool.input_shapes import Shapes
 from unspool.passes.analysis import yielded
+from unspool.passes.onnx_rewrites.registry import checked_names
+from unspool.passes.onnx_rewrites.rewriter import History
 from unspool.passes.onnx_rewrites.simplify import simplify
 
 
@@ -35,18 +37,18 @@ def load_onnx_stage(source: Any, shapes: Shapes | None = None, keep_inputs: bool
     return module
 
 
-def prepare(module: ModuleOp, rename: Mapping[str, str] | None, opset: int | None) -> None:
-    """Make the changes that were asked for, as opposed to those that the rewrites find."""
-    if rename:
-        if not isinstance(rename, Mapping) or not all(isinstance(name, str) for name in (*rename, *rename.values())):
-            raise UnspoolError("rename must be a dictionary from old names to new ones")
-        exporter.rename(module, rename)
+def rewrite(module: ModuleOp, disable: Iterable[str], opset: int | None, history: History | None = None) -> None:
+    """Apply the rewrites, at the module's opset or a newer one."""
+    disabled = checked_names(disable)
+    # Old forms are converted with fewer extra nodes once the rewrites have found their ranks.
+    simplify(module, disabled, history)
     if opset is not None:
         try:
             version = operator.index(opset)
         except TypeError:
             raise UnspoolError(f"the opset must be an integer, not {opset!r}") from None
         onnx.raise_opset(module, version)
+        simplify(module, disabled, history)
 
 
 def optimize(
@@ -66,8 +68,11 @@ def optimize(
     constant, unless `keep_inputs` is True or names it.
     """
     module = load_onnx_stage(source, shapes, keep_inputs)
-    prepare(module, rename, opset)
-    simplify(module, disable)
+    if rename:
+        if not isinstance(rename, Mapping) or not all(isinstance(name, str) for name in (*rename, *rename.values())):
+            raise UnspoolError("rename must be a dictionary from old names to new ones")
+        exporter.rename(module, rename)
+    rewrite(module, disable, opset)
     return exporter.export_onnx(module)
 
 

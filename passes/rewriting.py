@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -21,7 +22,7 @@ from unspool.passes.dead_code import erase, is_dead, remove_dead_code
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _running: ContextVar[Rewriter] = ContextVar("rewriter")
-_MOST_SWEEPS = 200  # a sweep follows a whole chain, so real graphs take a handful
+_MOST_IDLE_SWEEPS = 100  # in a row that leave the function no smaller; real graphs settle in a handful
 
 
 @dataclass(frozen=True)
@@ -94,13 +95,17 @@ class Rewriter:
 
     def run(self) -> bool:
         """Rewrite until no rule applies, and say whether any did."""
+        changed, smallest, idle = False, math.inf, 0
         with self.active():
-            for sweeps in range(_MOST_SWEEPS):
+            while idle < _MOST_IDLE_SWEEPS:
                 remove_dead_code(self.function)
+                size = sum(1 for _ in self.function.walk())
+                smallest, idle = (size, 0) if size < smallest else (smallest, idle + 1)
                 self.begin_sweep()
                 if not self._sweep(self.function.body.block):
                     remove_dead_code(self.function)
-                    return sweeps > 0
+                    return changed
+                changed = True
         raise UnspoolError(f"the rewrites do not settle: {quoted(self._last_applied)} keeps applying")
 
     def _sweep(self, block: Block) -> bool:

@@ -130,7 +130,7 @@ class _Reader:
         self._terms: dict[SSAValue, Term] = {}
 
     def read(self, order: Sequence[int]) -> list[Term]:
-        function, named = self._network.function, set()
+        function, named = self._network.function, set[dims.Symbol]()
         viewer = OnnxRewriter(function, onnx.opsets(function))
         with viewer.active():
             for rank, position in enumerate(order):

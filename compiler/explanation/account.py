@@ -19,7 +19,6 @@ from unspool.dialects.provenance import Origin
 from unspool.options import Options
 from unspool.passes import load_pass
 from unspool.passes.onnx_rewrites.rewriter import History
-from unspool.passes.onnx_rewrites.simplify import simplify
 
 DEAD_CODE = "dead code"
 
@@ -150,12 +149,11 @@ def _fusions(account: Account, module: ModuleOp, survivors: set[int]) -> tuple[l
 def follow(module: ModuleOp, disable: Iterable[str] = (), opset: int | None = None) -> Account:
     """The account of an `onnx`-stage module, which is left at the `torch` stage unless the account is `blocked`."""
     account = Account(_label(module), optimizer.census(module, exported=False).nodes["Constant"])
-    optimizer.prepare(module, None, opset)
     history = History()
-    simplify(module, disable, history)
+    optimizer.rewrite(module, disable, opset, history)
     account.nodes_after = optimizer.census(module, exported=True).nodes.total()
     account.groups = _fixes(account, module, history)
-    alive = {op: own[-1] for op in _nodes(module) if (own := account.sources(op))}
+    alive: dict[Operation, int] = {op: own[-1] for op in _nodes(module) if (own := account.sources(op))}
     account.misses = [Miss(name, alive[op], *why) for (op, name), why in history.declined.items() if op in alive]
     try:
         for name in pipeline.passes_to("torch", Options()):

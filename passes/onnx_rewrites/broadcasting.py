@@ -78,6 +78,8 @@ def absorb_broadcast(node: Node) -> Value:
 def _without_repeats(x: Value) -> Array | None:
     if (array := x.array) is None or array.size < 2 or array.dtype == object:
         return None
+    if max(array.shape) == array.size and not rewriter().for_comparison:
+        return None  # a vector is a bias or a scale, which back ends recognise by its shape
     # Bits are compared, so that NaN equals NaN and 0 differs from -0.
     bits = array.view(f"u{array.itemsize}") if array.itemsize <= 8 else array
     for axis in range(array.ndim):
@@ -87,7 +89,7 @@ def _without_repeats(x: Value) -> Array | None:
     if bits.size == array.size or (bits.nbytes > rewriter().allowance and not x.has_one_user):
         return None
     narrow = array[tuple(slice(size) for size in bits.shape)]
-    return narrow.reshape(without_leading_ones(narrow.shape))  # type: ignore[arg-type]
+    return narrow.reshape(without_leading_ones(narrow.shape))
 
 
 @rewrites(*BROADCASTS_SINCE)

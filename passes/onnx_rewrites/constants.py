@@ -89,7 +89,7 @@ def _size(value: SSAValue) -> int | None:
         shape, dtype = Value(value).shape, Value(value).dtype
     except Refusal:
         return None
-    return math.prod(shape) * dtype.itemsize if dims.is_static(*shape) else None  # type: ignore[return-value, arg-type]
+    return math.prod(shape) * dtype.itemsize if dims.is_static(*shape) else None  # type: ignore[return-value]
 
 
 def _require_no_growth(op: Operation, size: int) -> None:
@@ -99,7 +99,7 @@ def _require_no_growth(op: Operation, size: int) -> None:
 
 def _freed_with(op: Operation) -> int:
     """The bytes of the constants that go when `op` does, less what their other readers will fold into."""
-    freed, pending, seen = 0, [op], set()
+    freed, pending, seen = 0, [op], set[SSAValue]()
     while pending:
         reader = pending.pop()
         for value in set(reader.operands) - seen:

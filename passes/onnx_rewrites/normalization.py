@@ -86,12 +86,13 @@ def affine_into_norm(node: Node) -> Value:
     x, scale = norm.inputs[:2]
     match(norm.input(2) is None and (node.op_type == "Add" or is_filled_with(scale, 1)), "the norm has one already")
     features = x.shape[norm.axis :]
-    if operand.array is not None and operand.rank <= x.rank and dims.is_static(*features):
+    sizes = tuple(size for size in features if isinstance(size, int))
+    if operand.array is not None and operand.rank <= x.rank and sizes == features:
         try:
-            spread = np.broadcast_to(operand.array, (1,) * (x.rank - len(features)) + features)  # type: ignore[arg-type]
+            spread = np.broadcast_to(operand.array, [1] * (x.rank - len(features)) + list(sizes))
         except ValueError:
             raise Refusal("the operand varies along an axis that is not normalised") from None
-        operand = operand if operand.shape == features else op.Constant(spread.reshape(features))
+        operand = operand if operand.shape == features else op.Constant(spread.reshape(sizes))
     same = operand.rank <= len(features) and without_leading_ones(operand.shape) == without_leading_ones(features)
     require(same, "the operand does not have the shape of the normalised axes")
     require_no_other_use(norm)

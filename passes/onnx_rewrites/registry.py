@@ -59,7 +59,10 @@ def catalogue() -> dict[str, Rule]:
 
 
 def checked_names(names: str | Iterable[str]) -> frozenset[str]:
-    given = frozenset([names] if isinstance(names, str) else names)
+    try:
+        given = frozenset([names] if isinstance(names, str) else names)
+    except TypeError:
+        raise UnspoolError(f"expected the names of rewrites, not {names!r}") from None
     if unknown := sorted(map(str, given - catalogue().keys())):
         raise UnspoolError(f"there is no rewrite {quoted(unknown[0])}; there are {', '.join(sorted(catalogue()))}")
     return given

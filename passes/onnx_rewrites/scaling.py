@@ -74,6 +74,8 @@ def _followed_by(layer: Node, scale: Array, shift: Array) -> Value:
     x, old = layer.inputs[0], layer.input(2)
     if old is not None and layer.get("beta", 1) != 0:
         shift = old.constant("the bias").astype(FLOAT64) * layer.get("beta", 1) * scale + shift
+        stays_small = shift.size == len(scale) or shift.shape == old.shape or shift.nbytes <= rewriter().allowance
+        require(stays_small, "a column of biases would become a matrix")
     weight = _scaled_outputs(layer, scale)
     bias = _stored(shift, old or layer.output) if old is not None or shift.any() else None
     if layer.op_type in ("Conv", "ConvTranspose"):

@@ -57,7 +57,7 @@ def fuse_linear(a: Tensor, b: Tensor) -> Tensor:
             return torch.linear(found["a"], found["b"], bias.reshape(y.shape[-1]), transposed=True)
     for found, y, bias in _either(a, b, torch.linear):
         if found["bias"] is None and _spans_last_axes(bias, y, 1):
-            return torch.linear(**found | {"bias": bias.reshape(y.shape[-1])})
+            return torch.linear(found["x"], found["weight"], bias.reshape(y.shape[-1]), transposed=found["transposed"])
     raise Refusal("it does not add a row to a product with a matrix")
 
 
@@ -129,13 +129,13 @@ def _norm_and_vector(a: Tensor, b: Tensor) -> tuple[Arguments, Tensor]:
 def fuse_layer_norm_scale(a: Tensor, b: Tensor) -> Tensor:
     norm, scale = _norm_and_vector(a, b)
     require(_number(norm["scale"]) == 1 and norm["scale"].rank == 0, "the layer norm has a scale already")
-    return torch.layer_norm(**norm | {"scale": scale})
+    return torch.layer_norm(norm["x"], scale, axis=norm["axis"], eps=norm["eps"])
 
 
 @fuses(torch.add)
 def fuse_layer_norm_shift(a: Tensor, b: Tensor) -> Tensor:
     norm, shift = _norm_and_vector(a, b)
-    return torch.layer_norm(**norm | {"shift": shift})
+    return torch.layer_norm(norm["x"], norm["scale"], shift, axis=norm["axis"], eps=norm["eps"])
 
 
 @fuses(torch.add)

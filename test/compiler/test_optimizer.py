@@ -93,10 +93,17 @@ def test_options_change_what_fires():
     assert "Swish" not in ops(unspool.optimize(silu, opset=24, disable="recognize-silu"))
 
 
+def test_raising_the_opset_adds_no_nodes_where_the_analysis_knows_the_rank():
+    nodes = "s = Shape(x) c = Concat<axis=0>(one, s) r = Reshape(x, c) y = Softmax<axis=2>(r)"
+    original = graph_model(nodes, {"x": noise(2, 3)}, {"one": [1]}, opset=11, symbolic=True)
+    assert ops(unspool.optimize(original, opset=13))["Flatten"] == 0
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ({"disable": ["nonsense"]}, "no rewrite 'nonsense'"),
+        ({"disable": 3}, "expected the names of rewrites"),
         ({"opset": 7}, "opset must be from 18"),
         ({"opset": "new"}, "must be an integer"),
         ({"rename": {"z": "w"}}, "cannot rename 'z'"),

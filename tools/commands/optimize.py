@@ -87,13 +87,12 @@ def _table(before: Census, after: Census, applied: Counter[str]) -> str:
 def run(options: argparse.Namespace) -> int:
     from unspool import exporter, optimizer
     from unspool.passes.onnx_rewrites.rewriter import History
-    from unspool.passes.onnx_rewrites.simplify import simplify
 
     output = "/dev/stdout" if options.output == "-" else options.output
     module, history = optimizer.load_onnx_stage(options.model, dict(options.shape), options.keep_inputs), History()
     before = optimizer.census(module, exported=False)
-    optimizer.prepare(module, _renames(options.rename), options.opset)
-    simplify(module, options.disable, history)
+    exporter.rename(module, _renames(options.rename))
+    optimizer.rewrite(module, options.disable, options.opset, history)
     after = optimizer.census(module, exported=True)
     exporter.save_onnx(module, output)
     table = _table(before, after, Counter(event.rewrite for event in history.applied))
