@@ -32,6 +32,8 @@ from unspool.passes.tuning.products import product_of
 
 _FEWEST_ROWS = 4
 _MOST_KERNELS = 16
+_MOST_TRIES = 2 * _MOST_KERNELS
+"""A try takes time in proportion to the group, and a group can have hundreds of producers."""
 _ROW_SHARE_OF_L2 = 4
 
 
@@ -118,7 +120,7 @@ def _is_worthwhile(group: RowGroup, target: Target) -> bool:
 def _grow(last: Kernel, free: dict[SSAValue, Kernel], position: dict[object, int], target: Target) -> RowGroup | None:
     """The group that ends in `last`, with every producer that only feeds it and has the same rows."""
     group, members, tried = None, [last], set[SSAValue]()
-    while len(members) < _MOST_KERNELS:
+    while len(members) < _MOST_KERNELS and len(tried) < _MOST_TRIES:
         inputs = {value for kernel in members for value in kernel.inputs if value in free} - tried
         if not inputs:
             break
