@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import LocationAttr, TensorType
+from xdsl.dialects.builtin import LocationAttr, ModuleOp, TensorType
 from xdsl.ir import Block, Operation, SSAValue
 
 from unspool.dialects import provenance, torch
 from unspool.dialects.errors import Refusal, UnspoolError, quoted, require
 from unspool.dialects.torch import Tensor
 from unspool.passes.analysis import Analysis
-from unspool.passes.conversion import cast_to_shape
+from unspool.passes.conversion import cast_to_shape, functions
 from unspool.passes.dead_code import erase, is_dead, remove_dead_code
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -45,6 +45,11 @@ class RuleSet:
             return function
 
         return register
+
+    def apply(self, module: ModuleOp) -> None:
+        """Run these rules, which are on `torch` ops, to a fixed point."""
+        for function in functions(module):
+            Rewriter(function, self).run()
 
 
 class Rewriter:

@@ -18,7 +18,9 @@ RESHAPES = ("Reshape", "Flatten", "Squeeze", "Unsqueeze")
 
 
 def permutation(transpose: Node) -> list[int]:
-    return list(reversed(range(transpose.inputs[0].rank)) if transpose.perm is None else transpose.perm)
+    order = list(reversed(range(transpose.inputs[0].rank)) if transpose.perm is None else transpose.perm)
+    require(sorted(order) == list(range(len(order))), "perm is not a permutation")
+    return order
 
 
 def keeps_order(node: Node) -> bool:
@@ -73,6 +75,7 @@ def _copies_nothing(target: Value) -> bool:
 def merge_transposes(outer: Node) -> Value:
     """Two permutations are one."""
     inner = outer.inputs[0].producer("Transpose")
+    require(len(permutation(inner)) == len(permutation(outer)), "the two differ in rank")
     order = [permutation(inner)[axis] for axis in permutation(outer)]
     return inner.inputs[0] if order == sorted(order) else op.Transpose(inner.inputs[0], perm=order)
 

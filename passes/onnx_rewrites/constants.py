@@ -14,7 +14,7 @@ from unspool.dialects.elements import Array
 from unspool.dialects.errors import Invalid, Refusal, require
 from unspool.dialects.onnx.bookkeeping import SPARSE
 from unspool.passes.onnx_rewrites.building import constant, insert
-from unspool.passes.onnx_rewrites.nodes import Node, Value, match
+from unspool.passes.onnx_rewrites.nodes import Node, Value, is_plain, match
 from unspool.passes.onnx_rewrites.registry import ANY_OP, rewrites
 from unspool.passes.onnx_rewrites.rewriter import rewriter
 from unspool.passes.onnx_to_torch.registry import lower_op
@@ -123,10 +123,8 @@ def _evaluate(node: Node) -> list[Array | None]:
     op = node.op
     match(op.schema is not None, "its op is unknown")
     match(all(isinstance(r.type, onnx.types.AnyTensor) for r in op.results if r.first_use), "it gives no tensor")
-    faulty = op.version < 7 and "axis" in op.attributes and "broadcast" in op.attributes
-    require(
-        not faulty and not _FAULTY.get(op.op_type, lambda _: False)(node), "ONNX's reference is wrong for this form"
-    )
+    require(is_plain(op), "it is invalid, or broadcasts as before opset 7")
+    require(not _FAULTY.get(op.op_type, lambda _: False)(node), "ONNX's reference is wrong for this form")
     _require_valid(op)
     feed = {f"input{at}": Value(x).constant("an input") for at, x in enumerate(op.inputs) if x is not None}
     require(sum(array.size for array in feed.values()) <= _MOST_EVALUATED, "it would take too long to evaluate")

@@ -16,12 +16,17 @@ from unspool.dialects.dims import Dim, Shape
 from unspool.dialects.elements import Array, DType
 from unspool.dialects.errors import Refusal, require
 from unspool.dialects.onnx.forms import facts
+from unspool.passes.onnx_to_torch.tracing import OnnxAnalysis
 from unspool.passes.rewriting import running
 
 
 def is_plain(op: Operation) -> bool:
-    """Whether this is a node, and not one that aligns its operands at an `axis`, as before opset 7."""
-    return isinstance(op, onnx.OnnxOp) and not ("broadcast" in op.attributes and "axis" in op.attributes)
+    """Whether this is a valid node, and not one that aligns its operands at an `axis`, as before opset 7."""
+    if not isinstance(op, onnx.OnnxOp) or ("broadcast" in op.attributes and "axis" in op.attributes):
+        return False
+    analysis = running().analysis
+    assert isinstance(analysis, OnnxAnalysis)
+    return isinstance(op, onnx.ConstantOp) or analysis.is_valid(op)
 
 
 @dataclass(frozen=True)
@@ -75,8 +80,8 @@ class Value:
     def made_by(self, *op_types: str, domain: str = "") -> Node | None:
         """The node whose first output this is, if it is of one of these types."""
         op: Any = self.ssa.owner
-        found = is_plain(op) and op.op_type in op_types and op.domain == domain and op.results[0] is self.ssa
-        return Node(op) if found else None
+        found = isinstance(op, onnx.OnnxOp) and op.op_type in op_types and op.domain == domain
+        return Node(op) if found and op.results[0] is self.ssa and is_plain(op) else None
 
     def producer(self, *op_types: str, domain: str = "") -> Node:
         """As `made_by`, but there must be such a node."""

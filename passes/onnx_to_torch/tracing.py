@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from xdsl.dialects import func
 from xdsl.dialects.builtin import DYNAMIC_INDEX, TensorType
 from xdsl.ir import Operation, SSAValue
 
 from unspool.dialects import dims, elements, onnx, torch
-from unspool.dialects.errors import Refusal, require
+from unspool.dialects.errors import Invalid, Refusal, require
 from unspool.dialects.torch import Tensor
 from unspool.passes.analysis import Analysis
 from unspool.passes.onnx_to_torch.registry import lower_op
@@ -19,6 +20,15 @@ _LONGEST_SHAPE_OPERAND = 64
 
 class OnnxAnalysis(Analysis):
     """Where an op has no lowering, ONNX's own inference gives what it can."""
+
+    def __init__(self, function: func.FuncOp) -> None:
+        super().__init__(function)
+        self._invalid: set[Operation] = set()
+
+    def is_valid(self, op: Operation) -> bool:
+        """False if the op's lowering finds that it breaks its specification."""
+        self.fact(op.results[0])
+        return op not in self._invalid
 
     def _needs(self, value: SSAValue) -> Iterator[SSAValue]:
         if isinstance(op := value.owner, Operation):
@@ -37,7 +47,10 @@ class OnnxAnalysis(Analysis):
             with torch.Tracer(unconditional=op.parent_op() is self.function):
                 self._require_certain_rank(op)
                 found = tuple(lower_op(op, self._lookup))
-        except Refusal:
+        except Refusal as refusal:
+            # The fault of a subgraph may lie in a branch that is never taken.
+            if isinstance(refusal, Invalid) and not op.regions:
+                self._invalid.add(op)
             return tuple(map(_from_type, self._types_by_onnx(op)))
         if op.is_random:
             return tuple(Tensor(x.dtype, x.shape) if isinstance(x, Tensor) else None for x in found)

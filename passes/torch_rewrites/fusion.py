@@ -14,8 +14,7 @@ from unspool.dialects import torch
 from unspool.dialects.elements import is_float
 from unspool.dialects.errors import Refusal, require
 from unspool.dialects.torch import Arguments, Tensor
-from unspool.passes.conversion import functions
-from unspool.passes.rewriting import Rewriter, RuleSet, produced_by, require_single_use
+from unspool.passes.rewriting import RuleSet, produced_by, require_single_use
 
 fuses = RuleSet()
 
@@ -161,5 +160,4 @@ class Fuse(ModulePass):
     name = "torch-fuse"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for function in functions(op):
-            Rewriter(function, fuses).run()
+        fuses.apply(op)

@@ -47,7 +47,7 @@ def run(options: argparse.Namespace) -> int:
     from unspool.explanation import page, report
     from unspool.explanation.account import follow
 
-    with progress() as step, compilation.without_collection():
+    with progress() as step, pipeline.without_collection():
         module = optimizer.load_onnx_stage(options.model, dict(options.shape), options.keep_inputs)
         account = follow(module, options.disable, options.opset)
         parts = [report.summary(account, options.all)]

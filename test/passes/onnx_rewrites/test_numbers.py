@@ -3,6 +3,8 @@
 A case starts with `// Fires: NAMES` or `// Declines: NAMES`, which says what it is a test of.
 """
 
+import contextlib
+import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -90,3 +92,37 @@ def test_every_rewrite_has_such_a_case(fires):
 def test_the_catalogue_lists_every_rewrite():
     page = (HERE.parents[2] / "docs" / "rewrites.md").read_text()
     assert set(re.findall(r"^\| `([a-z]+(?:-[a-z]+)+)` \|", page, re.MULTILINE)) == BUILT_IN
+
+
+def damage(model, random):
+    """Changes one integer of an attribute or a constant, or one size of a weight or an input."""
+    graph, wrong = model.graph, int(random.choice([-7, -1, 0, 1, 2, 5]))
+    attributes = [attribute for node in graph.node for attribute in node.attribute if attribute.ints or attribute.i]
+    targets = [*attributes, *(t for t in graph.initializer if t.dims and t.data_type != t.STRING), *graph.input]
+    target = targets[random.integers(len(targets))]
+    if isinstance(target, onnx.AttributeProto):
+        if target.ints:
+            target.ints[random.integers(len(target.ints))] = wrong
+        else:
+            target.i = wrong
+    elif isinstance(target, onnx.TensorProto):
+        array = onnx.numpy_helper.to_array(target).copy()
+        if array.dtype == np.int64 and wrong != 1:
+            array.flat[random.integers(array.size)] = wrong
+        else:
+            array = array[None] if wrong < 0 else np.delete(array, 0, random.integers(array.ndim))
+        target.CopyFrom(onnx.numpy_helper.from_array(array, target.name))
+    elif wrong < 0:
+        target.type.tensor_type.ClearField("shape")
+    else:
+        target.type.tensor_type.shape.dim.add(dim_value=wrong)
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case.fires], ids=lambda case: case.name)
+def test_a_damaged_model_is_optimised_or_refused_clearly(case):
+    random = np.random.default_rng(len(case.text))
+    whole = unspool.export_onnx(parse_mlir(case.text, case.name)).SerializeToString()
+    for _ in range(int(os.environ.get("UNSPOOL_DAMAGES", "4"))):
+        damage(model := onnx.ModelProto.FromString(whole), random)
+        with contextlib.suppress(unspool.UnspoolError):
+            assert len(unspool.optimize(model).graph.output) == len(model.graph.output)
