@@ -19,9 +19,17 @@ def transpose(x: Tensor, *, perm: Ints | None) -> Tensor:
 
 @lowers("Concat")
 def concat(*parts: Tensor, axis: int = 1) -> Tensor:
-    # ONNX Runtime skips empty operands, whatever their other sizes are.
-    kept = [part for part in parts if 0 not in part.shape] or parts
-    return torch.cat(kept, kept[0].axis(axis))
+    # ONNX Runtime skips empty operands, whatever their other sizes are. One that fits still counts along the axis.
+    filled = [part for part in parts if 0 not in part.shape]
+    at = (filled or parts)[0].axis(axis)
+    return torch.cat([x for x in parts if 0 not in x.shape or all(_widens(x, other, at) for other in filled)], at)
+
+
+def _widens(empty: Tensor, other: Tensor, axis: int) -> bool:
+    if empty.rank != other.rank or axis >= empty.rank or empty.shape[axis] == 0:
+        return False
+    sizes = (pair for at, pair in enumerate(zip(empty.shape, other.shape)) if at != axis)
+    return all(a == b or not dims.is_static(a, b) for a, b in sizes)
 
 
 @lowers("Split")

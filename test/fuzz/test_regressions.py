@@ -28,3 +28,7 @@ def test_a_branch_that_reorders_its_result_keeps_the_type_of_the_other(condition
         y = If(c) <then_branch = t () => (b) { b = Softmax<axis=1>(a) }, else_branch = e () => (d) { d = Neg(x) }>
     """
     check(nodes, {"x": noise(1, 32, 5, 7), "c": np.array(condition)}, {"w": noise(6, 32, 3, 3)})
+
+
+def test_an_empty_operand_that_fits_counts_along_the_axis_of_a_concat():
+    check("y = Concat<axis=1>(x, k, x)", {"x": noise(0, 2)}, {"k": noise(0, 4)}, symbolic=True)
