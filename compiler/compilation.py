@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -23,18 +22,6 @@ from unspool.sources import Source
 
 Progress = Callable[[str], None]
 _WORTH_COLLECTING = 8 << 20
-
-
-@contextmanager
-def without_collection() -> Iterator[None]:
-    """A compilation makes millions of objects and little garbage, so collecting meanwhile only costs time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def inputs_of(module: ModuleOp) -> list[ValueInfo]:
@@ -99,7 +86,7 @@ def _build(source: Source, request: Request, progress: Progress | None) -> Build
 
 
 def build(source: Source, request: Request, progress: Progress | None = None) -> Build:
-    with without_collection():
+    with pipeline.without_collection():
         result = _build(source, request, progress)
     # The module is a cycle of references, and holds the weights as they were before packing.
     if result.program and sum(constant.size for constant in result.program.constants) > _WORTH_COLLECTING:

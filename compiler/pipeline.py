@@ -65,7 +65,7 @@ def load(source: Any, shapes: Mapping[str, Sequence[int]] | None = None) -> Modu
         except OSError as error:
             raise UnspoolError(f"cannot read {quoted(os.fspath(source))}: {error.strerror}") from None
     else:
-        with _collector_paused():
+        with without_collection():
             return importer.import_onnx(source, shapes)
     if shapes:
         _require_onnx_stage(module, "shapes")
@@ -100,7 +100,7 @@ def fix_values(module: ModuleOp, values: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def without_collection() -> Iterator[None]:
     """The IR is one large cyclic structure, which Python's collector would walk again and again as it grows."""
     enabled = gc.isenabled()
     gc.disable()
@@ -125,7 +125,7 @@ def run_pipeline(
     # The first two stages have rewrites of their own, which a module that starts there may not have seen.
     first = STAGES.index(start) + (start in ("linalg", "loops"))
     context = Context()
-    with _collector_paused():
+    with without_collection():
         for stage in STAGES[first : STAGES.index(to) + 1]:
             if stage == "loops":
                 record_target(module, options.target or target_of(module))

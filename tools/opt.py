@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import argparse
 import gc
-import os
 import re
 import sys
 from collections.abc import Sequence
 
-from unspool.dialects.errors import UnspoolError
+from unspool.tools.exits import exit_status
 
 _EXAMPLES = """\
 Any pass is also a flag: --PASS, or --PASS='OPTION=VALUE ...'. Passes run in the order given.
@@ -88,17 +87,7 @@ def _run(options: argparse.Namespace) -> int:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(_with_pass_flags_as_pipelines(sys.argv[1:] if arguments is None else arguments))
-    try:
-        return _run(options)
-    except UnspoolError as error:
-        print(f"unspool-opt: error: {error}", file=sys.stderr)
-        return 1
-    except BrokenPipeError:
-        # The reader has gone, as `head` does. Python would complain when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except KeyboardInterrupt:
-        return 130
+    return exit_status("unspool-opt", lambda: _run(options))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
+from unspool.dialects.repairs.patching import patch
+
 _LONGEST_LIST = 100
 _SHORTEST_BORROWED = 4096
 _LARGEST_EXPANDED = 1 << 30  # bytes that a few characters of text may stand for
@@ -158,11 +160,5 @@ def _parse(self: AttrParser, shaped: Any) -> DenseIntOrFPElementsAttr[Any]:
 
 
 def repair() -> None:
-    patches = [
-        (DenseIntOrFPElementsAttr, "is_splat", _is_splat),
-        (DenseIntOrFPElementsAttr, "print_without_type", _print),
-        (AttrParser, "_parse_tensor_literal_element", _parse_element),
-        (AttrParser, "parse_dense_int_or_fp_elements_attr", _parse),
-    ]
-    for owner, name, replacement in patches:
-        setattr(owner, name, replacement)
+    patch(DenseIntOrFPElementsAttr, is_splat=_is_splat, print_without_type=_print)
+    patch(AttrParser, _parse_tensor_literal_element=_parse_element, parse_dense_int_or_fp_elements_attr=_parse)

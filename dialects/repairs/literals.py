@@ -14,6 +14,7 @@ from xdsl.printer import Printer
 from xdsl.utils.mlir_lexer import MLIRTokenKind, StringLiteral
 
 from unspool.dialects.repairs import constants
+from unspool.dialects.repairs.patching import patch
 
 STRING_TENSORS: dict[type[Attribute], Callable[[list[bytes], Any], Attribute]] = {}
 """For an element type of strings, what makes the attribute of `dense<["a", "b"]>` from its values and its type."""
@@ -103,11 +104,10 @@ def _parse_resource_handle(self: AttrParser, *where: Any) -> str:
 
 
 def repair() -> None:
-    patches = [
-        (AttrParser, "_parse_dialect_resource_handle", _parse_resource_handle),
-        (ArrayAttr, "print_builtin", _print_array),
-        (AttrParser, "_parse_builtin_dense_attr", _parse_dense_or_strings),
-        (AttrParser, "_parse_optional_builtin_parametrized_attr", _parse_parametrized_or_sparse),
-    ]
-    for owner, name, replacement in patches:
-        setattr(owner, name, replacement)
+    patch(ArrayAttr, print_builtin=_print_array)
+    patch(
+        AttrParser,
+        _parse_dialect_resource_handle=_parse_resource_handle,
+        _parse_builtin_dense_attr=_parse_dense_or_strings,
+        _parse_optional_builtin_parametrized_attr=_parse_parametrized_or_sparse,
+    )

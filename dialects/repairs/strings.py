@@ -10,6 +10,8 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind, StringLiteral
 
+from unspool.dialects.repairs.patching import patch
+
 _lex_string = MLIRLexer._lex_string_literal
 _parse_location = AttrParser._parse_location
 _NEEDS_ESCAPE = re.compile(rb'[^\x20-\x7e]|["\\]')
@@ -58,12 +60,8 @@ def _parse_aliased_location(self: AttrParser) -> Any:
 
 
 def repair() -> None:
-    patches = [
-        (MLIRLexer, "_lex_string_literal", _lex_utf8_string),
-        # Possessive, so that an unclosed string fails in linear time.
-        (MLIRLexer, "_unescaped_characters_regex", re.compile(r'"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+"')),
-        (Printer, "print_bytes_literal", _print_bytes),
-        (AttrParser, "_parse_location", _parse_aliased_location),
-    ]
-    for owner, name, replacement in patches:
-        setattr(owner, name, replacement)
+    # Possessive, so that an unclosed string fails in linear time.
+    whole_string = re.compile(r'"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+"')
+    patch(MLIRLexer, _lex_string_literal=_lex_utf8_string, _unescaped_characters_regex=whole_string)
+    patch(Printer, print_bytes_literal=_print_bytes)
+    patch(AttrParser, _parse_location=_parse_aliased_location)

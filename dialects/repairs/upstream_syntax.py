@@ -27,6 +27,8 @@ from xdsl.printer import Printer
 from xdsl.rewriter import Rewriter
 from xdsl.utils.exceptions import VerifyException
 
+from unspool.dialects.repairs.patching import patch
+
 _Kind = Any
 _RESULT_ARROW = re.compile(r"}\s*->\s*$")
 _INTEGER = (IntegerType, IndexType)
@@ -93,7 +95,7 @@ def _shape_comparison(kind: type[Operation]) -> None:
         if (result := _condition_type(self.operands[0].type)) != i1:
             Rewriter.replace_value_with_new_type(self.results[0], result)
 
-    _patch(kind, __init__=initialise_shaped, verify_=_verify_comparison)
+    patch(kind, __init__=initialise_shaped, verify_=_verify_comparison)
 
 
 def _verify_select(op: Operation) -> None:
@@ -130,7 +132,7 @@ def _require_signless(kind: type[Operation]) -> None:
         if isinstance(element, IntegerType) and element.signedness.data != Signedness.SIGNLESS:
             raise VerifyException(f"expected signless integers, not {element}")
 
-    _patch(kind, verify_=verify_signless)
+    patch(kind, verify_=verify_signless)
 
 
 def _parse_generic_with_results(parse: Any) -> Any:
@@ -266,23 +268,18 @@ def _allow_expansion_of_scalars(verify: Any) -> Any:
     return verify_expansion
 
 
-def _patch(kind: type, **members: Any) -> None:
-    for name, member in members.items():
-        setattr(kind, name, member)
-
-
 def repair() -> None:
     for cast in _CASTS:
-        _patch(cast, verify_=_verify_cast, parse=classmethod(_parse_cast))
+        patch(cast, verify_=_verify_cast, parse=classmethod(_parse_cast))
     for comparison in (arith.CmpiOp, arith.CmpfOp):
         _shape_comparison(comparison)
     for kind in arith.Arith.operations:
         if issubclass(kind, arith.SignlessIntegerBinaryOperation):
             _require_signless(kind)
-    _patch(arith.SelectOp, verify_=_verify_select, print=_print_select, parse=classmethod(_parse_select))
-    _patch(GenericOp, parse=_parse_generic_with_results(GenericOp.parse))
-    _patch(scf.ParallelOp, print=_print_parallel, parse=classmethod(_parse_parallel))
-    _patch(memref.GlobalOp, print=_print_global, parse=classmethod(_parse_global))
-    _patch(AttrParser, _parse_tensor_attrs=_parse_tensor_type(AttrParser._parse_tensor_attrs))
-    _patch(tensor.ReshapeOp, verify_=_verify_reshape)
-    _patch(tensor.ExpandShapeOp, verify_=_allow_expansion_of_scalars(tensor.ExpandShapeOp.verify_))
+    patch(arith.SelectOp, verify_=_verify_select, print=_print_select, parse=classmethod(_parse_select))
+    patch(GenericOp, parse=_parse_generic_with_results(GenericOp.parse))
+    patch(scf.ParallelOp, print=_print_parallel, parse=classmethod(_parse_parallel))
+    patch(memref.GlobalOp, print=_print_global, parse=classmethod(_parse_global))
+    patch(AttrParser, _parse_tensor_attrs=_parse_tensor_type(AttrParser._parse_tensor_attrs))
+    patch(tensor.ReshapeOp, verify_=_verify_reshape)
+    patch(tensor.ExpandShapeOp, verify_=_allow_expansion_of_scalars(tensor.ExpandShapeOp.verify_))

@@ -11,8 +11,7 @@ from xdsl.passes import ModulePass
 
 from unspool.dialects import torch
 from unspool.dialects.torch import Tensor
-from unspool.passes.conversion import functions
-from unspool.passes.rewriting import Rewriter, RuleSet
+from unspool.passes.rewriting import RuleSet
 
 decomposes = RuleSet()
 
@@ -39,5 +38,4 @@ class Decompose(ModulePass):
     name = "torch-decompose"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for function in functions(op):
-            Rewriter(function, decomposes).run()
+        decomposes.apply(op)

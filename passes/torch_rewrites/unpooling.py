@@ -13,8 +13,7 @@ from xdsl.passes import ModulePass
 from unspool.dialects import dims, torch
 from unspool.dialects.errors import require
 from unspool.dialects.torch import Ints, Sizes, Tensor
-from unspool.passes.conversion import functions
-from unspool.passes.rewriting import Rewriter, RuleSet, produced_by
+from unspool.passes.rewriting import RuleSet, produced_by
 
 rewrites = RuleSet()
 
@@ -65,5 +64,4 @@ class UnpoolToGather(ModulePass):
     name = "torch-unpool-to-gather"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for function in functions(op):
-            Rewriter(function, rewrites).run()
+        rewrites.apply(op)

@@ -54,7 +54,7 @@ def run(options: argparse.Namespace) -> int:
 
     from unspool import compilation, pipeline, text
 
-    with progress() as report, compilation.without_collection():
+    with progress() as report, pipeline.without_collection():
         report("import")
         module = pipeline.load(options.model, dict(options.shape))
         values = fixed_values(options, lambda: compilation.inputs_of(module))

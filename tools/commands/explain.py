@@ -43,7 +43,7 @@ def _inputs(options: argparse.Namespace, infos: Sequence[ValueInfo]) -> dict[str
 
 
 def run(options: argparse.Namespace) -> int:
-    from unspool import compilation, optimizer
+    from unspool import compilation, optimizer, pipeline
     from unspool.explanation import page, report
     from unspool.explanation.account import follow
 
