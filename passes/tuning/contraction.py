@@ -147,14 +147,14 @@ class _Block:
             runs = [self._run(read.bound(dict(zip((loop.symbol for loop in depth), taps)))) for read in rows]
 
             def data(at: Dim) -> list[Place]:
-                position = {depth[-1].symbol: first + at * group}
+                position = {depth[-1].symbol: first + at}
                 return [(memory, dims.substitute(offset, position)) for memory, offset in runs]
 
             def ahead(at: Dim) -> Dim:
                 return following + (row // self.tile.rows * steps + step - first_step + at) * pace
 
             panel = weights, self.panel_start + step * self.tile.columns * group
-            return multiplier.run(sums, number // group, data, panel, ahead if is_constant else None)
+            return multiplier.run(sums, number, data, panel, ahead if is_constant else None)
 
         return nest((), sums)
 

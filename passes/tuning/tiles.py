@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from xdsl.dialects import arith, vector
@@ -18,11 +18,13 @@ from unspool.dialects.elements import INT8, UINT8, DType
 from unspool.dialects.repairs.missing_ops import ContractOp, ShapeCastOp
 from unspool.passes.processors import CACHE_LINE, Target
 from unspool.passes.scalars import Scalar, literal, splat
-from unspool.passes.tuning.buffers import load, load_vector, prefetch
+from unspool.passes.tuning.buffers import load, load_vector, prefetch, scratch, store_vector
 
 _MOST_VECTORS = 4
 """A wider tile has so few rows that it streams its weights faster than the second-level cache supplies them."""
 _MOST_ROWS = 12
+_LONGEST_WIDENED_RUN = 16384
+_INT16 = elements.dtype_of(i16)
 _SUMS_IN_FLIGHT = 8
 """Two multiply-add units with a latency of four cycles need this many independent sums."""
 
@@ -50,8 +52,8 @@ class Tile:
     def of_width(target: Target, dtype: DType, columns: int) -> Tile:
         lanes = target.vector_bytes // dtype.itemsize
         vectors = max(columns // lanes, 1)
-        # Beside the sums, registers hold one row of weights and one broadcast element of data.
-        rows = (target.registers - vectors - 1) // vectors
+        # Beside the sums, registers hold one row of weights, one broadcast element of data, and an integer product.
+        rows = (target.registers - vectors - (1 if elements.is_float(dtype) else 2)) // vectors
         return Tile(max(min(rows, _MOST_ROWS), 1), vectors, min(lanes, columns))
 
     @staticmethod
@@ -60,8 +62,9 @@ class Tile:
         lanes = target.vector_bytes // dtype.itemsize
 
         def cost(tile: Tile) -> float:
-            # A load competes a little with the multiply-adds; the last panel is computed whole.
-            per_row = (max(tile.rows * tile.vectors, _SUMS_IN_FLIGHT) + (tile.rows + tile.vectors) / 2) / tile.rows
+            # A load competes a little with the multiply-adds, and more if it widens. The last panel is computed whole.
+            loads = (tile.rows + tile.vectors * (1 if elements.is_float(dtype) else 2)) / 2
+            per_row = (max(tile.rows * tile.vectors, _SUMS_IN_FLIGHT) + loads) / tile.rows
             return per_row * -(-columns // tile.columns)
 
         return min((Tile.of_width(target, dtype, n * lanes) for n in range(_MOST_VECTORS, 0, -1)), key=cost)
@@ -104,12 +107,26 @@ class Multiplier:
     def run(
         self,
         sums: Sequence[SSAValue],
-        steps: Dim,
+        depth: Dim,
         rows: Callable[[Dim], Sequence[Place]],
         panel: Place,
         ahead: Callable[[Dim], Dim] | None = None,
     ) -> Sequence[SSAValue]:
-        """`steps` steps along the depth. `ahead` gives an offset in the weights to prefetch at each."""
+        """Add `depth` products to each sum.
+
+        `rows` gives the data of each row at a depth, and `ahead` an offset in the weights to prefetch at each step.
+        """
+        longest = dims.bounds(depth)[1]
+        if self.group == 2 and self.data.itemsize == 1 and longest <= _LONGEST_WIDENED_RUN:
+            # Widening a pair each time that it is broadcast takes as long as multiplying it.
+            starts = rows(0)
+            with scratch(i16, len(starts) * longest) as wide:
+                self._widen(starts, depth, wide, longest)
+
+                def widened(at: Dim) -> list[Place]:
+                    return [(wide, row * longest + at) for row in range(len(starts))]
+
+                return replace(self, data=_INT16).run(sums, depth, widened, panel, ahead)
         width = self.tile.lanes * self.group
 
         def step(at: Dim, *sums: SSAValue) -> list[SSAValue]:
@@ -119,12 +136,22 @@ class Multiplier:
             offsets = (start + (at * self.tile.vectors + v) * width for v in range(self.tile.vectors))
             columns = [self._widened(load_vector(memory, offset, width), self.weights) for offset in offsets]
             so_far, updated = iter(sums), []
-            for place in rows(at):
+            for place in rows(at * self.group):
                 element = self._widened(self._broadcast(place), self.data)
                 updated += [self._multiply_add(element, column, next(so_far)) for column in columns]
             return updated
 
-        return current().loop(0, steps, step, sums)
+        return current().loop(0, depth // self.group, step, sums)
+
+    def _widen(self, rows: Sequence[Place], depth: Dim, wide: SSAValue, pitch: int) -> None:
+        def copy(count: int, at: Dim) -> None:
+            for row, (memory, start) in enumerate(rows):
+                run = Scalar(load_vector(memory, start + at, count), self.data)
+                store_vector(run.to(_INT16).value, wide, row * pitch + at)
+
+        count = 2 * self.tile.lanes
+        current().loop(0, depth // count, lambda at: copy(count, at * count))
+        current().loop(0, depth % count // 2, lambda at: copy(2, depth - depth % count + at * 2))
 
     def prefetch_step(self, tiles: Dim) -> Dim:
         """How far to advance in each step, so that `tiles` tiles between them fetch the next block of weights."""
@@ -147,7 +174,7 @@ class Multiplier:
     def _widened(self, value: SSAValue, dtype: DType) -> SSAValue:
         if self.group == 1:
             return Scalar(value, dtype).to(self.sums).value
-        narrow = Scalar(value, dtype) if self.group == 4 else Scalar(value, dtype).to(elements.dtype_of(i16))
+        narrow = Scalar(value, dtype) if self.group == 4 else Scalar(value, dtype).to(_INT16)
         shape = (self.tile.lanes, self.group)
         grouped = current().value(
             ShapeCastOp, (narrow.value,), VectorType(elements.element_of(narrow.value.type), shape)
