@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable, Sequence
 
 from unspool.dialects import dims, torch
+from unspool.dialects.builder import current
 from unspool.dialects.dims import Shape
 from unspool.dialects.elements import BOOL
 from unspool.dialects.torch import Tensor
@@ -31,12 +32,14 @@ _COMBINE: dict[str, Callable[[Scalar, Scalar], Scalar]] = {
 
 @lowers(torch.cumulative)
 def cumulative(x: Tensor, axis: int, reduce: str) -> Tensor:
-    def step(before: Shape, y: Tensor) -> list[Tensor]:
-        at = torch.replaced(before, axis, before[axis] + 1)
-        return [insert(_COMBINE[reduce](extract(y, before), extract(y, at)), y, at)]
+    def step(point: Shape, y: Tensor) -> list[Tensor]:
+        before = dims.linearize(point, x.shape)
+        at = before + dims.product(x.shape[axis + 1 :])
+        return [insert(_COMBINE[reduce](extract(y, [before]), extract(y, [at])), y, at)]
 
-    (y,) = fold_over(torch.replaced(x.shape, axis, dims.maximum(x.shape[axis] - 1, 0)), [widened(x)], step)
-    return y.to(x.dtype)
+    steps = torch.replaced(x.shape, axis, dims.maximum(x.shape[axis] - 1, 0))
+    (y,) = fold_over(steps, [widened(x).reshape(x.size)], step)
+    return y.reshape(*x.shape).to(x.dtype)
 
 
 @lowers(torch.index_put)
@@ -47,17 +50,17 @@ def index_put(x: Tensor, updates: Tensor, indices: Sequence[Tensor], reduce: str
 
     def put_slice(point: Shape, y: Tensor) -> list[Tensor]:
         picked = (extract(at, _broadcast_point(at, point, common)) for at in checked)
-        place = [from_the_front(index, size).index() for index, size in zip(picked, x.shape)]
+        place = [current().symbol(from_the_front(index, size).index().value) for index, size in zip(picked, x.shape)]
 
         def put(rest: Shape, y: Tensor) -> list[Tensor]:
-            element = extract(updates, (*point, *rest))
+            element, at = extract(updates, (*point, *rest)), dims.linearize((*place, *rest), x.shape)
             if reduce != "none":
-                element = _COMBINE[reduce](extract(y, (*place, *rest)).widened(), element.widened()).to(x.dtype)
-            return [insert(element, y, (*place, *rest))]
+                element = _COMBINE[reduce](extract(y, [at]).widened(), element.widened()).to(x.dtype)
+            return [insert(element, y, at)]
 
         return fold_over(x.shape[len(indices) :], [y], put)
 
-    return x if 0 in updates.shape else fold_over(common, [x], put_slice)[0]
+    return x if 0 in updates.shape else fold_over(common, [x.reshape(x.size)], put_slice)[0].reshape(*x.shape)
 
 
 def _placed(x: Tensor) -> Tensor:

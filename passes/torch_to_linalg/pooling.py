@@ -111,7 +111,7 @@ def max_unpool(
 
     def scatter(at: Shape, y: Tensor) -> list[Tensor]:
         target = extract(indices, at)
-        return [insert(extract(x, at), y, [target if offset == 0 else target + at[0] * offset])]
+        return [insert(extract(x, at), y, target if offset == 0 else target + at[0] * offset)]
 
     (y,) = fold_over(x.shape, [filled([result.size], Scalar.of(0, x.dtype))], scatter)
     return y.reshape(*result.shape)

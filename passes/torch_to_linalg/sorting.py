@@ -50,29 +50,30 @@ def _precedes(a: Entry, b: Entry) -> Scalar:
     return a[0] < b[0] if len(a) == 1 else (a[0] < b[0]) | (a[0].eq(b[0]) & (a[1] < b[1]))
 
 
-def _entry(heap: Sequence[Tensor], row: Dim, at: Dim | Scalar) -> Entry:
-    return [extract(part, [row, at]) for part in heap]
+def _entry(heap: Sequence[Tensor], start: Dim, at: Dim | Scalar) -> Entry:
+    """The heaps of all rows lie end to end, and this one begins at `start`."""
+    return [extract(part, [at + start]) for part in heap]
 
 
-def _with_entry(heap: Sequence[Tensor], row: Dim, at: Dim | Scalar, entry: Entry) -> list[Tensor]:
-    return [insert(value, part, [row, at]) for value, part in zip(entry, heap)]
+def _with_entry(heap: Sequence[Tensor], start: Dim, at: Dim | Scalar, entry: Entry) -> list[Tensor]:
+    return [insert(value, part, at + start) for value, part in zip(entry, heap)]
 
 
 def _either(condition: Scalar, a: Entry, b: Entry) -> Entry:
     return list(map(condition.where, a, b))
 
 
-def _sink(heap: Sequence[Tensor], row: Dim, size: Dim, entry: Entry, levels: Dim) -> list[Tensor]:
+def _sink(heap: Sequence[Tensor], start: Dim, size: Dim, entry: Entry, levels: Dim) -> list[Tensor]:
     """Replace the root of a heap of `size`, which is the last in order, by `entry`, and let that sink to its place."""
 
     def step(_: Shape, hole: Scalar, *heap: Tensor) -> list[Any]:
         first = hole * 2 + 1
         left, right = first.minimum(size - 1), (first + 1).minimum(size - 1)
-        a, b = _entry(heap, row, left), _entry(heap, row, right)
+        a, b = _entry(heap, start, left), _entry(heap, start, right)
         goes_right = _precedes(a, b)
         child = _either(goes_right, b, a)
         sinks = (first < size) & _precedes(entry, child)
-        heap = tuple(_with_entry(heap, row, hole, _either(sinks, child, entry)))
+        heap = tuple(_with_entry(heap, start, hole, _either(sinks, child, entry)))
         return [sinks.where(goes_right.where(right, left), hole), *heap]
 
     return fold_over([levels], [Scalar.of(0, INT64), *heap], step)[1:]
@@ -98,22 +99,24 @@ def _least(keys: Tensor, k: Dim) -> Tensor:
         torch.check(dims.less(length, 2**_HALF), f"an axis of 2**{_HALF} elements is too long to sort")
 
     def sort_row(row: Shape, *heap: Tensor) -> list[Tensor]:
+        start = row[0] * k
+
         def offer(at: Shape, *heap: Tensor) -> list[Tensor]:
             key, index = extract(keys, (*row, *at)).to(types[0]), Scalar.of(at[0], types[-1])
             entry = [key << _HALF | index] if packed else [key, index]
-            admitted = _precedes(entry, _entry(heap, row[0], 0))
-            return _sink(heap, row[0], k, entry, _as_size(admitted.where(Scalar.of(levels, INT64), 0)))
+            admitted = _precedes(entry, _entry(heap, start, 0))
+            return _sink(heap, start, k, entry, _as_size(admitted.where(Scalar.of(levels, INT64), 0)))
 
         def retire_root(done: Shape, *heap: Tensor) -> list[Tensor]:
             end = k - 1 - done[0]
-            last, root = _entry(heap, row[0], end), _entry(heap, row[0], 0)
-            return _sink(_with_entry(heap, row[0], end, root), row[0], end, last, levels)
+            last, root = _entry(heap, start, end), _entry(heap, start, 0)
+            return _sink(_with_entry(heap, start, end, root), start, end, last, levels)
 
         return fold_over([k - 1], fold_over([length], heap, offer), retire_root)
 
     # The heap starts full of entries that every real one precedes.
-    heap = [filled([rows, k], Scalar.of(extremes(dtype)[1], dtype)) for dtype in types]
-    order = fold_over([dims.where(dims.equal(k, 0), 0, rows)], heap, sort_row)[-1]
+    heap = [filled([rows * k], Scalar.of(extremes(dtype)[1], dtype)) for dtype in types]
+    order = fold_over([dims.where(dims.equal(k, 0), 0, rows)], heap, sort_row)[-1].reshape(rows, k)
     return (order & 2**_HALF - 1).to(INT64) if packed else order
 
 
@@ -161,16 +164,16 @@ def nms(boxes: Tensor, counts: Tensor, threshold: Tensor, limit: Sizes) -> Tenso
             box, has_room = [extract(boxes, (*row, *at, side)) for side in range(4)], total < limit[0]
 
             def compare(other: Shape, clear: Scalar) -> list[Scalar]:
-                return [clear & ~(_overlap(box, [extract(kept, (*other, side)) for side in range(4)]) > most)]
+                return [clear & ~(_overlap(box, [extract(kept, [other[0] * 4 + side]) for side in range(4)]) > most)]
 
             (chosen,) = fold_over([_as_size(has_room.where(total, 0))], [has_room], compare)
             # A box that is not chosen is overwritten by the next one.
             for side, coordinate in enumerate(box):
-                kept = insert(coordinate, kept, [total, side])
-            return [total + chosen.to(INT64), insert(chosen, keep, (*row, *at)), kept]
+                kept = insert(coordinate, kept, total * 4 + side)
+            return [total + chosen.to(INT64), insert(chosen, keep, row[0] * length + at[0]), kept]
 
         candidates = _as_size(extract(counts, row).maximum(0).minimum(length))
         return fold_over([candidates], [Scalar.of(0, INT64), keep, kept], consider)[1:]
 
-    start = [filled([rows, length], Scalar.of(False, BOOL)), empty([length, 4], boxes.dtype)]
-    return fold_over([rows], start, select)[0]
+    start = [filled([rows * length], Scalar.of(False, BOOL)), empty([length * 4], boxes.dtype)]
+    return fold_over([rows], start, select)[0].reshape(rows, length)

@@ -69,6 +69,9 @@ class LinalgBuilder(torch.TorchBuilder):
         return self.value(arith.ConstantOp, (), of_type, value=elements.dense(array, of_type))
 
     def from_sizes(self, x: Tensor) -> SSAValue:
+        if x.dtype == elements.BOOL:  # IREE 3.14 refuses a tensor.from_elements of i1
+            numbers = Tensor(elements.INT64, x.shape, content=x.content)
+            return Tensor(numbers.dtype, x.shape, self.from_sizes(numbers)).to(x.dtype).value
         entries = [Scalar.of(size, x.dtype).value for size in x.dims()]
         return self.value(tensor.FromElementsOp, entries, type_of(x))
 
@@ -121,9 +124,12 @@ def extract(x: Tensor, indices: Sequence[Dim | Scalar]) -> Scalar:
     return Scalar(current().value(tensor.ExtractOp, operands, elements.storage_type(x.dtype)), x.dtype)
 
 
-def insert(element: Scalar, x: Tensor, indices: Sequence[Dim | Scalar]) -> Tensor:
-    """`x` with one element replaced. In a loop that carries `x`, this updates it in place."""
-    return emit(tensor.InsertOp, [element.value, x.value, *_index_values(indices)], x)
+def insert(element: Scalar, x: Tensor, position: Dim | Scalar) -> Tensor:
+    """The vector `x` with one element replaced. In a loop that carries `x`, this updates it in place.
+
+    Only vectors are updated, because IREE 3.14 overwrites the elements that follow in a tensor of higher rank.
+    """
+    return emit(tensor.InsertOp, [element.value, x.value, *_index_values([position])], x)
 
 
 def fold_over(shape: Sequence[Dim], state: Sequence[Any], step: Callable[..., Sequence[Any]]) -> list[Any]:

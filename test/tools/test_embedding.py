@@ -34,6 +34,22 @@ layers (float[2, 1, 6, 8] features) => (float[2, 2, 2, 8] scores)
     sliced = Slice(unpooled, one, far, axis)
     scores = Gather <axis = 2> (sliced, rows)
 }"""
+# Loops that update a tensor of several dimensions, one element at a time, and a loop that makes new tensors.
+UPDATES = """
+<ir_version: 10, opset_import: ["" : 18]>
+updates (float[2, 1, 6, 8] features) => (float[2, 1, 6, 3] scores)
+<int64[1] k = {3}, int64 axis = {2}, int64[2, 4] places = {1, 0, 5, 2, 0, 0, 3, 1}, float[2] values = {7, -9}>
+{
+    best, indices = TopK(features, k)
+    scattered = ScatterND(best, places, values)
+    totals = CumSum(scattered, axis)
+    start = ReduceMax <keepdims = 0> (totals)
+    last, scores = Scan <num_scan_inputs = 1,
+                         body = step (float old, float[1, 6, 3] x) => (float new, float[1, 6, 3] y) {
+        new = Add(old, old)
+        y = Add(x, new)
+    }> (start, totals)
+}"""
 
 
 def shell(commands, folder):
@@ -45,7 +61,7 @@ def require_tools(*tools):
         pytest.skip(f"{missing[0]} is not installed")
 
 
-@pytest.fixture(scope="module", params=["scorer", "layers"])
+@pytest.fixture(scope="module", params=["scorer", "layers", "updates"])
 def emitted(request, tmp_path_factory):
     """A folder with the files that the page's commands read, and the scores that they must give."""
     folder = tmp_path_factory.mktemp(request.param)
@@ -56,7 +72,7 @@ def emitted(request, tmp_path_factory):
         return folder, ReferenceEvaluator(proto).run(None, {"features": np.load(folder / "features.npy")})[0]
     import onnxruntime
 
-    proto = onnx.parser.parse_model(LAYERS)
+    proto = onnx.parser.parse_model(LAYERS if request.param == "layers" else UPDATES)
     features = np.random.default_rng(0).standard_normal((2, 1, 6, 8), np.float32) / 4
     np.save(folder / "features.npy", features)
     (folder / "scorer.mlir").write_text(str(unspool.lower(proto, to="linalg")))

@@ -22,7 +22,7 @@ func.func @indices_are_checked_before_anything_is_written(%x: tensor<?x4xf32>, %
 
 // CHECK-LABEL: @the_heap_holds_only_k_entries
 // CHECK:       cf.assert {{.*}}k is out of range
-// CHECK:       scf.for {{.*}} -> (tensor<2x3xi64>)
+// CHECK:       scf.for {{.*}} -> (tensor<6xi64>)
 func.func @the_heap_holds_only_k_entries(%x: tensor<2x?xf32>) -> tensor<2x3xi64> {
   %y, %i = torch.topk %x k [3] axis 1 largest : (tensor<2x?xf32>) -> (tensor<2x3xf32>, tensor<2x3xi64>)
   return %i : tensor<2x3xi64>
