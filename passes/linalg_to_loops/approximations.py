@@ -10,7 +10,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, VectorType, f32
@@ -32,10 +31,9 @@ _LN2_LOW = math.log(2) - _LN2_HIGH
 _EXP = (1.0, 0.9999997, 0.49999148, 0.16667637, 0.041898098, 0.008290283)
 _EXPM1 = (1.0, 0.5, 0.16666667, 0.041666783, 0.008333283, 0.001388447, 0.00019847693, 2.5412162e-05, 2.7570527e-06)
 _LOG = (-0.4999999, 0.3333395, -0.25001755, 0.19962072, -0.16570508, 0.14917974, -0.14307518, 0.087348364)
-_TANH_NUMERATOR = (1.0, 0.13374475, 0.0034878112, 2.0481188e-05, 1.3177526e-08)
-_TANH_DENOMINATOR = (1.0, 0.46707788, 0.025847388, 0.00032729204, 7.704047e-07)
-_ERF_NUMERATOR = (1.1283791, 0.19354363, 0.053101566, 0.0038832875, 0.00028456547, 1.9868023e-06)
-_ERF_DENOMINATOR = (1.0, 0.5048561, 0.11534942, 0.015207134, 0.0011855592, 3.7420363e-05)
+_TANH = (-0.3333328, 0.13331442, -0.053739715, 0.020639088, -0.0057049873)
+_ERF = (0.12837917, -0.37612626, 0.112835854, -0.026853813, 0.0051883296, -0.0008010208, 7.8539066e-05)
+_LOG_ERFC = (-0.0007268526, -1.1254859, -0.64087355, -0.10067759, 0.020646356, -0.0026424795, 0.00015453577)
 
 
 def _polynomial(x: Scalar, coefficients: Sequence[float]) -> Scalar:
@@ -53,7 +51,10 @@ def _clamp(x: Scalar, low: float, high: float) -> Scalar:
 
 def exp(x: Scalar) -> Scalar:
     """Within 3 ulp, in 13 instructions. A result below 2^-125.5 is 0, so no step computes a denormal."""
-    x = _clamp(x, -87.3, 89.0)
+    return _exp_in_range(_clamp(x, -87.3, 89.0))
+
+
+def _exp_in_range(x: Scalar) -> Scalar:
     # With x = n ln 2 + r, the result is 2^(n-1) times 2 e^r. Adding `rounder` leaves the exponent field of 2^(n-1) in
     # the low bits. At the lower clamp that field is 0, which spells 0.0; at the upper one the last product overflows.
     rounder = 1.5 * 2**_FRACTION_BITS + _BIAS - 1
@@ -90,17 +91,25 @@ def log1p(x: Scalar) -> Scalar:
     return (rounded.eq(1) | x.eq(math.inf)).where(x, log(rounded) * (x / (rounded - 1)))
 
 
-def _sigmoidal(numerator: Sequence[float], denominator: Sequence[float], saturation: float, x: Scalar) -> Scalar:
-    """An odd rational function that never leaves [-1, 1], and is exactly 1 from `saturation` on."""
-    x = _clamp(x, -saturation, saturation)
-    square = x * x
-    return _clamp(_polynomial(square, numerator) * x / _polynomial(square, denominator), -1.0, 1.0)
+def _magnitude(x: Scalar, saturation: float) -> Scalar:
+    size = abs(x)
+    return (size > saturation).where(saturation, size)
 
 
-tanh = partial(_sigmoidal, _TANH_NUMERATOR, _TANH_DENOMINATOR, 9.18)
-"""Within 7 ulp, in 15 instructions."""
-erf = partial(_sigmoidal, _ERF_NUMERATOR, _ERF_DENOMINATOR, 4.0)
-"""Within 7 ulp, in 17 instructions."""
+# GELU adds 1 to a value near -1, so in the tails these two compute the distance from 1, and round only once after it.
+def tanh(x: Scalar) -> Scalar:
+    """Within 3 ulp."""
+    size, square = _magnitude(x, 10.0), x * x
+    near_zero = (size * square).fma(_polynomial(square, _TANH), size)
+    return (size < 0.625).where(near_zero, 1 - 2 / (_exp_in_range(size + size) + 1)).math("copysign", x)
+
+
+def erf(x: Scalar) -> Scalar:
+    """Within 3 ulp."""
+    size = _magnitude(x, 4.0)
+    near_zero = size.fma(_polynomial(x * x, _ERF), size)
+    return (size < 1).where(near_zero, 1 - _exp_in_range(_polynomial(size, _LOG_ERFC))).math("copysign", x)
+
 
 _FUNCTIONS: dict[str, Callable[[Scalar], Scalar]] = {
     "math.exp": exp,

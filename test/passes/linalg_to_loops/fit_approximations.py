@@ -44,10 +44,12 @@ def main():
     show("expm1(x) = x (1 + x P(x))", *fit(x, (np.expm1(x) / x - 1) / x, np.expm1(x) / x**2, 7))
     f = nodes(math.sqrt(0.5) - 1, math.sqrt(2) - 1)
     show("log(1 + f) = f + f^2 P(f)", *fit(f, (np.log1p(f) - f) / f**2, np.log1p(f) / f**2, 7))
-    x = nodes(0, 9.1)
-    show("tanh(x) = x P(x^2) / Q(x^2)", *fit(x * x, np.tanh(x) / x, np.tanh(x) / x, 4, 4))
-    x = nodes(0, 4)
-    show("erf(x) = x P(x^2) / Q(x^2)", *fit(x * x, erf(x) / x, erf(x) / x, 5, 5))
+    x = nodes(1e-4, 0.625)
+    show("tanh(x) = x + x^3 P(x^2)", *fit(x * x, (np.tanh(x) - x) / x**3, np.tanh(x) / x**3, 4))
+    x = nodes(1e-4, 1)
+    show("erf(x) = x + x P(x^2)", *fit(x * x, erf(x) / x - 1, erf(x) / x, 6))
+    x, rest = nodes(1, 4), np.vectorize(math.erfc)
+    show("erf(x) = 1 - exp(P(x))", *fit(x, np.log(rest(x)), np.minimum(1 / rest(x), 1e5), 6))
 
 
 if __name__ == "__main__":

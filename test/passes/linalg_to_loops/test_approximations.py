@@ -16,8 +16,8 @@ EXACT = {
     "expm1": (np.expm1, 5),
     "log": (np.log, 2),
     "log1p": (np.log1p, 4),
-    "tanh": (np.tanh, 7),
-    "erf": (np.vectorize(math.erf), 7),
+    "tanh": (np.tanh, 3),
+    "erf": (np.vectorize(math.erf), 3),
 }
 SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan, 1, -1, 1e-45, -1e-45, 3.4e38, -3.4e38, 88.72, 88.73, -86.9, -87.4, -104]
 
@@ -55,5 +55,7 @@ def test_stated_error(name, cpu):
     if name in ("tanh", "erf"):
         assert np.nanmax(np.abs(found)) == 1
         assert (np.abs(found[np.abs(x) > 10]) == 1).all()
+        tail = (np.abs(x) > 3) & (np.abs(x) < 10)
+        assert errors_in_ulp(name, x[tail], found[tail]).max() < 0.55
     if name == "exp":
         assert found[0] == 1
