@@ -60,6 +60,10 @@ class RowGroup:
         simple = all(len(k.stages) == 1 and not any(v in temporaries for v in k.gathered) for k in kernels)
         if not temporaries or not simple or any(len(kernel.op.results) > 1 for kernel in kernels[:-1]):
             return None
+        products = (product_of(kernel.stage, packed=True) for kernel in kernels)
+        if any(product and product.tensor(product.weights) in temporaries for product in products):
+            # Packed weights have a layout of their own, and serve every row.
+            return None
         shapes = [kernels[0].indexing.shape(temporary) for temporary in temporaries]
         accesses = [
             [read.indices for read in kernel.stage.reads if read.tensor in temporaries]

@@ -99,6 +99,11 @@ def test_attention_at_many_lengths(cpu):
         assert_same(run_guarded(compiled, feed(length)), run_onnx_runtime(model, feed(length)))
 
 
+def test_weights_that_are_packed_at_run_time_keep_their_layout():
+    feed = {name: noise(2, 4, 8, 16, dtype="f8", seed=seed) for seed, name in enumerate("qk")}
+    check("t = Transpose<perm=[0, 1, 3, 2]>(k) y = MatMul(q, t)", feed, {}, CPUS[-1], kind="matmul")
+
+
 @pytest.mark.parametrize("cpu", CPUS)
 @pytest.mark.parametrize("width", [5, 64, 211])
 def test_layer_norm(width, cpu):
