@@ -206,6 +206,7 @@ class Builder(random.Random):
             shadows.append(found)
         return [(list(a), list(b), a[0].dtype.kind != "f") for a, b in zip(zip(*results), zip(*shadows))]
 
+    @np.errstate(invalid="ignore")
     def _disturbed(self, array, scale, rounds):
         if not rounds or array.dtype.kind != "f":
             return array

@@ -11,7 +11,7 @@ import unspool
 from fuzz.cases import reference_session
 from support.guard_pages import run_guarded
 from unspool import text
-from unspool.options import STAGES, Options
+from unspool.options import STAGES
 from unspool.passes import processors
 from unspool.tolerance import difference
 
@@ -48,7 +48,7 @@ def _guarded(model, cpu):
 
 def _verified(model, cpu):
     """A pass may leave types that disagree, and the code still be right by luck."""
-    module = unspool.lower(unspool.import_onnx(model), "loops", options=Options(processors.named(cpu)))
+    module = unspool.lower(unspool.import_onnx(model), "loops", cpu=cpu)
     text.verify(module)
     return _compile(module).run
 

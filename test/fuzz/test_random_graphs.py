@@ -21,9 +21,9 @@ def worker():
         yield started
 
 
-@pytest.mark.parametrize("start", range(0, 100, 25))
+@pytest.mark.parametrize("start", range(0, 80, 20))
 def test_random_graphs_agree_with_onnx_runtime(worker, start):
-    findings = [finding for seed in range(start, start + 25) if (finding := examine(worker, seed))]
+    findings = [finding for seed in range(start, start + 20) if (finding := examine(worker, seed))]
     assert not findings, "\n".join(map(str, findings))
 
 

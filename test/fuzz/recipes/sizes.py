@@ -6,10 +6,17 @@ from fuzz.builder import BOOL, I64, ints, is_filled, is_finite, need
 from fuzz.recipes.movement import has_axes, sizes
 
 
+def _given(g, count, draw):
+    """An input that lists sizes. Its length is declared, or else only `compile` could take the graph, not `lower`."""
+    value = g.source([count], lambda _, run: ints(*draw(run)), constant=0)
+    value.unnamed = frozenset()
+    return value
+
+
 def _number(g, x, axis):
     """A tensor of one integer, between 0 and about the size of an axis."""
     if g.chance(0.4):
-        return g.source([1], lambda _, run: ints(g.randint(0, x.shape[axis][run])), constant=0)
+        return _given(g, 1, lambda run: [g.randint(0, x.shape[axis][run])])
     size = sizes(g, x, [axis])
     kind = g.choice(["Div", "Div", "Mod", "Min", "Sub"])
     return g.op(kind, size, ints(g.choice([1, 2, 3])))
@@ -37,7 +44,7 @@ def reshape_at_run_time(g):
     order = g.sample(range(x.rank), x.rank)
     if g.chance(0.5):
         return g.op("Reshape", x, sizes(g, x, order))
-    target = g.source([x.rank], lambda _, run: ints(*(x.shape[axis][run] for axis in order)), constant=0)
+    target = _given(g, x.rank, lambda run: [x.shape[axis][run] for axis in order])
     return g.op("Reshape", x, target)
 
 
