@@ -18,7 +18,7 @@ from unspool import importer, text
 from unspool.dialects import onnx, signature
 from unspool.dialects.errors import UnspoolError, quoted
 from unspool.options import STAGES, Options
-from unspool.passes import load_pass
+from unspool.passes import load_pass, processors
 from unspool.passes.target import record_target, target_of
 
 
@@ -136,8 +136,19 @@ def run_pipeline(
                 instance.apply(context, module)
 
 
-def lower(module: Any, to: str = "linalg", *, options: Options | None = None) -> ModuleOp:
-    """A copy of `module` lowered to the stage "onnx", "torch", "linalg" or "loops"."""
-    lowered = load(module)
-    run_pipeline(lowered, to, options)
+def lower(
+    module: Any,
+    to: str = "linalg",
+    *,
+    values: Mapping[str, Any] | None = None,
+    cpu: str | None = None,
+    exact: bool = False,
+    tuned: bool = True,
+) -> ModuleOp:
+    """A copy of `module` lowered to the stage "onnx", "torch", "linalg" or "loops".
+
+    `module` may also be a path, bytes or a ModelProto. The other arguments are those of `compile`.
+    """
+    lowered, target = load(module), None if cpu is None else processors.named(cpu)
+    run_pipeline(lowered, to, Options(target, tuned, exact, values or {}))
     return lowered

@@ -2,7 +2,6 @@
 
 import gc
 import pickle
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -193,10 +192,3 @@ def test_a_pickle_holds_external_data(tmp_path, monkeypatch):
     (tmp_path / "k.bin").unlink()
     monkeypatch.setattr(pickling, "environment", lambda: "another processor")
     assert pickle.loads(stored)(ONES)[0].tolist() == (A + 1).tolist()
-
-
-def test_a_pickle_of_the_first_format_opens():
-    """The file is SQUEEZE with `axes` fixed at [2] and one thread. It must never be made again."""
-    squeeze = pickle.loads((Path(__file__).parent / "stored" / "format_1.pickle").read_bytes())
-    assert squeeze.threads == 1
-    assert squeeze([[[3], [4]]])[0].tolist() == [[3, 4]]

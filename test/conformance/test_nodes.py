@@ -12,7 +12,6 @@ import unspool
 from support.conformance import INEXACT, as_value, assert_matches, node_tests, with_constant_inputs
 from unspool import onnx_backend
 from unspool.dialects.errors import ValuesNeeded
-from unspool.options import Options
 from unspool.text import print_mlir
 
 EVERYTHING = os.environ.get("UNSPOOL_CONFORMANCE") == "all"
@@ -97,7 +96,7 @@ def linalg_text(case):
     values = {}
     while True:
         try:
-            return print_mlir(unspool.lower(case.model, "linalg", options=Options(values=values)))
+            return print_mlir(unspool.lower(case.model, "linalg", values=values))
         except ValuesNeeded as needed:
             assert not values.keys() >= set(needed.inputs), f"{case.name}: {needed}"
             values |= {name: given[name] for name in needed.inputs}

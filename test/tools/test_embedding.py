@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import sysconfig
 from pathlib import Path
 
@@ -94,14 +93,6 @@ def test_upstream_mlir_runs_the_linalg_stage(emitted):
     assert f"sizes = {list(expected.shape)}" in header
     printed = np.array(re.findall(r"[^][,\s]+", data), np.float32)
     np.testing.assert_allclose(printed, expected.ravel(), rtol=1e-4, atol=1e-6)
-
-
-def test_python_snippets():
-    """In a process of their own, because what they register stays."""
-    snippets = re.findall(r"^```python\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
-    assert snippets
-    program = "\n".join(f"exec({code!r}, {{}})" for code in snippets)
-    subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=True, timeout=300)
 
 
 def test_the_builder_has_what_the_page_lists():

@@ -1,29 +1,48 @@
-"""The commands and snippets of the manual run as they are printed."""
+"""The commands and snippets of the manual run as they are printed, and print what the pages show."""
 
 import os
 import re
 import shutil
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[2]
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", ["python.md", "command-line.md", "deployment.md"])
-def test_page(page, tmp_path, monkeypatch):
-    snippets = re.findall(r"^```(sh|python)\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL)
-    assert snippets
-    if any("\ncc " in code for _, code in snippets) and not shutil.which("cc"):
+def needs_other_compilers(code):
+    """test_embedding.py runs these, and checks their numbers too."""
+    return "iree-compile" in code or "mlir-runner" in code
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_snippets(page, tmp_path, monkeypatch):
+    blocks = BLOCK.findall(page.read_text())
+    assert all(language for language, _ in blocks), "a block with no language would never be run"
+    if any("\ncc " in code for _, code in blocks) and not shutil.which("cc"):
         pytest.skip("cc is not installed")
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    monkeypatch.chdir(tmp_path)
+    for folder in ("examples", "test", "benchmarks"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
     monkeypatch.setenv("UNSPOOL_CACHE", str(tmp_path / "cache"))
-    for language, code in snippets:
-        if language == "python":
-            exec(code, {})
-        else:
-            subprocess.run(["sh", "-ec", code], check=True, timeout=120)
+    printed = None
+    for language, code in blocks:
+        if language == "text" and printed is not None:
+            assert code == printed
+        elif language in ("sh", "python") and not needs_other_compilers(code):
+            # Each in a process of its own, because what a snippet registers stays.
+            command = ["sh", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
+            done = subprocess.run(command, cwd=tmp_path, check=True, timeout=300, stdout=subprocess.PIPE, text=True)
+            printed = done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", BLOCK.sub("", page.read_text()))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert page.name == "README.md" or f"(docs/{page.name})" in PAGES[0].read_text()

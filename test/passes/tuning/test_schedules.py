@@ -7,14 +7,12 @@ import unspool
 from support.guard_pages import run_guarded
 from support.loops import runs_here
 from support.models import assert_same, graph_model, noise, run_onnx_runtime
-from unspool.options import Options
-from unspool.passes.processors import PRESETS
 
 CPUS = [cpu for cpu in ("avx2", "avx512-vnni") if runs_here(cpu)] or ["host"]
 
 
 def kinds_of(model, cpu):
-    module = unspool.lower(model, "loops", options=Options(target=PRESETS.get(cpu)))
+    module = unspool.lower(model, "loops", cpu=cpu)
     return {op.attributes["unspool.kind"].data for op in module.ops if "unspool.kind" in op.attributes}
 
 
@@ -84,7 +82,7 @@ def test_winograd_keeps_nan_and_infinity_where_they_belong():
 def test_exact_turns_winograd_off():
     model = graph_model("y = Conv(x, w)", {"x": noise(1, 32, 30, 30)}, {"w": noise(32, 32, 3, 3)})
     assert "@winograd" in str(unspool.lower(model, "loops"))
-    assert "@winograd" not in str(unspool.lower(model, "loops", options=Options(exact=True)))
+    assert "@winograd" not in str(unspool.lower(model, "loops", exact=True))
 
 
 @pytest.mark.parametrize("cpu", CPUS)

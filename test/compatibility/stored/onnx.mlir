@@ -1,0 +1,15 @@
+builtin.module attributes {onnx.opsets = {ai.onnx = 18 : i64}, onnx.ir_version = 10 : si64} {
+  func.func @main_graph(%image: tensor<?x2x6xf32> {onnx.name = "image", onnx.dim_params = "0:batch"}, %picks: tensor<2xi64> {onnx.name = "picks"}) -> (tensor<?x2xf32> {onnx.name = "scores", onnx.dim_params = "0:batch"}, tensor<?x2xui8> {onnx.name = "bytes", onnx.dim_params = "0:batch"}) attributes {onnx.graph_name = "network"} {
+    %filters = onnx.Constant dense<[[[1.000000e+00, -2.000000e+00, 3.000000e+00], [5.000000e-01, 2.500000e-01, -1.000000e+00]], [[2.000000e+00, 2.000000e+00, -3.000000e+00], [1.000000e+00, 0.000000e+00, 1.500000e+00]], [[-1.000000e+00, 1.000000e+00, 7.500000e-01], [2.000000e+00, -5.000000e-01, 1.000000e+00]]]> : tensor<3x2x3xf32> {onnx.outputs = ["filters"]} loc(unknown)
+    %scale = onnx.Constant dense<1.000000e-02> : tensor<f32> {onnx.outputs = ["scale"]} loc(unknown)
+    %features = "onnx.Conv"(%image, %filters) {pads = [1, 1], onnx_node_name = "conv", onnx.outputs = ["features"]} : (tensor<?x2x6xf32>, tensor<3x2x3xf32>) -> tensor<?x3x6xf32> loc("conv"("Conv"))
+    %pooled, %where = "onnx.MaxPool"(%features) {kernel_shape = [2], strides = [2], onnx_node_name = "pool", onnx.outputs = ["pooled", "where"]} : (tensor<?x3x6xf32>) -> (tensor<?x3x3xf32>, tensor<?x3x3xi64>) loc("pool"("MaxPool"))
+    %peaks = "onnx.MaxUnpool"(%pooled, %where) {kernel_shape = [2], strides = [2], onnx_node_name = "unpool", onnx.outputs = ["peaks"]} : (tensor<?x3x3xf32>, tensor<?x3x3xi64>) -> tensor<?x3x6xf32> loc("unpool"("MaxUnpool"))
+    %means = "onnx.GlobalAveragePool"(%peaks) {onnx_node_name = "mean", onnx.outputs = ["means"]} : (tensor<?x3x6xf32>) -> tensor<?x3x1xf32> loc("mean"("GlobalAveragePool"))
+    %flat = "onnx.Flatten"(%means) {onnx_node_name = "flatten", onnx.outputs = ["flat"]} : (tensor<?x3x1xf32>) -> tensor<?x3xf32> loc("flatten"("Flatten"))
+    %picked = "onnx.Gather"(%flat, %picks) {axis = 1 : si64, onnx_node_name = "pick", onnx.outputs = ["picked"]} : (tensor<?x3xf32>, tensor<2xi64>) -> tensor<?x2xf32> loc("pick"("Gather"))
+    %scores = "onnx.Softmax"(%picked) {onnx_node_name = "softmax", onnx.outputs = ["scores"]} : (tensor<?x2xf32>) -> tensor<?x2xf32> loc("softmax"("Softmax"))
+    %bytes = "onnx.QuantizeLinear"(%scores, %scale) {onnx_node_name = "quantize", onnx.outputs = ["bytes"]} : (tensor<?x2xf32>, tensor<f32>) -> tensor<?x2xui8> loc("quantize"("QuantizeLinear"))
+    onnx.Return %scores, %bytes : tensor<?x2xf32>, tensor<?x2xui8> loc(unknown)
+  } loc(unknown)
+} loc(unknown)

@@ -1,0 +1,33 @@
+"""Files that an earlier release wrote. They must never be made again."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+import unspool
+from support.loops import runs_here
+from support.models import assert_same, noise, run_onnx_runtime
+
+STORED = Path(__file__).with_name("stored")
+
+
+@pytest.mark.parametrize("stage", ["onnx", "torch", "linalg", "loops"])
+def test_the_text_of_each_stage_runs(stage):
+    if stage == "loops" and not runs_here("sse2"):
+        pytest.skip("the stored loops are for x86-64")
+    original = onnx.parser.parse_model((STORED / "network.onnxtxt").read_text())
+    model = unspool.compile(STORED / f"{stage}.mlir")
+    assert [info.name for info in (*model.inputs, *model.outputs)] == ["image", "picks", "scores", "bytes"]
+    for batch in (1, 3):
+        feed = {"image": noise(batch, 2, 6), "picks": np.array([2, -1])}
+        assert_same(model.run(feed), run_onnx_runtime(original, feed))
+
+
+def test_a_pickle_of_the_first_format_opens():
+    """The model is a Squeeze with its input `axes` fixed at [2], on one thread."""
+    squeeze = pickle.loads((STORED / "format_1.pickle").read_bytes())
+    assert squeeze.threads == 1
+    assert squeeze([[[3], [4]]])[0].tolist() == [[3, 4]]
