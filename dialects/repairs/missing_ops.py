@@ -170,8 +170,8 @@ class PrefetchOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        base = parser.parse_operand()
-        indices = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_operand)
+        base = parser.parse_unresolved_operand()
+        indices = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, lambda: parser.parse_operand(IndexType()))
         parser.parse_punctuation(",")
         write = parser.parse_identifier() == "write"
         parser.parse_punctuation(",")
@@ -181,8 +181,8 @@ class PrefetchOp(IRDLOperation):
         parser.parse_punctuation(",")
         data = parser.parse_identifier() == "data"
         parser.parse_punctuation(":")
-        parser.parse_type()
-        return cls.create(operands=[base, *indices], properties=cls.hints(write, locality, data))
+        resolved = parser.resolve_operand(base, parser.parse_type())
+        return cls.create(operands=[resolved, *indices], properties=cls.hints(write, locality, data))
 
 
 @irdl_op_definition

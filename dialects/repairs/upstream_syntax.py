@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from xdsl.dialects import arith, memref, scf, tensor
@@ -184,18 +185,19 @@ def _print_parallel(op: scf.ParallelOp, printer: Printer) -> None:
 
 def _parse_parallel(cls: type[scf.ParallelOp], parser: Parser) -> Operation:
     def operands() -> list[SSAValue]:
-        return parser.parse_comma_separated_list(parser.Delimiter.PAREN, parser.parse_operand)
+        return parser.parse_comma_separated_list(parser.Delimiter.PAREN, lambda: parser.parse_operand(IndexType()))
 
     names = parser.parse_comma_separated_list(parser.Delimiter.PAREN, lambda: parser.parse_argument(expect_type=False))
     limits = []
     for word in ("=", "to", "step"):
         parser.parse_characters(word)
         limits.append(operands())
-    initial = operands() if parser.parse_optional_keyword("init") else []
-    if parser.parse_optional_punctuation("->") and not parser.parse_optional_comma_separated_list(
-        parser.Delimiter.PAREN, parser.parse_type
-    ):
-        parser.parse_type()
+    initial: Sequence[SSAValue] = ()
+    if parser.parse_optional_keyword("init"):
+        given = parser.parse_comma_separated_list(parser.Delimiter.PAREN, parser.parse_unresolved_operand)
+        parser.parse_punctuation("->")
+        types = parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type)
+        initial = parser.resolve_operands(given, types or [parser.parse_type()], parser.pos)
     body = parser.parse_region([name.resolve(IndexType()) for name in names])
     if not isinstance(body.block.last_op, scf.ReduceOp):
         body.block.add_op(scf.ReduceOp())
