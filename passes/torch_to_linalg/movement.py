@@ -38,7 +38,8 @@ def _reassociation(groups: Sequence[range]) -> Attribute:
 @lowers(torch.reshape)
 def reshape(x: Tensor, shape: Sizes, result: Tensor) -> Tensor:
     builder, groups = current(), reshape_groups(x.shape, shape)
-    if groups is None:
+    # MLIR 22's expand-strided-metadata crashes on an axis that is expanded into several of unknown size.
+    if groups is None or any(sum(not dims.is_static(shape[axis]) for axis in target) > 1 for _, target in groups):
         listed = builder.value(tensor.FromElementsOp, builder.indices(shape), elements.tensor_type(INDEX, [len(shape)]))
         return emit(tensor.ReshapeOp, [x.value, listed], result)
     sources, targets = [source for source, _ in groups], [target for _, target in groups]

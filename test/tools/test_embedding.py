@@ -60,7 +60,7 @@ def require_tools(*tools):
         pytest.skip(f"{missing[0]} is not installed")
 
 
-@pytest.fixture(scope="module", params=["scorer", "layers", "updates"])
+@pytest.fixture(scope="module")
 def emitted(request, tmp_path_factory):
     """A folder with the files that the page's commands read, and the scores that they must give."""
     folder = tmp_path_factory.mktemp(request.param)
@@ -71,13 +71,15 @@ def emitted(request, tmp_path_factory):
         return folder, ReferenceEvaluator(proto).run(None, {"features": np.load(folder / "features.npy")})[0]
     import onnxruntime
 
-    proto = onnx.parser.parse_model(LAYERS if request.param == "layers" else UPDATES)
+    texts = {"layers": LAYERS, "updates": UPDATES, "open sizes": LAYERS.replace("[2, 1, 6, 8]", "[n, 1, h, w]")}
+    proto = onnx.parser.parse_model(texts[request.param])
     features = np.random.default_rng(0).standard_normal((2, 1, 6, 8), np.float32) / 4
     np.save(folder / "features.npy", features)
     (folder / "scorer.mlir").write_text(str(unspool.lower(proto, to="linalg")))
     return folder, onnxruntime.InferenceSession(proto.SerializeToString()).run(None, {"features": features})[0]
 
 
+@pytest.mark.parametrize("emitted", ["scorer", "layers", "updates"], indirect=True)
 def test_iree_runs_the_linalg_stage(emitted):
     require_tools("iree-compile", "iree-run-module")
     folder, expected = emitted
@@ -85,6 +87,7 @@ def test_iree_runs_the_linalg_stage(emitted):
     np.testing.assert_allclose(np.load(folder / "scores.npy"), expected, rtol=1e-4, atol=1e-6, strict=True)
 
 
+@pytest.mark.parametrize("emitted", ["scorer", "layers", "updates", "open sizes"], indirect=True)
 def test_upstream_mlir_runs_the_linalg_stage(emitted):
     require_tools("mlir-opt-22", "mlir-runner-22")
     folder, expected = emitted
