@@ -42,7 +42,7 @@ def generate(seed):
     weights = {recipe: share * favour[family] for family in _FAMILIES for recipe, share in family.RECIPES.items()}
     if windows.is_image(g.visible[0]):
         weights |= {recipe: 2 * weights[recipe] for recipe in windows.RECIPES}
-    steps = g.randint(2, 6)
+    steps = g.choice([2, 2, 3, 3, 3, 4, 6])
     for recipe in g.choices(list(weights), list(weights.values()), k=_ATTEMPTS):
         steps -= _apply(g, recipe)
         if not steps:
