@@ -13,6 +13,8 @@ from unspool.passes.tuning.kernels import Loop, Read, Stage, Store, estimate, un
 
 ENOUGH_ITEMS = 32
 """This many items of work spread evenly enough over the threads."""
+_LARGE_SIZE = 1 << 20
+"""Stands for an unknown size when strides are ordered; it is still large after any downsampling."""
 _HORIZONTAL_COST = 8
 """What it costs to reduce the lanes of one vector, in vector loads."""
 
@@ -38,7 +40,8 @@ def in_memory_order(frame: Frame, stage: Stage) -> list[Loop]:
     origin = {loop.symbol: 0 for loop in stage.loops}
 
     def step(loop: Loop) -> int:
-        return abs(estimate(dims.substitute(offset, origin | {loop.symbol: 1}) - dims.substitute(offset, origin)))
+        moved = dims.substitute(offset, origin | {loop.symbol: 1}) - dims.substitute(offset, origin)
+        return abs(estimate(dims.substitute(moved, dict.fromkeys(dims.symbols(moved), _LARGE_SIZE))))
 
     return sorted(stage.parallel, key=step, reverse=True)
 
