@@ -140,6 +140,11 @@ class Expr:
     def __rmod__(self, other: Dim) -> Dim:
         return other - floordiv(other, self) * self
 
+    def __format__(self, spec: str) -> str:
+        """For a message: sums and products of named sizes as they are, and anything more involved as `?`."""
+        named = all(isinstance(atom, Symbol) and atom.high <= MAX_SIZE for monomial in self.terms for atom in monomial)
+        return repr(self) if named else "?"
+
     def __repr__(self) -> str:
         parts = [
             "*".join(([] if coefficient == 1 and monomial else [str(coefficient)]) + [repr(a) for a in monomial])
@@ -196,6 +201,10 @@ def symbols(*dims: Dim) -> frozenset[Symbol]:
                 )
             found = found | dim._symbols if found else dim._symbols
     return found
+
+
+def shown(shape: Iterable[Dim]) -> str:
+    return f"[{', '.join(map(format, shape))}]"
 
 
 def is_static(*dims: Dim) -> bool:

@@ -24,7 +24,7 @@ def _moves(compute: Callable[..., Any]) -> dict[str, Any]:
 
 def expect_sizes(shape: Sizes) -> None:
     for size in shape:
-        expect(dims.at_least(size, 0), f"a size in {list(shape)} is negative")
+        expect(dims.at_least(size, 0), f"a size in {dims.shown(shape)} is negative")
 
 
 def same_size(a: Dim, b: Dim, reason: str) -> Dim:
@@ -44,7 +44,7 @@ def reshape(x: Tensor, shape: Sizes) -> Tensor:
     if tuple(shape) == x.shape:
         return x
     expect_sizes([size for size in shape if size not in x.shape])
-    expect(dims.equal(x.size, dims.product(shape)), f"{list(x.shape)} cannot be reshaped to {list(shape)}")
+    expect(dims.equal(x.size, dims.product(shape)), f"{dims.shown(x.shape)} cannot be reshaped to {dims.shown(shape)}")
     return Tensor(x.dtype, shape)
 
 
@@ -59,7 +59,7 @@ def expand(x: Tensor, shape: Sizes) -> Tensor:
     """Broadcasts to exactly `shape`."""
     if tuple(shape) == x.shape:
         return x
-    reason = f"{list(x.shape)} cannot be expanded to {list(shape)}"
+    reason = f"{dims.shown(x.shape)} cannot be expanded to {dims.shown(shape)}"
     validate(len(shape) >= x.rank, reason)
     expect_sizes(shape)
     for size, wanted in zip(reversed(x.shape), reversed(shape)):

@@ -57,7 +57,7 @@ def broadcast_shapes(*shapes: Sequence[Dim]) -> Shape:
         for size in sizes:
             if size not in (1, result[-1]):
                 fits = dims.any_of(dims.equal(size, result[-1]), dims.equal(size, 1))
-                expect(fits, f"shapes {' and '.join(str(list(shape)) for shape in shapes)} do not broadcast")
+                expect(fits, f"shapes {' and '.join(dims.shown(shape) for shape in shapes)} do not broadcast")
     return tuple(result)
 
 

@@ -38,7 +38,7 @@ def window_count(
         if ceil_mode:
             # A last window that would start in the end padding is dropped.
             count -= dims.at_least((count - 1) * stride, size + begin)
-        expect(dims.at_least(count, 0), f"the window is larger than the padded input {list(x.shape)}")
+        expect(dims.at_least(count, 0), f"the window is larger than the padded input {dims.shown(x.shape)}")
         counts.append(count)
     return tuple(counts)
 

@@ -84,7 +84,7 @@ class Tensor:
         return [torch.builder().item(flat, position) for position in range(count)]
 
     def item(self) -> Dim:
-        validate(dims.equal(self.size, 1) != 0, f"expected one element, not {list(self.shape)}")
+        validate(dims.equal(self.size, 1) != 0, f"expected one element, not {dims.shown(self.shape)}")
         return self.reshape().dims()[0]
 
     def axis(self, axis: int, extra: int = 0) -> int:

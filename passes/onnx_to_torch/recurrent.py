@@ -79,7 +79,7 @@ class _Layer:
     @staticmethod
     def shaped(x: Tensor, name: str, *shape: Dim) -> Tensor:
         validate(x.rank == len(shape), f"{name} must have rank {len(shape)}")
-        torch.check(dims.all_of(*map(dims.equal, x.shape, shape)), f"{name} must have the shape {list(shape)}")
+        torch.check(dims.all_of(*map(dims.equal, x.shape, shape)), f"{name} must have the shape {dims.shown(shape)}")
         return x.reshape(*(own if isinstance(own, int) else size for own, size in zip(x.shape, shape)))
 
     def functions(self, direction: int) -> list[Activation]:

@@ -58,11 +58,21 @@ class LinalgBuilder(torch.TorchBuilder):
         if all(0 in result.shape for result in results):
             return tuple(empty(result.shape, result.dtype) for result in results)
         require(definition in LOWERINGS, "it has no lowering of its own; run torch-decompose first")
+        self._check_count(results[0].shape, [x.shape for x in definition.tensors(arguments)])
         lowering = LOWERINGS[definition]
         if "result" in lowering.__annotations__:
             arguments = arguments | {"result": results[0]}
         built = torch.as_tuple(lowering(**arguments))
         return tuple(_as_declared(*pair) for pair in zip(built, results, strict=True))
+
+    def _check_count(self, shape: Shape, operands: Sequence[Shape]) -> None:
+        """Sizes that come from data may be anything, and a product of them that wrapped would pass other checks."""
+        new = [size for size in shape if not any(size in operand for operand in operands)]
+        if any(symbol.high > dims.MAX_SIZE for symbol in dims.symbols(*new)):
+            count: Dim = 1
+            for size in shape:
+                self.check(dims.at_least(dims.MAX_SIZE // dims.maximum(count, 1), size), "the result is too large")
+                count *= size
 
     def literal(self, array: elements.Array) -> SSAValue:
         of_type = elements.tensor_type(self.element_type(array.dtype), array.shape)

@@ -162,3 +162,41 @@ def test_without_a_linker_a_library_is_refused_and_an_object_is_not(tmp_path, mo
     assert main(["compile", str(EXAMPLES / "scorer.onnxtxt"), "-o", str(tmp_path / "m.so")]) == 1
     assert "needs a linker" in capsys.readouterr().err and not list(tmp_path.iterdir())
     assert emit(EXAMPLES / "scorer.onnxtxt", tmp_path / "m.o").read_bytes().startswith(b"\x7fELF")
+
+
+EVERY_SCHEDULE = r"""
+#include <stdio.h>
+#include "layers.h"
+
+int main(void) {
+    static float x[2 * 3 * 13 * 10];
+    for (int i = 0; i < 2 * 3 * 13 * 10; i++) x[i] = i % 7 - 3;
+    layers_context *context = layers_create(2);
+    layers_inputs inputs = {{x, {2, 3, 13, 10}}};
+    layers_outputs out;
+    if (layers_run(context, &inputs, &out)) return 1;
+    fwrite(out.y.data, sizeof(float), out.y.shape[0] * out.y.shape[1] * out.y.shape[2], stdout);
+    fwrite(out.sums.data, sizeof(int32_t), out.sums.shape[0] * out.sums.shape[1], stdout);
+}
+"""
+
+
+@pytest.mark.parametrize("cpu", ["neon", "neon-dotprod"])
+def test_every_schedule_on_neon(tmp_path, cpu):
+    """Direct, Winograd and depthwise convolutions, attention, and a product of bytes."""
+    nodes = """
+        a = Conv<pads=[1, 1, 1, 1]>(x, u) b = Conv<pads=[1, 1, 1, 1]>(a, v) c = Conv<pads=[1, 1, 1, 1], group=32>(b, w)
+        t = Tanh(c) q = Reshape(t, flat) k = Transpose<perm=[0, 2, 1]>(q)
+        s = MatMul(k, q) p = Softmax(s) y = MatMul(p, k)
+        rows = Reshape(x, short) bytes = Cast<to=3>(rows) sums = MatMulInteger(bytes, z)"""
+    constants = {"u": noise(32, 3, 3, 3) / 9, "v": noise(32, 32, 3, 3) / 17, "w": noise(32, 1, 3, 3) / 3}
+    constants |= {"flat": np.array([0, 0, -1]), "short": np.array([-1, 20]), "z": noise(20, 9, dtype="i1") - 20}
+    feed = {"x": (np.arange(780, dtype=np.float32) % 7 - 3).reshape(2, 3, 13, 10)}
+    source = graph_model(nodes, feed, constants, outputs=["y", "sums"])
+    assert "@winograd" in str(unspool.lower(source, "loops", cpu=cpu))
+    (tmp_path / "main.c").write_text(EVERY_SCHEDULE)
+    compiled = emit(source, tmp_path / "layers.o", *ARM["flags"], "--cpu", cpu)
+    printed = run_c(ARM, tmp_path, tmp_path / "main.c", compiled)
+    y, sums = run_onnx_runtime(source, feed)
+    found = np.frombuffer(printed[: y.nbytes], np.float32), np.frombuffer(printed[y.nbytes :], np.int32)
+    assert_same(found, [y.ravel(), sums.ravel()], rtol=1e-3, atol=1e-4)
