@@ -26,6 +26,7 @@ from unspool.tolerance import difference
 
 ENGINES = [name for name in ("unspool", "onnxruntime", "openvino") if importlib.util.find_spec(name)]
 PEER = "onnxruntime"
+LONGEST_BAR = 1.25
 SETTLE_SECONDS = 0.15
 """Longer than any engine's idle threads spin."""
 
@@ -181,13 +182,15 @@ def plot(results: dict[str, dict[str, Figures]], threads: int, engines: list[str
     axes, others = figure.subplots(), [engine for engine in engines if engine != PEER]
     for at, engine in enumerate(others):
         lengths = [ratio(figures, engine) or np.nan for figures in results.values()]
-        bars = axes.barh(np.arange(len(results)) + 0.4 * at, lengths, 0.38, label=engine, color=["C0", "0.75"][at])
-        axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=8)
+        places, drawn = np.arange(len(results)) + 0.4 * at, np.minimum(lengths, LONGEST_BAR)
+        bars = axes.barh(places, drawn, 0.38, label=engine, color=["C0", "0.75"][at])
+        labels = [f"{length:.2f}" + " (cut off)" * (length > LONGEST_BAR) for length in lengths]
+        axes.bar_label(bars, labels, padding=2, fontsize=8)
     axes.axvline(1, color="black", linewidth=1, label=PEER)
     axes.set_yticks(np.arange(len(results)) + 0.2 * (len(others) - 1), list(results))
     axes.set_xlabel(f"time as a share of ONNX Runtime's, at {threads} threads (less is better)")
     axes.invert_yaxis()
-    axes.margins(x=0.1)
+    axes.margins(x=0.2)
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
     figure.savefig(path, dpi=100, metadata={"Software": None} if path.suffix == ".png" else None)
 
