@@ -4,7 +4,8 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
-from support.onnx_models import floats, model, one_node_test_per_op, run_in_onnxruntime
+from support.models import run_onnx_runtime
+from support.onnx_models import floats, model, one_node_test_per_op
 from unspool import exporter
 from unspool.dialects.errors import UnspoolError
 from unspool.exporter import export_onnx, rename, save_onnx
@@ -66,7 +67,7 @@ def test_outputs_that_are_inputs_constants_or_duplicates():
     proto, x = checked(parse_mlir(text, "test")), [3, 4]
     for condition, branch in ((True, [[5, 5], [5, 5]]), (False, [x, [1, 2]])):
         inputs = {"input_0": np.float32(x), "input_1": np.array(condition), "input_2": np.array(3)}
-        found = [array.tolist() for array in run_in_onnxruntime(proto, inputs)]
+        found = [array.tolist() for array in run_onnx_runtime(proto, inputs)]
         assert found == [x, [1, 2], [-3, -4], [-3, -4], *branch, [1, 2], x]
 
 
@@ -87,7 +88,7 @@ def test_text_of_onnx_mlir_with_mixed_versions_gets_one_opset():
     before, proto, x = print_mlir(module), checked(module), floats(3, 2, 4)
     assert print_mlir(module) == before
     assert [entry.version for entry in proto.opset_import] == [18]
-    mean, size = run_in_onnxruntime(proto, {"x": x})
+    mean, size = run_onnx_runtime(proto, {"x": x})
     np.testing.assert_allclose(mean, x.reshape(1, 3, 2, 2, 2).max(-1).mean(-1, keepdims=True), rtol=1e-6)
     assert size.tolist() == [3]
 
@@ -112,7 +113,7 @@ def test_rename():
     rename(module, {"a": "b", "b": "a", "y": "t"})
     proto = checked(module)
     assert proto.graph.output[0].name == "t"
-    assert run_in_onnxruntime(proto, {"b": np.float32([5]), "a": np.float32([2])})[0].tolist() == [-3]
+    assert run_onnx_runtime(proto, {"b": np.float32([5]), "a": np.float32([2])})[0].tolist() == [-3]
 
 
 def weighty(value):
@@ -122,7 +123,7 @@ def weighty(value):
 
 
 def weight_in(path):
-    return run_in_onnxruntime(path, {"x": np.zeros(2000, np.float32)})[0][-1]
+    return run_onnx_runtime(path, {"x": np.zeros(2000, np.float32)})[0][-1]
 
 
 def test_external_data_stays_external_even_in_place(tmp_path):

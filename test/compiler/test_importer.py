@@ -3,7 +3,8 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
-from support.onnx_models import floats, model, run_in_onnxruntime
+from support.models import run_onnx_runtime
+from support.onnx_models import floats, model
 from unspool.dialects import provenance, signature
 from unspool.dialects.errors import UnspoolError
 from unspool.dialects.onnx import ConstantOp, OnnxOp
@@ -57,7 +58,7 @@ def test_an_initializer_listed_as_an_input_is_a_constant_unless_kept():
     for keep, names in ((False, ["x"]), (True, ["x", "w", "b"]), (["b"], ["x", "b"])):
         module = import_onnx(proto, keep_inputs=keep)
         assert [port.name for port in signature.inputs(signature.main_function(module))] == names
-        assert run_in_onnxruntime(export_onnx(module), {"x": np.zeros(2, np.float32)})[0].tolist() == [4, 6]
+        assert run_onnx_runtime(export_onnx(module), {"x": np.zeros(2, np.float32)})[0].tolist() == [4, 6]
     with pytest.raises(UnspoolError, match="no input 'q'"):
         import_onnx(proto, keep_inputs=["q"])
 
@@ -85,9 +86,7 @@ def test_local_functions_are_inlined_with_their_attributes():
     assert [op.op_type for op in ops(module)] == ["LeakyRelu", "Clip"] * 4
     assert len({op.location for op in ops(module)}) == 8
     x = floats(5)
-    np.testing.assert_allclose(
-        run_in_onnxruntime(export_onnx(module), {"x": x})[0], np.where(x < 0, x * 0.075, x), 1e-6
-    )
+    np.testing.assert_allclose(run_onnx_runtime(export_onnx(module), {"x": x})[0], np.where(x < 0, x * 0.075, x), 1e-6)
 
 
 def test_fixing_a_named_size_fixes_it_everywhere():

@@ -4,7 +4,8 @@ import numpy as np
 import onnx
 import pytest
 
-from support.onnx_models import floats, model, run_in_onnxruntime
+from support.models import run_onnx_runtime
+from support.onnx_models import floats, model
 from unspool.dialects.errors import UnspoolError
 from unspool.dialects.onnx import raise_opset
 from unspool.exporter import export_onnx
@@ -25,7 +26,7 @@ def raised(proto):
     exported = export_onnx(module)
     onnx.checker.check_model(exported, full_check=True)
     assert [entry.version for entry in exported.opset_import] == [21]
-    return run_in_onnxruntime(exported, {"x": X})[0]
+    return run_onnx_runtime(exported, {"x": X})[0]
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def raised(proto):
 )
 def test_same_numbers(opset, nodes, constants):
     proto = model(graph(nodes, constants), opset)
-    np.testing.assert_allclose(raised(proto), run_in_onnxruntime(proto, {"x": X})[0], rtol=1e-5, atol=1e-5)
+    np.testing.assert_allclose(raised(proto), run_onnx_runtime(proto, {"x": X})[0], rtol=1e-5, atol=1e-5)
 
 
 # ONNX Runtime has no kernels for these.
