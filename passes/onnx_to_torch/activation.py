@@ -8,8 +8,8 @@ from unspool.dialects import dims, torch
 from unspool.dialects.elements import FLOAT16, FLOAT64, is_float
 from unspool.dialects.errors import validate
 from unspool.dialects.torch import Tensor
-from unspool.passes.onnx_to_torch.precision import in_full_precision, widened
 from unspool.passes.onnx_to_torch.registry import Node, lowers
+from unspool.passes.precision import in_full_precision, widened
 
 
 @lowers("Relu")

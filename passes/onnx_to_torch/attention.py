@@ -12,8 +12,8 @@ from unspool.dialects.errors import validate
 from unspool.dialects.torch import Tensor
 from unspool.passes.onnx_to_torch.activation import softmax_along
 from unspool.passes.onnx_to_torch.casts import dtype_from_code
-from unspool.passes.onnx_to_torch.precision import in_full_precision, widened
 from unspool.passes.onnx_to_torch.registry import Node, lowers
+from unspool.passes.precision import in_full_precision, widened
 
 
 def _split_heads(x: Tensor, heads: int | None) -> Tensor:

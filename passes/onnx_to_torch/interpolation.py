@@ -11,7 +11,7 @@ from unspool.dialects import dims, torch
 from unspool.dialects.dims import Dim
 from unspool.dialects.elements import BOOL, FLOAT32, FLOAT64, INT64, extremes, is_float
 from unspool.dialects.torch import Tensor
-from unspool.passes.onnx_to_torch.precision import widened
+from unspool.passes.precision import widened
 
 _FARTHEST = 2.0**52
 

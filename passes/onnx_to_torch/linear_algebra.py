@@ -12,8 +12,8 @@ from unspool.dialects.dims import Dim
 from unspool.dialects.elements import FLOAT64
 from unspool.dialects.errors import quoted, validate
 from unspool.dialects.torch import Step, Tensor
-from unspool.passes.onnx_to_torch.precision import in_full_precision
 from unspool.passes.onnx_to_torch.registry import lowers
+from unspool.passes.precision import in_full_precision
 
 _TERM = re.compile(r"([A-Za-z]*)(\.\.\.)?([A-Za-z]*)")
 

@@ -8,8 +8,8 @@ from unspool.dialects import dims, torch
 from unspool.dialects.errors import validate
 from unspool.dialects.torch import Ints, Tensor
 from unspool.passes.onnx_to_torch.casts import dtype_from_code
-from unspool.passes.onnx_to_torch.precision import in_full_precision, widened
 from unspool.passes.onnx_to_torch.registry import Node, lowers
+from unspool.passes.precision import in_full_precision, widened
 
 
 @lowers("BatchNormalization")

@@ -17,8 +17,8 @@ from unspool.dialects.onnx.bookkeeping import OUTPUTS, strings_in
 from unspool.dialects.torch import Ints, Sizes, Tensor
 from unspool.passes.onnx_to_torch.casts import dtype_from_code
 from unspool.passes.onnx_to_torch.containers import truth
-from unspool.passes.onnx_to_torch.precision import widened
 from unspool.passes.onnx_to_torch.registry import Node, lowers
+from unspool.passes.precision import widened
 from unspool.passes.scalars import computed_in
 
 # The constants of the SplitMix64 generator.

@@ -12,8 +12,8 @@ from unspool.dialects.errors import quoted, validate
 from unspool.dialects.torch import Step, Tensor
 from unspool.passes.onnx_to_torch import activation
 from unspool.passes.onnx_to_torch.indexing import check_every
-from unspool.passes.onnx_to_torch.precision import in_full_precision
 from unspool.passes.onnx_to_torch.registry import lowers
+from unspool.passes.precision import in_full_precision
 
 Activation = Callable[[Tensor], Tensor]
 Cell = Callable[..., list[Tensor]]

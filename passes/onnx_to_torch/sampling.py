@@ -22,9 +22,9 @@ from unspool.passes.onnx_to_torch.interpolation import (
     to_index,
     zero_padded,
 )
-from unspool.passes.onnx_to_torch.precision import in_full_precision, widened
 from unspool.passes.onnx_to_torch.registry import lowers
 from unspool.passes.onnx_to_torch.windows import window
+from unspool.passes.precision import in_full_precision, widened
 
 _RADII = {"nearest": 0, "linear": 1, "bilinear": 1, "cubic": 2, "bicubic": 2}
 _LARGEST_BIN = 1 << 16

@@ -9,8 +9,8 @@ from unspool.dialects.errors import validate
 from unspool.dialects.torch import Tensor
 from unspool.passes.onnx_to_torch.casts import dtype_from_code
 from unspool.passes.onnx_to_torch.fourier import Complex, transform
-from unspool.passes.onnx_to_torch.precision import in_full_precision
 from unspool.passes.onnx_to_torch.registry import lowers
+from unspool.passes.precision import in_full_precision
 
 
 def _fitted(x: Tensor, axis: int, length: Dim) -> Tensor:

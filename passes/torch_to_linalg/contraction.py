@@ -10,9 +10,10 @@ from unspool.dialects.dims import Shape
 from unspool.dialects.elements import DType
 from unspool.dialects.errors import require
 from unspool.dialects.torch import Ints, Sizes, Tensor
+from unspool.passes.precision import widened
 from unspool.passes.scalars import Scalar, computed_in
 from unspool.passes.torch_to_linalg.pooling import pad_spatial, window_indices
-from unspool.passes.torch_to_linalg.structured import accumulate, lowers, read, read_broadcast, widened
+from unspool.passes.torch_to_linalg.structured import accumulate, lowers, read, read_broadcast
 
 
 def _contract(shape: Shape, window: Shape, dtype: DType, factors: Callable[..., tuple[Scalar, Scalar]]) -> Tensor:

@@ -10,9 +10,10 @@ from unspool.dialects.builder import current
 from unspool.dialects.dims import Shape
 from unspool.dialects.elements import BOOL
 from unspool.dialects.torch import Tensor
+from unspool.passes.precision import widened
 from unspool.passes.scalars import Scalar
 from unspool.passes.torch_to_linalg.movement import checked_indices, from_the_front
-from unspool.passes.torch_to_linalg.structured import extract, fold_over, insert, lowers, widened
+from unspool.passes.torch_to_linalg.structured import extract, fold_over, insert, lowers
 
 
 def _log_add_exp(a: Scalar, b: Scalar) -> Scalar:

@@ -9,6 +9,7 @@ from unspool.dialects import dims, torch
 from unspool.dialects.dims import Dim, Shape
 from unspool.dialects.elements import INT64, extremes, is_float
 from unspool.dialects.torch import Ints, Sizes, Tensor
+from unspool.passes.precision import widened
 from unspool.passes.scalars import Scalar
 from unspool.passes.torch_to_linalg.structured import (
     accumulate,
@@ -19,7 +20,6 @@ from unspool.passes.torch_to_linalg.structured import (
     insert,
     lowers,
     read,
-    widened,
 )
 
 

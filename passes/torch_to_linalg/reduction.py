@@ -10,8 +10,9 @@ from unspool.dialects import dims, torch
 from unspool.dialects.dims import Shape
 from unspool.dialects.elements import DType, extremes
 from unspool.dialects.torch import Ints, Tensor
+from unspool.passes.precision import widened
 from unspool.passes.scalars import Scalar
-from unspool.passes.torch_to_linalg.structured import accumulate, lowers, read, widened
+from unspool.passes.torch_to_linalg.structured import accumulate, lowers, read
 
 
 def split_axes(x: Tensor, axes: Ints) -> tuple[Shape, Shape, Callable[[Shape, Shape], Shape]]:

@@ -13,6 +13,7 @@ from unspool.dialects.builder import current
 from unspool.dialects.dims import Dim, Shape
 from unspool.dialects.elements import BOOL, INT32, INT64, UINT8, UINT64, extremes, is_float, is_unsigned
 from unspool.dialects.torch import Sizes, Tensor
+from unspool.passes.precision import widened
 from unspool.passes.scalars import Scalar
 from unspool.passes.torch_to_linalg.structured import (
     empty,
@@ -23,7 +24,6 @@ from unspool.passes.torch_to_linalg.structured import (
     lowers,
     read,
     tabulate,
-    widened,
 )
 
 Entry = Sequence[Scalar]

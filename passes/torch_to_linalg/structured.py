@@ -282,10 +282,6 @@ def elementwise(function: Callable[..., Scalar], *operands: Tensor) -> Tensor:
     return tabulate(shape, element)
 
 
-def widened(x: Tensor) -> Tensor:
-    return x.to(computed_in(x.dtype))
-
-
 def check_all(holds: Callable[..., Scalar], x: Tensor, reason: str) -> None:
     """Fail at run time, with `reason`, unless `holds` for every element of `x`."""
     (verdict,) = accumulate((), x.shape, [Scalar.of(True, BOOL)], lambda _, at, so_far: so_far & holds(read(x, at)))
