@@ -12,7 +12,7 @@ from xdsl.ir import BlockArgument, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
 from unspool.dialects import dims, elements
-from unspool.dialects.dims import Shape
+from unspool.dialects.dims import Dim, Shape
 from unspool.dialects.elements import FLOAT32, FLOAT64, INT32, DType
 from unspool.passes.analysis import yielded
 from unspool.passes.nests import Nest
@@ -98,6 +98,14 @@ def _starts_at_zero(nest: Nest) -> bool:
     return isinstance(start, arith.ConstantOp) and start.value.value.data == 0  # type: ignore[union-attr]
 
 
+def _is_read_whole(stage: Stage, weights: SSAValue, indices: Shape) -> bool:
+    """Whether each axis is run through by a loop of its own. A lone window may leave part of an image unread."""
+    sizes: dict[Dim, Dim] = {0: 1, **{loop.index: loop.size for loop in stage.loops}}
+    moving = [index for index in indices if index != 0]
+    covered = tuple(map(sizes.get, indices)) == stage.kernel.indexing.shape(weights)
+    return covered and len(set(moving)) == len(moving)
+
+
 def product_of(stage: Stage, packed: bool = False) -> Product | None:
     """The stage as a matrix product, if register tiles would pay; with `packed`, only once its weights are packed."""
     nest = stage.reduction
@@ -117,8 +125,7 @@ def product_of(stage: Stage, packed: bool = False) -> Product | None:
         if packed:
             usable = panel_width(product) is not None
         else:
-            plain = [index for index in own if index != 0]
-            usable = len(plain) == len(varying) and all(isinstance(dims.as_atom(i), dims.Symbol) for i in plain)
+            usable = _is_read_whole(stage, product.tensor(weights), own)
             usable &= constant or estimate(dims.product(loop.size for loop in rows)) >= _FEWEST_ROWS_TO_PACK
         if usable:
             choices.append((not constant, len(choices), product))

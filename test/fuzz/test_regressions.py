@@ -32,3 +32,9 @@ def test_a_branch_that_reorders_its_result_keeps_the_type_of_the_other(condition
 
 def test_an_empty_operand_that_fits_counts_along_the_axis_of_a_concat():
     check("y = Concat<axis=1>(x, k, x)", {"x": noise(0, 2)}, {"k": noise(0, 4)}, symbolic=True)
+
+
+@pytest.mark.parametrize("cpu", PRESETS)
+def test_an_image_larger_than_its_one_window_is_not_packed_as_weights(cpu):
+    feed = {"x": noise(5, 16, 1, 2), "w": noise(24, 16, 3, 3)}
+    check("y = Conv<pads=[1, 1, 2, 0], strides=[2, 2]>(x, w)", feed, cpu=cpu)
