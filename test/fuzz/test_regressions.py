@@ -36,5 +36,5 @@ def test_an_empty_operand_that_fits_counts_along_the_axis_of_a_concat():
 
 @pytest.mark.parametrize("cpu", PRESETS)
 def test_an_image_larger_than_its_one_window_is_not_packed_as_weights(cpu):
-    feed = {"x": noise(5, 16, 1, 2), "w": noise(24, 16, 3, 3)}
+    feed = {"x": noise(3, 16, 1, 2), "w": noise(24, 16, 3, 3)}
     check("y = Conv<pads=[1, 1, 2, 0], strides=[2, 2]>(x, w)", feed, cpu=cpu)
