@@ -129,10 +129,13 @@ def iree_seconds(case: Case, folder: Path) -> float | None:
     tools, text = Path(sys.executable).parent, folder / "iree.mlir"
     flags = ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"]
     flags += ["--iree-llvmcpu-target-cpu=host", "--iree-opt-level=O3"]
+    flags += ["--iree-llvmcpu-fail-on-out-of-bounds-stack-allocation=false"]
+    # IREE does not know the forms of early opsets, so its importer has to convert them.
+    opset = max(17, *(found.version for found in onnx.load(case.model, load_external_data=False).opset_import))
     start = time.perf_counter()
     try:
         for command in (
-            [tools / "iree-import-onnx", case.model, "--opset-version", "20", "-o", text],
+            [tools / "iree-import-onnx", case.model, "--opset-version", str(opset), "-o", text],
             [tools / "iree-compile", text, *flags, "-o", folder / "iree.vmfb"],
         ):
             subprocess.run(command, check=True, capture_output=True)
