@@ -22,6 +22,9 @@ from unspool.passes.torch_to_linalg.structured import (
     read,
 )
 
+_MOST_TAPS_TO_KEEP = 16
+"""A window up to this long keeps its constant size on an input of unknown size, so that its loop can be unrolled."""
+
 
 def pad_spatial(x: Tensor, pads: Sizes, fill: Any) -> Tensor:
     count = len(pads) // 2
@@ -32,8 +35,17 @@ def window_indices(position: Shape, tap: Shape, strides: Ints, dilations: Ints) 
     return [i * stride + k * dilation for i, k, stride, dilation in zip(position, tap, strides, dilations)]
 
 
+def _taps_in_reach(x: Tensor, kernel: Ints, pads: Sizes, dilations: Ints) -> list[Dim]:
+    """`kernel` without the taps that are past the input even in the first window: some global pools are so spelled."""
+    reach = [dims.ceildiv(size + begin, dilation) for size, begin, dilation in zip(x.shape[2:], pads, dilations)]
+    return [
+        dims.clamp(most, 1, taps) if isinstance(most, int) or taps > _MOST_TAPS_TO_KEEP else taps
+        for taps, most in zip(kernel, reach)
+    ]
+
+
 def _windows(
-    x: Tensor, kernel: Ints, strides: Ints, pads: Sizes, dilations: Ints, result: Tensor, fill: Any
+    x: Tensor, kernel: Sizes, strides: Ints, pads: Sizes, dilations: Ints, result: Tensor, fill: Any
 ) -> tuple[Tensor, Callable[[Shape, Shape], list[Dim]]]:
     """`x` padded so that every window is inside, `ceil_mode`'s too, and where in it each tap of a window is."""
     last = window_indices(tuple(n - 1 for n in result.shape[2:]), tuple(k - 1 for k in kernel), strides, dilations)
@@ -47,9 +59,10 @@ def _pool(definition: Any, combine: Callable[[Scalar, Scalar], Scalar], identity
     def lowering(
         x: Tensor, kernel: Ints, strides: Ints, pads: Sizes, dilations: Ints, ceil_mode: bool, result: Tensor
     ) -> Tensor:
-        x, where = _windows(widened(x), kernel, strides, pads, dilations, result, identity(x))
+        taps = _taps_in_reach(x, kernel, pads, dilations)
+        x, where = _windows(widened(x), taps, strides, pads, dilations, result, identity(x))
         start = [Scalar.of(identity(x), x.dtype)]
-        (y,) = accumulate(result.shape, kernel, start, lambda at, tap, so_far: combine(so_far, read(x, where(at, tap))))
+        (y,) = accumulate(result.shape, taps, start, lambda at, tap, so_far: combine(so_far, read(x, where(at, tap))))
         return y.to(result.dtype)
 
 
@@ -70,8 +83,8 @@ def max_pool_with_indices(
     result: Tensor,
 ) -> tuple[Tensor, Tensor]:
     least, plane, order = extremes(x.dtype)[0], x.shape[2:], -1 if column_major else 1
-    wide = widened(x)
-    padded, where = _windows(wide, kernel, strides, pads, dilations, result, least)
+    wide, taps = widened(x), _taps_in_reach(x, kernel, pads, dilations)
+    padded, where = _windows(wide, taps, strides, pads, dilations, result, least)
 
     def step(at: Shape, tap: Shape, best: Scalar, best_index: Scalar) -> tuple[Scalar, Scalar]:
         element = read(padded, where(at, tap))
@@ -88,7 +101,7 @@ def max_pool_with_indices(
                 better &= (Scalar.of(coordinate, INT64) >= 0) & (Scalar.of(coordinate, INT64) < size)
         return better.where(element, best), better.where(index, best_index)
 
-    values, indices = accumulate(result.shape, kernel, [Scalar.of(least, wide.dtype), Scalar.of(-1, INT64)], step)
+    values, indices = accumulate(result.shape, taps, [Scalar.of(least, wide.dtype), Scalar.of(-1, INT64)], step)
     return values.to(x.dtype), indices
 
 

@@ -69,6 +69,13 @@ def test_summing_pools(op_type, draw):
     check_node(op_type, [noise(2, 3, *draw.ints(rank, 7, 10))], attributes, opset=19, symbolic=draw.symbolic)
 
 
+@pytest.mark.parametrize("symbolic", [False, True])
+@pytest.mark.parametrize(("op_type", "reduce"), [("AveragePool", np.mean), ("MaxPool", np.max)])
+def test_a_window_far_larger_than_the_input_pools_all_of_it(op_type, reduce, symbolic):
+    x, attributes = noise(2, 3, 7, 5), {"kernel_shape": [1280, 1280], "strides": [1280, 1280], "ceil_mode": 1}
+    check_node(op_type, [x], attributes, symbolic=symbolic, expected=[reduce(x, (2, 3), keepdims=True)])
+
+
 def test_global_lp_pool():
     x = noise(2, 3, 5, 7)
     expected = [(np.abs(x) ** 3).sum((2, 3), keepdims=True) ** (1 / 3)]

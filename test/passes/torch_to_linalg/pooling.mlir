@@ -31,3 +31,12 @@ func.func @ceil_mode_pads_the_overhang(%x: tensor<1x2x5xf32>) -> (tensor<1x2x3xf
   %p, %i = torch.max_pool_with_indices %x kernel [2] strides [2] pads [0, 0] dilations [1] ceil_mode : (tensor<1x2x5xf32>) -> (tensor<1x2x3xf32>, tensor<1x2x3xi64>)
   return %p, %i : tensor<1x2x3xf32>, tensor<1x2x3xi64>
 }
+
+// CHECK-LABEL: @taps_that_never_reach_the_input_are_dropped
+// CHECK-NOT: tensor.pad
+// CHECK:     tensor.empty() : tensor<7xf32>
+// CHECK:     return
+func.func @taps_that_never_reach_the_input_are_dropped(%x: tensor<1x2x7xf32>) -> tensor<1x2x1xf32> {
+  %y = torch.sum_pool %x kernel [1280] strides [1280] pads [0, 0] dilations [1] ceil_mode : (tensor<1x2x7xf32>) -> tensor<1x2x1xf32>
+  return %y : tensor<1x2x1xf32>
+}
