@@ -17,6 +17,7 @@ from unspool.dialects.errors import require
 _NARROWEST = 4
 """The 32-bit lanes of the narrowest register that has such an instruction."""
 _PMADDWD = {4: "sse2.pmadd.wd", 8: "avx2.pmadd.wd", 16: "avx512.pmaddw.d.512"}
+_PMADDUBSW = {4: "ssse3.pmadd.ub.sw.128", 8: "avx2.pmadd.ub.sw", 16: "avx512.pmaddubs.w.512"}
 
 
 class _Factor(NamedTuple):
@@ -57,13 +58,23 @@ def _quads_as_pairs(f: Function, kind: Type, total: str, a: _Factor, b: _Factor)
     return total
 
 
+def _quads_in_words(f: Function, kind: Type, total: str, a: _Factor, b: _Factor) -> str:
+    """Exact only where each pair of products fits a word."""
+    a, b = (b, a) if a.signed else (a, b)
+    words = shaped("i16", 2 * kind.lanes)
+    sums = f.let(f"call {words} @llvm.x86.{_PMADDUBSW[kind.lanes]}({a.kind} {a.value}, {b.kind} {b.value})")
+    return _pairs(f, kind, total, _Factor(sums, words, True), _Factor(words.splat(1), words, True))
+
+
 def _quads(intrinsic: str, f: Function, kind: Type, total: str, a: _Factor, b: _Factor) -> str:
     a, b = (b, a) if a.signed else (a, b)
     name = intrinsic.format(bits=32 * kind.lanes)
     return f.let(f"call {kind} @llvm.{name}({kind} {total}, {a.kind} {a.value}, {b.kind} {b.value})")
 
 
-def _instruction(f: Function, group: int, a: _Factor, b: _Factor) -> tuple[Callable[..., str], int] | None:
+def _instruction(
+    f: Function, group: int, a: _Factor, b: _Factor, pairs_fit: bool
+) -> tuple[Callable[..., str], int] | None:
     """What computes one register of the result, and the most lanes that it takes."""
     target, form = f.target, (group, a.kind.bits, b.kind.bits)
     if target.triple.startswith("x86_64"):
@@ -72,6 +83,8 @@ def _instruction(f: Function, group: int, a: _Factor, b: _Factor) -> tuple[Calla
             return _pairs, widest
         if form == (4, 8, 8) and a.signed != b.signed and (target.has("avx512vnni") or target.has("avxvnni")):
             return partial(_quads, "x86.avx512.vpdpbusd.{bits}"), widest if target.has("avx512vnni") else 8
+        if form == (4, 8, 8) and a.signed != b.signed and pairs_fit and target.has("avx2"):
+            return _quads_in_words, widest
         if form == (4, 8, 8):
             return _quads_as_pairs, widest
     if target.has("dotprod") and form == (4, 8, 8) and a.signed == b.signed:
@@ -102,7 +115,12 @@ def contract(f: Function, op: Any) -> str:
     require(kind.element == wide.element == "i32" and wide == f.type(op.rhs), "only i32 can be contracted")
     group = wide.lanes // kind.lanes
     a, b = _factor(f, op.lhs), _factor(f, op.rhs)
-    if a and b and kind.lanes % _NARROWEST == 0 and (found := _instruction(f, group, a, b)):
+    if (
+        a
+        and b
+        and kind.lanes % _NARROWEST == 0
+        and (found := _instruction(f, group, a, b, op.PAIRS_FIT in op.attributes))
+    ):
         step, widest = found
         return _by_register(f, kind, total, [a, b], step, min(widest, kind.lanes & -kind.lanes))
     products = f.let(f"mul {f.typed(op.lhs)}, {f.values[op.rhs]}")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Self, cast
+from typing import Any, ClassVar, Self, cast
 
 from xdsl.dialects import arith, memref, vector
 from xdsl.dialects.builtin import (
@@ -107,6 +107,8 @@ class ContractOp(IRDLOperation):
     """`iterator_types` holds the strings "parallel" and "reduction", as upstream's custom syntax does."""
 
     name = "vector.contract"
+    PAIRS_FIT: ClassVar[str] = "unspool.pairs_fit_i16"
+    """A unit attribute: no sum of two adjacent products leaves the range of i16."""
 
     lhs = operand_def(VectorType)
     rhs = operand_def(VectorType)
@@ -123,7 +125,7 @@ class ContractOp(IRDLOperation):
             raise VerifyException("expected three indexing maps and at least one reduction")
 
     def print(self, printer: Printer) -> None:
-        printer.print_op_attributes(self.properties)
+        printer.print_op_attributes(self.properties | self.attributes)
         printer.print_string(" ")
         printer.print_list(self.operands, printer.print_ssa_value)
         printer.print_string(f" : {self.lhs.type}, {self.rhs.type} into {self.acc.type}")
@@ -139,7 +141,8 @@ class ContractOp(IRDLOperation):
         parser.parse_keyword("into")
         result = parser.parse_type()
         resolved = parser.resolve_operands(operands, [*types, result], parser.pos)
-        return cls.create(operands=resolved, result_types=[result], properties=properties)
+        attributes = {name: properties.pop(name) for name in list(properties) if "." in name}
+        return cls.create(operands=resolved, result_types=[result], properties=properties, attributes=attributes)
 
 
 @irdl_op_definition

@@ -53,11 +53,12 @@ class Blocking:
         if tile.columns != width or not _has_usable_runs(frame, stage.reads[0], depth[-1], group):
             return None
         stage, rows = stage.flattened(_rows_to_flatten(frame, stage, product, tile))
+        types = product.data.dtype, product.weights.dtype, product.accumulates_in
         return Blocking(
             frame,
             stage,
             weights.bound({loop.symbol: 0 for loop in product.stage.window}),
-            Multiplier(tile, product.data.dtype, product.weights.dtype, product.accumulates_in, group),
+            Multiplier(tile, *types, group, product.pairs_fit),
             [loop for loop in loop_order.in_memory_order(frame, stage) if loop not in (rows, product.column)],
             rows,
             product.column,

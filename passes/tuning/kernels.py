@@ -285,6 +285,15 @@ def constant_array(value: SSAValue) -> elements.Array | None:
     return elements.array_of(op.value) if is_dense else None  # type: ignore[union-attr]
 
 
+def has_seven_bits(value: SSAValue) -> bool:
+    """Whether it is a constant of signed bytes from -64 to 64.
+
+    Quantisers offer such weights, because x86 without VNNI has a fast product that saturates with larger ones.
+    """
+    array = constant_array(value)
+    return array is not None and array.dtype == elements.INT8 and bool(((array >= -64) & (array <= 64)).all())
+
+
 def regions_in(root: Operation) -> Iterator[scf.ExecuteRegionOp]:
     """The outermost `scf.execute_region`s, in order. The one that was just given may be replaced."""
     for region in root.regions:

@@ -20,7 +20,7 @@ from unspool.passes.torch_to_linalg.structured import LinalgBuilder
 from unspool.passes.tuning.buffers import Buffer, allocate, flattened
 from unspool.passes.tuning.evaluation import Frame
 from unspool.passes.tuning.indexing import Indexing, is_tensor
-from unspool.passes.tuning.kernels import captured, constant_array
+from unspool.passes.tuning.kernels import captured, constant_array, has_seven_bits
 
 KIND = "unspool.kind"
 
@@ -109,7 +109,7 @@ def _structure(
 ) -> Hashable:
     """Everything about a region that its code depends on."""
     numbers = {value: number for number, value in enumerate(given)}
-    parts: list[Hashable] = [(value.type, constant_array(value) is None) for value in given]
+    parts: list[Hashable] = [(value.type, constant_array(value) is None, has_seven_bits(value)) for value in given]
     for inner in op.walk():
         operands = tuple(("known", known[v]) if v in known else numbers.get(v) for v in inner.operands)
         parts.append((inner.name, tuple(inner.properties.items()), operands, tuple(inner.result_types)))

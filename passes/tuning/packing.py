@@ -86,7 +86,8 @@ class _Packer:
         if depth[-1].symbol in dims.symbols(*data.guards):
             return
         if product.weights.dtype.itemsize == 1:
-            group = depth_group(self.target, product.data.dtype, product.weights.dtype, depth[-1].size) if is_run else 1
+            types = product.data.dtype, product.weights.dtype
+            group = depth_group(self.target, *types, depth[-1].size, product.pairs_fit) if is_run else 1
         loops = [*product.batch, *depth, column]
         packed = self._pack_tensor(kernel, product, loops, tile.columns, group)
         *outer, last, n = (AffineDimExpr(product.stage.point.index(loop.index)) for loop in loops)

@@ -17,7 +17,7 @@ from unspool.dialects.elements import FLOAT32, FLOAT64, INT32, DType
 from unspool.passes.analysis import yielded
 from unspool.passes.nests import Nest
 from unspool.passes.tuning.indexing import is_tensor
-from unspool.passes.tuning.kernels import Loop, Stage, constant_array, estimate
+from unspool.passes.tuning.kernels import Loop, Stage, constant_array, estimate, has_seven_bits
 
 _FEWEST_CHANNELS_PER_TAP = 16
 """With fewer, testing whether a tap is in the padding costs more than a padded copy of the input."""
@@ -84,6 +84,11 @@ class Product:
     @property
     def accumulates_in(self) -> DType:
         return elements.dtype_of(self.nest.outputs[0].type)
+
+    @property
+    def pairs_fit(self) -> bool:
+        """Whether it multiplies bytes, and any two of its products sum to a 16-bit integer."""
+        return self.weights.dtype == elements.INT8 and has_seven_bits(self.tensor(self.weights))
 
     def tensor(self, factor: Factor) -> SSAValue:
         return self.nest.inputs[factor.operand]

@@ -7,7 +7,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from xdsl.dialects import arith, vector
-from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, DenseArrayBase, StringAttr, VectorType, i16, i32, i64
+from xdsl.dialects.builtin import (
+    AffineMapAttr,
+    ArrayAttr,
+    DenseArrayBase,
+    StringAttr,
+    UnitAttr,
+    VectorType,
+    i16,
+    i32,
+    i64,
+)
 from xdsl.ir import SSAValue
 from xdsl.ir.affine import AffineMap
 
@@ -29,12 +39,12 @@ _SUMS_IN_FLIGHT = 8
 """Two multiply-add units with a latency of four cycles need this many independent sums."""
 
 
-def depth_group(target: Target, data: DType, weights: DType, depth: Dim) -> int:
-    """How many consecutive products of 8-bit integers one instruction sums into each lane."""
+def depth_group(target: Target, data: DType, weights: DType, depth: Dim, pairs_fit: bool) -> int:
+    """How many consecutive products of 8-bit integers are summed into each lane at once."""
     if data.itemsize > 1:
         return 1
-    has_vnni = target.has("avx512vnni") or target.has("avxvnni")
-    in_bytes = (has_vnni and {data, weights} == {UINT8, INT8}) or (target.has("dotprod") and data == weights)
+    mixes_signs = target.has("avx512vnni") or target.has("avxvnni") or (pairs_fit and target.has("avx2"))
+    in_bytes = (mixes_signs and {data, weights} == {UINT8, INT8}) or (target.has("dotprod") and data == weights)
     return next(group for group in ((4, 2, 1) if in_bytes else (2, 1)) if depth % group == 0)
 
 
@@ -99,6 +109,7 @@ class Multiplier:
     weights: DType
     sums: DType
     group: int = 1
+    pairs_fit: bool = False
 
     def zeros(self, height: int) -> list[SSAValue]:
         of_type = elements.vector_type(elements.storage_type(self.sums), self.tile.lanes)
@@ -185,7 +196,10 @@ class Multiplier:
     def _multiply_add(self, a: SSAValue, b: SSAValue, so_far: SSAValue) -> SSAValue:
         if self.group == 1:
             return Scalar(a).fma(Scalar(b), Scalar(so_far)).value
-        return current().value(ContractOp, (a, b, so_far), so_far.type, **_DOT_IN_EACH_LANE)
+        op = current().emit(ContractOp, (a, b, so_far), so_far.type, **_DOT_IN_EACH_LANE)
+        if self.pairs_fit:
+            op.attributes[ContractOp.PAIRS_FIT] = UnitAttr()
+        return op.results[0]
 
 
 _DOT_IN_EACH_LANE = {

@@ -76,7 +76,7 @@ def test_shuffle_and_insert():
     assert executable(elementwise(body, ["i32"], "i32", 4))([np.arange(4, dtype=np.int32)])[0].tolist() == [3, 2, 0, 9]
 
 
-def dot_product(left, right, lanes):
+def dot_product(left, right, lanes, promise=""):
     group = 4 // np.dtype(left).itemsize
     element, lines = f"i{32 // group}", []
     flat, narrow, wide = f"vector<{lanes * group}x{element}>", f"{lanes}x{group}x{element}", f"{lanes}x{group}xi32"
@@ -87,7 +87,8 @@ def dot_product(left, right, lanes):
             f"%e{k} = arith.ext{'u' if dtype[0] == 'u' else 's'}i %s{k} : vector<{narrow}> to vector<{wide}>",
         ]
     maps = "affine_map<(l, k) -> (l, k)>, affine_map<(l, k) -> (l, k)>, affine_map<(l, k) -> (l)>"
-    lines.append(f"""%y = vector.contract {{indexing_maps = [{maps}], iterator_types = ["parallel", "reduction"]}}
+    lines.append(f"""%y = vector.contract {{{promise}
+                     indexing_maps = [{maps}], iterator_types = ["parallel", "reduction"]}}
                      %e0, %e1, %x2 : vector<{wide}>, vector<{wide}> into T(i32)""")
     return elementwise("\n".join(lines), ["i32"] * 3, "i32", lanes)
 
@@ -121,6 +122,11 @@ def test_dot_products_are_exact(left, right, cpu, lanes):
 def test_dot_products_use_the_targets_instruction(cpu, left, right, instructions):
     text = assembly(dot_product(left, right, 16), cpu)
     assert any(instruction in text for instruction in instructions)
+
+
+def test_the_saturating_product_needs_a_promise():
+    assert "pmaddubsw" not in assembly(dot_product("uint8", "int8", 16), "avx2")
+    assert "pmaddubsw" in assembly(dot_product("uint8", "int8", 16, "unspool.pairs_fit_i16,"), "avx2")
 
 
 def test_relu_is_one_instruction_on_the_widest_registers():

@@ -28,7 +28,16 @@ func.func @other_weights_are_packed_by_a_kernel(%x: tensor<?x20xf32>, %w: tensor
 // AVX2:   tensor<8x10x16x2xi8>
 // AVX512: tensor<2x5x64x4xi8>
 func.func @bytes_are_grouped_for_the_dot_product(%x: tensor<?x20xui8>) -> tensor<?x128xi32> {
-  %w = torch.constant dense<1> : tensor<20x128xi8>
+  %w = torch.constant dense<65> : tensor<20x128xi8>
+  %y = torch.matmul %x, %w dtype i32 : (tensor<?x20xui8>, tensor<20x128xi8>) -> tensor<?x128xi32>
+  return %y : tensor<?x128xi32>
+}
+
+// CHECK-LABEL: @seven_bit_weights_are_grouped_by_four_without_vnni_too
+// AVX2:   tensor<8x5x16x4xi8>
+// AVX512: tensor<2x5x64x4xi8>
+func.func @seven_bit_weights_are_grouped_by_four_without_vnni_too(%x: tensor<?x20xui8>) -> tensor<?x128xi32> {
+  %w = torch.constant dense<-64> : tensor<20x128xi8>
   %y = torch.matmul %x, %w dtype i32 : (tensor<?x20xui8>, tensor<20x128xi8>) -> tensor<?x128xi32>
   return %y : tensor<?x128xi32>
 }
