@@ -18,6 +18,8 @@ from unspool.dialects.elements import DType, dtype_of
 from unspool.dialects.errors import UnspoolError
 
 NAME, DIM_PARAMS, TYPE = "onnx.name", "onnx.dim_params", "onnx.type"
+ENTROPY = "unspool.entropy"
+"""A private function `() -> i64`. The code generator makes it return a new random number each time."""
 
 
 @dataclass(frozen=True)

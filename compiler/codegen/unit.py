@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects import func, memref
-from xdsl.dialects.builtin import MemRefType, ModuleOp
+from xdsl.dialects.builtin import MemRefType, ModuleOp, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from unspool.codegen import (  # noqa: F401  (they fill the table of emitters)
@@ -29,7 +29,7 @@ from unspool.dialects import signature
 from unspool.dialects.elements import Array, array_of
 from unspool.dialects.errors import Refusal, UnspoolError, quoted, require
 from unspool.passes.target import target_of
-from unspool.runtime.program import aligned
+from unspool.runtime.program import Status, aligned
 
 
 class Unit:
@@ -92,12 +92,20 @@ class Unit:
         names = [f.fresh("%argument") for _ in types]
         f.bind(block.args, names, distinct=True)
         parameters = [f"{kind} {'noalias ' if kind == 'ptr' else ''}{name}" for kind, name in zip(types, names)]
-        for part in f.typed_parts(f.emit_block(block).operands):
+        is_entropy = op.sym_name.data == signature.ENTROPY and op.function_type.outputs.data == (i64,)
+        for part in [_entropy(f)] if is_entropy else f.typed_parts(f.emit_block(block).operands):
             parameters.append(f"ptr {f.fresh('%result')}")
             f.do(f"store {part}, {parameters[-1]}")
         if not f.can_fail:
             self.infallible.add(f.symbol)
         return f.finish(parameters)
+
+
+def _entropy(f: Function) -> str:
+    word = f.on_entry("alloca i64")
+    failed = f.let(f"icmp ne i32 {f.call('i32', 'getentropy', f'ptr {word}', 'i64 8')}, 0")
+    f.fail_if(failed, f.message(Status.CHECK_FAILED, "the system has no random numbers to give; set a seed"))
+    return f"i64 {f.let(f'load i64, ptr {word}')}"
 
 
 def assemble(definitions: Sequence[Definition], linked: Sequence[str] = ()) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from unspool.dialects import dims
 from unspool.dialects.dims import Dim
-from unspool.dialects.elements import INT64, Array, is_integer
+from unspool.dialects.elements import INT64, UINT64, Array, is_integer
 from unspool.dialects.errors import validate
 from unspool.dialects.torch.building import expect
 from unspool.dialects.torch.definition import Ints, Sizes, operation
@@ -145,6 +145,12 @@ def arange(shape: Sizes, axis: int = 0) -> Tensor:
     validate_axes([axis], len(shape))
     expect_sizes(shape)
     return Tensor(INT64, shape)
+
+
+@operation()
+def entropy() -> Tensor:
+    """A ui64 of rank 0 that is drawn anew in each call of the model. Two of these ops may give the same number."""
+    return Tensor(UINT64, ())
 
 
 def _indexed(x: Array, indices: Sequence[Array], axis: int) -> Array | None:

@@ -1,6 +1,6 @@
 """Random ops and Dropout. A draw is a hash of the seed, the enclosing iterations and the element's position.
 
-So there is no state: every call of a model draws the same numbers, whatever the number of threads.
+So there is no state, and the number of threads does not matter. A node without a seed gets a new one in each call.
 """
 
 from __future__ import annotations
@@ -38,6 +38,8 @@ def _uniform(shape: Sizes, dtype: DType, seed: float | None, node: Node, stream:
     names = provenance.origins(node.op.location), strings_in(node.op.attributes.get(OUTPUTS))
     digest = hashlib.sha256(repr((names if seed is None else float(seed), stream)).encode()).digest()
     key = torch.constant(np.uint64(int.from_bytes(digest[:8], "little")))
+    if seed is None:
+        key = key ^ torch.entropy()
     for index in torch.enclosing_iterations():
         key = _drawn(key, torch.sizes(index))
     bits = _drawn(key, torch.arange([dims.product(shape)]))

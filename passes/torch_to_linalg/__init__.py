@@ -19,6 +19,7 @@ from unspool.dialects import dims, elements, provenance, signature, torch
 from unspool.dialects.errors import Diagnostic, Refusal, quoted
 from unspool.dialects.torch import Tensor
 from unspool.passes.conversion import Conversion, functions, rejection, stored_type
+from unspool.passes.torch_to_linalg.entropy import define_source
 from unspool.passes.torch_to_linalg.structured import LinalgBuilder
 
 for _family in pkgutil.iter_modules(__path__):
@@ -110,3 +111,4 @@ class ConvertTorchToLinalg(ModulePass):
             ]
         if left:
             raise rejection("linalg", left)
+        define_source(op)

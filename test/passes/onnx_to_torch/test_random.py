@@ -1,4 +1,4 @@
-"""The seeds are fixed, so these tests are too. Each limit is one that true randomness keeps 999 times in 1,000."""
+"""Where seeds are fixed, the tests are too, and each limit is one that true randomness keeps 999 times in 1,000."""
 
 import math
 
@@ -39,7 +39,7 @@ def test_uniform_and_normal(code, dtype):
 
 
 def test_half_floats_stay_below_the_upper_bound():
-    (y,) = run("y = RandomUniformLike(x)", {"x": np.zeros(COUNT, np.float16)})
+    (y,) = run("y = RandomUniformLike<seed = 1.0>(x)", {"x": np.zeros(COUNT, np.float16)})
     assert y.dtype == np.float16 and 0 <= y.min() < 0.001 and 0.999 < y.max() < 1
 
 
@@ -48,7 +48,17 @@ def test_only_the_seed_or_else_the_node_decides_the_numbers():
     nodes = " ".join(f"{name} = RandomNormal<{seed} shape = [{COUNT}]>()" for name, seed in seeds.items())
     a, b, *others = run(nodes, outputs=seeds, threads=1)
     assert np.array_equal(a, b) and np.array_equal(a, run(nodes, outputs="a", threads=2)[0])
-    assert np.abs(np.corrcoef([a, *others]) - np.eye(4)).max() < 4 / math.sqrt(COUNT)
+    # Two of these have no seed, so the limit is one that chance breaks less than once in ten million runs.
+    assert np.abs(np.corrcoef([a, *others]) - np.eye(4)).max() < 6 / math.sqrt(COUNT)
+
+
+@pytest.mark.parametrize("tuned", [True, False])
+def test_each_call_draws_anew_unless_there_is_a_seed(tuned):
+    nodes = f"free = RandomUniform<shape = [{COUNT}]>() seeded = RandomUniform<shape = [{COUNT}], seed = 1.0>()"
+    model = graph_model(nodes, {}, outputs=("free", "seeded"))
+    compiled = unspool.compile(model, tuned=tuned)
+    first, second = compiled(), compiled()
+    assert (first[0] != second[0]).mean() > 0.99 and np.array_equal(first[1], second[1])
 
 
 def test_each_iteration_draws_anew():
