@@ -36,6 +36,7 @@ def reshape(x: Tensor, shape: Tensor, *, allowzero: int = 0) -> Tensor:
     if not allowzero:
         validate(0 not in sizes[x.rank :], "a 0 in the shape has no axis of the input to copy")
         sizes[: x.rank] = map(_or_copied, sizes, x.shape)
+        _check_no_size_is_copied(sizes, x.shape)
     validate(sizes.count(-1) < 2, "the shape has more than one -1")
     inferred = [dims.equal(size, -1) for size in sizes]
     if -1 in sizes:
@@ -50,6 +51,17 @@ def _or_copied(size: Dim, original: Dim) -> Dim:
     if isinstance(size, int) or dims.bounds(size)[0] < 0:
         return dims.where(dims.equal(size, 0), original, size)
     return size
+
+
+def _check_no_size_is_copied(sizes: Sequence[Dim], source: Sequence[Dim]) -> None:
+    """Fail where copying for a size that is 0 at run time would give a valid shape, but another one."""
+    exact = [dims.where(dims.equal(size, 0), original, size) for size, original in zip(sizes, source)]
+    differs = dims.any_of(*(dims.all_of(dims.equal(a, 0), dims.less(0, b)) for a, b in zip(sizes, source) if a != b))
+    exact += sizes[len(exact) :]
+    valid = dims.any_of(*(dims.less(size, 1) for size in exact))
+    torch.check(
+        dims.negate(dims.all_of(differs, valid)), "a computed size is 0, which is only supported with allowzero"
+    )
 
 
 def _with_inferred(sizes: Sequence[Dim], inferred: Sequence[Dim], source: Sequence[Dim]) -> list[Dim]:

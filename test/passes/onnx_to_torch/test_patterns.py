@@ -16,6 +16,10 @@ def test_one_compiled_range_serves_any_bounds(dtype):
         assert_same(compiled(*(np.array(bound, dtype) for bound in bounds)), [np.arange(*bounds, dtype=dtype)])
 
 
+def test_range_refuses_a_span_that_overflows():
+    check_refused("Range", [np.int64(-(2**62)), np.int64(2**63 - 1), np.int64(2**61)], "too far", forms=["static"])
+
+
 def test_range_of_fractions():
     check_node("Range", [np.float32(0.5), np.float32(-2), np.float32(-0.3)])
 
