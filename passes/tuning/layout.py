@@ -19,11 +19,21 @@ from unspool.passes.conversion import cast_to_shape, functions
 from unspool.passes.dead_code import remove_dead_code
 from unspool.passes.torch_to_linalg.structured import LinalgBuilder
 from unspool.passes.tuning.indexing import Indexing, divisions, has_own_sizes
-from unspool.passes.tuning.kernels import Kernel, Stage, close_region, constant_array, estimate, inputs_of, kernel_of
-from unspool.passes.tuning.products import pads_in_place, product_of
+from unspool.passes.tuning.kernels import (
+    Kernel,
+    Read,
+    Stage,
+    close_region,
+    constant_array,
+    estimate,
+    inputs_of,
+    kernel_of,
+)
+from unspool.passes.tuning.products import Product, pads_in_place, product_of
 
 Order = tuple[int, ...]
 """For each axis in memory, the axis of the tensor that it is."""
+_LEAST_SIZE_TO_TRANSPOSE = 64
 
 
 def _inverse(order: Order) -> Order:
@@ -39,6 +49,25 @@ def _order_by(indices: Shape, rank: dict[Symbol, int]) -> Order:
 
 def _is_identity(order: Sequence[int]) -> bool:
     return list(order) == sorted(order)
+
+
+def _slides(stage: Stage, read: Read) -> bool:
+    """Whether a window moves over the tensor. Each element is then read many times, so its order matters most."""
+    taps = {loop.symbol for loop in stage.window}
+    return any(found & taps and found - taps for found in map(dims.symbols, read.indices))
+
+
+def _depth_last(product: Product, data: Read) -> Order:
+    is_depth = [product.stage.window[0].symbol in dims.symbols(index) for index in data.indices]
+    return tuple(sorted(range(len(is_depth)), key=is_depth.__getitem__))
+
+
+def _pays_to_transpose(product: Product, data: Read) -> bool:
+    """Whether a matrix product would walk down long columns of its data, once for each of many panels."""
+    (depth,) = product.stage.window
+    step = dims.stride(dims.linearize(data.indices, product.stage.kernel.indexing.shape(data.tensor)), depth.symbol)
+    sizes = (step, depth.size, product.column.size)
+    return step is not None and not data.guards and min(map(estimate, sizes)) >= _LEAST_SIZE_TO_TRANSPOSE
 
 
 class _Layouts:
@@ -152,13 +181,15 @@ class _Layouts:
         return order if cost(order) <= cost(range(len(shape))) else None
 
     def _channels_last(self, kernel: Kernel, value: SSAValue) -> Order | None:
-        """If `value` is a convolution's data: the order that suits its innermost loop, which sums over channels."""
+        """If `value` is a product's data: the order that suits its innermost loop, which sums over channels."""
         product = product_of(kernel.stages[0])
-        if not product or len(product.stage.window) < 2 or not pads_in_place(product.nest):
+        if not product or not pads_in_place(product.nest):
             return None
         data = kernel.source(product.tensor(product.data), product.indices(product.data))
         if not data or data.tensor is not value or constant_array(value) is not None:
             return None
+        if len(product.stage.window) == 1:
+            return _depth_last(product, data) if _pays_to_transpose(product, data) else None
         rows = {loop.symbol for loop in product.rows}
         is_channel = [bool(found) and found.isdisjoint(rows) for found in map(dims.symbols, data.indices)]
         return tuple(sorted(range(len(is_channel)), key=is_channel.__getitem__))
@@ -170,7 +201,7 @@ class _Layouts:
             if product.column.symbol in dims.symbols(innermost):
                 return {}
             return {loop.symbol: at for at, loop in enumerate([*product.rows, *product.batch, product.column])}
-        sources = [read for read in stage.reads if read.tensor in self.reordered]
+        sources = [read for read in stage.reads if read.tensor in self.reordered or _slides(stage, read)]
         if not sources:
             return {}
         widest = max(sources, key=lambda read: len(dims.symbols(*read.indices)))

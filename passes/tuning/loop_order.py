@@ -13,6 +13,10 @@ from unspool.passes.tuning.kernels import Loop, Read, Stage, Store, estimate, un
 
 ENOUGH_ITEMS = 32
 """This many items of work spread evenly enough over the threads."""
+SQUARE = 16
+"""The side of a square of elements that a transposition finishes before it moves on: whole cache lines both ways."""
+_MOST_UNBLOCKED = 16384
+"""A plane of up to this many elements stays in cache however it is walked."""
 _LARGE_SIZE = 1 << 20
 """Stands for an unknown size when strides are ordered; it is still large after any downsampling."""
 _HORIZONTAL_COST = 8
@@ -78,6 +82,16 @@ def vector_loop(frame: Frame, stage: Stage, lanes: Lanes, may_reduce: bool) -> L
 
     candidates = [*reversed(in_memory_order(frame, stage)), *(reversed(stage.window) if may_reduce else ()), None]
     return min(candidates, key=cost)
+
+
+def loop_across(frame: Frame, stage: Stage, along: Loop) -> Loop | None:
+    """In a transposition, the loop that is contiguous in an access which vectors `along` cross by long strides."""
+    for offset in map(frame.offset, accesses(stage)):
+        step = dims.stride(offset, along.symbol)
+        if step is not None and abs(estimate(step)) >= SQUARE:
+            found = (loop for loop in stage.parallel if dims.stride(offset, loop.symbol) == 1)
+            return next((loop for loop in found if estimate(loop.size * along.size) > _MOST_UNBLOCKED), None)
+    return None
 
 
 def likely_items(loops: Sequence[Loop]) -> int:

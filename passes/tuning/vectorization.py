@@ -69,11 +69,14 @@ def emit_vectorized(frame: Frame, stage: Stage, threads: bool, unroll: bool = Tr
     outer = [loop for loop in loop_order.in_memory_order(frame, stage) if loop != along]
     emitter = _Emitter(frame, lanes if along else Lanes(1), unroll)
     jam = emitter.loop_to_jam(stage, outer, along)
+    across = loop_order.loop_across(frame, stage, along) if along and threads and not stage.reduction else None
     stage, outer = replace(stage, reads=()), [loop for loop in outer if loop != jam]
     if along is None:
         loop_order.iterate(outer, lambda at: emitter.complete([stage.bound(at)], 1), threads)
     elif along.reduces:
         loop_order.iterate(outer, lambda at: emitter.reduce_lanes(stage.bound(at), along), threads)
+    elif across:
+        emitter.in_squares(stage, [loop for loop in outer if loop != across], across, along)
     elif threads and loop_order.likely_items(outer) < loop_order.ENOUGH_ITEMS:
         emitter.in_blocks(stage, outer, jam, along)
     else:
@@ -105,6 +108,19 @@ class _Emitter:
             self.sweep(part, loop if jam else None, along if jam else loop)
 
         loop_order.iterate([*outer, blocks], block, threads=True)
+
+    def in_squares(self, stage: Stage, outer: list[Loop], across: Loop, along: Loop) -> None:
+        """A transposition uses all of each cache line that it touches, before that is evicted."""
+        rows, columns = (Loop.over(dims.ceildiv(loop.size, loop_order.SQUARE)) for loop in (across, along))
+
+        def square(at: dict[Symbol, Dim]) -> None:
+            tall = loop_order.block_of(across.size, loop_order.SQUARE, at.pop(rows.symbol))
+            wide = loop_order.block_of(along.size, loop_order.SQUARE, at.pop(columns.symbol))
+            part, down = stage.bound(at).restricted(across, *tall)
+            part, loop = part.restricted(along, *wide)
+            loop_order.iterate([down], lambda row: self.sweep(part.bound(row), None, loop), threads=False)
+
+        loop_order.iterate([*outer, rows, columns], square, threads=True)
 
     def sweep(self, stage: Stage, jam: Loop | None, along: Loop) -> None:
         """Every result along the jammed loop and the vector loop."""

@@ -45,3 +45,32 @@ func.func @a_concatenation_keeps_the_order_of_its_parts(%x: tensor<1x3x10x12xf32
   %2 = torch.sum %1 axes [2, 3] : (tensor<1x64x10x12xf32>) -> tensor<1x64xf32>
   return %2 : tensor<1x64xf32>
 }
+
+// CHECK-LABEL: @a_wide_pointwise_convolution_gets_its_channels_last
+// CHECK: scf.execute_region -> (tensor<1x10x12x64xf32>)
+// CHECK: scf.execute_region -> (tensor<1x64x10x12xf32>)
+func.func @a_wide_pointwise_convolution_gets_its_channels_last(%x: tensor<1x64x10x12xf32>) -> tensor<1x64x10x12xf32> {
+  %w = torch.constant dense<1.0> : tensor<64x64x1x1xf32>
+  %0 = torch.convolution %x, %w strides [1, 1] pads [0, 0, 0, 0] dilations [1, 1] : (tensor<1x64x10x12xf32>, tensor<64x64x1x1xf32>) -> tensor<1x64x10x12xf32>
+  return %0 : tensor<1x64x10x12xf32>
+}
+
+// CHECK-LABEL: @a_narrow_one_reads_its_input_as_it_is
+// CHECK:     scf.execute_region -> (tensor<1x8x10x12xf32>)
+// CHECK-NOT: scf.execute_region
+// CHECK:     return
+func.func @a_narrow_one_reads_its_input_as_it_is(%x: tensor<1x64x10x12xf32>) -> tensor<1x8x10x12xf32> {
+  %w = torch.constant dense<1.0> : tensor<8x64x1x1xf32>
+  %0 = torch.convolution %x, %w strides [1, 1] pads [0, 0, 0, 0] dilations [1, 1] : (tensor<1x64x10x12xf32>, tensor<8x64x1x1xf32>) -> tensor<1x8x10x12xf32>
+  return %0 : tensor<1x8x10x12xf32>
+}
+
+// CHECK-LABEL: @a_window_follows_the_order_of_a_transposed_input
+// CHECK: scf.execute_region -> (tensor<1x5x6x32xf32>)
+// CHECK: scf.execute_region -> (tensor<1x32xf32>)
+func.func @a_window_follows_the_order_of_a_transposed_input(%x: tensor<1x10x12x32xf32>) -> tensor<1x32xf32> {
+  %0 = torch.permute %x order [0, 3, 1, 2] : (tensor<1x10x12x32xf32>) -> tensor<1x32x10x12xf32>
+  %1 = torch.max_pool %0 kernel [2, 2] strides [2, 2] pads [0, 0, 0, 0] dilations [1, 1] : (tensor<1x32x10x12xf32>) -> tensor<1x32x5x6xf32>
+  %2 = torch.sum %1 axes [2, 3] : (tensor<1x32x5x6xf32>) -> tensor<1x32xf32>
+  return %2 : tensor<1x32xf32>
+}

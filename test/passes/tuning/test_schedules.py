@@ -55,6 +55,14 @@ def test_integer_products_are_exact_at_the_extremes(data, weights, depth, cpu):
 
 
 @pytest.mark.parametrize("cpu", CPUS)
+def test_weights_of_seven_bits_do_not_share_a_kernel_with_larger_ones(cpu):
+    x = np.full((11, 64), 255, np.uint8)
+    weights = {name: np.tile(np.int8([most, -most]), (64, 20)) for name, most in (("small", 64), ("large", 65))}
+    model = graph_model("y = MatMulInteger(x, small) z = MatMulInteger(x, large)", {"x": x}, weights, ("y", "z"))
+    assert_same(unspool.compile(model, cpu=cpu)(x), [x.astype("i4") @ w.astype("i4") for w in weights.values()])
+
+
+@pytest.mark.parametrize("cpu", CPUS)
 @pytest.mark.parametrize(
     ("attributes", "weight", "kind"),
     [
@@ -71,6 +79,21 @@ def test_convolution_between_two_others(attributes, weight, kind, cpu):
     for shape in ((1, 3, 1, 2), (1, 3, 5, 110)):
         feed = {"x": noise(*shape)}
         assert_same(run_guarded(compiled, feed), run_onnx_runtime(model, feed), atol=2e-5)
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize(
+    ("shape", "order"), [((161, 131), [1, 0]), ((2, 35, 21, 29), [0, 2, 3, 1]), ((9000, 17), [1, 0])]
+)
+def test_large_transpositions(shape, order, cpu):
+    nodes = f"t = Transpose<perm={order}>(x) y = Relu(t)"
+    check(nodes, {"x": noise(*shape)}, {}, cpu, symbolic=[0], kind="elementwise")
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_products_of_data_that_is_stored_by_columns(cpu):
+    check("y = Conv(x, w)", {"x": noise(2, 70, 9, 11)}, {"w": noise(65, 70, 1, 1)}, cpu, kind="matmul")
+    check("y = Gemm<transA=1>(x, w)", {"x": noise(70, 99)}, {"w": noise(70, 65)}, cpu, kind="matmul")
 
 
 def test_winograd_keeps_nan_and_infinity_where_they_belong():
