@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,14 +13,14 @@ from unspool import pipeline
 from unspool.builds import Build, Request
 from unspool.codegen.ports import value_infos
 from unspool.dialects import signature
-from unspool.dialects.errors import UnspoolError, ValuesNeeded, quoted
+from unspool.dialects.errors import ValuesNeeded, require_known
 from unspool.dialects.onnx.bookkeeping import EXTERNAL_DATA
+from unspool.options import Progress
 from unspool.passes.target import target_of
 from unspool.runtime.loader import require_runnable
 from unspool.runtime.values import ValueInfo, checked
 from unspool.sources import Source
 
-Progress = Callable[[str], None]
 _WORTH_COLLECTING = 8 << 20
 
 
@@ -30,9 +30,7 @@ def inputs_of(module: ModuleOp) -> list[ValueInfo]:
 
 def _checked_values(values: Mapping[str, Any], inputs: Sequence[ValueInfo]) -> dict[str, Any]:
     infos = {info.name: info for info in inputs}
-    if unknown := [name for name in values if name not in infos]:
-        known = ", ".join(map(quoted, infos)) or "none"
-        raise UnspoolError(f"the model has no input {quoted(str(unknown[0]))} to fix; its inputs are {known}")
+    require_known("input", values, infos)
     return {name: checked(value, infos[name]) for name, value in values.items()}
 
 

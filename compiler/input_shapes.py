@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, TensorType
 from xdsl.ir import Attribute
 
 from unspool.dialects import onnx, signature
-from unspool.dialects.errors import UnspoolError, quoted
+from unspool.dialects.errors import UnspoolError, quoted, require_known
 from unspool.dialects.onnx import types
 from unspool.dialects.onnx.building import set_types
 from unspool.dialects.onnx.limits import MAX_RANK
@@ -30,10 +30,8 @@ def fix_shapes(module: ModuleOp, shapes: Shapes) -> None:
     ports = signature.inputs(function)
     by_name = {port.name: port for port in ports}
     named: dict[str, tuple[int, str]] = {}
+    require_known("input", shapes, by_name)
     for name, sizes in shapes.items():
-        if name not in by_name:
-            known = ", ".join(map(quoted, by_name)) or "none"
-            raise UnspoolError(f"the model has no input {quoted(str(name))}; its inputs are {known}")
         port = by_name[name]
         by_name[name] = replace(port, type=_fixed_type(port, sizes))
         shape = types.shape_of(by_name[name].type) or ()

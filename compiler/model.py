@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from unspool.builds import Request, fingerprint
-from unspool.dialects.errors import UnspoolError, quoted
+from unspool.dialects.errors import UnspoolError, quoted, require_known
 from unspool.options import Options
 from unspool.passes import processors
 from unspool.runtime import containers
@@ -63,9 +63,7 @@ class Model:
     def _by_name(self, inputs: Mapping[str, Any]) -> list[Any]:
         if not isinstance(inputs, Mapping):
             raise UnspoolError(f"run takes a dictionary of inputs by name, not {type(inputs).__name__}")
-        known = ", ".join(map(quoted, self._names)) or "none"
-        if unknown := [name for name in inputs if name not in self._names]:
-            raise UnspoolError(f"the model has no input {quoted(str(unknown[0]))}; its inputs are {known}")
+        require_known("input", inputs, self._names)
         given = {**self._fixed, **inputs}
         if missing := [info for info in self.inputs if info.name not in given and not info.optional]:
             raise UnspoolError("; ".join(f"input {quoted(info.name)} ({info}) is missing" for info in missing))

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from unspool.passes.processors import Target
 
 STAGES = ("onnx", "torch", "linalg", "loops")
+Progress = Callable[[str], None]
+"""Is told the name of each step of a compilation."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,8 @@ from xdsl.passes import ModulePass
 
 from unspool import importer, text
 from unspool.dialects import onnx, signature
-from unspool.dialects.errors import UnspoolError, quoted
-from unspool.options import STAGES, Options
+from unspool.dialects.errors import UnspoolError, quoted, require_known
+from unspool.options import STAGES, Options, Progress
 from unspool.passes import load_pass, processors
 from unspool.passes.target import record_target, target_of
 
@@ -83,11 +83,13 @@ def fix_values(module: ModuleOp, values: Mapping[str, Any]) -> None:
     _require_onnx_stage(module, "values")
     function = signature.main_function(module)
     inputs = {port.name: (port, argument) for port, argument in zip(signature.inputs(function), function.args)}
+    require_known("input", values, inputs)
     for name, given in values.items():
-        if name not in inputs:
-            raise UnspoolError(f"the model has no input {quoted(name)}; it has {', '.join(map(quoted, inputs))}")
         port, argument = inputs[name]
-        array = np.array(given, port.dtype)
+        try:
+            array = np.array(given, port.dtype)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise UnspoolError(f"input {quoted(name)} is a {port.type}, but its value is not: {error}") from None
         if isinstance(port.type, TensorType):
             shape = port.type.get_shape()
             if array.size == 1 and set(shape) <= {1, DYNAMIC_INDEX}:
@@ -111,9 +113,7 @@ def without_collection() -> Iterator[None]:
             gc.enable()
 
 
-def run_pipeline(
-    module: ModuleOp, to: str, options: Options | None = None, progress: Callable[[str], None] | None = None
-) -> None:
+def run_pipeline(module: ModuleOp, to: str, options: Options | None = None, progress: Progress | None = None) -> None:
     """Lower `module` in place. `progress` is told the name of each pass before it runs."""
     options, start = options or Options(), stage_of(module)
     if to not in STAGES:

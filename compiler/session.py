@@ -8,7 +8,7 @@ from enum import IntEnum
 from functools import cached_property
 from typing import Any
 
-from unspool.dialects.errors import UnspoolError, quoted
+from unspool.dialects.errors import require_known
 from unspool.model import Model, compile
 from unspool.runtime.values import ValueInfo
 
@@ -130,11 +130,8 @@ class InferenceSession:
         outputs = (self._model if fits else self._model_with(frozenset(input_feed) - self._names)).run(input_feed)
         if not output_names:
             return outputs
-        try:
-            return [outputs[self._positions[name]] for name in output_names]
-        except KeyError as unknown:
-            known = ", ".join(map(quoted, self._positions))
-            raise UnspoolError(f"the model has no output {quoted(str(unknown.args[0]))}; it has {known}") from None
+        require_known("output", output_names, self._positions)
+        return [outputs[self._positions[name]] for name in output_names]
 
     def _model_with(self, names: frozenset[str]) -> Model:
         """An input that has an initializer is a constant, until a call gives it a value."""

@@ -11,12 +11,11 @@ from typing import Any
 
 from unspool import cache
 from unspool.builds import Build, Request, fingerprint
+from unspool.options import Progress
 from unspool.passes import extensions, processors
 from unspool.runtime.executable import Executable
 from unspool.runtime.values import named_sizes_agree
 from unspool.sources import Source
-
-Progress = Callable[[str], None]
 
 _MOST_VARIANTS = 64
 _compiling = threading.RLock()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -56,6 +56,14 @@ class ValuesNeeded(Rejected):
     def __init__(self, summary: str, diagnostics: Sequence[Diagnostic], inputs: Sequence[str]) -> None:
         super().__init__(summary, diagnostics)
         self.inputs = tuple(inputs)
+
+
+def require_known(role: str, names: Iterable[object], known: Collection[str]) -> None:
+    """Raise unless each of `names` is that of one of the model's inputs or outputs, as `role` says."""
+    for name in names:
+        if name not in known:
+            listed = ", ".join(map(quoted, known)) or "none"
+            raise UnspoolError(f"the model has no {role} {quoted(str(name))}; its {role}s are {listed}")
 
 
 def printable(text: str) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from unspool.dialects.errors import UnspoolError, quoted
+from unspool.dialects.errors import UnspoolError, quoted, require_known
 from unspool.passes.processors import PRESETS
 from unspool.tools.terminal import progress
 
@@ -60,11 +60,9 @@ def add_running_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def find(name: str, infos: Sequence[ValueInfo], role: str) -> ValueInfo:
-    for info in infos:
-        if info.name == name:
-            return info
-    known = ", ".join(quoted(info.name) for info in infos) or "none"
-    raise UnspoolError(f"the model has no {role} {quoted(name)}; its {role}s are {known}")
+    by_name = {info.name: info for info in infos}
+    require_known(role, [name], by_name)
+    return by_name[name]
 
 
 def _value(text: str, info: ValueInfo) -> Any:

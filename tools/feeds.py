@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from unspool.data_files import read_archive, read_value
+from unspool.data_files import data_sets, read_archive, read_data_set, read_value
 from unspool.dialects.errors import UnspoolError, quoted
 from unspool.runtime.values import ValueInfo
 from unspool.tools.arguments import find
@@ -77,6 +77,13 @@ def complete(feed: Mapping[str, Any], inputs: Sequence[ValueInfo]) -> dict[str, 
         array = np.asarray(random.random(shape) if "float" in info.dtype.name else np.ones(shape)).astype(info.dtype)
         made[info.name] = [array] if info.sequence else array
     return made
+
+
+def for_timing(feed: Mapping[str, Any], inputs: Sequence[ValueInfo], model: Path, resized: bool) -> dict[str, Any]:
+    """The inputs that are stored beside the model, unless the user has chosen some or their sizes; else made up."""
+    if not (feed or resized) and (folders := data_sets(model)):
+        feed = {info.name: value for info, value in zip(inputs, read_data_set(folders[0], "input", inputs))}
+    return complete(feed, inputs)
 
 
 def describe(value: Any) -> str:

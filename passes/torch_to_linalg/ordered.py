@@ -13,7 +13,7 @@ from unspool.dialects.torch import Tensor
 from unspool.passes.precision import widened
 from unspool.passes.scalars import Scalar
 from unspool.passes.torch_to_linalg.movement import checked_indices, from_the_front
-from unspool.passes.torch_to_linalg.structured import extract, fold_over, insert, lowers
+from unspool.passes.torch_to_linalg.structured import broadcast_point, extract, fold_over, insert, lowers
 
 
 def _log_add_exp(a: Scalar, b: Scalar) -> Scalar:
@@ -50,7 +50,7 @@ def index_put(x: Tensor, updates: Tensor, indices: Sequence[Tensor], reduce: str
     updates = _placed(updates)
 
     def put_slice(point: Shape, y: Tensor) -> list[Tensor]:
-        picked = (extract(at, _broadcast_point(at, point, common)) for at in checked)
+        picked = (extract(at, broadcast_point(at, point, common)) for at in checked)
         place = [current().symbol(from_the_front(index, size).index().value) for index, size in zip(picked, x.shape)]
 
         def put(rest: Shape, y: Tensor) -> list[Tensor]:
@@ -67,9 +67,3 @@ def index_put(x: Tensor, updates: Tensor, indices: Sequence[Tensor], reduce: str
 def _placed(x: Tensor) -> Tensor:
     """`x` with its op built now, ahead of the loops that read it."""
     return x if x.array is not None else Tensor(x.dtype, x.shape, x.value)
-
-
-def _broadcast_point(x: Tensor, point: Shape, shape: Shape) -> Shape:
-    skipped = len(shape) - x.rank
-    triples = zip(point[skipped:], x.shape, shape[skipped:])
-    return tuple(index if size == full else dims.where(dims.equal(size, 1), 0, index) for index, size, full in triples)

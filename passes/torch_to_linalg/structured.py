@@ -206,16 +206,15 @@ def read(x: Tensor, indices: Sequence[Dim | Scalar]) -> Scalar:
     return extract(placed, indices)
 
 
-def read_broadcast(x: Tensor, point: Sequence[Dim], shape: Sequence[Dim]) -> Scalar:
-    """The element that `x`, broadcast to `shape`, has at `point`. An unknown size may turn out to be 1."""
+def broadcast_point(x: Tensor, point: Sequence[Dim], shape: Sequence[Dim]) -> Shape:
+    """Where in `x` the element is that it has at `point` when broadcast to `shape`. An unknown size may be 1."""
     skipped = len(shape) - x.rank
-    return read(
-        x,
-        [
-            index if size == full else dims.where(dims.equal(size, 1), 0, index)
-            for index, size, full in zip(point[skipped:], x.shape, shape[skipped:])
-        ],
-    )
+    triples = zip(point[skipped:], x.shape, shape[skipped:])
+    return tuple(index if size == full else dims.where(dims.equal(size, 1), 0, index) for index, size, full in triples)
+
+
+def read_broadcast(x: Tensor, point: Sequence[Dim], shape: Sequence[Dim]) -> Scalar:
+    return read(x, broadcast_point(x, point, shape))
 
 
 def _generic(shape: Shape, window: Shape, body: Callable[..., Any], initial: Sequence[Tensor] | None) -> list[Tensor]:

@@ -8,7 +8,6 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 
-from unspool.data_files import data_sets, read_data_set
 from unspool.dialects.errors import quoted
 from unspool.profiling import Step, measure_peak, profile, time_calls
 from unspool.tools import feeds
@@ -67,10 +66,7 @@ def run(options: argparse.Namespace) -> int:
     model = compile_source(options.model)
     ready = time.perf_counter() - start
     feed = feeds.read_feed(options.input, model.inputs, fixed)
-    if not (feed or options.shape) and (folders := data_sets(options.model)):
-        values = read_data_set(folders[0], "input", model.inputs)
-        feed = {info.name: value for info, value in zip(model.inputs, values)}
-    feed = feeds.complete(feed, model.inputs)
+    feed = feeds.for_timing(feed, model.inputs, options.model, bool(options.shape))
     print(f"inputs   {feeds.describe_feed(feed)}\nthreads  {model.threads}\nready in {duration(ready)}", flush=True)
     durations = time_calls(lambda: model.run(feed), options.seconds / (2 if options.profile else 1))
     spread = f"best {duration(min(durations))}, worst {duration(max(durations))}, {len(durations):,} runs"

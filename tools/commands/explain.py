@@ -33,13 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _inputs(options: argparse.Namespace, infos: Sequence[ValueInfo]) -> dict[str, Any]:
-    from unspool.data_files import data_sets, read_data_set
     from unspool.tools import feeds
 
-    feed = feeds.read_feed(options.input, infos, {})
-    if not (feed or options.shape) and (folders := data_sets(options.model)):
-        feed = {info.name: value for info, value in zip(infos, read_data_set(folders[0], "input", infos))}
-    return feeds.complete(feed, infos)
+    return feeds.for_timing(feeds.read_feed(options.input, infos, {}), infos, options.model, bool(options.shape))
 
 
 def run(options: argparse.Namespace) -> int:
