@@ -155,7 +155,8 @@ def sequence_map(*inputs: Any, node: Node) -> list[AnySequence]:
     if not isinstance(count, int) or count > _LONGEST_UNROLLED:
         return torch.loop(count, outputs, step)
     for index in range(count):
-        outputs = step(index, *outputs).carried
+        with torch.iteration(index):
+            outputs = step(index, *outputs).carried
     return outputs
 
 

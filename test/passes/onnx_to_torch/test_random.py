@@ -71,6 +71,13 @@ def test_each_iteration_draws_anew():
     assert_uniform(unspool.compile(model)(400)[0].T)
 
 
+def test_each_element_of_a_mapped_sequence_draws_anew():
+    nodes = """s = SequenceConstruct(x, x)
+               t = SequenceMap(s) <body = b (float[50] e) => (float[50] r) { r = RandomUniformLike<seed = 3.0>(e) }>
+               y = ConcatFromSequence<axis = 0>(t)"""
+    assert len(set(run(nodes, {"x": noise(50)})[0])) == 100
+
+
 def test_bernoulli_and_multinomial():
     shares = np.float32([0, 0.1, 0.6, 0.3, 0])
     with np.errstate(divide="ignore"):
