@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from unspool.builds import Request, fingerprint
-from unspool.dialects.errors import UnspoolError, quoted, require_known
+from unspool.dialects.errors import FIX_SIZES, UnspoolError, quoted, require_known
 from unspool.options import Options
 from unspool.passes import processors
 from unspool.runtime import containers
@@ -78,24 +78,36 @@ class Model:
         executable = self._routes.get(tuple(shapes))
         return executable(values) if executable else self._check_and_call(values)
 
-    def _prepare(self, given: Sequence[Any]) -> tuple[Variant, list[Any]]:
+    def _check_and_call(self, given: Sequence[Any]) -> list[Any]:
+        return self._serve(self._checked(given))[1]
+
+    def _checked(self, given: Sequence[Any]) -> list[Any]:
         values = [checked(value, info) for value, info in zip(given, self.inputs)]
         for name, value in zip(self._names, values):
             if name in self._fixed and fingerprint(value) != fingerprint(self._fixed[name]):
                 raise UnspoolError(f"input {quoted(name)} differs from the value that the model was compiled for")
-        return self._root.serving(values), values
+        return values
 
-    def _check_and_call(self, given: Sequence[Any]) -> list[Any]:
-        variant, values = self._prepare(given)
+    def _serve(self, values: Sequence[Any]) -> tuple[Variant, list[Any]]:
+        """The variant that can run these checked arguments, and its outputs."""
+        variant = self._root.serving(values)
+        while True:
+            try:
+                return variant, self._call_variant(variant, values)
+            except UnspoolError as error:
+                variant = _after_failure(variant, values, error)
+
+    def _call_variant(self, variant: Variant, values: Sequence[Any]) -> list[Any]:
         executable = variant.executable
         assert executable is not None
         if any(port.part for port in (*executable.inputs, *executable.outputs)):
             return containers.unflatten(executable(containers.flatten(values, executable.inputs)), executable.outputs)
+        outputs = executable(values)
         if not variant.request.options.values:
             if len(self._routes) >= _MOST_ROUTES:
                 self._routes.clear()
             self._routes[tuple(value.shape for value in values)] = executable
-        return executable(values)
+        return outputs
 
     def __reduce__(self) -> tuple[Any, ...]:
         from unspool import pickling
@@ -105,6 +117,17 @@ class Model:
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(f"{quoted(v.name)}: {v}" for v in side) for side in (self.inputs, self.outputs))
         return f"<unspool.Model ({inputs}) -> ({outputs})>"
+
+
+def _after_failure(variant: Variant, values: Sequence[Any], error: UnspoolError) -> Variant:
+    """The variant to try next, if the error is one that code for these sizes would not have."""
+    try:
+        following = variant.for_sizes(values) if str(error).endswith(FIX_SIZES) else None
+    except UnspoolError as cause:
+        raise UnspoolError(f"{error}, but {cause}") from None
+    if following is None:
+        raise error
+    return following
 
 
 def _by_input(what: str, given: Any) -> dict[str, Any]:

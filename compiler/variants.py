@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import copy
+import math
 import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from unspool import cache
 from unspool.builds import Build, Request, fingerprint
@@ -82,7 +85,25 @@ class Variant:
         """The variant that can run these checked arguments. It is compiled when it is first needed."""
         if (found := self._specialised(values)) is None:
             return self
-        key, make_request = found
+        return self._child(*found).serving(values)
+
+    def for_sizes(self, values: Sequence[Any]) -> Variant | None:
+        """A variant with more of these arguments' sizes fixed: first those of 0 and 1, which few calls differ in."""
+        pairs = [(info, value) for info, value in zip(self.build.inputs, values) if isinstance(value, np.ndarray)]
+        # Fixing a named size fixes all of that name, which is wrong where they are independent.
+        pairs = [(info, value) for info, value in pairs if not (info.optional or self.request.independent_sizes)]
+        known = {info.name: tuple(n if isinstance(n, int) else None for n in info.shape or ()) for info, _ in pairs}
+        for most in (1, math.inf):
+            shapes = {
+                info.name: tuple(new if new <= most else old for old, new in zip(known[info.name], value.shape))
+                for info, value in pairs
+            }
+            if shapes != known:
+                request = replace(self.request, shapes={**self.request.shapes, **shapes})
+                return self._child(tuple(shapes.values()), lambda: request).serving(values)  # noqa: B023
+        return None
+
+    def _child(self, key: Any, make_request: Callable[[], Request]) -> Variant:
         if (child := self._children.get(key)) is None:
             with _compiling:
                 if (child := self._children.get(key)) is None:
@@ -91,4 +112,4 @@ class Variant:
                     if len(self._children) == _MOST_VARIANTS:
                         del self._children[next(iter(self._children))]
                     child = self._children[key] = Variant(self.source, request, build, self.threads, self.cached)
-        return child.serving(values)
+        return child

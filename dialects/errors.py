@@ -9,6 +9,10 @@ if TYPE_CHECKING:
     from xdsl.ir import Operation
 
 
+FIX_SIZES = "; compile for these sizes"
+"""Ends the reason of a run-time check that code for the sizes at hand would not need. A `Model` then compiles that."""
+
+
 class UnspoolError(Exception):
     """Base of every error that a user's file or call can cause."""
 

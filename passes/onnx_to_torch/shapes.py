@@ -10,7 +10,7 @@ import numpy as np
 from unspool.dialects import dims, torch
 from unspool.dialects.dims import Dim
 from unspool.dialects.elements import Array
-from unspool.dialects.errors import validate
+from unspool.dialects.errors import FIX_SIZES, validate
 from unspool.dialects.torch import Tensor
 from unspool.passes.onnx_to_torch.registry import lowers
 
@@ -54,14 +54,12 @@ def _or_copied(size: Dim, original: Dim) -> Dim:
 
 
 def _check_no_size_is_copied(sizes: Sequence[Dim], source: Sequence[Dim]) -> None:
-    """Fail where copying for a size that is 0 at run time would give a valid shape, but another one."""
+    """Fail where copying for a size that is 0 at run time might give a valid shape, but another one."""
     exact = [dims.where(dims.equal(size, 0), original, size) for size, original in zip(sizes, source)]
     differs = dims.any_of(*(dims.all_of(dims.equal(a, 0), dims.less(0, b)) for a, b in zip(sizes, source) if a != b))
     exact += sizes[len(exact) :]
-    valid = dims.any_of(*(dims.less(size, 1) for size in exact))
-    torch.check(
-        dims.negate(dims.all_of(differs, valid)), "a computed size is 0, which is only supported with allowzero"
-    )
+    valid = dims.any_of(dims.less(0, dims.product(source)), *(dims.less(size, 1) for size in exact))
+    torch.check(dims.negate(dims.all_of(differs, valid)), f"a computed size is 0{FIX_SIZES}")
 
 
 def _with_inferred(sizes: Sequence[Dim], inferred: Sequence[Dim], source: Sequence[Dim]) -> list[Dim]:
@@ -88,7 +86,7 @@ def squeeze(x: Tensor, axes: Tensor | None = None) -> Tensor:
         return x.squeeze(*axes.ints("the axes"))
     for size in x.shape:
         if not isinstance(size, int):
-            torch.check(dims.negate(dims.equal(size, 1)), "with no axes, an unknown size of 1 would change the rank")
+            torch.check(dims.negate(dims.equal(size, 1)), f"with no axes, a size of 1 changes the rank{FIX_SIZES}")
     return x.squeeze(*(axis for axis, size in enumerate(x.shape) if size == 1))
 
 

@@ -9,6 +9,7 @@ import pytest
 
 import unspool
 from support.loops import parse
+from support.models import assert_same, graph_model, noise, run_onnx_runtime
 from support.onnx_models import model
 from unspool import UnspoolError, compilation, pickling
 
@@ -68,7 +69,7 @@ def test_odd_arrays_work(subtract, odd):
 
 
 def test_an_array_that_is_laid_out_right_is_not_copied(subtract):
-    _, values = subtract._prepare([OnlyDLPack(), memoryview(A)])
+    values = subtract._checked([OnlyDLPack(), memoryview(A)])
     assert all(np.shares_memory(value, A) for value in values)
 
 
@@ -192,3 +193,25 @@ def test_a_pickle_holds_external_data(tmp_path, monkeypatch):
     (tmp_path / "k.bin").unlink()
     monkeypatch.setattr(pickling, "environment", lambda: "another processor")
     assert pickle.loads(stored)(ONES)[0].tolist() == (A + 1).tolist()
+
+
+def test_a_squeeze_without_axes_drops_whichever_sizes_are_one(monkeypatch):
+    compiled = unspool.compile(graph_model("y = Squeeze(x)", {"x": noise(2, 3)}, symbolic=True))
+    for shape in ((2, 3), (1, 3), (4, 1), (1, 1)):
+        assert_same(compiled(noise(*shape)), [noise(*shape).squeeze()])
+    monkeypatch.setattr("unspool.variants.obtain", None)
+    assert_same(compiled(noise(1, 9)), [noise(1, 9).squeeze()])
+
+
+def test_a_computed_size_of_zero_copies_the_inputs():
+    nodes = "n = Shape<start=1, end=2>(x) s = Concat<axis=0>(n, rest) y = Reshape(x, s)"
+    model = graph_model(nodes, {"x": noise(1, 3, 4)}, {"rest": np.int64([-1])}, symbolic=True)
+    compiled = unspool.compile(model)
+    for feed in ({"x": noise(1, 3, 4)}, {"x": noise(2, 0, 4)}):
+        assert_same(compiled.run(feed), run_onnx_runtime(model, feed))
+
+
+def test_a_later_stage_cannot_be_compiled_for_other_sizes():
+    lowered = unspool.lower(graph_model("y = Squeeze(x)", {"x": noise(2, 3)}, symbolic=True), "torch")
+    with pytest.raises(unspool.UnspoolError, match=r"Squeeze.*changes the rank.*but .*only be fixed at the onnx stage"):
+        unspool.compile(lowered)(noise(1, 3))

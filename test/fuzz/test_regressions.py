@@ -30,15 +30,6 @@ def test_a_branch_that_reorders_its_result_keeps_the_type_of_the_other(condition
     check(nodes, {"x": noise(1, 32, 5, 7), "c": np.array(condition)}, {"w": noise(6, 32, 3, 3)})
 
 
-def test_a_computed_size_of_zero_never_gives_another_shape_than_onnx_does():
-    nodes = "n = Shape<start=1, end=2>(x) s = Concat<axis=0>(n, rest) y = Reshape(x, s)"
-    model = graph_model(nodes, {"x": noise(1, 3, 4)}, {"rest": np.int64([-1])}, symbolic=True)
-    compiled = unspool.compile(model)
-    assert compiled(noise(1, 3, 4))[0].shape == (3, 4)
-    with pytest.raises(unspool.UnspoolError, match="a computed size is 0"):
-        compiled(noise(1, 0, 4))
-
-
 def test_an_empty_operand_that_fits_counts_along_the_axis_of_a_concat():
     check("y = Concat<axis=1>(x, k, x)", {"x": noise(0, 2)}, {"k": noise(0, 4)}, symbolic=True)
 

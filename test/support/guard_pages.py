@@ -62,7 +62,8 @@ def _run(program, arrays, pipe):
 
 def run_guarded(model, feed):
     """The model's outputs. It runs in a child process, whose crash becomes a failed assertion."""
-    variant, values = model._prepare(model._by_name(feed))
+    values = model._checked(model._by_name(feed))
+    variant = model._root.serving(values)
     program, forking = variant.build.program, multiprocessing.get_context("fork")
     ours, theirs = forking.Pipe()
     child = forking.Process(target=_run, args=(program, containers.flatten(values, program.inputs), theirs))

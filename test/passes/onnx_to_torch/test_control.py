@@ -52,17 +52,14 @@ def test_branches_of_different_ranks_are_specialised_on_the_condition():
     check(model, {"c": True, "x": noise(1, 3)}, {"c": False, "x": noise(1, 3)})
 
 
-def test_a_squeeze_of_an_unknown_size_is_taken_to_happen_and_checked():
+def test_a_squeeze_of_an_unknown_size_happens_only_where_it_is_one():
     model = parsed("""(float[2, N] x) => (float[] y) <int64[1] one = {1}> {
         n = Shape<start = 1>(x)
         c = Equal(n, one)
         y = If(c) <then_branch = t () => (float[] a) { a = Squeeze(x, one) },
                    else_branch = e () => (float[] b) { b = Identity(x) }>
     }""")
-    compiled = check(model, {"x": noise(2, 1)})
-    with pytest.raises(unspool.UnspoolError, match="change the rank"):
-        compiled(noise(2, 3))
-    assert_same(unspool.compile(model, {"x": (2, 3)})(noise(2, 3)), [noise(2, 3)])
+    check(model, {"x": noise(2, 1)}, {"x": noise(2, 3)})
     exported = unspool.export_onnx(unspool.lower(model, "onnx"))
     assert_same(run_onnx_runtime(exported, {"x": noise(2, 3)}), [noise(2, 3)])
 
