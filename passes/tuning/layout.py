@@ -66,7 +66,7 @@ def _pays_to_transpose(product: Product, data: Read) -> bool:
     """Whether a matrix product would walk down long columns of its data, once for each of many panels."""
     (depth,) = product.stage.window
     step = dims.stride(dims.linearize(data.indices, product.stage.kernel.indexing.shape(data.tensor)), depth.symbol)
-    sizes = (step or 0, depth.size, product.column.size)
+    sizes = (0 if step is None else step, depth.size, product.column.size)
     return not data.guards and min(map(estimate, sizes)) >= _LEAST_SIZE_TO_TRANSPOSE
 
 
