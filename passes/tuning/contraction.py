@@ -160,9 +160,12 @@ class _Block:
 
     def _run(self, read: Read) -> Place:
         """Where one row's run of data is, in terms of the innermost depth loop."""
-        memory, offset = self.frame.buffers[read.tensor].memory, self.frame.offset(read)
+        buffer = self.frame.buffers[read.tensor]
+        memory, offset = buffer.memory, self.frame.offset(read)
         inside, along = dims.all_of(*read.guards), self.plan.depth[-1].index
         if inside == 1 or self.padding is None:
             return memory, offset
+        if memory.type != self.padding.type:  # scratch memory has its size in its type
+            memory = flattened(memory, dims.product(buffer.shape))
         chosen = current().value(arith.SelectOp, (current().condition(inside), memory, self.padding), memory.type)
         return chosen, dims.where(inside, offset - along, 0) + along

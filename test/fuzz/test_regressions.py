@@ -7,6 +7,7 @@ import unspool
 from fuzz.comparisons import PRESETS
 from support.guard_pages import run_guarded
 from support.models import assert_same, graph_model, noise, run_onnx_runtime
+from unspool import text
 
 
 def check(nodes, feed, constants=None, cpu=None, **options):
@@ -38,3 +39,10 @@ def test_an_empty_operand_that_fits_counts_along_the_axis_of_a_concat():
 def test_an_image_larger_than_its_one_window_is_not_packed_as_weights(cpu):
     feed = {"x": noise(3, 16, 1, 2), "w": noise(24, 16, 3, 3)}
     check("y = Conv<pads=[1, 1, 2, 0], strides=[2, 2]>(x, w)", feed, cpu=cpu)
+
+
+def test_padding_stands_in_for_scratch_memory_of_another_type():
+    feed = {"x": noise(385, 20, 2, 2, 2), "w": noise(20, 33, 2, 2, 2)}
+    nodes = "y = ConvTranspose<pads=[1, 0, 1, 0, 0, 1]>(x, w)"
+    text.verify(unspool.lower(graph_model(nodes, feed), "loops", cpu="avx2"))
+    check(nodes, feed)
