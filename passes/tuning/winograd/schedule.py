@@ -7,6 +7,7 @@ whose results are not all finite is computed again, directly.
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from operator import add
 
@@ -27,7 +28,7 @@ from unspool.passes.tuning.kernels import bound, estimate, unflattened
 from unspool.passes.tuning.tiles import Multiplier
 from unspool.passes.tuning.vectorization import emit_vectorized
 from unspool.passes.tuning.winograd.convolution import Convolution
-from unspool.passes.tuning.winograd.transforms import TAPS, Winograd, in_two_dimensions
+from unspool.passes.tuning.winograd.transforms import TAPS, Transform, Winograd
 
 _FEWEST_ITEMS = 4
 _LINE = CACHE_LINE // FLOAT32.itemsize
@@ -68,13 +69,14 @@ class Schedule:
                 scratch(f32, self.points * self.data_pitch) as data,
                 scratch(f32, self.points * self.sums_pitch) as sums,
                 scratch(f32, self.variant.outputs**2 * self.tile.columns) as results,
+                scratch(f32, self.points * self.tile.lanes) as middle,
             ):
-                current().loop(0, count, lambda at: self._transform_data(first + at, data, at))
+                current().loop(0, count, lambda at: self._transform_data(first + at, data, at, middle))
 
                 def panel(at: Dim) -> None:
                     at = share * (self.panels // shares) + at
                     current().loop(0, self.points, lambda point: self._multiply(data, sums, at, point, count))
-                    current().loop(0, count, lambda row: self._finish(first + row, sums, row, at, results))
+                    current().loop(0, count, lambda row: self._finish(first + row, sums, row, at, results, middle))
 
                 current().loop(0, self.panels // shares, panel)
 
@@ -86,12 +88,28 @@ class Schedule:
         corner = [at.pop(loop.symbol) * self.variant.outputs for loop in self.loops[-2:]]
         return at | {loop.symbol: index for loop, index in zip(self.convolution.spatial, corner)}
 
-    def _transform_data(self, tile: Dim, data: SSAValue, row: Dim) -> None:
+    def _down_columns(
+        self, transform: Transform, element: Callable[[int, Dim], Scalar], middle: SSAValue
+    ) -> Callable[[Dim], list[Scalar]]:
+        """Transform the columns of a square of vectors into `middle`. The function given back finishes one row.
+
+        Two short loops compile in half the time of their unrolled form, which would spill its registers anyway.
+        """
+        size, lanes = self.variant.inputs, self.tile.lanes
+
+        def column(x: Dim) -> None:
+            for y, value in enumerate(transform([element(y, x) for y in range(size)])):
+                store_vector(value.value, middle, (y * size + x) * lanes)
+
+        current().loop(0, size, column)
+        return lambda y: transform([Scalar(load_vector(middle, (y * size + x) * lanes, lanes)) for x in range(size)])
+
+    def _transform_data(self, tile: Dim, data: SSAValue, row: Dim, middle: SSAValue) -> None:
         convolution, size, lanes = self.convolution, self.variant.inputs, Lanes(self.tile.lanes)
         kernel, source = self.product.stage.kernel, self.product.tensor(self.product.data)
         corner = self._corner(tile)
 
-        def place(y: int, x: int, channel: Dim, in_bounds: bool = True) -> dims.Shape:
+        def place(y: int, x: Dim, channel: Dim, in_bounds: bool = True) -> dims.Shape:
             """What lies beyond the last window only reaches results that are not stored, so any element will do."""
             at = corner | {convolution.channel.symbol: channel} | {tap.symbol: 0 for tap in convolution.taps}
             for loop, offset in zip(convolution.spatial, (y, x)):
@@ -100,17 +118,20 @@ class Schedule:
             return bound(self.product.indices(self.product.data), at)
 
         def transform(in_bounds: bool, vector_index: Dim) -> None:
-            evaluator = Evaluator(self.frame, kernel, lanes)
-            evaluator.in_bounds = in_bounds
             channel = vector_index * lanes.count
 
-            def element(y: int, x: int) -> Scalar:
+            def element(y: int, x: Dim) -> Scalar:
+                evaluator = Evaluator(self.frame, kernel, lanes)
+                evaluator.in_bounds = in_bounds
                 found = evaluator.element(source, place(y, x, channel + lanes.index, in_bounds))
                 return Scalar(splat(found, evaluator.vector_of(f32)))
 
-            grid = [[element(y, x) for x in range(size)] for y in range(size)]
-            for point, value in enumerate(in_two_dimensions(self.variant.data, grid)):
-                store_vector(value.value, data, point * self.data_pitch + row * self.channels + channel)
+            def store_row(y: Dim) -> None:
+                for x, value in enumerate(finished(y)):
+                    store_vector(value.value, data, (y * size + x) * self.data_pitch + row * self.channels + channel)
+
+            finished = self._down_columns(self.variant.data, element, middle)
+            current().loop(0, size, store_row)
 
         conditions = [dims.less(corner[loop.symbol] + size, loop.size + TAPS) for loop in convolution.spatial]
         for offset in (0, size - 1):
@@ -138,18 +159,22 @@ class Schedule:
 
         self.tile.cover(count, self.total, tile)
 
-    def _finish(self, tile: Dim, sums: SSAValue, row: Dim, panel: Dim, results: SSAValue) -> None:
+    def _finish(self, tile: Dim, sums: SSAValue, row: Dim, panel: Dim, results: SSAValue, middle: SSAValue) -> None:
         builder, size, outputs = current(), self.variant.inputs, self.variant.outputs
         lanes, width = self.tile.lanes, self.tile.columns
 
-        def transform(at: Dim, total: SSAValue) -> list[SSAValue]:
-            offsets = [point * self.sums_pitch + row * width + at * lanes for point in range(self.points)]
-            values = [Scalar(load_vector(sums, offset, lanes)) for offset in offsets]
-            values = in_two_dimensions(self.variant.results, [values[y * size :][:size] for y in range(size)])
-            for position, value in enumerate(values):
-                store_vector(value.value, results, position * width + at * lanes)
-            lines = (reduce(add, values[y * outputs :][:outputs]) for y in range(outputs))
-            return [(Scalar(total) + reduce(add, lines)).value]
+        def transform(at: Dim, total: SSAValue) -> Sequence[SSAValue]:
+            def element(y: int, x: Dim) -> Scalar:
+                return Scalar(load_vector(sums, (y * size + x) * self.sums_pitch + row * width + at * lanes, lanes))
+
+            def store_row(y: Dim, total: SSAValue) -> list[SSAValue]:
+                values = finished(y)
+                for x, value in enumerate(values):
+                    store_vector(value.value, results, (y * outputs + x) * width + at * lanes)
+                return [(Scalar(total) + reduce(add, values)).value]
+
+            finished = self._down_columns(self.variant.results, element, middle)
+            return builder.loop(0, outputs, store_row, [total])
 
         (total,) = builder.loop(0, self.tile.vectors, transform, [literal(0, elements.vector_type(f32, lanes))])
         every_lane = vector.CombiningKindAttr(vector.CombiningKindFlag.AND)

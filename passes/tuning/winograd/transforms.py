@@ -72,11 +72,5 @@ def _combination(coefficients: Sequence[float] | Array, values: Sequence[Scalar]
     return total
 
 
-def in_two_dimensions(transform: Transform, grid: Sequence[Sequence[Scalar]]) -> list[Scalar]:
-    """A square of values transformed along both axes, row by row."""
-    columns = [transform(column) for column in zip(*grid)]
-    return [value for row in zip(*columns) for value in transform(row)]
-
-
 # Points near 1 whose powers are exact in binary round about four times less than the textbook's 1 and 2.
 VARIANTS = (Winograd((0.625, 1.5)), Winograd((1.0,)))
