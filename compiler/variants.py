@@ -8,6 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -89,9 +90,10 @@ class Variant:
 
     def for_sizes(self, values: Sequence[Any]) -> Variant | None:
         """A variant with more of these arguments' sizes fixed: first those of 0 and 1, which few calls differ in."""
-        pairs = [(info, value) for info, value in zip(self.build.inputs, values) if isinstance(value, np.ndarray)]
-        # Fixing a named size fixes all of that name, which is wrong where they are independent.
-        pairs = [(info, value) for info, value in pairs if not (info.optional or self.request.independent_sizes)]
+        if self.request.independent_sizes:
+            return None  # fixing a named size would fix all of that name
+        given = zip(self.build.inputs, values)
+        pairs = [(info, value) for info, value in given if isinstance(value, np.ndarray) and not info.optional]
         known = {info.name: tuple(n if isinstance(n, int) else None for n in info.shape or ()) for info, _ in pairs}
         for most in (1, math.inf):
             shapes = {
@@ -99,8 +101,8 @@ class Variant:
                 for info, value in pairs
             }
             if shapes != known:
-                request = replace(self.request, shapes={**self.request.shapes, **shapes})
-                return self._child(tuple(shapes.values()), lambda: request).serving(values)  # noqa: B023
+                make_request = partial(replace, self.request, shapes={**self.request.shapes, **shapes})
+                return self._child(tuple(shapes.values()), make_request).serving(values)
         return None
 
     def _child(self, key: Any, make_request: Callable[[], Request]) -> Variant:

@@ -30,8 +30,8 @@ def range_(start: Tensor, limit: Tensor, delta: Tensor, *, stash_type: int = 1) 
 
 def _steps(first: Dim, limit: Dim, step: Dim) -> Dim:
     torch.check(dims.negate(dims.equal(step, 0)), "delta is 0")
-    half_span = limit // 2 - first // 2
-    if max(map(abs, dims.bounds(half_span))) >= _LONGEST_HALF_SPAN and not dims.is_static(first, limit, step):
+    if not dims.is_static(first, limit, step):
+        half_span = limit // 2 - first // 2
         fits = dims.all_of(dims.less(half_span, _LONGEST_HALF_SPAN), dims.less(-_LONGEST_HALF_SPAN, half_span))
         torch.check(fits, "start and limit are too far apart")
     distance = dims.where(dims.less(step, 0), first - limit, limit - first)

@@ -45,13 +45,14 @@ def _taps_in_reach(x: Tensor, kernel: Ints, pads: Sizes, dilations: Ints) -> lis
 
 
 def _windows(
-    x: Tensor, kernel: Sizes, strides: Ints, pads: Sizes, dilations: Ints, result: Tensor, fill: Any
-) -> tuple[Tensor, Callable[[Shape, Shape], list[Dim]]]:
-    """`x` padded so that every window is inside, `ceil_mode`'s too, and where in it each tap of a window is."""
-    last = window_indices(tuple(n - 1 for n in result.shape[2:]), tuple(k - 1 for k in kernel), strides, dilations)
+    x: Tensor, kernel: Ints, strides: Ints, pads: Sizes, dilations: Ints, result: Tensor, fill: Any
+) -> tuple[Tensor, list[Dim], Callable[[Shape, Shape], list[Dim]]]:
+    """`x` padded so that every window is inside, `ceil_mode`'s too; the taps to visit; and where in it each one is."""
+    taps = _taps_in_reach(x, kernel, pads, dilations)
+    last = window_indices(tuple(n - 1 for n in result.shape[2:]), tuple(k - 1 for k in taps), strides, dilations)
     ends = [dims.maximum(reach + 1 - size - begin, 0) for reach, size, begin in zip(last, x.shape[2:], pads)]
     padded = pad_spatial(x, [*pads[: len(kernel)], *ends], fill)
-    return padded, lambda at, tap: [*at[:2], *window_indices(at[2:], tap, strides, dilations)]
+    return padded, taps, lambda at, tap: [*at[:2], *window_indices(at[2:], tap, strides, dilations)]
 
 
 def _pool(definition: Any, combine: Callable[[Scalar, Scalar], Scalar], identity: Callable[[Tensor], Any]) -> None:
@@ -59,8 +60,7 @@ def _pool(definition: Any, combine: Callable[[Scalar, Scalar], Scalar], identity
     def lowering(
         x: Tensor, kernel: Ints, strides: Ints, pads: Sizes, dilations: Ints, ceil_mode: bool, result: Tensor
     ) -> Tensor:
-        taps = _taps_in_reach(x, kernel, pads, dilations)
-        x, where = _windows(widened(x), taps, strides, pads, dilations, result, identity(x))
+        x, taps, where = _windows(widened(x), kernel, strides, pads, dilations, result, identity(x))
         start = [Scalar.of(identity(x), x.dtype)]
         (y,) = accumulate(result.shape, taps, start, lambda at, tap, so_far: combine(so_far, read(x, where(at, tap))))
         return y.to(result.dtype)
@@ -83,8 +83,8 @@ def max_pool_with_indices(
     result: Tensor,
 ) -> tuple[Tensor, Tensor]:
     least, plane, order = extremes(x.dtype)[0], x.shape[2:], -1 if column_major else 1
-    wide, taps = widened(x), _taps_in_reach(x, kernel, pads, dilations)
-    padded, where = _windows(wide, taps, strides, pads, dilations, result, least)
+    wide = widened(x)
+    padded, taps, where = _windows(wide, kernel, strides, pads, dilations, result, least)
 
     def step(at: Shape, tap: Shape, best: Scalar, best_index: Scalar) -> tuple[Scalar, Scalar]:
         element = read(padded, where(at, tap))

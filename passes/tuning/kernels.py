@@ -291,7 +291,9 @@ def has_seven_bits(value: SSAValue) -> bool:
     Quantisers offer such weights, because x86 without VNNI has a fast product that saturates with larger ones.
     """
     array = constant_array(value)
-    return array is not None and array.dtype == elements.INT8 and bool(((array >= -64) & (array <= 64)).all())
+    if array is None or array.dtype != elements.INT8:
+        return False
+    return bool(array.min(initial=0) >= -64 and array.max(initial=0) <= 64)
 
 
 def regions_in(root: Operation) -> Iterator[scf.ExecuteRegionOp]:

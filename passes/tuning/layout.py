@@ -57,11 +57,6 @@ def _slides(stage: Stage, read: Read) -> bool:
     return any(found & taps and found - taps for found in map(dims.symbols, read.indices))
 
 
-def _depth_last(product: Product, data: Read) -> Order:
-    is_depth = [product.stage.window[0].symbol in dims.symbols(index) for index in data.indices]
-    return tuple(sorted(range(len(is_depth)), key=is_depth.__getitem__))
-
-
 def _pays_to_transpose(product: Product, data: Read) -> bool:
     """Whether a matrix product would walk down long columns of its data, once for each of many panels."""
     (depth,) = product.stage.window
@@ -188,10 +183,14 @@ class _Layouts:
         data = kernel.source(product.tensor(product.data), product.indices(product.data))
         if not data or data.tensor is not value or constant_array(value) is not None:
             return None
-        if len(product.stage.window) == 1:
-            return _depth_last(product, data) if _pays_to_transpose(product, data) else None
-        rows = {loop.symbol for loop in product.rows}
-        is_channel = [bool(found) and found.isdisjoint(rows) for found in map(dims.symbols, data.indices)]
+        varying = list(map(dims.symbols, data.indices))
+        if len(product.stage.window) > 1:
+            rows = {loop.symbol for loop in product.rows}
+            is_channel = [bool(found) and found.isdisjoint(rows) for found in varying]
+        elif _pays_to_transpose(product, data):
+            is_channel = [product.stage.window[0].symbol in found for found in varying]
+        else:
+            return None
         return tuple(sorted(range(len(is_channel)), key=is_channel.__getitem__))
 
     def _loop_ranks(self, stage: Stage) -> dict[Symbol, int]:

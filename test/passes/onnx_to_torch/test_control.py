@@ -60,6 +60,7 @@ def test_a_squeeze_of_an_unknown_size_happens_only_where_it_is_one():
                    else_branch = e () => (float[] b) { b = Identity(x) }>
     }""")
     check(model, {"x": noise(2, 1)}, {"x": noise(2, 3)})
+    assert_same(unspool.compile(model, {"x": (2, 3)})(noise(2, 3)), [noise(2, 3)])
     exported = unspool.export_onnx(unspool.lower(model, "onnx"))
     assert_same(run_onnx_runtime(exported, {"x": noise(2, 3)}), [noise(2, 3)])
 

@@ -1,4 +1,4 @@
-"""Where seeds are fixed, the tests are too, and each limit is one that true randomness keeps 999 times in 1,000."""
+"""Where seeds are fixed, the tests are too. Each limit is one that true randomness keeps 999 times in 1,000."""
 
 import math
 
@@ -48,8 +48,7 @@ def test_only_the_seed_or_else_the_node_decides_the_numbers():
     nodes = " ".join(f"{name} = RandomNormal<{seed} shape = [{COUNT}]>()" for name, seed in seeds.items())
     a, b, *others = run(nodes, outputs=seeds, threads=1)
     assert np.array_equal(a, b) and np.array_equal(a, run(nodes, outputs="a", threads=2)[0])
-    # Two of these have no seed, so the limit is one that chance breaks less than once in ten million runs.
-    assert np.abs(np.corrcoef([a, *others]) - np.eye(4)).max() < 6 / math.sqrt(COUNT)
+    assert np.abs(np.corrcoef([a, *others]) - np.eye(4)).max() < 4 / math.sqrt(COUNT)
 
 
 @pytest.mark.parametrize("tuned", [True, False])
