@@ -108,7 +108,8 @@ def load(name: str) -> Build | None:
         return None
     finally:
         with suppress(OSError):
-            os.utime(path)
+            # A file system's own clock is coarse, and would tie this use with an entry that was stored just before.
+            os.utime(path, ns=(time.time_ns(),) * 2)
 
 
 def store(name: str, build: Build) -> None:
