@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from math import prod
+from math import frexp, prod
+
+import numpy as np
 
 from unspool.dialects import dims, elements
 from unspool.dialects.elements import FLOAT32
-from unspool.dialects.errors import require
+from unspool.dialects.errors import Refusal, require
 from unspool.passes.processors import Target
 from unspool.passes.tuning.kernels import Loop, constant_array, estimate
 from unspool.passes.tuning.packing import aligned_copy
@@ -19,6 +21,15 @@ _BYTES_PER_MULTIPLY = 4
 """What a core reads from memory in the time of one vector multiply-add."""
 _TRANSFORM_COST = 12
 """Transforming one vector, with its loads and stores, in vector multiply-adds."""
+_WHOLE_NUMBER_BITS = 8
+"""Filters that people write by hand (box, Sobel, binomial) need no more; trained ones use all 24 bits."""
+
+
+def _are_whole_numbers(weights: elements.Array) -> bool:
+    """Whether the weights are small whole numbers, but for a power of two that they share."""
+    _, exponent = frexp(float(np.abs(weights).max()))
+    scaled = np.ldexp(weights, _WHOLE_NUMBER_BITS - exponent)
+    return bool((scaled == np.rint(scaled)).all())
 
 
 @dataclass(frozen=True)
@@ -37,11 +48,18 @@ class Convolution:
         require((len(pairs), len(channels), len(stage.window)) == (2, 1, 3), "it is no 2-D convolution of stride 1")
         require(all(tap.size == TAPS for _, tap in pairs) and not product.batch, "it is grouped, or not 3x3")
         require(product.weights.dtype == FLOAT32, "it is not in float32")
-        require(constant_array(product.tensor(product.weights)) is not None, "its weights are not constant")
+        weights = constant_array(product.tensor(product.weights))
+        if weights is None:
+            raise Refusal("its weights are not constant")
+        require(not _are_whole_numbers(weights), "its weights are small whole numbers, so a direct sum can be exact")
         tile = Tile.of_width(target, FLOAT32, panel_width(product) or 0)
         whole = channels[0].size % tile.lanes == 0 and product.column.size % tile.columns == 0
         require(whole, "its channels do not fill whole vectors")
         (y, ky), (x, kx) = pairs
+        tap_axes = tuple(product.indices(product.weights).index(tap.index) for tap in (ky, kx))
+        connected = (weights != 0).any(axis=tap_axes).mean()
+        # `accuracy.py` notices an outlier by the many filters that it disturbs at once.
+        require(connected >= 1 / 2, "most filters ignore most channels, so an outlier could pass unnoticed")
         return Convolution(product, channels[0], (y, x), (ky, kx), tile)
 
     def tile_loops(self, variant: Winograd) -> list[Loop]:

@@ -1,18 +1,15 @@
 """The loops of a Winograd convolution.
 
 An item of work takes a block of tiles through all three steps (transform the data, multiply, transform back), so
-that nothing transformed leaves the cache. The transforms would smear a NaN or an infinity over a whole tile, so a tile
-whose results are not all finite is computed again, directly.
+that nothing transformed leaves the cache. The results that `accuracy.py` doubts are computed again, directly.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
-from operator import add
+from functools import partial
 
-from xdsl.dialects import vector
-from xdsl.dialects.builtin import f32, i1
+from xdsl.dialects.builtin import f32
 from xdsl.ir import SSAValue
 
 from unspool.dialects import dims, elements
@@ -24,9 +21,10 @@ from unspool.passes.scalars import Scalar, literal, splat
 from unspool.passes.tuning import loop_order
 from unspool.passes.tuning.buffers import Buffer, load_vector, scratch, store_vector
 from unspool.passes.tuning.evaluation import Evaluator, Frame, Lanes
-from unspool.passes.tuning.kernels import bound, estimate, unflattened
+from unspool.passes.tuning.kernels import Loop, Stage, bound, estimate, unflattened
 from unspool.passes.tuning.tiles import Multiplier
 from unspool.passes.tuning.vectorization import emit_vectorized
+from unspool.passes.tuning.winograd.accuracy import Spread, is_doubtful
 from unspool.passes.tuning.winograd.convolution import Convolution
 from unspool.passes.tuning.winograd.transforms import TAPS, Transform, Winograd
 
@@ -110,11 +108,17 @@ class Schedule:
         corner = self._corner(tile)
 
         def place(y: int, x: Dim, channel: Dim, in_bounds: bool = True) -> dims.Shape:
-            """What lies beyond the last window only reaches results that are not stored, so any element will do."""
+            """What lies beyond the last window only reaches results that are not stored, so any element will do.
+
+            It is taken from the image, because results made of padding alone would make the tile look uneven.
+            """
             at = corner | {convolution.channel.symbol: channel} | {tap.symbol: 0 for tap in convolution.taps}
             for loop, offset in zip(convolution.spatial, (y, x)):
                 position = corner[loop.symbol] + offset
-                at[loop.symbol] = position if in_bounds else dims.minimum(position, loop.size + TAPS - 2)
+                if not in_bounds:
+                    is_read = dims.less(position, loop.size + TAPS - 1)
+                    position = dims.where(is_read, position, loop.size - 1)
+                at[loop.symbol] = position
             return bound(self.product.indices(self.product.data), at)
 
         def transform(in_bounds: bool, vector_index: Dim) -> None:
@@ -163,34 +167,58 @@ class Schedule:
         builder, size, outputs = current(), self.variant.inputs, self.variant.outputs
         lanes, width = self.tile.lanes, self.tile.columns
 
-        def transform(at: Dim, total: SSAValue) -> Sequence[SSAValue]:
-            def element(y: int, x: Dim) -> Scalar:
-                return Scalar(load_vector(sums, (y * size + x) * self.sums_pitch + row * width + at * lanes, lanes))
-
-            def store_row(y: Dim, total: SSAValue) -> list[SSAValue]:
-                values = finished(y)
-                for x, value in enumerate(values):
-                    store_vector(value.value, results, (y * outputs + x) * width + at * lanes)
-                return [(Scalar(total) + reduce(add, values)).value]
-
-            finished = self._down_columns(self.variant.results, element, middle)
-            return builder.loop(0, outputs, store_row, [total])
-
-        (total,) = builder.loop(0, self.tile.vectors, transform, [literal(0, elements.vector_type(f32, lanes))])
-        every_lane = vector.CombiningKindAttr(vector.CombiningKindFlag.AND)
-        finite = builder.value(vector.ReductionOp, [(Scalar(total) * 0).eq(0).value], i1, kind=every_lane)
-
         corner = self._corner(tile)
         starts = [corner.pop(loop.symbol) for loop in self.convolution.spatial]
-        stage, position = self.product.stage.bound(corner), []
+        stage, pixels = self.product.stage.bound(corner), []
         for loop, start in zip(self.convolution.spatial, starts):
             count = outputs if loop.size % outputs == 0 else dims.minimum(outputs, loop.size - start)
             stage, part = stage.restricted(loop, start, count)
-            position.append(part.index)
+            pixels.append(part)
         stage, column = stage.restricted(self.product.column, panel * width, width)
-        frame = self.frame.including({self.product.nest.op.results[0]: Buffer(results, (outputs, outputs, width))})
-        builder.branch(
-            finite,
-            lambda: emit_vectorized(frame, stage.after_reduction((*position, column.index)), threads=False),
-            lambda: emit_vectorized(self.frame, stage, threads=False, unroll=False),
-        )
+        block = Buffer(results, (outputs, outputs, width))
+        position = [loop.index for loop in pixels]
+
+        def transform(at: Dim) -> None:
+            def element(y: int, x: Dim) -> Scalar:
+                return Scalar(load_vector(sums, (y * size + x) * self.sums_pitch + row * width + at * lanes, lanes))
+
+            def store_row(y: Dim, *so_far: SSAValue) -> Spread:
+                spread = Spread(*so_far)
+                for x, value in enumerate(finished(y)):
+                    store_vector(value.value, results, block.offset((y, x, at * lanes)))
+                    spread = spread.including(value)
+                return spread
+
+            def mend(pixel: dict[Symbol, Dim]) -> None:
+                offset = block.offset((*bound(position, pixel), at * lanes))
+                found = abs(Scalar(load_vector(results, offset, lanes)))
+                builder.branch(
+                    is_doubtful(found, threshold),
+                    lambda: store_vector(self._direct_sum(stage.bound(pixel), column, at), results, offset),
+                )
+
+            finished = self._down_columns(self.variant.results, element, middle)
+            spread = Spread(*builder.loop(0, outputs, store_row, Spread.of_nothing(elements.vector_type(f32, lanes))))
+            threshold = spread.threshold(outputs**2)
+            builder.branch(
+                is_doubtful(Scalar(spread.least), threshold), lambda: loop_order.iterate(pixels, mend, threads=False)
+            )
+
+        builder.loop(0, self.tile.vectors, transform)
+        frame = self.frame.including({self.product.nest.op.results[0]: block})
+        emit_vectorized(frame, stage.after_reduction((*position, column.index)), threads=False)
+
+    def _direct_sum(self, stage: Stage, column: Loop, vector_index: Dim) -> SSAValue:
+        """One vector of filters applied to one window, tap by tap."""
+        lanes = Lanes(self.tile.lanes)
+        stage = stage.bound({column.symbol: vector_index * lanes.count + lanes.index})
+        loops = [*self.convolution.taps, self.convolution.channel]
+
+        def add(at: dict[Symbol, Dim], so_far: SSAValue) -> Sequence[SSAValue]:
+            if len(at) < len(loops):
+                loop = loops[len(at)]
+                return current().loop(0, loop.size, lambda i, inner: add(at | {loop.symbol: i}, inner), [so_far])
+            evaluator = Evaluator(self.frame, stage.kernel, lanes)
+            return evaluator.iteration(self.product.nest, bound(stage.point, at), [so_far])
+
+        return add({}, literal(0, elements.vector_type(f32, lanes.count)))[0]

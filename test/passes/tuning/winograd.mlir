@@ -3,7 +3,7 @@
 // CHECK-LABEL: @a_large_image_gets_large_tiles
 // CHECK: func.call @winograd_{{.*}}memref<1x36x64x64xf32>
 func.func @a_large_image_gets_large_tiles(%x: tensor<1x64x56x56xf32>) -> tensor<1x64x56x56xf32> {
-  %w = torch.constant dense<0.0> : tensor<64x64x3x3xf32>
+  %w = torch.constant dense<0.3> : tensor<64x64x3x3xf32>
   %y = torch.convolution %x, %w strides [1, 1] pads [1, 1, 1, 1] dilations [1, 1] : (tensor<1x64x56x56xf32>, tensor<64x64x3x3xf32>) -> tensor<1x64x56x56xf32>
   return %y : tensor<1x64x56x56xf32>
 }
@@ -11,7 +11,7 @@ func.func @a_large_image_gets_large_tiles(%x: tensor<1x64x56x56xf32>) -> tensor<
 // CHECK-LABEL: @heavy_weights_get_small_tiles
 // CHECK: func.call @winograd_{{.*}}memref<4x16x256x64xf32>
 func.func @heavy_weights_get_small_tiles(%x: tensor<1x256x10x10xf32>) -> tensor<1x256x10x10xf32> {
-  %w = torch.constant dense<0.0> : tensor<256x256x3x3xf32>
+  %w = torch.constant dense<0.3> : tensor<256x256x3x3xf32>
   %y = torch.convolution %x, %w strides [1, 1] pads [1, 1, 1, 1] dilations [1, 1] : (tensor<1x256x10x10xf32>, tensor<256x256x3x3xf32>) -> tensor<1x256x10x10xf32>
   return %y : tensor<1x256x10x10xf32>
 }
@@ -20,7 +20,7 @@ func.func @heavy_weights_get_small_tiles(%x: tensor<1x256x10x10xf32>) -> tensor<
 // CHECK-NOT: func.call
 // CHECK: return
 func.func @a_tiny_image_does_not_pay_for_larger_weights(%x: tensor<1x256x2x2xf32>) -> tensor<1x256x2x2xf32> {
-  %w = torch.constant dense<0.0> : tensor<256x256x3x3xf32>
+  %w = torch.constant dense<0.3> : tensor<256x256x3x3xf32>
   %y = torch.convolution %x, %w strides [1, 1] pads [1, 1, 1, 1] dilations [1, 1] : (tensor<1x256x2x2xf32>, tensor<256x256x3x3xf32>) -> tensor<1x256x2x2xf32>
   return %y : tensor<1x256x2x2xf32>
 }
@@ -29,7 +29,7 @@ func.func @a_tiny_image_does_not_pay_for_larger_weights(%x: tensor<1x256x2x2xf32
 // CHECK-NOT: func.call
 // CHECK: return
 func.func @stride_two(%x: tensor<1x64x56x56xf32>) -> tensor<1x64x28x28xf32> {
-  %w = torch.constant dense<0.0> : tensor<64x64x3x3xf32>
+  %w = torch.constant dense<0.3> : tensor<64x64x3x3xf32>
   %y = torch.convolution %x, %w strides [2, 2] pads [1, 1, 1, 1] dilations [1, 1] : (tensor<1x64x56x56xf32>, tensor<64x64x3x3xf32>) -> tensor<1x64x28x28xf32>
   return %y : tensor<1x64x28x28xf32>
 }
@@ -38,8 +38,17 @@ func.func @stride_two(%x: tensor<1x64x56x56xf32>) -> tensor<1x64x28x28xf32> {
 // CHECK-NOT: func.call
 // CHECK: return
 func.func @rounding_could_move_an_index(%x: tensor<1x64x56x56xf32>) -> tensor<1x64x28x28xi64> {
-  %w = torch.constant dense<0.0> : tensor<64x64x3x3xf32>
+  %w = torch.constant dense<0.3> : tensor<64x64x3x3xf32>
   %y = torch.convolution %x, %w strides [1, 1] pads [1, 1, 1, 1] dilations [1, 1] : (tensor<1x64x56x56xf32>, tensor<64x64x3x3xf32>) -> tensor<1x64x56x56xf32>
   %p, %i = torch.max_pool_with_indices %y kernel [2, 2] strides [2, 2] pads [0, 0, 0, 0] dilations [1, 1] : (tensor<1x64x56x56xf32>) -> (tensor<1x64x28x28xf32>, tensor<1x64x28x28xi64>)
   return %i : tensor<1x64x28x28xi64>
+}
+
+// CHECK-LABEL: @whole_numbers_are_summed_directly
+// CHECK-NOT: func.call
+// CHECK: return
+func.func @whole_numbers_are_summed_directly(%x: tensor<1x64x56x56xf32>) -> tensor<1x64x56x56xf32> {
+  %w = torch.constant dense<0.75> : tensor<64x64x3x3xf32>
+  %y = torch.convolution %x, %w strides [1, 1] pads [1, 1, 1, 1] dilations [1, 1] : (tensor<1x64x56x56xf32>, tensor<64x64x3x3xf32>) -> tensor<1x64x56x56xf32>
+  return %y : tensor<1x64x56x56xf32>
 }

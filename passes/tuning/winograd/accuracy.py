@@ -1,0 +1,69 @@
+"""Tells which results of a Winograd tile cannot be trusted.
+
+The transforms mix all the inputs of a tile, so each result carries rounding noise in proportion to the *largest*
+results of its tile, where a direct sum has noise in proportion to its own window. On an ordinary image the two are
+alike. They are not where a window is all zeros beside one that is not, or where one input is huge or not finite.
+In each of these cases some results are far smaller than their neighbours, and that is what is tested here.
+
+Everything is per lane, and a lane is a filter, so filters of different scales do not disturb each other.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from xdsl.dialects import arith, vector
+from xdsl.dialects.builtin import f32, i1
+from xdsl.ir import Attribute, SSAValue
+
+from unspool.dialects.builder import current
+from unspool.passes.scalars import Scalar, literal
+
+_UNEVEN = 2.0**-7
+"""A tile is uneven if its smallest result is below this share of the mean, as a geometric mean over the filters.
+
+Random results give about 2**-4, and smooth images more. A result that passes has lost at most seven bits more than
+its neighbours.
+"""
+_NOISE = 2.0**-17
+"""Below this share of the mean, a result may be nothing but noise. Random results are so small once in 200,000."""
+
+
+class Spread(NamedTuple):
+    """The magnitudes of the results of one tile, for one vector of filters."""
+
+    least: SSAValue
+    total: SSAValue
+
+    @staticmethod
+    def of_nothing(of_type: Attribute) -> Spread:
+        return Spread(least=literal(float("inf"), of_type), total=literal(0, of_type))
+
+    def including(self, result: Scalar) -> Spread:
+        magnitude = abs(result)
+        least = Scalar(self.least)
+        # One instruction, unlike a minimum that heeds NaN. The total keeps any NaN.
+        least = (magnitude < least).where(magnitude, least)
+        return Spread(least.value, (Scalar(self.total) + magnitude).value)
+
+    def threshold(self, count: int) -> Scalar:
+        """The smallest magnitude that can be trusted, in a tile of `count` results."""
+        mean = Scalar(self.total) * (1 / count)
+        coarse = mean * _UNEVEN
+        # A filter whose results are all zero says nothing about the others.
+        margins = (coarse > 0).where(Scalar(self.least) / coarse, 1)
+        is_even = _product_of_lanes(margins) >= 1
+        return is_even.where(mean * _NOISE, coarse)
+
+
+def is_doubtful(magnitudes: Scalar, threshold: Scalar) -> SSAValue:
+    """Whether any lane is below the threshold. If the tile holds a NaN or an infinity, every lane is."""
+    trusted = magnitudes - threshold >= 0
+    any_lane = vector.CombiningKindAttr(vector.CombiningKindFlag.OR)
+    return current().value(vector.ReductionOp, [(~trusted).value], i1, kind=any_lane)
+
+
+def _product_of_lanes(factors: Scalar) -> Scalar:
+    multiply = vector.CombiningKindAttr(vector.CombiningKindFlag.MUL)
+    in_any_order = arith.FastMathFlagsAttr([arith.FastMathFlag.REASSOC])
+    return Scalar(current().value(vector.ReductionOp, [factors.value], f32, kind=multiply, fastmath=in_any_order))
