@@ -22,9 +22,10 @@ from unspool.passes.scalars import Scalar, literal
 _UNEVEN = 2.0**-7
 """A tile is uneven if its smallest result is below this share of the mean, as a geometric mean over the filters.
 
-Random results give about 2**-4, and smooth images more. A result that passes has lost at most seven bits more than
-its neighbours.
+Random results give about 2**-4, and smooth images more.
 """
+_TRUSTED = 2.0**-5
+"""In an uneven tile, a result above this share of the mean stays. It has lost at most five bits more than the rest."""
 _NOISE = 2.0**-17
 """Below this share of the mean, a result may be nothing but noise. Random results are so small once in 200,000."""
 
@@ -49,11 +50,11 @@ class Spread(NamedTuple):
     def threshold(self, count: int) -> Scalar:
         """The smallest magnitude that can be trusted, in a tile of `count` results."""
         mean = Scalar(self.total) * (1 / count)
-        coarse = mean * _UNEVEN
+        limit = mean * _UNEVEN
         # A filter whose results are all zero says nothing about the others.
-        margins = (coarse > 0).where(Scalar(self.least) / coarse, 1)
+        margins = (limit > 0).where(Scalar(self.least) / limit, 1)
         is_even = _product_of_lanes(margins) >= 1
-        return is_even.where(mean * _NOISE, coarse)
+        return is_even.where(mean * _NOISE, mean * _TRUSTED)
 
 
 def is_doubtful(magnitudes: Scalar, threshold: Scalar) -> SSAValue:
