@@ -37,11 +37,11 @@ def convolve(x, weights):
 
 
 def assert_as_good_as_its_window(kind, x):
-    """Each error is small beside the terms of that result's own sum. Where those are all zero, so is the error."""
+    """Each error is small beside the inputs that its own sum reads. Where those are all zero, so is the error."""
     weights = weights_of(kind)
     (found,) = compiled(kind).run({"x": x})
     error = np.abs(found - convolve(x, weights))
-    assert (error <= 1e-4 * convolve(np.abs(x), np.abs(weights))).all()
+    assert (error <= 1e-4 * convolve(np.abs(x), weights != 0)).all()
 
 
 @pytest.mark.parametrize("kind", ["dense", "pruned"])
