@@ -54,6 +54,8 @@ class Build:
     needed: list[str] = field(default_factory=list)
     external: dict[str, str] = field(default_factory=dict)
     """The digests of the files of external data that went into it, by their location."""
+    relies_on_names: bool = False
+    """Whether even the source takes input sizes of one name as equal, so that no variant could serve others."""
 
 
 def _padded(raw: Any) -> Iterator[Any]:
@@ -71,7 +73,7 @@ def _checksum(piece: Any, so_far: int) -> int:
 
 def serialise(build: Build) -> list[Any]:
     """Buffers to write one after another. The constants are not copied, and each starts at an aligned offset."""
-    header: dict[str, Any] = {"needed": build.needed, "external": build.external}
+    header: dict[str, Any] = {"needed": build.needed, "external": build.external, "names": build.relies_on_names}
     header |= {side: [info.to_json() for info in getattr(build, side)] for side in ("inputs", "outputs")}
     blobs: list[Any] = []
     if program := build.program:
@@ -109,7 +111,7 @@ def deserialise(buffer: Any) -> Build | None:
     if (magic, checksum, start) != (_MAGIC, expected, len(raw)):
         return None
     inputs, outputs = ([ValueInfo.from_json(row) for row in header[side]] for side in ("inputs", "outputs"))
-    build = Build(inputs, outputs, None, header["needed"], header["external"])
+    build = Build(inputs, outputs, None, header["needed"], header["external"], header["names"])
     if "program" in header:
         arguments, results, sites, count = header["program"]
         build.program = Program(

@@ -15,6 +15,7 @@ from unspool.codegen.ports import value_infos
 from unspool.dialects import signature
 from unspool.dialects.errors import ValuesNeeded, require_known
 from unspool.dialects.onnx.bookkeeping import EXTERNAL_DATA
+from unspool.input_shapes import relies_on_size_names
 from unspool.options import Progress
 from unspool.passes.target import target_of
 from unspool.runtime.loader import require_runnable
@@ -34,15 +35,6 @@ def _checked_values(values: Mapping[str, Any], inputs: Sequence[ValueInfo]) -> d
     return {name: checked(value, infos[name]) for name, value in values.items()}
 
 
-def _forget_size_names(module: ModuleOp) -> None:
-    main = signature.main_function(module)
-    inputs = [
-        replace(port, attributes={key: found for key, found in port.attributes.items() if key != signature.DIM_PARAMS})
-        for port in signature.inputs(main)
-    ]
-    signature.set_signature(main, inputs, signature.outputs(main))
-
-
 def _refined(declared: ValueInfo, compiled: ValueInfo) -> ValueInfo:
     """An output with the sizes that the compiler found, and the file's names for the others."""
     if declared.sequence or compiled.shape is None:
@@ -56,11 +48,10 @@ def _refined(declared: ValueInfo, compiled: ValueInfo) -> ValueInfo:
 def _build(source: Source, request: Request, progress: Progress | None) -> Build:
     if progress:
         progress("import")
-    module = source.load(request.shapes)
-    if request.independent_sizes:
-        _forget_size_names(module)
+    module = source.load(request.shapes, ignore_size_names=request.independent_sizes)
     main = signature.main_function(module)
     result = Build(inputs_of(module), value_infos(signature.outputs(main)))
+    result.relies_on_names = relies_on_size_names(module)
     if EXTERNAL_DATA in module.attributes:
         result.external = {location: source.external_digest(location) or "" for location in source.external_locations()}
     options = replace(request.options, values=_checked_values(request.options.values, result.inputs))

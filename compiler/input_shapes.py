@@ -1,4 +1,4 @@
-"""Fixing the sizes of a model's inputs."""
+"""Fixing the sizes of a model's inputs, and ignoring their names."""
 
 from __future__ import annotations
 
@@ -6,17 +6,27 @@ import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from xdsl.dialects import func
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, TensorType
 from xdsl.ir import Attribute
 
 from unspool.dialects import onnx, signature
 from unspool.dialects.errors import UnspoolError, quoted, require_known
 from unspool.dialects.onnx import types
+from unspool.dialects.onnx.bookkeeping import RELIES_ON_NAMES
 from unspool.dialects.onnx.building import set_types
 from unspool.dialects.onnx.limits import MAX_RANK
 from unspool.dialects.signature import Port
 
 Shapes = Mapping[str, Sequence[int | None]]
+
+
+def fix_sizes(module: ModuleOp, shapes: Shapes | None, *, ignore_size_names: bool) -> None:
+    """Apply what the user said of sizes. Names go first, since fixing a named size fixes all of that name."""
+    if ignore_size_names:
+        _forget_size_names(module)
+    if shapes:
+        fix_shapes(module, shapes)
 
 
 def fix_shapes(module: ModuleOp, shapes: Shapes) -> None:
@@ -25,7 +35,7 @@ def fix_shapes(module: ModuleOp, shapes: Shapes) -> None:
     Fixing a named size fixes it on every input.
     """
     function = signature.main_function(module)
-    if any(op.dialect_name() not in ("onnx", "func") for op in function.walk()):
+    if not _is_at_onnx_stage(function):
         raise UnspoolError("shapes can be fixed only at the onnx stage, and this module is past it")
     ports = signature.inputs(function)
     by_name = {port.name: port for port in ports}
@@ -54,6 +64,42 @@ def fix_shapes(module: ModuleOp, shapes: Shapes) -> None:
         # func.return must give exactly the signature's types.
         results.append(_substituted(replace(port, type=claimed if isinstance(end, onnx.ReturnOp) else value.type), {}))
     signature.set_signature(function, arguments, results)
+
+
+def relies_on_size_names(module: ModuleOp) -> bool:
+    """Whether passes have already taken input sizes of one name as equal."""
+    function = signature.main_function(module)
+    if not signature.shares_size_names(function):
+        return False
+    return RELIES_ON_NAMES in function.attributes or not _is_at_onnx_stage(function)
+
+
+def _forget_size_names(module: ModuleOp) -> None:
+    """Take the names off the inputs' sizes, so that no two are taken as equal."""
+    if relies_on_size_names(module):
+        raise UnspoolError("the size names cannot be ignored: this module was made on the strength of them")
+    function = signature.main_function(module)
+    unnamed = [_named(port, {}) for port in signature.inputs(function)]
+    signature.set_signature(function, unnamed, signature.outputs(function))
+
+
+def restore_size_names(module: ModuleOp, originals: Sequence[Port]) -> None:
+    """Give back the names that `fix_sizes` took off, to the sizes that are still unknown."""
+    function = signature.main_function(module)
+    ports = zip(signature.inputs(function), originals, strict=True)
+    named = [_substituted(_named(port, original.size_names), {}) for port, original in ports]
+    signature.set_signature(function, named, signature.outputs(function))
+
+
+def _is_at_onnx_stage(function: func.FuncOp) -> bool:
+    return all(op.dialect_name() in ("onnx", "func") for op in function.walk())
+
+
+def _named(port: Port, names: Mapping[int, str]) -> Port:
+    attributes = {key: found for key, found in port.attributes.items() if key != signature.DIM_PARAMS}
+    if names:
+        attributes[signature.DIM_PARAMS] = signature.dim_params(names)
+    return replace(port, attributes=attributes)
 
 
 def _fixed_type(port: Port, sizes: Sequence[int | None]) -> Attribute:
@@ -85,7 +131,5 @@ def _substituted(port: Port, values: Mapping[str, int]) -> Port:
     shape = [
         size if size >= 0 else values.get(names.get(axis, ""), size) for axis, size in enumerate(port.type.get_shape())
     ]
-    attributes = {key: found for key, found in port.attributes.items() if key != signature.DIM_PARAMS}
-    if left := {axis: name for axis, name in names.items() if axis < len(shape) and shape[axis] < 0}:
-        attributes[signature.DIM_PARAMS] = signature.dim_params(left)
-    return Port(port.name, types.tensor_of(port.type.element_type, shape), attributes)
+    left = {axis: name for axis, name in names.items() if axis < len(shape) and shape[axis] < 0}
+    return replace(_named(port, left), type=types.tensor_of(port.type.element_type, shape))

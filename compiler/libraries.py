@@ -72,9 +72,9 @@ def open_library(path: str, request: Request, threads: int) -> Variant:
         name: np.frombuffer(bytes.fromhex(digits), dtype_named(dtype)).reshape(shape)
         for name, (dtype, shape, digits) in description["values"].items()
     }
-    # No other variant can be compiled, so it falls to the library's own checks to refuse sizes that differ.
-    request = replace(request, options=Options(values=values), independent_sizes=True)
-    variant = Variant(_NoSource(b"", ".so", quoted(path)), request, Build(inputs, outputs), threads, cached=False)
+    request = replace(request, options=Options(values=values))
+    build = Build(inputs, outputs, relies_on_names=True)
+    variant = Variant(_NoSource(b"", ".so", quoted(path)), request, build, threads, cached=False)
     arguments, results = map(ports_from_json, description["ports"])
     functions = {ENTRY: entry, "unspool_free": free, "unspool_clear": clear}
     variant.executable = Executable(arguments, results, functions, constants, threads, keep=library)

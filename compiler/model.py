@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from unspool.builds import Request, fingerprint
-from unspool.dialects.errors import FIX_SIZES, UnspoolError, quoted, require_known
+from unspool.dialects.errors import UnspoolError, VariantNeeded, quoted, require_known
 from unspool.options import Options
 from unspool.passes import processors
 from unspool.runtime import containers
@@ -76,7 +76,13 @@ class Model:
                 return self._check_and_call(values)
             shapes.append(value.shape)
         executable = self._routes.get(tuple(shapes))
-        return executable(values) if executable else self._check_and_call(values)
+        if executable is None:
+            return self._check_and_call(values)
+        try:
+            return executable(values)
+        except VariantNeeded:
+            # Which checks run can depend on the values, so shapes that have passed before may still fail.
+            return self._check_and_call(values)
 
     def _check_and_call(self, given: Sequence[Any]) -> list[Any]:
         return self._serve(self._checked(given))[1]
@@ -94,7 +100,7 @@ class Model:
         while True:
             try:
                 return variant, self._call_variant(variant, values)
-            except UnspoolError as error:
+            except VariantNeeded as error:
                 variant = _after_failure(variant, values, error)
 
     def _call_variant(self, variant: Variant, values: Sequence[Any]) -> list[Any]:
@@ -119,10 +125,10 @@ class Model:
         return f"<unspool.Model ({inputs}) -> ({outputs})>"
 
 
-def _after_failure(variant: Variant, values: Sequence[Any], error: UnspoolError) -> Variant:
-    """The variant to try next, if the error is one that code for these sizes would not have."""
+def _after_failure(variant: Variant, values: Sequence[Any], error: VariantNeeded) -> Variant:
+    """The variant to try next, with more of these sizes fixed."""
     try:
-        following = variant.for_sizes(values) if str(error).endswith(FIX_SIZES) else None
+        following = variant.for_sizes(values)
     except UnspoolError as cause:
         raise UnspoolError(f"{error}, but {cause}") from None
     if following is None:
@@ -136,7 +142,9 @@ def _by_input(what: str, given: Any) -> dict[str, Any]:
     return dict(given or {})
 
 
-def make_request(shapes: Any, values: Any, cpu: str | None, exact: bool, tuned: bool) -> Request:
+def make_request(
+    shapes: Any, values: Any, cpu: str | None, *, exact: bool, tuned: bool, ignore_size_names: bool = False
+) -> Request:
     sizes = {}
     for name, shape in _by_input("shapes", shapes).items():
         try:
@@ -144,7 +152,9 @@ def make_request(shapes: Any, values: Any, cpu: str | None, exact: bool, tuned: 
         except TypeError:
             raise UnspoolError(f"the shape for input {quoted(name)} must be integers, not {shape!r}") from None
     fixed = copy.deepcopy(_by_input("values", values))
-    return Request(Options(None if cpu is None else processors.named(cpu), bool(tuned), bool(exact), fixed), sizes)
+    target = None if cpu is None else processors.named(cpu)
+    options = Options(target, tuned=bool(tuned), exact=bool(exact), values=fixed)
+    return Request(options, sizes, independent_sizes=bool(ignore_size_names))
 
 
 def compile(
@@ -156,6 +166,7 @@ def compile(
     cpu: str | None = None,
     exact: bool = False,
     tuned: bool = True,
+    ignore_size_names: bool = False,
     cache: bool = True,
     progress: Callable[[str], None] | None = None,
 ) -> Model:
@@ -164,9 +175,11 @@ def compile(
     `source` is a path (.onnx, .mlir of any stage, or a library from `--emit so`), bytes, a ModelProto or a ModuleOp.
     `shapes` and `values` fix the sizes or the values of inputs, by name. `threads` is how many work on one call.
     `cpu` names a processor to tune for, in place of this one. `exact` turns off what changes rounding by more than
-    reordering does, and `tuned=False` compiles through plain loops. `progress` is told the name of each step.
+    reordering does, and `tuned=False` compiles through plain loops. With `ignore_size_names`, no two input sizes are
+    taken as equal. `progress` is told the name of each step.
     """
-    count, request = thread_count(threads), make_request(shapes, values, cpu, exact, tuned)
+    count = thread_count(threads)
+    request = make_request(shapes, values, cpu, exact=exact, tuned=tuned, ignore_size_names=ignore_size_names)
     if isinstance(source, str | os.PathLike) and os.fspath(source).endswith(".so"):
         from unspool.libraries import open_library
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import operator
 import os
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,25 +17,33 @@ from unspool import exporter, importer, pipeline
 from unspool.dialects import onnx, provenance, signature
 from unspool.dialects.errors import UnspoolError, quoted
 from unspool.dialects.onnx.bookkeeping import SPARSE
-from unspool.input_shapes import Shapes
+from unspool.input_shapes import Shapes, fix_sizes, restore_size_names
 from unspool.passes.analysis import yielded
 from unspool.passes.onnx_rewrites.registry import checked_names
 from unspool.passes.onnx_rewrites.rewriter import History
 from unspool.passes.onnx_rewrites.simplify import simplify
 
 
-def load_onnx_stage(source: Any, shapes: Shapes | None = None, keep_inputs: bool | Collection[str] = False) -> ModuleOp:
+def load_onnx_stage(source: Any, keep_inputs: bool | Collection[str] = False) -> ModuleOp:
     """A module of its own for a model, or for MLIR text or a module of the `onnx` stage."""
     is_path = isinstance(source, str | os.PathLike)
     if not isinstance(source, ModuleOp) and not (is_path and Path(source).suffix.lower() == ".mlir"):
-        return importer.import_onnx(source, shapes, keep_inputs)
+        return importer.import_onnx(source, keep_inputs=keep_inputs)
     module = pipeline.load(source)
     if later := {op.name for op in module.walk() if op.dialect_name() not in ("builtin", "func", "onnx")}:
         what = quoted(os.fspath(source)) if is_path else "the module"
         raise UnspoolError(f"{what} is past the onnx stage: it has {min(later)}")
-    if shapes:
-        importer.fix_shapes(module, shapes)
     return module
+
+
+@contextmanager
+def sized(module: ModuleOp, shapes: Shapes | None, *, ignore_size_names: bool = False) -> Iterator[None]:
+    """Fix the sizes of inputs. Names that are ignored come back after the block, so that the file keeps them."""
+    originals = signature.inputs(signature.main_function(module))
+    fix_sizes(module, shapes, ignore_size_names=ignore_size_names)
+    yield
+    if ignore_size_names:
+        restore_size_names(module, originals)
 
 
 def rewrite(module: ModuleOp, disable: Iterable[str], opset: int | None, history: History | None = None) -> None:
@@ -51,6 +60,11 @@ def rewrite(module: ModuleOp, disable: Iterable[str], opset: int | None, history
         simplify(module, disabled, history)
 
 
+def _require_names(rename: Any) -> None:
+    if not isinstance(rename, Mapping) or not all(isinstance(name, str) for name in (*rename, *rename.values())):
+        raise UnspoolError("rename must be a dictionary from old names to new ones")
+
+
 def optimize(
     source: Any,
     shapes: Shapes | None = None,
@@ -59,20 +73,21 @@ def optimize(
     disable: Iterable[str] = (),
     opset: int | None = None,
     keep_inputs: bool | Collection[str] = False,
+    ignore_size_names: bool = False,
 ) -> ModelProto:
     """A model that computes the same as `source`, after every rewrite of docs/rewrites.md. `source` is left as it is.
 
     `source` is a path (.onnx, or .mlir of the `onnx` stage), bytes, a ModelProto or a ModuleOp. `shapes` fixes the
     sizes of inputs, and `rename` maps old names of tensors to new ones; both use the names in `source`. `disable` names
     rewrites to leave out. `opset` raises the opset, which otherwise stays. An input that has an initializer becomes a
-    constant, unless `keep_inputs` is True or names it.
+    constant, unless `keep_inputs` is True or names it. With `ignore_size_names`, no two input sizes are taken as equal.
     """
-    module = load_onnx_stage(source, shapes, keep_inputs)
-    if rename:
-        if not isinstance(rename, Mapping) or not all(isinstance(name, str) for name in (*rename, *rename.values())):
-            raise UnspoolError("rename must be a dictionary from old names to new ones")
-        exporter.rename(module, rename)
-    rewrite(module, disable, opset)
+    module = load_onnx_stage(source, keep_inputs)
+    with sized(module, shapes, ignore_size_names=ignore_size_names):
+        if rename:
+            _require_names(rename)
+            exporter.rename(module, rename)
+        rewrite(module, disable, opset)
     return exporter.export_onnx(module)
 
 

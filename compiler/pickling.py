@@ -49,6 +49,7 @@ def state_of(root: Variant, threads: int | None) -> dict[str, Any]:
         "cpu": next((name for name, preset in processors.PRESETS.items() if preset is options.target), None),
         "exact": options.exact,
         "tuned": options.tuned,
+        "ignore_size_names": root.request.independent_sizes,
         "threads": threads,
         "cache": root.cached,
         "environment": environment(),
@@ -61,7 +62,14 @@ def restore(state: dict[str, Any]) -> Model:
         raise UnspoolError(f"the model was pickled by a later release of unspool, in format {state['format']}")
     source = Source(state["content"], state["suffix"], state["name"])
     values = {name: _rich(value) for name, value in state["values"].items()}
-    request = make_request(state["shapes"], values, state["cpu"], state["exact"], state["tuned"])
+    request = make_request(
+        state["shapes"],
+        values,
+        state["cpu"],
+        exact=state["exact"],
+        tuned=state["tuned"],
+        ignore_size_names=state.get("ignore_size_names", False),
+    )
     build = deserialise(state["build"]) if state["environment"] == environment() else None
     build = build or obtain(source, request, cached=state["cache"])
     return Model(Variant(source, request, build, thread_count(state["threads"]), state["cache"]), state["threads"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from xdsl.passes import ModulePass
 from unspool import importer, text
 from unspool.dialects import onnx, signature
 from unspool.dialects.errors import UnspoolError, quoted, require_known
+from unspool.input_shapes import Shapes, fix_sizes
 from unspool.options import STAGES, Options, Progress
 from unspool.passes import load_pass, processors
 from unspool.passes.target import record_target, target_of
@@ -55,7 +56,7 @@ def stage_of(module: ModuleOp) -> str:
     return "loops"
 
 
-def load(source: Any, shapes: Mapping[str, Sequence[int]] | None = None) -> ModuleOp:
+def load(source: Any, shapes: Shapes | None = None, *, ignore_size_names: bool = False) -> ModuleOp:
     """A module of its own for a path (.onnx, or .mlir of any stage), bytes, a ModelProto or a ModuleOp."""
     if isinstance(source, ModuleOp):
         module = source.clone()
@@ -66,10 +67,8 @@ def load(source: Any, shapes: Mapping[str, Sequence[int]] | None = None) -> Modu
             raise UnspoolError(f"cannot read {quoted(os.fspath(source))}: {error.strerror}") from None
     else:
         with without_collection():
-            return importer.import_onnx(source, shapes)
-    if shapes:
-        _require_onnx_stage(module, "shapes")
-        importer.fix_shapes(module, shapes)
+            module = importer.import_onnx(source)
+    fix_sizes(module, shapes, ignore_size_names=ignore_size_names)
     return module
 
 
@@ -144,11 +143,13 @@ def lower(
     cpu: str | None = None,
     exact: bool = False,
     tuned: bool = True,
+    ignore_size_names: bool = False,
 ) -> ModuleOp:
     """A copy of `module` lowered to the stage "onnx", "torch", "linalg" or "loops".
 
     `module` may also be a path, bytes or a ModelProto. The other arguments are those of `compile`.
     """
-    lowered, target = load(module), None if cpu is None else processors.named(cpu)
+    lowered = load(module, ignore_size_names=ignore_size_names)
+    target = None if cpu is None else processors.named(cpu)
     run_pipeline(lowered, to, Options(target, tuned, exact, values or {}))
     return lowered

@@ -50,11 +50,11 @@ class Source:
         proto = self.proto()
         return text.parse_mlir(self.content(), self.name.strip("'")) if proto is None else proto
 
-    def load(self, shapes: Mapping[str, Any]) -> ModuleOp:
+    def load(self, shapes: Mapping[str, Any], *, ignore_size_names: bool = False) -> ModuleOp:
         """A new module, which is the caller's to change."""
         from unspool import pipeline
 
-        return pipeline.load(self.origin(), shapes)
+        return pipeline.load(self.origin(), shapes, ignore_size_names=ignore_size_names)
 
     def external_locations(self) -> list[str]:
         return sorted(set(_locations(self.proto())))

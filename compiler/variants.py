@@ -15,10 +15,11 @@ import numpy as np
 
 from unspool import cache
 from unspool.builds import Build, Request, fingerprint
+from unspool.dialects.errors import UnspoolError
 from unspool.options import Progress
 from unspool.passes import extensions, processors
 from unspool.runtime.executable import Executable
-from unspool.runtime.values import named_sizes_agree
+from unspool.runtime.values import conflict_of_named_sizes
 from unspool.sources import Source
 
 _MOST_VARIANTS = 64
@@ -65,7 +66,9 @@ class Variant:
     def _specialised(self, values: Sequence[Any]) -> tuple[Any, Callable[[], Request]] | None:
         """If these arguments need another variant: what tells it from its siblings, and how to ask for it."""
         request, inputs = self.request, self.build.inputs
-        if not request.independent_sizes and not named_sizes_agree(values, inputs):
+        if conflict := conflict_of_named_sizes(values, inputs):
+            if self.build.relies_on_names:
+                raise UnspoolError(f"{conflict}; to allow that, compile the ONNX model with --ignore-size-names")
             return "independent sizes", lambda: replace(request, independent_sizes=True)
         if self.executable:
             return None
@@ -90,8 +93,6 @@ class Variant:
 
     def for_sizes(self, values: Sequence[Any]) -> Variant | None:
         """A variant with more of these arguments' sizes fixed: first those of 0 and 1, which few calls differ in."""
-        if self.request.independent_sizes:
-            return None  # fixing a named size would fix all of that name
         given = zip(self.build.inputs, values)
         pairs = [(info, value) for info, value in given if isinstance(value, np.ndarray) and not info.optional]
         known = {info.name: tuple(n if isinstance(n, int) else None for n in info.shape or ()) for info, _ in pairs}

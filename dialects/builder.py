@@ -14,7 +14,7 @@ from functools import lru_cache
 from typing import Any, Self, TypeVar
 
 from xdsl.dialects import arith, cf, scf
-from xdsl.dialects.builtin import IndexType, IntegerAttr, LocationAttr, MemRefType, StringAttr, i1, i64
+from xdsl.dialects.builtin import IndexType, IntegerAttr, LocationAttr, MemRefType, StringAttr, UnitAttr, i1, i64
 from xdsl.dialects.memref import DimOp as MemRefDimOp
 from xdsl.dialects.tensor import DimOp as TensorDimOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
@@ -27,6 +27,8 @@ from unspool.dialects.errors import Invalid
 repairs.apply()
 
 INDEX = IndexType()
+ASSUMPTION = "unspool.assumption"
+"""Marks a `cf.assert` that guards what the compiler assumed of unknown sizes. A valid call can fail it."""
 _LONGEST_CHAIN = 16  # terms; a longer sum is built in halves, to stay within Python's recursion limit
 _Op = TypeVar("_Op", bound=Operation)
 _current: ContextVar[Builder] = ContextVar("builder")
@@ -257,15 +259,19 @@ class Builder:
                 comparison, right = "sgt", right - 1
         return self.value(arith.CmpiOp, self.indices((left, right)), i1, predicate=predicate(comparison))
 
-    def check(self, condition: Dim | SSAValue, reason: str) -> None:
+    def check(self, condition: Dim | SSAValue, reason: str, *, is_assumption: bool = False) -> None:
         """Fail with `reason` unless `condition` holds: now if it is known, else at run time, naming the node."""
         if isinstance(condition, int):
             if not condition:
                 raise Invalid(reason)
-        elif not any(("checked", condition) in scope.known for scope in self._scopes):
-            self._scopes[-1].known["checked", condition] = True
-            value = condition if isinstance(condition, SSAValue) else self.condition(condition)
-            self.emit(cf.AssertOp, (value,), msg=StringAttr(f"{provenance.describe(self.location)}: {reason}"))
+            return
+        if any(("checked", condition) in scope.known for scope in self._scopes):
+            return
+        self._scopes[-1].known["checked", condition] = True
+        value = condition if isinstance(condition, SSAValue) else self.condition(condition)
+        check = self.emit(cf.AssertOp, (value,), msg=StringAttr(f"{provenance.describe(self.location)}: {reason}"))
+        if is_assumption:
+            check.attributes[ASSUMPTION] = UnitAttr()
 
     def loop(
         self,

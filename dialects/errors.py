@@ -9,10 +9,6 @@ if TYPE_CHECKING:
     from xdsl.ir import Operation
 
 
-FIX_SIZES = "; compile for these sizes"
-"""Ends the reason of a run-time check that code for the sizes at hand would not need. A `Model` then compiles that."""
-
-
 class UnspoolError(Exception):
     """Base of every error that a user's file or call can cause."""
 
@@ -35,6 +31,10 @@ def validate(condition: object, reason: str) -> None:
     """Declare the op invalid, with `reason`, unless `condition` holds."""
     if not condition:
         raise Invalid(reason)
+
+
+class VariantNeeded(UnspoolError):
+    """A call broke an assumption of code for unknown sizes. Code for the sizes at hand would not make it."""
 
 
 class Diagnostic(NamedTuple):

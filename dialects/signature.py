@@ -20,6 +20,8 @@ from unspool.dialects.errors import UnspoolError
 NAME, DIM_PARAMS, TYPE = "onnx.name", "onnx.dim_params", "onnx.type"
 ENTROPY = "unspool.entropy"
 """A private function `() -> i64`. The code generator makes it return a new random number each time."""
+_PLACEHOLDERS = frozenset({"", "?", "-1", "*", "none", "null", "unk", "unknown", "undefined"})
+"""What converters write for every size that they do not know."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ def dim_params(names: Mapping[int, str]) -> StringAttr:
 
 def identifies_a_size(name: str) -> bool:
     """Whether input sizes that share this name are taken as equal."""
-    return name.strip() not in ("", "?", "-1")
+    return name.strip().lower() not in _PLACEHOLDERS
 
 
 def main_function(module: ModuleOp) -> func.FuncOp:
@@ -89,3 +91,9 @@ def set_signature(function: func.FuncOp, arguments: Sequence[Port], results: Seq
         function.properties.pop(key, None)
         if any(port.attributes for port in ports):
             function.properties[key] = ArrayAttr(DictionaryAttr(dict(port.attributes)) for port in ports)
+
+
+def shares_size_names(function: func.FuncOp) -> bool:
+    """Whether any two input sizes are taken as equal."""
+    names = [name for port in inputs(function) for name in port.size_names.values() if identifies_a_size(name)]
+    return len(set(names)) < len(names)

@@ -38,13 +38,19 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def add_size_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    sizes = "fix an input's sizes; ? leaves one open"
+    add("--shape", metavar="NAME=1x3x224x224", type=named_shape, action="append", default=[], help=sizes)
+    add("--ignore-size-names", action="store_true", help="take no two input sizes as equal, whatever their names")
+
+
 def add_compilation_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", type=Path, help="an .onnx file, or .mlir of any stage")
-    many: dict[str, Any] = {"action": "append", "default": []}
-    sizes = "fix an input's sizes; ? leaves one open"
-    add("--shape", metavar="NAME=1x3x224x224", type=named_shape, help=sizes, **many)
-    add("--value", metavar="NAME=VALUE", type=_named, help="fix an input's value: 2, 0,-1, [[1,2]] or a file", **many)
+    add_size_flags(parser)
+    values = "fix an input's value: 2, 0,-1, [[1,2]] or a file"
+    add("--value", metavar="NAME=VALUE", type=_named, action="append", default=[], help=values)
     add("--cpu", choices=["host", *PRESETS], metavar="CPU", help=f"tune for host (default), {', '.join(PRESETS)}")
     add("--exact", action="store_true", help="change rounding by no more than reordering does")
     add("--plain", action="store_true", help="compile every op through plain loops")
@@ -100,8 +106,17 @@ def compiler(options: argparse.Namespace) -> tuple[Callable[[Any], Model], dict[
 
     def compile_source(source: Any) -> Model:
         with progress() as report:
-            settings = {"cpu": options.cpu, "exact": options.exact, "tuned": not options.plain, "values": values}
-            shapes = dict(options.shape)
-            return compile(source, shapes, options.threads, cache=not options.no_cache, progress=report, **settings)
+            return compile(
+                source,
+                dict(options.shape),
+                options.threads,
+                values=values,
+                cpu=options.cpu,
+                exact=options.exact,
+                tuned=not options.plain,
+                ignore_size_names=options.ignore_size_names,
+                cache=not options.no_cache,
+                progress=report,
+            )
 
     return compile_source, values

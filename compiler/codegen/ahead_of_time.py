@@ -45,6 +45,7 @@ def _input_checks(unit: Unit, ports: Sequence[Port], ignored: Collection[str]) -
     """What Python checks for its callers, since the entry point trusts its arguments."""
     f = Function(unit, "check_inputs")
     words = words_at(f, "%inputs")
+    first_seen: dict[str, tuple[str, str]] = {}
     for port in ports:
         pointer = f.let(f"load ptr, ptr {next(words)}")
         sizes = [f.let(f"load i64, ptr {next(words)}") for _ in port.shape]
@@ -55,6 +56,13 @@ def _input_checks(unit: Unit, ports: Sequence[Port], ignored: Collection[str]) -
         for size, declared in zip(sizes, port.shape):
             test = f"ne i64 {size}, {declared}" if isinstance(declared, int) else f"slt i64 {size}, 0"
             f.fail_if(f.let(f"icmp {test}"), wrong_shape)
+            # The main function checks this too, unless it comes from stored text that has lost the check.
+            if isinstance(declared, str) and declared in first_seen:
+                expected, owner = first_seen[declared]
+                differs = f"{where}: size {quoted(declared)} differs from that of {quoted(owner)}"
+                f.fail_if(f.let(f"icmp ne i64 {size}, {expected}"), f.message(Status.CHECK_FAILED, differs))
+            elif isinstance(declared, str):
+                first_seen[declared] = size, port.name
         is_null, has_elements = f.let(f"icmp eq ptr {pointer}, null"), f.let(f"icmp ne i64 {f.product(sizes)}, 0")
         f.fail_if(f.let(f"and i1 {is_null}, {has_elements}"), f.message(Status.BAD_ARGUMENT, f"{where} has no data"))
     return f.finish(["ptr %inputs"], local=True)

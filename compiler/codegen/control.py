@@ -10,6 +10,7 @@ from xdsl.ir import Operation, Region, SSAValue
 
 from unspool.codegen.function import AMBIENT, Function, emits
 from unspool.codegen.spelling import as_integer
+from unspool.dialects.builder import ASSUMPTION
 from unspool.dialects.errors import require
 from unspool.runtime.program import Status
 
@@ -135,7 +136,8 @@ def execute_region(f: Function, op: Operation) -> list[Any]:
 
 @emits("cf.assert")
 def check(f: Function, op: cf.AssertOp) -> None:
-    f.fail_if(f.let(f"xor {f.typed(op.arg)}, true"), f.message(Status.CHECK_FAILED, op.msg.data))
+    status = Status.NEEDS_VARIANT if ASSUMPTION in op.attributes else Status.CHECK_FAILED
+    f.fail_if(f.let(f"xor {f.typed(op.arg)}, true"), f.message(status, op.msg.data))
 
 
 @emits("func.call")

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from unspool.dialects.errors import UnspoolError
+from unspool.dialects.errors import UnspoolError, VariantNeeded
 from unspool.runtime import loader
-from unspool.runtime.program import ENTRY, Array, Port, Program, dtype_named
+from unspool.runtime.program import ENTRY, Array, Port, Program, Status, dtype_named
 
 _Entry = CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p)
 _Procedure = CFUNCTYPE(None, c_void_p)
@@ -68,8 +68,11 @@ class _Frame:
     def __del__(self) -> None:
         self._clear(self.arguments[0])
 
-    def failure(self) -> BaseException:
-        return self.caught.pop() if self.caught else UnspoolError(self.context.error.decode(errors="replace"))
+    def failure(self, status: int) -> BaseException:
+        if self.caught:
+            return self.caught.pop()
+        kind = VariantNeeded if status == Status.NEEDS_VARIANT else UnspoolError
+        return kind(self.context.error.decode(errors="replace"))
 
 
 @lru_cache(maxsize=256)
@@ -136,8 +139,8 @@ class Executable:
             frame = _Frame(self)
         try:
             self.input_words.pack_into(frame.inputs, 0, *words)
-            if self._entry(*frame.arguments):
-                raise frame.failure()
+            if status := self._entry(*frame.arguments):
+                raise frame.failure(status)
             found = self.output_words.unpack_from(frame.outputs)
         finally:
             self._frames.append(frame)

@@ -26,6 +26,7 @@ class Status(IntEnum):
     OUT_OF_MEMORY = 2
     CANCELLED = 3
     BAD_ARGUMENT = 4
+    NEEDS_VARIANT = 5
 
 
 class Port(NamedTuple):

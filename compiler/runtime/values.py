@@ -95,12 +95,17 @@ def checked(value: Any, info: ValueInfo) -> Any:
     return [_tensor(element, info, f"element {position} of {where}") for position, element in enumerate(value)]
 
 
-def named_sizes_agree(values: Sequence[Any], infos: Sequence[ValueInfo]) -> bool:
-    sizes: dict[str, int] = {}
-    return all(
-        sizes.setdefault(name, size) == size
-        for value, info in zip(values, infos)
-        if isinstance(value, np.ndarray)
-        for name, size in zip(info.shape or (), value.shape)
-        if isinstance(name, str)
-    )
+def conflict_of_named_sizes(values: Sequence[Any], infos: Sequence[ValueInfo]) -> str | None:
+    """A sentence about the first two sizes that have one name and differ, if there are such."""
+    first_seen: dict[str, tuple[int, str]] = {}
+    for value, info in zip(values, infos):
+        if not isinstance(value, np.ndarray):
+            continue
+        for name, size in zip(info.shape or (), value.shape):
+            if isinstance(name, str):
+                expected, owner = first_seen.setdefault(name, (size, info.name))
+                if size != expected:
+                    return (
+                        f"input {quoted(info.name)}: size {quoted(name)} is {size}, but {expected} in {quoted(owner)}"
+                    )
+    return None

@@ -11,6 +11,7 @@ from unspool.dialects.onnx import attributes
 
 OPSETS = "onnx.opsets"  # on the module, and on an op that came from a function with other opsets
 EXTERNAL_DATA = "onnx.external_data"  # on the module
+RELIES_ON_NAMES = "onnx.relies_on_size_names"  # on a function that was rewritten with sizes of one name taken as equal
 NODE_NAME = "onnx_node_name"
 OUTPUTS = "onnx.outputs"  # the names of an op's results
 INPUTS = "onnx.inputs"  # on a Yield, the names of the subgraph's inputs

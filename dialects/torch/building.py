@@ -77,8 +77,8 @@ class TorchBuilder(Builder):
         if self.unconditional:
             dims.assume(condition)
 
-    def check(self, condition: Dim | SSAValue, reason: str) -> None:
-        super().check(condition, reason)
+    def check(self, condition: Dim | SSAValue, reason: str, *, is_assumption: bool = False) -> None:
+        super().check(condition, reason, is_assumption=is_assumption)
         if self.unconditional and not isinstance(condition, SSAValue):
             dims.assume(condition)
 
@@ -128,6 +128,11 @@ def expect(condition: Dim, reason: str) -> None:
 def check(condition: Dim, reason: str) -> None:
     """In a lowering: fail with `reason` unless `condition` holds, at run time if it cannot be decided now."""
     builder().check(condition, reason)
+
+
+def check_assumption(condition: Dim, reason: str) -> None:
+    """As `check`, for what ONNX does not require. Where it fails, a `Model` compiles code for the sizes at hand."""
+    builder().check(condition, f"{reason}; compile for these sizes", is_assumption=True)
 
 
 def _fold(

@@ -60,6 +60,9 @@ def empty(op: tensor.EmptyOp, memory: Memory, analysis: Analysis) -> Undefined:
 def dim(op: tensor.DimOp, memory: Memory, analysis: Analysis) -> SSAValue:
     axis, shape = analysis.size(op.index), memory.shape(op.source)
     require(shape and (not isinstance(axis, int) or 0 <= axis < len(shape)), "the tensor has no such axis")
+    if isinstance(axis, int) and any((op.source, axis) == (value, at) for _, value, at in analysis.repeated_sizes):
+        # The analysis takes this size to equal another, and this may be the very read that checks it.
+        return current().value(memref.DimOp, (op.source, op.index), INDEX)
     size = shape[-1]
     for position, other in enumerate(shape[:-1]):
         size = dims.where(dims.equal(axis, position), other, size)

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.passes import ModulePass
 
 from unspool.dialects import onnx
+from unspool.dialects.onnx.bookkeeping import RELIES_ON_NAMES
 from unspool.dialects.onnx.versions import consistent_opset
 from unspool.passes.conversion import functions
 from unspool.passes.onnx_rewrites.registry import catalogue, checked_names
@@ -26,8 +27,10 @@ def simplify(
     for function in functions(module):
         if len(function.body.blocks) == 1:
             rewriter = OnnxRewriter(function, opsets, disabled, history, for_comparison)
-            rewriter.run()
+            has_changed = rewriter.run()
             write_types(rewriter.analysis)
+            if has_changed and rewriter.analysis.repeated_sizes:
+                function.attributes[RELIES_ON_NAMES] = UnitAttr()
 
 
 @dataclass(frozen=True)

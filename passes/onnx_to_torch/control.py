@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import TensorType
 
 from unspool.dialects import dims, onnx, torch
 from unspool.dialects.dims import Dim
-from unspool.dialects.errors import FIX_SIZES, Invalid, validate
+from unspool.dialects.errors import Invalid, validate
 from unspool.dialects.torch import Ints, Step, Tensor
 from unspool.dialects.torch.forms import Unjoinable
 from unspool.passes.onnx_to_torch.containers import truth, unwrapped
@@ -31,7 +31,7 @@ def if_(condition: Tensor, *, node: Node) -> list[Any]:
     with torch.Tracer():
         ranks = [sum(getattr(x, "rank", 0) for x in branch()) for branch in (then, otherwise)]
     lower = ranks[0] <= ranks[1]
-    torch.check(chosen if lower else dims.negate(chosen), f"the rank of a result changes{FIX_SIZES}")
+    torch.check_assumption(chosen if lower else dims.negate(chosen), "the rank of a result changes")
     return then() if lower else otherwise()
 
 

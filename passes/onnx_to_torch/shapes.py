@@ -10,9 +10,9 @@ import numpy as np
 from unspool.dialects import dims, torch
 from unspool.dialects.dims import Dim
 from unspool.dialects.elements import Array
-from unspool.dialects.errors import FIX_SIZES, validate
+from unspool.dialects.errors import validate
 from unspool.dialects.torch import Tensor
-from unspool.passes.onnx_to_torch.registry import lowers
+from unspool.passes.onnx_to_torch.registry import CONVERTING, lowers
 
 
 @lowers("Identity")
@@ -35,8 +35,7 @@ def reshape(x: Tensor, shape: Tensor, *, allowzero: int = 0) -> Tensor:
     sizes = shape.dims()
     if not allowzero:
         validate(0 not in sizes[x.rank :], "a 0 in the shape has no axis of the input to copy")
-        sizes[: x.rank] = map(_or_copied, sizes, x.shape)
-        _check_no_size_is_copied(sizes, x.shape)
+        sizes = _with_copies(sizes, x.shape)
     validate(sizes.count(-1) < 2, "the shape has more than one -1")
     inferred = [dims.equal(size, -1) for size in sizes]
     if -1 in sizes:
@@ -46,20 +45,42 @@ def reshape(x: Tensor, shape: Tensor, *, allowzero: int = 0) -> Tensor:
     return x.reshape(*sizes)
 
 
-def _or_copied(size: Dim, original: Dim) -> Dim:
-    """A 0 stands for the input's size. Where the entry is itself a size, only an empty tensor could tell."""
-    if isinstance(size, int) or dims.bounds(size)[0] < 0:
-        return dims.where(dims.equal(size, 0), original, size)
-    return size
+def _with_copies(target: Sequence[Dim], source: Sequence[Dim]) -> list[Dim]:
+    """The target with each 0 replaced by the input's size.
+
+    An entry that is itself a size is 0 only for an empty tensor, and allowing for that would hide every equality of
+    sizes after it. So compiled code assumes that it copies nothing, and checks that. A rewritten file has no checks.
+    """
+    exact = [dims.where(dims.equal(size, 0), original, size) for size, original in zip(target, source)]
+    exact += target[len(exact) :]
+    usual = [
+        size if isinstance(size, dims.Expr) and dims.bounds(size)[0] >= 0 else own for size, own in zip(target, exact)
+    ]
+    unsure = [axis for axis in range(len(target)) if usual[axis] != exact[axis] and _may_copy(target, source, axis)]
+    if not CONVERTING.get():
+        return [exact[axis] if axis in unsure else size for axis, size in enumerate(usual)]
+    differs = dims.any_of(*(dims.all_of(dims.equal(target[at], 0), dims.less(0, source[at])) for at in unsure))
+    is_valid = dims.any_of(dims.less(0, dims.product(source)), *(dims.less(size, 1) for size in exact))
+    torch.check_assumption(dims.negate(dims.all_of(differs, is_valid)), "a computed size is 0")
+    return usual
 
 
-def _check_no_size_is_copied(sizes: Sequence[Dim], source: Sequence[Dim]) -> None:
-    """Fail where copying for a size that is 0 at run time might give a valid shape, but another one."""
-    exact = [dims.where(dims.equal(size, 0), original, size) for size, original in zip(sizes, source)]
-    differs = dims.any_of(*(dims.all_of(dims.equal(a, 0), dims.less(0, b)) for a, b in zip(sizes, source) if a != b))
-    exact += sizes[len(exact) :]
-    valid = dims.any_of(dims.less(0, dims.product(source)), *(dims.less(size, 1) for size in exact))
-    torch.check(dims.negate(dims.all_of(differs, valid)), f"a computed size is 0{FIX_SIZES}")
+def _may_copy(target: Sequence[Dim], source: Sequence[Dim], axis: int) -> bool:
+    """Whether a valid call might have a 0 at `axis` of the target, and another size there in the input."""
+    factors, *other_terms = dims.terms(target[axis])
+    if other_terms or not all(isinstance(factor, dims.Symbol) for factor in factors):
+        return True
+    for factor in factors:
+        assert isinstance(factor, dims.Symbol)
+        entries, sizes = ([dims.substitute(size, {factor: 0}) for size in shape] for shape in (target, source))
+        if factor.low > 0 or sizes[axis] == 0:
+            continue
+        # An empty input needs another entry that is 0 or -1.
+        is_empty = dims.product(sizes) == 0
+        others = [at for at in range(len(target)) if at != axis]
+        if not is_empty or any(dims.bounds(entries[at])[0] < 1 for at in others):
+            return True
+    return False
 
 
 def _with_inferred(sizes: Sequence[Dim], inferred: Sequence[Dim], source: Sequence[Dim]) -> list[Dim]:
@@ -86,7 +107,7 @@ def squeeze(x: Tensor, axes: Tensor | None = None) -> Tensor:
         return x.squeeze(*axes.ints("the axes"))
     for size in x.shape:
         if not isinstance(size, int):
-            torch.check(dims.negate(dims.equal(size, 1)), f"with no axes, a size of 1 changes the rank{FIX_SIZES}")
+            torch.check_assumption(dims.negate(dims.equal(size, 1)), "with no axes, a size of 1 changes the rank")
     return x.squeeze(*(axis for axis, size in enumerate(x.shape) if size == 1))
 
 

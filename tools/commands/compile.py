@@ -56,7 +56,7 @@ def run(options: argparse.Namespace) -> int:
 
     with progress() as report, pipeline.without_collection():
         report("import")
-        module = pipeline.load(options.model, dict(options.shape))
+        module = pipeline.load(options.model, dict(options.shape), ignore_size_names=options.ignore_size_names)
         values = fixed_values(options, lambda: compilation.inputs_of(module))
         settings = Options(target, not options.plain, options.exact, values)
         try:

@@ -42,9 +42,11 @@ def run(options: argparse.Namespace) -> int:
     from unspool import compilation, optimizer, pipeline
     from unspool.explanation import page, report
     from unspool.explanation.account import follow
+    from unspool.input_shapes import fix_sizes
 
     with progress() as step, pipeline.without_collection():
-        module = optimizer.load_onnx_stage(options.model, dict(options.shape), options.keep_inputs)
+        module = optimizer.load_onnx_stage(options.model, options.keep_inputs)
+        fix_sizes(module, dict(options.shape), ignore_size_names=options.ignore_size_names)
         account = follow(module, options.disable, options.opset)
         parts = [report.summary(account, options.all)]
         if options.why is not None:

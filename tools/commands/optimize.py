@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from unspool.dialects.errors import UnspoolError, printable, quoted
 from unspool.files import is_stream
-from unspool.tools.arguments import named_shape, positive
+from unspool.tools.arguments import add_size_flags, positive
 
 if TYPE_CHECKING:
     from unspool.optimizer import Census
@@ -41,8 +41,7 @@ class _ListRewrites(argparse.Action):
 def add_rewriting_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", type=Path, help="an .onnx file, or .mlir of the onnx stage")
-    sizes = "fix an input's sizes; ? leaves one open"
-    add("--shape", metavar="NAME=1x3x224x224", type=named_shape, action="append", default=[], help=sizes)
+    add_size_flags(parser)
     names = "switch rewrites off"
     add("--disable", metavar="NAME,...", type=lambda text: text.split(","), action="extend", default=[], help=names)
     add("--opset", metavar="N", type=positive, help="raise the opset, so that newer ops can be used")
@@ -89,10 +88,12 @@ def run(options: argparse.Namespace) -> int:
     from unspool.passes.onnx_rewrites.rewriter import History
 
     output = "/dev/stdout" if options.output == "-" else options.output
-    module, history = optimizer.load_onnx_stage(options.model, dict(options.shape), options.keep_inputs), History()
+    module = optimizer.load_onnx_stage(options.model, options.keep_inputs)
     before = optimizer.census(module, exported=False)
-    exporter.rename(module, _renames(options.rename))
-    optimizer.rewrite(module, options.disable, options.opset, history)
+    history = History()
+    with optimizer.sized(module, dict(options.shape), ignore_size_names=options.ignore_size_names):
+        exporter.rename(module, _renames(options.rename))
+        optimizer.rewrite(module, options.disable, options.opset, history)
     after = optimizer.census(module, exported=True)
     exporter.save_onnx(module, output)
     table = _table(before, after, Counter(event.rewrite for event in history.applied))
