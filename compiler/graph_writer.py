@@ -51,8 +51,12 @@ class GraphWriter:
         for port, value in zip(results, returned):
             _write_port(port, _output_type(port, value.type), graph.output.add())
 
+    def _can_copy(self, value: SSAValue) -> bool:
+        return self._opset >= _IDENTITY_SINCE.get(type(value.type), 1)
+
     def _copy(self, value: SSAValue, name: str, graph: GraphProto) -> None:
-        if self._opset < (since := _IDENTITY_SINCE.get(type(value.type), 1)):
+        if not self._can_copy(value):
+            since = _IDENTITY_SINCE[type(value.type)]
             raise UnspoolError(f"the output {quoted(name)} is a copy of a {value.type}, which needs opset {since}")
         graph.node.add(op_type="Identity", input=[self._names.of[value]], output=[name])
 
@@ -109,7 +113,9 @@ class GraphWriter:
         outputs: list[str] = []
         for value in end.operands:
             name = self._names.of[value]
-            if name not in own or name in outputs:
+            # ONNX Runtime binds a body's input and output of one name to one buffer, and then reads it wrongly.
+            is_passed_through = value.owner is block and self._can_copy(value)
+            if name not in own or name in outputs or is_passed_through:
                 self._copy(value, name := self._names.fresh(name, self._taken), graph)
             outputs.append(name)
         declared = end.attributes.get(kept.DECLARED)

@@ -109,7 +109,7 @@ def census(module: ModuleOp, exported: bool) -> Census:
         elif isinstance(op, onnx.OnnxOp):
             nodes[op.op_type] += 1
         elif exported and isinstance(op, onnx.YieldOp):
-            own = {value for value in op.operands if op.parent in (value.owner, value.owner.parent)}
+            own = {value for value in op.operands if value.owner.parent is op.parent}
             nodes["Identity"] += len(op.operands) - len(own)
     if exported:
         # A value has one name, so each further name that it has among the inputs and outputs is a copy.

@@ -131,7 +131,8 @@ def run_pipeline(module: ModuleOp, to: str, options: Options | None = None, prog
             for name in passes_to(stage, options):
                 if progress:
                     progress(name)
-                instance: ModulePass = load_pass(name)()
+                settings = {"exact": options.exact} if name == "onnx-simplify" else {}
+                instance: ModulePass = load_pass(name)(**settings)
                 instance.apply(context, module)
 
 

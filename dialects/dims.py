@@ -18,17 +18,21 @@ INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
 MAX_SIZE = 2**48
 """No dimension is longer than the address space."""
 
+_DEEPEST = 24
+"""Calls within calls. Real models reach about ten; the functions here recurse through several frames for each."""
+
 _serials = itertools.count()
 
 
 class Atom:
     """A factor of a polynomial. Atoms are unique, and ordered by age."""
 
-    __slots__ = ("high", "low", "serial")
+    __slots__ = ("depth", "high", "low", "serial")
 
     def __init__(self, low: int, high: int) -> None:
         self.serial = next(_serials)
         self.low, self.high = low, high
+        self.depth = 0
 
     def __hash__(self) -> int:
         return self.serial
@@ -65,6 +69,7 @@ class Call(Atom):
     def __init__(self, kind: str, args: tuple[Dim, ...], low: int, high: int) -> None:
         super().__init__(low, high)
         self.kind, self.args, self.symbols = kind, args, symbols(*args)
+        self.depth = 1 + max(map(_depth, args))
 
     def __repr__(self) -> str:
         return f"{self.kind}({', '.join(map(str, self.args))})"
@@ -201,6 +206,15 @@ def symbols(*dims: Dim) -> frozenset[Symbol]:
                 )
             found = found | dim._symbols if found else dim._symbols
     return found
+
+
+def _depth(dim: Dim) -> int:
+    return max((atom.depth for monomial in terms(dim) for atom in monomial), default=0)
+
+
+def is_too_deep(dim: Dim) -> bool:
+    """Whether `dim` should give way to a new symbol before more is built on it."""
+    return _depth(dim) > _DEEPEST
 
 
 def shown(shape: Iterable[Dim]) -> str:
@@ -345,6 +359,13 @@ def _extreme(kind: str, a: Dim, b: Dim) -> Dim:
     if high <= 0 or low >= 0:
         return a if (high <= 0) == (kind == "min") else b
     pick = min if kind == "min" else max
+    for varying, limit in ((a, b), (b, a)):
+        if isinstance(limit, int):
+            # max(max(x, 0) - 2, 0) is max(x - 2, 0), so a chain of slices does not nest.
+            offset = terms(varying).get((), 0)
+            inner = arguments(varying - offset, kind)
+            if inner and isinstance(inner[1], int):
+                return _extreme(kind, inner[0] + offset, pick(inner[1] + offset, limit))
     (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
     return _call(kind, tuple(sorted((a, b), key=_order)), pick(a_low, b_low), pick(a_high, b_high))
 

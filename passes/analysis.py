@@ -110,14 +110,14 @@ class Analysis:
     def _merge_with_type(self, value: SSAValue, fact: Any) -> Any:
         if value.type in (INDEX, i1):
             low, high = (0, 1) if value.type == i1 else (dims.INT64_MIN, dims.INT64_MAX)
-            return Symbol("n", low, high, source=value).dim if fact is None else fact
+            return Symbol("n", low, high, source=value).dim if fact is None or dims.is_too_deep(fact) else fact
         try:
             declared = torch.from_type(value)
         except Refusal as refusal:
             return refusal
         if fact is None or len(fact.shape) != declared.rank:
             return declared
-        shape = [own if isinstance(own, int) or size is None else size for own, size in zip(declared.shape, fact.shape)]
+        shape = [_better_known(own, size) for own, size in zip(declared.shape, fact.shape)]
         return Tensor(declared.dtype, shape, value, fact.content)
 
     def infer_argument(self, argument: SSAValue) -> Any:
@@ -197,6 +197,12 @@ class Analysis:
             for sizes in zip(*(fact.shape for fact in facts))
         ]
         return _shaped(agreed)
+
+
+def _better_known(declared: Dim, inferred: Dim | None) -> Dim:
+    if isinstance(declared, int) or inferred is None or dims.is_too_deep(inferred):
+        return declared
+    return inferred
 
 
 def _shaped(shape: Sequence[Any]) -> Tensor:

@@ -20,6 +20,7 @@ from unspool.dialects.onnx.constant import ConstantOp
 from unspool.dialects.onnx.forms import facts
 from unspool.dialects.onnx.structure import NoValueOp
 
+_ALLOWZERO_SINCE = 14
 _REDUCTIONS = ("L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare")
 # For each old form, the attributes that became inputs, in the order of those inputs.
 _MOVED: dict[str, tuple[str, ...]] = {
@@ -106,7 +107,17 @@ def _softmax(step: _Step) -> None:
     if axis in (-1, len(types.shape_of(x.type) or ()) - 1):
         return step.same()
     rows = step.emit(step.op.op_type, step.emit("Flatten", x, axis=axis), axis=-1)
-    step.emit("Reshape", rows, step.emit("Shape", x))
+    shape, sizes = step.emit("Shape", x), types.shape_of(x.type)
+    # A 0 in a Reshape's target copies the size of `rows`, which is right only for a first axis that was left as it is.
+    if sizes is not None and all(size > 0 for size in sizes[1 if axis == 1 else 0 :]):
+        step.emit("Reshape", rows, shape)
+    elif step.goal >= _ALLOWZERO_SINCE:
+        step.opsets[""] = _ALLOWZERO_SINCE
+        step.emit("Reshape", rows, shape, allowzero=1)
+    else:
+        # This has the elements of `rows`, the rank of `x`, and a 0 to copy wherever `x` has one.
+        flat = step.emit("Reshape", rows, step.constant([-1]))
+        step.emit("Reshape", step.emit("Expand", flat, step.emit("Min", shape, step.constant(1))), shape)
 
 
 def _dropout(step: _Step) -> None:

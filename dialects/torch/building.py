@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,24 +12,58 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from unspool.dialects import dims, elements
 from unspool.dialects.builder import INDEX, Builder, current, integer
 from unspool.dialects.dims import Dim
-from unspool.dialects.errors import validate
-from unspool.dialects.torch.definition import Arguments, Definition, as_tuple, type_of
+from unspool.dialects.errors import Refusal, require, validate
+from unspool.dialects.torch import overflow
+from unspool.dialects.torch.definition import Arguments, Definition, as_tuple, shape_of_type, type_of
 from unspool.dialects.torch.literals import ConstantOp, FromSizesOp, ItemOp
 from unspool.dialects.torch.tensor import MOST_SYMBOLIC_ELEMENTS, Tensor, constant, sizes
 
 SMALL_CONSTANT = 1024
 """Folding may always make this many elements. Beyond it, a result may be no larger than its operands together."""
 
+_ADVICE = "; compile for these sizes"
+_MOST_EVALUATED_ELEMENTS = 1 << 22
+_MOST_EVALUATED_OPS = 20_000
+"""About a second."""
+
 _Op = TypeVar("_Op", bound=Operation)
 
 
 class TorchBuilder(Builder):
+    most_folded = SMALL_CONSTANT
+
     def apply(self, definition: Definition[..., Any], arguments: Arguments) -> tuple[Tensor, ...]:
         results = as_tuple(definition.rule(**arguments))
         operands = list(definition.tensors(arguments))
         if any(results[0] is operand for operand in operands):
             return results
-        return _fold(definition, arguments, operands, results) or self.build(definition, arguments, results)
+        folded = _fold(definition, arguments, operands, results, self.most_folded)
+        if folded and all(map(self._can_keep, folded)):
+            return folded
+        return tuple(map(self._with_simple_sizes, self.build(definition, arguments, results)))
+
+    def _can_keep(self, folded: Tensor) -> bool:
+        """Whether expressions stand for the tensor's elements. They never wrap, and the elements may."""
+        if folded.array is not None:
+            return True
+        entries = folded.dims()
+        if any(dims.is_too_deep(entry) or overflow.is_likely(entry, folded.dtype) for entry in entries):
+            return False
+        return folded.dtype != elements.INT32 or self.rules_out_wrapping(entries)
+
+    def rules_out_wrapping(self, entries: Sequence[Dim]) -> bool:
+        """Whether these expressions can be taken to fit in int32, given the checks that this adds."""
+        fit = dims.all_of(*(overflow.fits(entry, elements.INT32) for entry in entries))
+        self.check(fit, f"a size does not fit in int32{_ADVICE}", is_assumption=True)
+        return True
+
+    def _with_simple_sizes(self, result: Tensor) -> Tensor:
+        """A long chain of ops makes ever deeper expressions. Past a limit, a size is just the tensor's size."""
+        if not any(map(dims.is_too_deep, result.shape)):
+            return result
+        value = result.value
+        sizes = zip(result.shape, shape_of_type(value))
+        return Tensor(result.dtype, [own if dims.is_too_deep(size) else size for size, own in sizes], value)
 
     def build(
         self, definition: Definition[..., Any], arguments: Arguments, results: tuple[Tensor, ...]
@@ -104,6 +139,14 @@ class Tracer(TorchBuilder):
     ) -> tuple[Tensor, ...]:
         return results
 
+    def rules_out_wrapping(self, entries: Sequence[Dim]) -> bool:
+        """No check is built, and a rewrite may rely on the answer."""
+        return not any(overflow.is_possible(entry, elements.INT32) for entry in entries)
+
+    def _with_simple_sizes(self, result: Tensor) -> Tensor:
+        """There is no value to read a size from, so the analysis does this, once it has one."""
+        return result
+
     def materialize(self, tensor: Tensor) -> SSAValue:
         return Block(arg_types=[type_of(tensor)]).args[0]
 
@@ -112,6 +155,29 @@ class Tracer(TorchBuilder):
 
     def condition(self, dim: Dim) -> SSAValue:
         return self._nothing
+
+
+class Evaluator(Tracer):
+    """Computes on constants: it folds large tensors too, and loops run trip by trip. It refuses what does not fold."""
+
+    most_folded = _MOST_EVALUATED_ELEMENTS
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._ops = 0
+
+    def apply(self, definition: Definition[..., Any], arguments: Arguments) -> tuple[Tensor, ...]:
+        self.count_step()
+        return super().apply(definition, arguments)
+
+    def count_step(self) -> None:
+        self._ops += 1
+        require(self._ops <= _MOST_EVALUATED_OPS, "it would take too long to evaluate")
+
+    def build(
+        self, definition: Definition[..., Any], arguments: Arguments, results: tuple[Tensor, ...]
+    ) -> tuple[Tensor, ...]:
+        raise Refusal(f"its torch.{definition.name} does not fold: it is too large, or will fail when it runs")
 
 
 def builder() -> TorchBuilder:
@@ -132,11 +198,15 @@ def check(condition: Dim, reason: str) -> None:
 
 def check_assumption(condition: Dim, reason: str) -> None:
     """As `check`, for what ONNX does not require. Where it fails, a `Model` compiles code for the sizes at hand."""
-    builder().check(condition, f"{reason}; compile for these sizes", is_assumption=True)
+    builder().check(condition, reason + _ADVICE, is_assumption=True)
 
 
 def _fold(
-    definition: Definition[..., Any], arguments: Arguments, operands: list[Tensor], results: tuple[Tensor, ...]
+    definition: Definition[..., Any],
+    arguments: Arguments,
+    operands: list[Tensor],
+    results: tuple[Tensor, ...],
+    most: int,
 ) -> tuple[Tensor, ...] | None:
     if any(operand.content is None for operand in operands) or not all(dims.is_static(*r.shape) for r in results):
         return None
@@ -144,7 +214,7 @@ def _fold(
     if not all(dims.is_static(*entries) for entries in lists if entries is not None):
         return None
     count = max(dims.bounds(result.size)[1] for result in results)
-    if count > max(SMALL_CONSTANT, sum(dims.bounds(operand.size)[1] for operand in operands)):
+    if count > max(most, sum(dims.bounds(operand.size)[1] for operand in operands)):
         return None
     symbolic = any(operand.array is None for operand in operands)
     compute = definition.symbolic if symbolic else definition.fold
@@ -157,7 +227,8 @@ def _fold(
         return [content(part) for part in argument] if isinstance(argument, list | tuple) else argument
 
     with np.errstate(all="ignore"):
-        arrays = compute(*(content(arguments[p.name]) for p in (*definition.operands, *definition.attributes)))
+        given = [content(arguments[p.name]) for p in (*definition.operands, *definition.attributes)]
+        arrays = compute(*given, shape=results[0].shape) if definition.fold_takes_shape else compute(*given)
     if arrays is None:
         return None
     wrap = sizes if symbolic else constant

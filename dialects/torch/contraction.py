@@ -8,6 +8,7 @@ from unspool.dialects import dims
 from unspool.dialects.dims import Dim
 from unspool.dialects.elements import FLOAT64, Array, DType, is_float, is_integer
 from unspool.dialects.errors import validate
+from unspool.dialects.torch import windows
 from unspool.dialects.torch.building import expect
 from unspool.dialects.torch.definition import Ints, Sizes, operation
 from unspool.dialects.torch.movement import expect_sizes, same_size
@@ -48,7 +49,7 @@ def _validate_filters(x: Tensor, weight: Tensor, bias: Tensor | None, filters: D
         same_size(bias.shape[0], filters, "the bias and the output channels differ in number")
 
 
-@operation()
+@operation(fold=windows.convolution)
 def convolution(
     x: Tensor,
     weight: Tensor,
@@ -70,7 +71,7 @@ def convolution(
     return Tensor(result, (x.shape[0], weight.shape[0], *window_count(x, weight.shape[2:], strides, pads, dilations)))
 
 
-@operation()
+@operation(fold=windows.conv_transpose)
 def conv_transpose(
     x: Tensor,
     weight: Tensor,

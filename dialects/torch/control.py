@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -17,10 +18,10 @@ from unspool.dialects.builder import INDEX
 from unspool.dialects.dims import Dim
 from unspool.dialects.elements import INT64, tensor_type
 from unspool.dialects.errors import Invalid, validate
-from unspool.dialects.torch.building import Tracer, builder, check
+from unspool.dialects.torch.building import Evaluator, Tracer, builder, check
 from unspool.dialects.torch.definition import shape_of_type
 from unspool.dialects.torch.forms import Form, TensorForm, Unjoinable, form_of, joined, known_so_far
-from unspool.dialects.torch.movement import constant_pad, full, slice_scatter
+from unspool.dialects.torch.movement import constant_pad, full, slice_scatter, stack
 from unspool.dialects.torch.tensor import Tensor, constant, replaced, sizes
 
 Branch = Callable[[], Sequence[Any]]
@@ -122,12 +123,12 @@ def overwritten(buffer: Tensor, start: Dim, part: Tensor, axis: int = 0) -> Tens
     return slice_scatter(buffer, part, [start if at == axis else 0 for at in range(buffer.rank)], [1] * buffer.rank)
 
 
-def appended(buffer: Tensor, used: Dim, part: Tensor) -> Tensor:
+def appended(buffer: Tensor, used: Dim, part: Tensor, axis: int = 0) -> Tensor:
     """`buffer` with `part` after its first `used` rows. It doubles when it is full, so appending takes linear time."""
-    needed, capacity = used + part.shape[0], buffer.shape[0]
-    pads = replaced([0] * 2 * buffer.rank, buffer.rank, dims.maximum(needed, capacity))
+    needed, capacity = used + part.shape[axis], buffer.shape[axis]
+    pads = replaced([0] * 2 * buffer.rank, buffer.rank + axis, dims.maximum(needed, capacity))
     (roomy,) = cond(dims.less(capacity, needed), lambda: [constant_pad(buffer, buffer.like(0), pads)], lambda: [buffer])
-    return overwritten(roomy, used, part)
+    return overwritten(roomy, used, part, axis)
 
 
 class _Stack:
@@ -186,6 +187,21 @@ def _invariants(count: Dim | None, initial: Sequence[Any], body: Body) -> tuple[
         forms = wider
 
 
+def unrolled(count: Dim | None, carried: Sequence[Any], body: Body) -> list[Any] | None:
+    """As `loop`, with each of at least one iteration by itself. None if it is not known when the body ends the loop."""
+    outputs = []
+    for index in itertools.count():
+        if isinstance(build := builder(), Evaluator):
+            build.count_step()  # A body need not have any op.
+        carried, own, proceed = _iterate(body, index, carried)
+        outputs.append(own)
+        if not isinstance(proceed, int):
+            return None
+        if not proceed or index + 1 == count:
+            break
+    return [*carried, *(stack(parts, 0) for parts in zip(*outputs))]
+
+
 def loop(count: Dim | None, initial: Sequence[Any], body: Body, start: Dim = 1) -> list[Any]:
     """The last carried values of `body(index, *carried)`, and then its stacked outputs.
 
@@ -193,27 +209,30 @@ def loop(count: Dim | None, initial: Sequence[Any], body: Body, start: Dim = 1) 
     no iteration changes stay the same expressions, inside the loop and after it.
     """
     count = None if count is None else dims.where(start, dims.maximum(count, 0), 0)
+    is_evaluated = isinstance(builder(), Evaluator) and isinstance(count, int | None) and count != 0 and start == 1
+    if is_evaluated and (results := unrolled(count, initial, body)) is not None:
+        return results
     forms, outputs, can_stop = _invariants(count, initial, body)
     if count == 0 or start == 0:
         return [*initial, *(TensorForm(form.dtype, (0, *form.shape)).blank() for form in outputs)]
     fixed = None if can_stop else count
     stacks = [_GrowingStack(form) if fixed is None or None in form.shape else _Stack(form, fixed) for form in outputs]
-    forms = [*forms, *(form for stack in stacks for form in stack.forms)]
+    forms = [*forms, *(form for pile in stacks for form in pile.forms)]
     values = _flattened(forms, [*initial, *(form.blank() for form in forms[len(initial) :])])
 
     def split(state: Sequence[SSAValue]) -> tuple[list[Any], list[list[Tensor]]]:
         parts = iter(_rebuilt(forms, state))
-        return [next(parts) for _ in initial], [[next(parts) for _ in stack.forms] for stack in stacks]
+        return [next(parts) for _ in initial], [[next(parts) for _ in pile.forms] for pile in stacks]
 
     def advance(index: Dim, state: Sequence[SSAValue]) -> tuple[list[SSAValue], Dim]:
         carried, stacked = split(state)
         step = _iterate(body, index, carried)
-        grown = [stack.add(so_far, index, output) for stack, so_far, output in zip(stacks, stacked, step.outputs)]
+        grown = [pile.add(so_far, index, output) for pile, so_far, output in zip(stacks, stacked, step.outputs)]
         return _flattened(forms, [*step.carried, *(part for parts in grown for part in parts)]), step.proceed
 
-    trips, results = _while(count, start, values, advance) if fixed is None else _for(fixed, values, advance)
-    carried, stacked = split(results)
-    return [*carried, *(stack.result(state, trips) for stack, state in zip(stacks, stacked))]
+    trips, final = _while(count, start, values, advance) if fixed is None else _for(fixed, values, advance)
+    carried, stacked = split(final)
+    return [*carried, *(pile.result(state, trips) for pile, state in zip(stacks, stacked))]
 
 
 _Advance = Callable[[Dim, Sequence[SSAValue]], tuple[list[SSAValue], Dim]]

@@ -199,10 +199,12 @@ class Definition(Generic[_P, _R]):
         self, rule: Callable[_P, _R], name: str, fold: Callable[..., Any] | None, symbolic: Callable[..., Any] | None
     ) -> None:
         self.rule, self.name, self.fold, self.symbolic, self.__doc__ = rule, name, fold, symbolic, rule.__doc__
+        self.fold_takes_shape = inspect.isfunction(fold) and "shape" in inspect.getfullargspec(fold).kwonlyargs
         self._parameters = [
             _Parameter(p.name, p.annotation.removesuffix(" | None"), p.default)
             for p in inspect.signature(rule).parameters.values()
         ]
+        self._annotations = {p.name: p.annotation for p in self._parameters}
         self.operands = [p for p in self._parameters if "Tensor" in p.annotation]
         self.attributes = [p for p in self._parameters if "Tensor" not in p.annotation]
         class_name = "".join(word.capitalize() for word in name.split("_")) + "Op"
@@ -212,8 +214,45 @@ class Definition(Generic[_P, _R]):
 
     def __call__(self, *args: _P.args, **kwargs: _P.kwargs) -> _R:
         given = dict(zip((p.name for p in self._parameters), args)) | kwargs
-        results = torch.builder().apply(self, {p.name: p.default for p in self._parameters if not p.required} | given)
+        arguments = {p.name: p.default for p in self._parameters if not p.required} | given
+        results = torch.builder().apply(self, self._in_normal_form(arguments))
         return results[0] if len(results) == 1 else results  # type: ignore[return-value]
+
+    def _in_normal_form(self, arguments: Arguments) -> Arguments:
+        """Callers may write what PyTorch allows: numbers for tensors, negative axes, one axis or none for a list."""
+        self._give_numbers_a_type(arguments)
+        if "axes" in self._annotations and "axes" not in arguments:
+            arguments["axes"] = range(self._rank(arguments))
+        if missing := self._annotations.keys() - arguments.keys():
+            raise Refusal(f"torch.{self.name} needs '{min(missing)}'")
+        if isinstance(arguments.get("axes"), int):
+            arguments["axes"] = [arguments["axes"]]
+        if "k" in arguments and not isinstance(arguments["k"], Sequence):
+            raise Refusal(f"torch.{self.name} takes `[k]`, and unlike PyTorch's the smallest unless `largest=True`")
+        for name in ("axes", "order"):
+            if name in arguments:
+                arguments[name] = [self._from_the_front(axis, arguments) for axis in arguments[name]]
+        if "axis" in arguments:
+            arguments["axis"] = self._from_the_front(arguments["axis"], arguments)
+        return arguments
+
+    def _give_numbers_a_type(self, arguments: Arguments) -> None:
+        given = {p.name: arguments.get(p.name) for p in self.operands if p.name != "condition"}
+        typed = next((x for x in given.values() if isinstance(x, Tensor)), None)
+        for name, number in given.items():
+            if isinstance(number, int | float | dims.Expr):
+                if typed is None:
+                    raise Refusal(f"an operand of torch.{self.name} must be a tensor, to give the type")
+                arguments[name] = typed.like(number)
+
+    def _rank(self, arguments: Arguments) -> int:
+        """The rank that the op's axes count in."""
+        first = next(self.tensors(arguments), None)
+        return len(arguments.get("shape", ())) if first is None else first.rank
+
+    def _from_the_front(self, axis: int, arguments: Arguments) -> int:
+        """An axis that is out of range stays as it is, for the rule to report."""
+        return axis + rank if axis < 0 and -axis <= (rank := self._rank(arguments)) else axis
 
     def tensors(self, arguments: Arguments) -> Iterator[Tensor]:
         for operand in self.operands:
@@ -239,7 +278,7 @@ def operation(
     """Define an op by its shape rule. A rule that returns one of its operands says that the op would do nothing.
 
     `fold` computes the op on NumPy arrays, and `symbolic` on arrays of `Dim`. They take the rule's arguments in order,
-    and may return None to decline.
+    and the result's `shape` if they have such a keyword. They may return None to decline.
     """
     return lambda rule: Definition(rule, name or rule.__name__, fold, symbolic)
 

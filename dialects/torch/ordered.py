@@ -94,7 +94,21 @@ def lexsort(x: Tensor) -> Tensor:
     return Tensor(INT64, x.shape[:1])
 
 
-@operation()
+def _suppress(boxes: Array, counts: Array, threshold: Array, limit: Sequence[int]) -> Array:
+    kept = np.zeros(boxes.shape[:2], BOOL)
+    for row, (own, count) in enumerate(zip(boxes, counts)):
+        low, high = own[:, :2], own[:, 2:]
+        areas = (high - low).prod(-1)
+        for box in range(min(count, len(own))):
+            chosen = kept[row]
+            sides = np.minimum(high[chosen], high[box]) - np.maximum(low[chosen], low[box])
+            overlaps = np.maximum(sides, 0).prod(-1)
+            shares = overlaps / (areas[chosen] + areas[box] - overlaps)
+            kept[row, box] = len(shares) < limit[0] and not ((overlaps > 0) & (shares > threshold)).any()
+    return kept
+
+
+@operation(fold=_suppress)
 def nms(boxes: Tensor, counts: Tensor, threshold: Tensor, limit: Sizes) -> Tensor:
     """Greedy non-maximum suppression: whether each box of [rows, boxes, 4] is kept.
 

@@ -6,6 +6,7 @@ from unspool.dialects import dims
 from unspool.dialects.dims import Shape
 from unspool.dialects.elements import INT64
 from unspool.dialects.errors import validate
+from unspool.dialects.torch import windows
 from unspool.dialects.torch.building import expect
 from unspool.dialects.torch.definition import Definition, Ints, Sizes, operation
 from unspool.dialects.torch.movement import expect_sizes, same_size
@@ -53,19 +54,19 @@ def _validate_span(span: str) -> None:
     validate(span in ("plane", "tensor"), 'indices count over a "plane" or the whole "tensor"')
 
 
-@operation()
+@operation(fold=windows.max_pool)
 def max_pool(x: Tensor, kernel: Ints, strides: Ints, pads: Sizes, dilations: Ints, ceil_mode: bool = False) -> Tensor:
     """The greatest element of each window of [N, C, ...]; NaN is greatest. `pads` lists beginnings, then ends."""
     return _pooled(x, kernel, strides, pads, dilations, ceil_mode)
 
 
-@operation()
+@operation(fold=windows.sum_pool)
 def sum_pool(x: Tensor, kernel: Ints, strides: Ints, pads: Sizes, dilations: Ints, ceil_mode: bool = False) -> Tensor:
     """The sum of each window."""
     return _pooled(x, kernel, strides, pads, dilations, ceil_mode)
 
 
-@operation()
+@operation(fold=windows.max_pool_with_indices)
 def max_pool_with_indices(
     x: Tensor,
     kernel: Ints,
@@ -88,11 +89,11 @@ def max_pool_with_indices(
 def unpooled_size(x: Tensor, kernel: Ints, strides: Ints, pads: Ints, output_size: Sizes | None) -> Shape:
     if output_size is not None:
         return tuple(output_size)
-    windows = zip(x.shape[2:], kernel, strides, pads, pads[len(kernel) :])
-    return tuple((size - 1) * stride - begin - end + taps for size, taps, stride, begin, end in windows)
+    axes = zip(x.shape[2:], kernel, strides, pads, pads[len(kernel) :])
+    return tuple((size - 1) * stride - begin - end + taps for size, taps, stride, begin, end in axes)
 
 
-@operation()
+@operation(fold=windows.max_unpool)
 def max_unpool(
     x: Tensor,
     indices: Tensor,

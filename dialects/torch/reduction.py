@@ -42,14 +42,32 @@ def mean(x: Tensor, axes: Ints, keepdim: bool = False) -> Tensor:
     return Tensor(common_type("floats", x), reduced_shape(x, axes, keepdim)) if axes else x
 
 
-@operation()
+def _softmax(x: Array, axis: int, safe: bool) -> Array:
+    wide = x.astype(FLOAT64)
+    powers = np.exp(wide - wide.max(axis, keepdims=True, initial=-np.inf))
+    y = powers / powers.sum(axis, keepdims=True)
+    return np.where(np.isnan(y), 0, y) if safe else y
+
+
+@operation(fold=_softmax)
 def softmax(x: Tensor, axis: int, safe: bool = False) -> Tensor:
     """With `safe`, a row whose softmax would be NaN, such as one that is all minus infinity, is zero instead."""
     validate_axes([axis], x.rank)
     return Tensor(common_type("floats", x), x.shape)
 
 
-@operation()
+def _layer_norm(x: Array, scale: Array, shift: Array | None, axis: int, eps: float) -> Array | None:
+    if not x.size:
+        return None
+    axes = tuple(range(axis, x.ndim))
+    centred = x.astype(FLOAT64)
+    for _ in range(2):  # The second round takes off what the first one lost to rounding.
+        centred = centred - centred.mean(axes, keepdims=True)
+    y = centred / np.sqrt((centred * centred).mean(axes, keepdims=True) + eps) * scale.astype(FLOAT64)
+    return y if shift is None else y + shift.astype(FLOAT64)
+
+
+@operation(fold=_layer_norm)
 def layer_norm(x: Tensor, scale: Tensor, shift: Tensor | None = None, *, axis: int, eps: float) -> Tensor:
     """Normalises over every axis from `axis` on. `scale` and `shift` broadcast."""
     validate_axes([axis], x.rank)
@@ -57,7 +75,13 @@ def layer_norm(x: Tensor, scale: Tensor, shift: Tensor | None = None, *, axis: i
     return Tensor(common_type("floats", x, scale, shift), shape)
 
 
-@operation()
+def _batch_norm(x: Array, scale: Array, shift: Array, mean: Array, variance: Array, eps: float) -> Array:
+    along_channels = (-1, *[1] * (x.ndim - 2))
+    scale, shift, mean, variance = (v.astype(FLOAT64).reshape(along_channels) for v in (scale, shift, mean, variance))
+    return (x.astype(FLOAT64) - mean) * (scale / np.sqrt(variance + eps)) + shift
+
+
+@operation(fold=_batch_norm)
 def batch_norm(x: Tensor, scale: Tensor, shift: Tensor, mean: Tensor, variance: Tensor, eps: float) -> Tensor:
     """Normalises axis 1 with stored statistics."""
     validate(x.rank >= 2, "expected a batch and a channel axis")

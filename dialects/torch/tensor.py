@@ -11,8 +11,8 @@ from xdsl.ir import SSAValue
 import unspool.dialects.torch as torch
 from unspool.dialects import dims
 from unspool.dialects.dims import Dim, Shape
-from unspool.dialects.elements import BOOL, INT64, Array, DType, is_integer
-from unspool.dialects.errors import Refusal, validate
+from unspool.dialects.elements import BOOL, INT64, Array, DType, is_float, is_integer
+from unspool.dialects.errors import Refusal, require, validate
 
 MOST_SYMBOLIC_ELEMENTS = 64
 """Shapes and pads are far shorter than this; longer tensors are data, and are not followed symbolically."""
@@ -112,8 +112,10 @@ class Tensor:
 
     @property
     def T(self) -> Tensor:
-        """The last two dimensions swapped."""
+        """The last two dimensions swapped. PyTorch calls this `mT`; its `T` reverses them all."""
         return self.movedim(-1, -2)
+
+    mT = T
 
     def unsqueeze(self, *axes: int) -> Tensor:
         added = {self.axis(axis, extra=len(axes)) for axis in axes}
@@ -144,7 +146,13 @@ class Tensor:
         """`other` itself if it is a tensor, else a scalar of this tensor's type."""
         if isinstance(other, Tensor):
             return other
-        return sizes(other).to(self.dtype) if isinstance(other, dims.Expr) else constant(other, self.dtype)
+        if isinstance(other, dims.Expr):
+            return sizes(other).to(self.dtype)
+        scalar = constant(other, self.dtype)
+        if not is_float(self.dtype) and isinstance(other, int | float | np.number):
+            is_kept = scalar.constant("a number").item() == other
+            require(is_kept, f"{other} is no {self.dtype}, and there is no type promotion: convert with `to` first")
+        return scalar
 
     def __add__(self, other: Operand) -> Tensor:
         return self if isinstance(other, int) and other == 0 else torch.add(self, self.like(other))
@@ -201,8 +209,10 @@ class Tensor:
 
     def where(self, a: Operand, b: Operand) -> Tensor:
         """`a` where this condition holds, else `b`. One of them must be a tensor."""
+        require(self.dtype == BOOL, "`where` is a method of the condition: write `condition.where(a, b)`")
         typed = a if isinstance(a, Tensor) else b
-        assert isinstance(typed, Tensor)
+        if not isinstance(typed, Tensor):
+            raise Refusal("one of the choices of `where` must be a tensor, to give the type")
         return torch.where(self, typed.like(a), typed.like(b))
 
     def clamp(self, low: Operand | None = None, high: Operand | None = None) -> Tensor:

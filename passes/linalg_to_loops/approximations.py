@@ -27,6 +27,10 @@ _FRACTION_BITS, _BIAS = 23, 127
 # ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
 _LN2_HIGH = 355 / 512
 _LN2_LOW = math.log(2) - _LN2_HIGH
+_ROUNDER = 1.5 * 2**_FRACTION_BITS + _BIAS - 1
+_LOG_OF_NOTHING, _LOG_OF_TINY, _LOG_OF_TOO_LARGE = -104.0, -64.0, 89.0
+"""Below the first e^x rounds to 0, and above the last to infinity. Any place between does for the middle one."""
+_HEADROOM = 64
 
 _EXP = (1.0, 0.9999997, 0.49999148, 0.16667637, 0.041898098, 0.008290283)
 _EXPM1 = (1.0, 0.5, 0.16666667, 0.041666783, 0.008333283, 0.001388447, 0.00019847693, 2.5412162e-05, 2.7570527e-06)
@@ -43,21 +47,20 @@ def _polynomial(x: Scalar, coefficients: Sequence[float]) -> Scalar:
     return result
 
 
-def _clamp(x: Scalar, low: float, high: float) -> Scalar:
-    """Keeps NaN. Each half is one instruction on x86, where `arith.maximumf` is several."""
-    x = (x < low).where(low, x)
-    return (x > high).where(high, x)
-
-
 def exp(x: Scalar) -> Scalar:
-    """Within 3 ulp, in 13 instructions. A result below 2^-125.5 is 0, so no step computes a denormal."""
-    return _exp_in_range(_clamp(x, -87.3, 89.0))
+    """Within 3 ulp, denormal results included."""
+    # A product that underflows takes some processors a hundred times longer, and masked scores would all give one. So
+    # lanes whose result is 0 compute on something harmless. Tiny ones are computed scaled up, and scaled down last.
+    vanishes, is_tiny = x < _LOG_OF_NOTHING, x < _LOG_OF_TINY
+    x = (x > _LOG_OF_TOO_LARGE).where(_LOG_OF_TOO_LARGE, vanishes.where(0, x))
+    headroom = is_tiny.where(x.like(_ROUNDER + _HEADROOM), _ROUNDER)
+    return _exp_in_range(x, headroom) * is_tiny.where(vanishes.where(x.like(0), 2.0**-_HEADROOM), 1)
 
 
-def _exp_in_range(x: Scalar) -> Scalar:
+def _exp_in_range(x: Scalar, rounder: Scalar | float = _ROUNDER) -> Scalar:
+    """e^x, times 2^k if `rounder` is k more than usual."""
     # With x = n ln 2 + r, the result is 2^(n-1) times 2 e^r. Adding `rounder` leaves the exponent field of 2^(n-1) in
-    # the low bits. At the lower clamp that field is 0, which spells 0.0; at the upper one the last product overflows.
-    rounder = 1.5 * 2**_FRACTION_BITS + _BIAS - 1
+    # the low bits. For too large an x the last product overflows.
     rounded = x.fma(1 / math.log(2), rounder)
     n = rounded - rounder
     r = n.fma(-_LN2_LOW, n.fma(-_LN2_HIGH, x))

@@ -1,36 +1,21 @@
-"""Constant folding, for any op: by the shape analysis where it knows the result, else by ONNX's reference."""
+"""Constant folding, for any op: by the shape analysis where it knows the result, else by the op's own lowering."""
 
 from __future__ import annotations
 
 import math
-import warnings
-from collections.abc import Callable
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from unspool.dialects import dims, elements, onnx, torch
+from unspool.dialects import dims, onnx, torch
 from unspool.dialects.elements import Array
-from unspool.dialects.errors import Invalid, Refusal, require
+from unspool.dialects.errors import Refusal, require
 from unspool.dialects.onnx.bookkeeping import SPARSE
 from unspool.passes.onnx_rewrites.building import constant, insert
-from unspool.passes.onnx_rewrites.nodes import Node, Value, is_plain, match
+from unspool.passes.onnx_rewrites.nodes import Node, Value, match
 from unspool.passes.onnx_rewrites.registry import ANY_OP, rewrites
 from unspool.passes.onnx_rewrites.rewriter import rewriter
-from unspool.passes.onnx_to_torch.registry import lower_op
-
-_MOST_EVALUATED = 1 << 18  # elements; the reference loops over some ops in Python
-
-# Forms for which `onnx.reference` gives a wrong answer, or one where there should be an error.
-_FAULTY: dict[str, Callable[[Node], object]] = {
-    **dict.fromkeys(("Softmax", "LogSoftmax", "Hardmax"), lambda node: node.op.version < 13),
-    **dict.fromkeys(("AveragePool", "LpPool"), lambda node: node.get("ceil_mode")),
-    **dict.fromkeys(("LSTM", "GRU", "RNN"), lambda node: node.get("sequence_lens")),
-    **dict.fromkeys(("Div", "Mod"), lambda node: elements.is_integer(node.inputs[1].dtype)),
-    "MaxPool": lambda node: len(node.outputs) > 1,
-    "MaxUnpool": lambda node: node.get("output_shape"),
-    "ConvTranspose": lambda node: node.group > 1,
-}
+from unspool.passes.onnx_to_torch.registry import can_lower, lower_op
 
 
 @rewrites(ANY_OP)
@@ -120,48 +105,12 @@ def _will_fold(op: Operation) -> bool:
 
 
 def _evaluate(node: Node) -> list[Array | None]:
-    op = node.op
-    match(op.schema is not None, "its op is unknown")
-    match(all(isinstance(r.type, onnx.types.AnyTensor) for r in op.results if r.first_use), "it gives no tensor")
-    require(is_plain(op), "it is invalid, or broadcasts as before opset 7")
-    require(not _FAULTY.get(op.op_type, lambda _: False)(node), "ONNX's reference is wrong for this form")
-    _require_valid(op)
-    feed = {f"input{at}": Value(x).constant("an input") for at, x in enumerate(op.inputs) if x is not None}
-    require(sum(array.size for array in feed.values()) <= _MOST_EVALUATED, "it would take too long to evaluate")
-    inputs = ["" if x is None else f"input{at}" for at, x in enumerate(op.inputs)]
-    outputs = ["" if result.type == onnx.types.NONE else f"output{at}" for at, result in enumerate(op.results)]
-    computed = _run_reference(onnx.to_node(op, inputs, outputs), onnx.opsets(op), feed)
-    for name, result in zip(outputs, node.outputs):
-        if result.ssa.first_use is not None:
-            array = computed.get(name)
-            array = array.astype(object) if array is not None and array.dtype.kind == "U" else array
-            require(array is not None and array.dtype == result.dtype, "ONNX's reference gives another type")
-    return [computed.get(name) for name in outputs]
-
-
-def _require_valid(op: onnx.OnnxOp) -> None:
-    """The reference gives numbers for many an invalid node, which is better left for the conversion to report."""
-    try:
-        with torch.Tracer():
-            lower_op(op, rewriter().analysis.tensor)
-    except Invalid:
-        raise
-    except Refusal:
-        pass
-
-
-def _run_reference(node: object, opsets: dict[str, int], feed: dict[str, Array]) -> dict[str, Array]:
-    # Loading the reference takes longer than simplifying most models.
-    from onnx import NodeProto, helper
-    from onnx.reference import ReferenceEvaluator
-
-    assert isinstance(node, NodeProto)
-    names = [name for name in node.output if name]
-    inputs = [helper.make_tensor_value_info(k, onnx.types.CODES[v.dtype], v.shape) for k, v in feed.items()]
-    graph = helper.make_graph([node], "fold", inputs, [helper.make_empty_tensor_value_info(name) for name in names])
-    try:
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            results = ReferenceEvaluator(graph, opsets=opsets).run(None, {k: v.copy() for k, v in feed.items()})
-        return {name: np.asarray(result) for name, result in zip(names, results)}
-    except Exception as error:  # it raises every kind
-        raise Refusal(f"ONNX's reference cannot evaluate it ({type(error).__name__})") from None
+    """Run the node's lowering on its constant inputs. Each `torch` op in it folds."""
+    match(can_lower(node.op), "its op has no lowering")
+    match(all(isinstance(r.type, onnx.types.AnyTensor) for r in node.op.results if r.first_use), "it gives no tensor")
+    with torch.Evaluator():
+        results = lower_op(node.op, rewriter().analysis.tensor)
+    arrays = [x.array if isinstance(x, torch.Tensor) else None for x in results]
+    is_complete = all(array is not None or old.first_use is None for array, old in zip(arrays, node.op.results))
+    require(is_complete, "its lowering does not fold")
+    return arrays

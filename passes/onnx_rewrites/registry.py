@@ -16,7 +16,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 ANY_OP = "*"
 # Of the rewrites that start from one op, the one that was registered first is tried first.
 _FAMILIES = ["duplicates", "constants", "identities", "sizes", "chains", "broadcasting", "gemm", "pooling"]
-_FAMILIES += ["convolution", "scaling", "normalization", "activations"]
+_FAMILIES += ["convolution", "scaling", "normalization", "activations", "portability"]
 
 _RULES = RuleSet()
 

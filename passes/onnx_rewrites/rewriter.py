@@ -52,11 +52,14 @@ class OnnxRewriter(Rewriter):
         disabled: Collection[str] = (),
         history: History | None = None,
         for_comparison: bool = False,
+        exact: bool = False,
     ) -> None:
         super().__init__(function, rule_set(), disabled, OnnxAnalysis(function))
         self.opsets, self.history = opsets, history
         self.for_comparison = for_comparison
         """Whether the result is only compared with another model, so that it need not stay small, or load anywhere."""
+        self.exact = exact
+        """Whether rewrites must leave alone what changes rounding by more than reordering does."""
         self.allowance = _LARGE if for_comparison else _SMALL
         """A rewrite may make a constant of this many bytes. A larger one must take the place of as many."""
         self._seen: dict[Hashable, list[Operation]] = {}

@@ -8,6 +8,7 @@ from unspool.dialects import elements
 from unspool.dialects.elements import FLOAT32, FLOAT64, Array
 from unspool.dialects.errors import Refusal, require
 from unspool.passes.onnx_rewrites.building import constant, rebuilt
+from unspool.passes.onnx_rewrites.decisions import reaches_a_decision
 from unspool.passes.onnx_rewrites.gemm import as_gemm, require_matrices
 from unspool.passes.onnx_rewrites.nodes import Mismatch, Node, Value, match, require_no_other_use
 from unspool.passes.onnx_rewrites.registry import rewrites
@@ -61,11 +62,21 @@ def _scaled_outputs(layer: Node, scale: Array) -> Value:
     return _scaled(weight, scale.reshape(-1, *[1] * (weight.rank - 1)) if rows else scale)
 
 
-def _followed_by(layer: Node, scale: Array, shift: Array) -> Value:
-    """`layer * scale + shift`, as one layer."""
+def _require_harmless_rounding(scale: Array, result: Value) -> None:
+    """Scaled weights are rounded, where the sum that they stand in may have been exact: 49 / 49 becomes 0.99999994."""
+    mantissas, _ = np.frexp(scale)
+    if (np.abs(mantissas) == 0.5).all() or rewriter().for_comparison:
+        return  # A power of two scales exactly.
+    require(not rewriter().exact, "the scaled weights would be rounded, and exact results were asked for")
+    require(not reaches_a_decision(result), "the scaled weights would be rounded, before a cast or a comparison")
+
+
+def _followed_by(layer: Node, scale: Array, shift: Array, result: Value) -> Value:
+    """`layer * scale + shift`, which is `result`, as one layer."""
     require_no_other_use(layer)
     require(elements.is_float(layer.output.dtype), "the layer computes in integers")
     require(np.isfinite(scale).all() and np.isfinite(shift).all(), "the scale or the shift is infinite or NaN")
+    _require_harmless_rounding(scale, result)
     if layer.op_type == "BatchNormalization":
         _require_inference(layer)
         x, gain, offset, *statistics = layer.inputs
@@ -103,7 +114,7 @@ def fold_batch_norm(norm: Node) -> Value:
     require(all(p.shape == x.shape[1:2] for p in parameters), "the statistics and the channels differ in number")
     with np.errstate(all="ignore"):
         scale = gain / np.sqrt(variance + norm.epsilon)
-        return _followed_by(layer, scale, offset - mean * scale)
+        return _followed_by(layer, scale, offset - mean * scale, norm.output)
 
 
 def _affine(node: Node) -> tuple[Value, Array, Array]:
@@ -129,7 +140,7 @@ def fold_scale_and_shift(node: Node) -> Value:
     layer, _ = node.operand_from(*_LAYERS, "BatchNormalization")
     x, scale, shift = _affine(node)
     match(x == layer.output, "the layer's result is the constant")
-    return _followed_by(layer, scale, shift)
+    return _followed_by(layer, scale, shift, node.output)
 
 
 @rewrites("Conv")
@@ -138,6 +149,7 @@ def fold_input_scale(conv: Node) -> Value:
     scaling, weight = conv.inputs[0].producer("Mul", "Div"), conv.inputs[1]
     x, scale, _ = _affine(scaling)
     require_no_other_use(scaling)
+    _require_harmless_rounding(scale, conv.output)
     filters, channels = weight.constant("the weight").shape[:2]
     require(len(scale) == channels * conv.group and filters % conv.group == 0, "the weight does not fit the input")
     grouped = (conv.group, filters // conv.group, channels, -1)

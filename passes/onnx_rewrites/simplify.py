@@ -19,14 +19,18 @@ from unspool.passes.onnx_rewrites.shapes import write_types
 
 
 def simplify(
-    module: ModuleOp, disable: Iterable[str] = (), history: History | None = None, for_comparison: bool = False
+    module: ModuleOp,
+    disable: Iterable[str] = (),
+    history: History | None = None,
+    for_comparison: bool = False,
+    exact: bool = False,
 ) -> None:
     """Apply every rewrite that is not disabled, to a fixed point, and bring the types up to date."""
     disabled = checked_names(disable)
     opsets = {**onnx.opsets(module), "": consistent_opset(module)}
     for function in functions(module):
         if len(function.body.blocks) == 1:
-            rewriter = OnnxRewriter(function, opsets, disabled, history, for_comparison)
+            rewriter = OnnxRewriter(function, opsets, disabled, history, for_comparison=for_comparison, exact=exact)
             has_changed = rewriter.run()
             write_types(rewriter.analysis)
             if has_changed and rewriter.analysis.repeated_sizes:
@@ -35,16 +39,20 @@ def simplify(
 
 @dataclass(frozen=True)
 class Simplify(ModulePass):
-    """Clean up and rewrite the graph to a fixed point. `disable` switches rewrites off; `only` keeps just these."""
+    """Clean up and rewrite the graph to a fixed point. `disable` switches rewrites off; `only` keeps just these.
+
+    With `exact`, no scale is folded into weights that it would round.
+    """
 
     name = "onnx-simplify"
 
     disable: tuple[str, ...] = ()
     only: tuple[str, ...] = ()
+    exact: bool = False
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         others = catalogue().keys() - checked_names(self.only) if self.only else ()
-        simplify(op, [*self.disable, *others])
+        simplify(op, [*self.disable, *others], exact=self.exact)
 
 
 @dataclass(frozen=True)

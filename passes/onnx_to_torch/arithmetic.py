@@ -12,6 +12,7 @@ from unspool.dialects.elements import FLOAT32, FLOAT64, INT8, INT64, is_float, i
 from unspool.dialects.errors import validate
 from unspool.dialects.torch import Tensor
 from unspool.passes.onnx_to_torch.registry import lowers
+from unspool.passes.precision import in_full_precision
 from unspool.passes.scalars import computed_in
 
 _UNARY: dict[str, Callable[[Tensor], Tensor]] = {
@@ -68,7 +69,6 @@ _BINARY: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     **dict.fromkeys(("Xor", "BitwiseXor"), operator.xor),
 }
 _VARIADIC: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
-    "Sum": operator.add,
     "Max": torch.maximum,
     "Min": torch.minimum,
 }
@@ -99,7 +99,14 @@ for _op_type, _of_two in _VARIADIC.items():
     _variadic(_op_type, _of_two)
 
 
+@lowers("Sum")
+@in_full_precision
+def total(*terms: Tensor) -> Tensor:
+    return reduce(operator.add, terms)
+
+
 @lowers("Mean")
+@in_full_precision
 def mean(*terms: Tensor) -> Tensor:
     return reduce(operator.add, terms) / len(terms)
 

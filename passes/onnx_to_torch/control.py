@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from xdsl.dialects.builtin import TensorType
@@ -12,6 +12,7 @@ from unspool.dialects.dims import Dim
 from unspool.dialects.errors import Invalid, validate
 from unspool.dialects.torch import Ints, Step, Tensor
 from unspool.dialects.torch.forms import Unjoinable
+from unspool.passes.onnx_to_torch.appending import appending_loop
 from unspool.passes.onnx_to_torch.containers import truth, unwrapped
 from unspool.passes.onnx_to_torch.registry import CONVERTING, Node, lowers
 
@@ -42,21 +43,23 @@ def loop(trips: Tensor | None = None, condition: Tensor | None = None, *initial:
     validate(len(arguments) == len(initial) + 2, f"the body must take {len(initial) + 2} inputs")
     shapes = [[1] * len(getattr(argument.type, "shape", ())) for argument in arguments[:2]]
 
+    def counters(index: Dim) -> list[Tensor]:
+        return [torch.sizes(index).reshape(*shapes[0]), torch.constant(True).reshape(*shapes[1])]
+
     def step(index: Dim, *carried: Any) -> Step:
-        proceed, *results = body(
-            torch.sizes(index).reshape(*shapes[0]), torch.constant(True).reshape(*shapes[1]), *carried
-        )
+        proceed, *results = body(*counters(index), *carried)
         return Step(results[: len(initial)], results[len(initial) :], truth(proceed))
 
     try:
-        results = torch.loop(count, initial, step, start)
+        results = appending_loop(node, count, start, initial, counters) or torch.loop(count, initial, step, start)
     except Invalid as invalid:
         torch.check(dims.negate(dims.all_of(start, 1 if count is None else dims.less(0, count))), str(invalid))
         results = [*initial, *(_no_outputs(node, output) for output in range(len(initial), node.outputs))]
     except (Unjoinable, torch.NotConstant):
+        # Each iteration by itself, so that ranks and axes may depend on the index.
         if start != 1 or not isinstance(count, int) or not 0 < count <= _MOST_UNROLLED_TRIPS:
             raise
-        if (unrolled := _unrolled(count, initial, step)) is None:
+        if (unrolled := torch.unrolled(count, initial, step)) is None:
             raise
         results = unrolled
     # A body may take an optional and return its element.
@@ -68,20 +71,6 @@ def _no_outputs(node: Node, output: int) -> Tensor:
     declared = node.op.results[output].type
     shape = [max(size, 0) for size in declared.get_shape()[1:]] if isinstance(declared, TensorType) else []
     return torch.full([0, *shape], torch.constant(0, node.declared_dtype(output)))
-
-
-def _unrolled(count: int, carried: Sequence[Any], body: Callable[..., Step]) -> list[Any] | None:
-    """Each iteration by itself, so that ranks and axes may depend on the index. None if the body may end the loop."""
-    outputs = []
-    for index in range(count):
-        with torch.iteration(index):
-            carried, own, proceed = body(index, *carried)
-        outputs.append(own)
-        if not isinstance(proceed, int):
-            return None
-        if not proceed:
-            break
-    return [*carried, *(torch.stack(parts, 0) for parts in zip(*outputs))]
 
 
 def _per_operand(entries: Ints | None, count: int, name: str) -> Ints:

@@ -7,6 +7,7 @@ from unspool.dialects.errors import validate
 from unspool.dialects.torch import Tensor
 from unspool.passes.onnx_to_torch.dequantized import matrix_product
 from unspool.passes.onnx_to_torch.registry import Node, lowers
+from unspool.passes.precision import in_full_precision
 
 
 @lowers("MatMul")
@@ -15,6 +16,7 @@ def matmul(a: Tensor, b: Tensor, *, node: Node) -> Tensor:
 
 
 @lowers("Gemm")
+@in_full_precision
 def gemm(
     a: Tensor,
     b: Tensor,

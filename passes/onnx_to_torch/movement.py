@@ -48,8 +48,8 @@ def split(x: Tensor, split: Tensor | None = None, *, axis: int = 0, num_outputs:
 
 def _position(index: Dim, size: Dim, low: Dim, high: Dim) -> Dim:
     """An index counted from the front, then clamped. Clamping first keeps the extremes of int64 from overflowing."""
-    if isinstance(index, int):
-        index = max(-dims.MAX_SIZE - 1, min(index, dims.MAX_SIZE))
+    if isinstance(index, int) and abs(index) >= dims.MAX_SIZE:
+        return high if index > 0 else dims.minimum(low, high)
     return dims.clamp(dims.where(dims.less(index, 0), index + size, index), low, high)
 
 
@@ -78,6 +78,10 @@ def _span(size: Dim, first: Dim, last: Dim, backwards: bool) -> tuple[Dim, Dim]:
         start, end = (size - 1 - _position(at, size, low, size - 1) for at, low in ((first, 0), (last, -1)))
     else:
         start, end = _position(first, size, 0, size), _position(last, size, 0, size)
+        if isinstance(first, int) and isinstance(last, int) and 0 <= first < dims.MAX_SIZE:
+            # The same length, spelled so that the lengths of slices of slices stay small.
+            unclamped_end = size + last if -dims.MAX_SIZE < last < 0 else end
+            return start, dims.maximum(unclamped_end - first, 0)
     return start, dims.maximum(end - start, 0)
 
 

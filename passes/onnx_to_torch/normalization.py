@@ -9,7 +9,7 @@ from unspool.dialects.errors import validate
 from unspool.dialects.torch import Ints, Tensor
 from unspool.passes.onnx_to_torch.casts import dtype_from_code
 from unspool.passes.onnx_to_torch.registry import Node, lowers
-from unspool.passes.precision import in_full_precision, widened
+from unspool.passes.precision import centre_of, in_full_precision, widened
 
 
 @lowers("BatchNormalization")
@@ -32,18 +32,21 @@ def batch_normalization(
     scale, shift, mean, variance = (v.reshape(v.size) for v in (scale, shift, mean, variance))
     if not training_mode and not node.wants(1):
         return (torch.batch_norm(channels, scale, shift, mean, variance, epsilon).reshape(*x.shape),)
-    wide, axes = widened(channels), [0, *range(2, channels.rank)]
-    own_mean = torch.mean(wide, axes)
-    centred = wide - own_mean.along(1, wide.rank)
-    own = own_mean, torch.mean(centred * centred, axes)
-    running = [old * momentum + new.to(old.dtype) * (1 - momentum) for old, new in zip((mean, variance), own)]
-    y = torch.batch_norm(channels, scale, shift, *own, epsilon).reshape(*x.shape)
+    axes = [0, *range(2, channels.rank)]
+    own = [statistic.reshape(channels.shape[1]) for statistic in _moments(widened(channels), axes)]
+    running = [_moving_average(old, new, momentum) for old, new in zip((mean, variance), own)]
+    y = torch.batch_norm(channels, scale, shift, own[0], own[1], epsilon).reshape(*x.shape)
     return y, *running, *(statistic.to(x.dtype) for statistic in own)
+
+
+def _moving_average(old: Tensor, new: Tensor, momentum: float) -> Tensor:
+    wide = widened(old)
+    return (wide * momentum + new.to(wide.dtype) * (1 - momentum)).to(old.dtype)
 
 
 def _moments(x: Tensor, axes: Ints) -> tuple[Tensor, Tensor]:
     """The mean and the variance, in two passes: one pass loses the variance beside a large mean."""
-    mean = torch.mean(x, axes, keepdim=True)
+    mean = centre_of(x, axes)
     centred = x - mean
     return mean, torch.mean(centred * centred, axes, keepdim=True)
 

@@ -30,6 +30,11 @@ def _mean(x: Tensor, axes: Ints, keep: bool) -> Tensor:
     return (torch.sum(x.to("int64"), axes, keep) / dims.maximum(dims.product(x.shape[a] for a in axes), 1)).to(x.dtype)
 
 
+def _sum_of_squares(x: Tensor, axes: Ints, keep: bool) -> Tensor:
+    wide = x.to(computed_in(x.dtype))
+    return torch.sum(wide * wide, axes, keep).to(x.dtype)
+
+
 def _log_of_total_exp(x: Tensor, axes: Ints, keep: bool) -> Tensor:
     """`log(sum(exp(x)))`. Terms that are exactly 1 are counted apart, so that much smaller ones are not lost."""
     is_one = x.eq(0)
@@ -50,7 +55,7 @@ _REDUCTIONS: dict[str, Reduction] = {
     "ReduceMax": torch.amax,
     "ReduceMin": torch.amin,
     "ReduceMean": _mean,
-    "ReduceSumSquare": lambda x, axes, keep: torch.sum(x * x, axes, keep),
+    "ReduceSumSquare": _sum_of_squares,
     "ReduceL1": lambda x, axes, keep: torch.sum(torch.abs(x), axes, keep),
     "ReduceL2": _in_floats(lambda x, axes, keep: torch.sqrt(torch.sum(x * x, axes, keep))),
     "ReduceLogSum": _in_floats(lambda x, axes, keep: torch.log(torch.sum(x, axes, keep))),

@@ -170,6 +170,14 @@ def expand_function(node: Node, inputs: Sequence[Any]) -> list[Any]:
 
 
 def lower_block(block: Block, arguments: Sequence[Any], outer: Lookup) -> list[Any]:
+    """Build what a subgraph computes, and return its outputs."""
+    lookup = lower_ops(block, arguments, outer)
+    assert block.last_op is not None
+    return [lookup(value) for value in block.last_op.operands]
+
+
+def lower_ops(block: Block, arguments: Sequence[Any], outer: Lookup) -> Lookup:
+    """Build what a subgraph computes, and return the way to each of its values."""
     validate(len(arguments) == len(block.args), f"a subgraph takes {len(block.args)} inputs, not {len(arguments)}")
     known: dict[SSAValue, Any] = dict(zip(block.args, arguments))
     builder = torch.builder()
@@ -178,7 +186,7 @@ def lower_block(block: Block, arguments: Sequence[Any], outer: Lookup) -> list[A
     def lookup(value: SSAValue) -> Any:
         return known[value] if value in known else outer(value)
 
-    *body, terminator = block.ops
+    *body, _ = block.ops
     for op in body:
         builder.location = op.location if block.parent else location
         try:
@@ -188,7 +196,7 @@ def lower_block(block: Block, arguments: Sequence[Any], outer: Lookup) -> list[A
             raise
         finally:
             builder.location = location
-    return [lookup(value) for value in terminator.operands]
+    return lookup
 
 
 def describe_node(op: Operation) -> str:

@@ -77,8 +77,13 @@ def stft(
     fits = dims.all_of(dims.at_least(step, 1), dims.at_least(length, 1), dims.at_least(x.shape[1], length))
     torch.check(fits, "the step and the frame's length must be positive, and a frame must fit in the signal")
     picks = torch.arange([(x.shape[1] - length) // step + 1, 1]) * step + torch.arange([length])
-    frames = signal.map(lambda t: torch.index(t, [picks], 1) * (1 if window is None else window.reshape(length)))
-    return torch.stack(_spectrum(frames, onesided), -1)
+    frames = signal.map(lambda t: torch.index(t, [picks], 1).to(FLOAT64))
+    if window is not None:
+        # These products are exact. Rounded to float32 they would lie on a grid so coarse that a faint bin often cancels
+        # to 0 + 0i, and the phase that vocoders take of it, atan(imag / real), is NaN.
+        weights = window.reshape(length).to(FLOAT64)
+        frames = frames.map(lambda t: t * weights)
+    return torch.stack(_spectrum(frames, onesided).map(lambda t: t.to(x.dtype)), -1)
 
 
 @lowers("MelWeightMatrix")

@@ -86,7 +86,10 @@ class OnnxAnalysis(Analysis):
     def _merge_with_type(self, value: SSAValue, fact: Any) -> Any:
         if fact is None or not isinstance(value.owner, onnx.OnnxOp):
             return super()._merge_with_type(value, fact)
-        return Tensor(fact.dtype, fact.shape, value, fact.content) if isinstance(fact, Tensor) else fact
+        if not isinstance(fact, Tensor):
+            return fact
+        shape = [dims.Symbol("unknown").dim if dims.is_too_deep(size) else size for size in fact.shape]
+        return Tensor(fact.dtype, shape, value, fact.content)
 
 
 def _from_type(found: Any) -> Tensor | None:

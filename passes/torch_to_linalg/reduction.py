@@ -10,7 +10,7 @@ from unspool.dialects import dims, torch
 from unspool.dialects.dims import Shape
 from unspool.dialects.elements import DType, extremes
 from unspool.dialects.torch import Ints, Tensor
-from unspool.passes.precision import widened
+from unspool.passes.precision import centre_of, widened
 from unspool.passes.scalars import Scalar
 from unspool.passes.torch_to_linalg.structured import accumulate, lowers, read
 
@@ -54,7 +54,7 @@ def softmax(x: Tensor, axis: int, safe: bool) -> Tensor:
 @lowers(torch.layer_norm)
 def layer_norm(x: Tensor, scale: Tensor, shift: Tensor | None, axis: int, eps: float) -> Tensor:
     wide, axes = widened(x), list(range(axis, x.rank))
-    centred = wide - torch.mean(wide, axes, keepdim=True)
+    centred = wide - centre_of(wide, axes)
     y = centred * (1 / torch.sqrt(torch.mean(centred * centred, axes, keepdim=True) + eps)) * widened(scale)
     return (y if shift is None else y + widened(shift)).to(x.dtype)
 

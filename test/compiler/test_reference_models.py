@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 import unspool
+from support.models import run_onnx_runtime
 from support.shared import SHARED, data_sets, folders, needs_shared
 from unspool.text import parse_mlir, print_mlir
 from unspool.tolerance import difference
@@ -36,6 +37,14 @@ def outputs_of(model, folder):
 @pytest.mark.parametrize("folder", folders("cases"), ids=lambda folder: folder.name)
 def test_case(folder, tuned):
     outputs_of(unspool.compile(folder / "model.onnx", tuned=tuned), folder)
+
+
+@needs_shared
+@pytest.mark.parametrize("folder", folders("cases"), ids=lambda folder: folder.name)
+def test_case_optimised_in_onnx_runtime(folder):
+    model = unspool.optimize(folder / "model.onnx")
+    names = [value.name for value in model.graph.input]
+    outputs_of(lambda *inputs: run_onnx_runtime(model, dict(zip(names, inputs))), folder)
 
 
 @needs_shared

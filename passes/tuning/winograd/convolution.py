@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from math import frexp, prod
-
-import numpy as np
+from math import prod
 
 from unspool.dialects import dims, elements
 from unspool.dialects.elements import FLOAT32
 from unspool.dialects.errors import Refusal, require
+from unspool.passes.precision import are_whole_numbers
 from unspool.passes.processors import Target
 from unspool.passes.tuning.kernels import Loop, constant_array, estimate
 from unspool.passes.tuning.packing import aligned_copy
@@ -21,15 +20,6 @@ _BYTES_PER_MULTIPLY = 4
 """What a core reads from memory in the time of one vector multiply-add."""
 _TRANSFORM_COST = 12
 """Transforming one vector, with its loads and stores, in vector multiply-adds."""
-_WHOLE_NUMBER_BITS = 8
-"""Filters that people write by hand (box, Sobel, binomial) need no more; trained ones use all 24 bits."""
-
-
-def _are_whole_numbers(weights: elements.Array) -> bool:
-    """Whether the weights are small whole numbers, but for a power of two that they share."""
-    _, exponent = frexp(float(np.abs(weights).max()))
-    scaled = np.ldexp(weights, _WHOLE_NUMBER_BITS - exponent)
-    return bool((scaled == np.rint(scaled)).all())
 
 
 @dataclass(frozen=True)
@@ -51,7 +41,7 @@ class Convolution:
         weights = constant_array(product.tensor(product.weights))
         if weights is None:
             raise Refusal("its weights are not constant")
-        require(not _are_whole_numbers(weights), "its weights are small whole numbers, so a direct sum can be exact")
+        require(not are_whole_numbers(weights), "its weights are small whole numbers, so a direct sum can be exact")
         tile = Tile.of_width(target, FLOAT32, panel_width(product) or 0)
         whole = channels[0].size % tile.lanes == 0 and product.column.size % tile.columns == 0
         require(whole, "its channels do not fill whole vectors")
