@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
+# Every lit test starts Python several times, and without bytecode each start compiles the whole package.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint lit pytest conformance clean
 
@@ -31,7 +33,7 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.installed-test: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -e ".[test]"
+	$(BIN)/python -m pip install -q -e ".[test,iree]"
 	touch $@ $(VENV)/.installed
 
 # mypy cannot follow an editable install's package-dir, so it reads the four folders through one linked view.

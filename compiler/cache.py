@@ -10,6 +10,7 @@ import hashlib
 import mmap
 import os
 import re
+import stat
 import sys
 import time
 from contextlib import suppress
@@ -78,7 +79,7 @@ def file_digest(file: BinaryIO) -> str:
     status, root = os.fstat(file.fileno()), folder()
     note = root / f"{key(identity(status))}.digest" if root and status.st_size >= _SMALL else None
     with suppress(OSError, ValueError):
-        if note:
+        if note and root and _is_trusted(note.stat(), root):
             digest, check = note.read_text().split()
             if check == key(digest):
                 return digest
@@ -98,8 +99,8 @@ def load(name: str) -> Build | None:
     try:
         with open(path, "rb") as file:
             status = os.fstat(file.fileno())
-            if status.st_uid not in (os.getuid(), 0):
-                return None  # an entry is code, so another user's is not run
+            if not _is_trusted(status, root):
+                return None
             if status.st_size < _SMALL:
                 return deserialise(file.read())
             flags = mmap.MAP_SHARED | (mmap.MAP_POPULATE if sys.platform == "linux" else 0)
@@ -107,9 +108,23 @@ def load(name: str) -> Build | None:
     except OSError:
         return None
     finally:
-        with suppress(OSError):
-            # A file system's own clock is coarse, and would tie this use with an entry that was stored just before.
-            os.utime(path, ns=(time.time_ns(),) * 2)
+        _mark_as_used(path)
+
+
+def _is_trusted(entry: os.stat_result, root: Path) -> bool:
+    """An entry is code. It is run if it is the user's or root's, or if only a group of the user's can have put it there."""
+    if entry.st_uid in (os.getuid(), 0):
+        return True
+    home = root.stat()
+    is_our_group = {entry.st_gid, home.st_gid} <= {os.getegid(), *os.getgroups()}
+    return is_our_group and not (entry.st_mode | home.st_mode) & stat.S_IWOTH
+
+
+def _mark_as_used(path: Path) -> None:
+    with suppress(OSError):
+        os.utime(path)  # Anyone who may write the file may do this.
+        # Only its owner may do this. A file system's own clock would tie this use with an entry stored just before.
+        os.utime(path, ns=(time.time_ns(),) * 2)
 
 
 def store(name: str, build: Build) -> None:
@@ -127,7 +142,7 @@ def _write(path: Path, pieces: list[bytes]) -> None:
     from unspool.files import write_atomically
 
     with suppress(OSError, UnspoolError):
-        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         with write_atomically(path) as file:
             file.writelines(pieces)
 

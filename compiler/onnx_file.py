@@ -22,6 +22,7 @@ TEXT_FORMATS = {
     **dict.fromkeys((".onnxtxt", ".onnxtext"), "onnxtxt"),
 }
 _DEEPEST_TEXT = 100  # as deep as protobuf reads a binary file
+_BLOBS = "blobs"
 _SIGNATURES = {
     b"version https://git-lfs": "it is a Git LFS pointer, not the model: fetch the model with `git lfs pull`",
     b"PK\x03\x04": "it is a zip archive (a PyTorch or Keras checkpoint?), not an ONNX model",
@@ -77,8 +78,7 @@ class ExternalFiles:
 
     def __init__(self, model: Path) -> None:
         self._folder = model.absolute().parent
-        # In a model hub's cache, the model and its data are both links into one folder of blobs.
-        self._real_folder, self._blobs = self._folder.resolve(), model.resolve().parent
+        self._model = model.absolute()
         self.mapped: dict[str, memoryview] = {}
 
     def __call__(self, tensor: TensorProto) -> memoryview:
@@ -96,11 +96,25 @@ class ExternalFiles:
             raise Invalid(f"its data ends at byte {start + length} of {quoted(location)}, which has {len(content)}")
         return content[start : start + length]
 
+    def _is_the_models_own(self, real: Path) -> bool:
+        """Whether a file, with all links resolved, lies with the model.
+
+        In a model hub's cache both are links into `CACHE/REPOSITORY/blobs/`. An entry there is a file, or one more link
+        into the store that all repositories share, `CACHE/blobs/PREFIX/`.
+        """
+        if real.is_relative_to(self._folder.resolve()) or real.parent == self._model.resolve().parent:
+            return True
+        if not self._model.is_symlink():
+            return False
+        blobs = (self._folder / self._model.readlink()).parent.resolve()
+        store = blobs.parent.parent / _BLOBS
+        return blobs.name == _BLOBS and (real.parent == blobs or real.parent.parent == store)
+
     def _map(self, location: str) -> memoryview:
         outside = f"its external data {quoted(location)} is outside the model's folder"
         validate(not os.path.isabs(location) and Path(os.path.normpath(location)).parts[:1] != ("..",), outside)
         real = Path(os.path.realpath(self._folder / location))
-        validate(real.is_relative_to(self._real_folder) or real.parent == self._blobs, f"{outside}, through a link")
+        validate(self._is_the_models_own(real), f"{outside}, through a link")
         try:
             validate(real.exists(), f"its external data {quoted(location)} is missing")
             validate(real.is_file(), f"its external data {quoted(location)} is not a file")

@@ -35,6 +35,7 @@ def passes_to(stage: str, options: Options) -> list[str]:
             "bufferize",
             "linalg-to-plain-loops",
             "approximate-math",
+            "widen-booleans",
             "plan-threads",
             "plan-memory",
         ],

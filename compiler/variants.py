@@ -45,16 +45,33 @@ def obtain(source: Source, request: Request, *, cached: bool, progress: Progress
     with _compiling:
         digest = source.digest() if cached and cache.folder() else None
         name = digest and cache.key(digest, source.suffix, request.key(), environment(), extensions.claims())
-        build = cache.load(name) if name else None
-        if build and all(source.external_digest(location) == found for location, found in build.external.items()):
+        build = _from_cache(source, name) if name else None
+        if build:
             return build
         from unspool import compilation
 
         calls = extensions.calls()
         build = compilation.build(source, request, progress)
         if name and extensions.calls() == calls:
-            cache.store(name, build)
+            _to_cache(name, build)
         return build
+
+
+def _from_cache(source: Source, name: str) -> Build | None:
+    """For a model with external data, the entry of its own name only lists the files, whose digests complete the key."""
+    build = cache.load(name)
+    if build is None or not build.external:
+        return build
+    digests = {location: source.external_digest(location) for location in build.external}
+    return cache.load(cache.key(name, digests))
+
+
+def _to_cache(name: str, build: Build) -> None:
+    if not build.external:
+        cache.store(name, build)
+        return
+    cache.store(cache.key(name, build.external), build)
+    cache.store(name, Build([], [], external=build.external))
 
 
 class Variant:
@@ -112,6 +129,8 @@ class Variant:
                 if (child := self._children.get(key)) is None:
                     request = make_request()
                     build = obtain(self.source, request, cached=self.cached)
+                    if self.build.external and build.external not in ({}, self.build.external):
+                        raise UnspoolError(f"the external data of {self.source.name} has changed; compile it again")
                     if len(self._children) == _MOST_VARIANTS:
                         del self._children[next(iter(self._children))]
                     child = self._children[key] = Variant(self.source, request, build, self.threads, self.cached)

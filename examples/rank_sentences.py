@@ -13,6 +13,7 @@ from tokenizers import CompiledTokenizer, Tokenizer, Truncation
 import unspool
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 MOST_TOKENS = 256
 QUERY = "How can I speed up a neural network?"
 SENTENCES = [
@@ -42,8 +43,8 @@ def main() -> None:
     parser.add_argument("sentences", nargs="*", default=SENTENCES)
     arguments = parser.parse_args()
 
-    tokenizer = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json")).compile()
-    model = unspool.compile(hf_hub_download(REPOSITORY, "onnx/model.onnx"))
+    tokenizer = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json", revision=REVISION)).compile()
+    model = unspool.compile(hf_hub_download(REPOSITORY, "onnx/model.onnx", revision=REVISION))
 
     vectors = embed(model, tokenizer, [arguments.query, *arguments.sentences])
     print(arguments.query)

@@ -29,6 +29,7 @@ _LOCATIONS = {
     "bufferize": "linalg_to_loops.bufferization:Bufferize",
     "linalg-to-plain-loops": "linalg_to_loops.plain_loops:LinalgToPlainLoops",
     "approximate-math": "linalg_to_loops.approximations:ApproximateMath",
+    "widen-booleans": "linalg_to_loops.booleans:WidenBooleans",
     "plan-threads": "linalg_to_loops.threads:PlanThreads",
     "plan-memory": "linalg_to_loops.memory:PlanMemory",
 }

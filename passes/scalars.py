@@ -15,6 +15,7 @@ from unspool.dialects.builder import INDEX, current, integer, predicate
 from unspool.dialects.elements import BOOL, FLOAT32, INT64, DType, element_of, is_float, is_unsigned
 from unspool.dialects.repairs.missing_ops import RemfOp
 
+NO_SIGNED_ZEROS = arith.FastMathFlagsAttr([arith.FastMathFlag.NO_SIGNED_ZEROS])
 _MATH = {op.name.removeprefix("math."): op for op in math.Math.operations}
 
 
@@ -168,11 +169,18 @@ class Scalar:
         return self._compare(other, "une", "ne")
 
     def maximum(self, other: Operand) -> Scalar:
-        """NaN wins."""
-        return self._binary(other, arith.MaximumfOp, arith.MaxSIOp, arith.MaxUIOp)
+        """NaN wins. Of two zeros, either."""
+        return self._binary(other, arith.MaximumfOp, arith.MaxSIOp, arith.MaxUIOp)._with_unordered_zeros()
 
     def minimum(self, other: Operand) -> Scalar:
-        return self._binary(other, arith.MinimumfOp, arith.MinSIOp, arith.MinUIOp)
+        return self._binary(other, arith.MinimumfOp, arith.MinSIOp, arith.MinUIOp)._with_unordered_zeros()
+
+    def _with_unordered_zeros(self) -> Scalar:
+        """Ordering -0 before +0 would double the cost on x86, and ONNX leaves that order open."""
+        if is_float(self.dtype):
+            assert isinstance(self.value.owner, Operation)
+            self.value.owner.properties["fastmath"] = NO_SIGNED_ZEROS
+        return self
 
     def where(self, a: Operand, b: Operand) -> Scalar:
         """`a` where this condition holds, else `b`. One of them must be a scalar."""

@@ -70,15 +70,10 @@ def integer_extreme(f: Function, op: Operation) -> str:
     return f.intrinsic(_INTEGER_EXTREMES[short_name(op)], f.type(op.results[0]), *f.operands(op))
 
 
-def float_extreme(f: Function, name: str, kind: Type, a: str, b: str, flags: str = "") -> str:
-    # Ordering -0 before +0 would double the cost on x86, and ONNX leaves that order open.
-    return f.intrinsic(name, computable(kind), a, b, flags=f"nsz {flags}")
-
-
 @emits(*_names(_FLOAT_EXTREMES))
-def _float_extreme(f: Function, op: Operation) -> str:
-    a, b = f.operands(op)
-    return float_extreme(f, _FLOAT_EXTREMES[short_name(op)], f.type(op.results[0]), a, b, fastmath(op))
+def float_extreme(f: Function, op: Operation) -> str:
+    kind = computable(f.type(op.results[0]))
+    return f.intrinsic(_FLOAT_EXTREMES[short_name(op)], kind, *f.operands(op), flags=fastmath(op))
 
 
 def _safe_divisor(f: Function, kind: Type, a: str, b: str, signed: bool) -> str:

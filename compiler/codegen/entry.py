@@ -106,7 +106,8 @@ def _read_inputs(f: Function, arguments: Sequence[Any]) -> None:
         pointer = f.let(f"load ptr, ptr {next(words)}")
         pairs = zip(argument.type.get_shape(), words)
         sizes = [f.let(f"load i64, ptr {word}") if size == DYNAMIC_INDEX else str(size) for size, word in pairs]
-        f.values[argument] = Buffer(pointer, tuple(sizes), argument)
+        # A caller may pass one array for several inputs, so they share a root.
+        f.values[argument] = Buffer(pointer, tuple(sizes), argument.owner)
 
 
 def _write_outputs(f: Function, results: Sequence[SSAValue]) -> None:

@@ -72,7 +72,7 @@ int {name}_run({name}_context *context, const {name}_inputs *inputs, {name}_outp
 /* Why the last run failed, in UTF-8, naming the node or the input. */
 const char *{name}_error(const {name}_context *context);
 
-/* Stops a run at the next trip of one of its loops. Safe from any thread, and from a signal handler. */
+/* Stops a run at its next task or trip of a loop. Safe from any thread, and from a signal handler. */
 void {name}_cancel({name}_context *context);
 
 void {name}_free(void *data);

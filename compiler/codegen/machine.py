@@ -97,12 +97,7 @@ class Machine:
 def runtime_text(target: Target, *more: str) -> str:
     """The IR of what generated code calls: the heap, the thread pool and the clock, and the files in `more`."""
     folder = resources.files("unspool.runtime")
-    parts = [(folder / name).read_text() for name in ("context.ll", "heap.ll", "pool.ll", *more)]
+    system = "linux.ll" if "linux" in target.triple else "darwin.ll"
+    parts = [(folder / name).read_text() for name in ("context.ll", "heap.ll", "pool.ll", system, *more)]
     hint = _SPIN_HINTS.get(target.triple.partition("-")[0], "")
-    linux = "linux" in target.triple
-    parts += [
-        f"define internal void @relax() alwaysinline #0 {{\n  {hint}\n  ret void\n}}",
-        f"@monotonic_clock = private constant i32 {1 if linux else 6}",
-        f"@is_linux = private constant i1 {str(linux).lower()}\n",
-    ]
-    return "\n".join(parts)
+    return "\n".join([*parts, f"define internal void @relax() alwaysinline #0 {{\n  {hint}\n  ret void\n}}\n"])

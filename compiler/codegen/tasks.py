@@ -94,5 +94,4 @@ def parallel(f: Function, op: scf.ParallelOp) -> None:
         f.unit.outlined.append([inlined, _unpacker(f, body.symbol, record, types)])
     f.declarations[task] = f"declare ptr @{task}(ptr, ptr, ptr, i64)"
     message = f.call("ptr", "unspool_parallel", *AMBIENT, f"ptr @{task}", f"ptr {slot}", f"i64 {f.product(counts)}")
-    if body.can_fail:
-        f.pass_on(message)
+    f.pass_on(message)  # Even a body that cannot fail can be cancelled.

@@ -23,12 +23,12 @@ from unspool.codegen import (  # noqa: F401  (they fill the table of emitters)
 )
 from unspool.codegen.entry import emit_main
 from unspool.codegen.function import Definition, Function
-from unspool.codegen.profiling import Profiler
+from unspool.codegen.profiling import KIND, Profiler
 from unspool.codegen.spelling import Type
 from unspool.dialects import signature
 from unspool.dialects.elements import Array, array_of
 from unspool.dialects.errors import Refusal, UnspoolError, quoted, require
-from unspool.passes.target import target_of
+from unspool.passes.target import ATTRIBUTE, target_of
 from unspool.runtime.program import Status, aligned
 
 
@@ -37,6 +37,11 @@ class Unit:
 
     def __init__(self, module: ModuleOp, *, profile: bool = False) -> None:
         self.target = target_of(module)
+        self.has_byte_vectors = ATTRIBUTE in module.attributes
+        """Whether a vector of i1 has a byte for each lane in memory, where upstream's has a bit.
+
+        Only stored text has such accesses beside a target: `widen-booleans` leaves none.
+        """
         self.main = signature.main_function(module)
         self.profiler = Profiler() if profile else None
         self.symbols: dict[str, Operation] = {
@@ -90,8 +95,11 @@ class Unit:
         f.keeps_blocks = not any(isinstance(result, MemRefType) for result in op.function_type.outputs)
         types = f.part_types(block.arg_types)
         names = [f.fresh("%argument") for _ in types]
-        f.bind(block.args, names, distinct=True)
-        parameters = [f"{kind} {'noalias ' if kind == 'ptr' else ''}{name}" for kind, name in zip(types, names)]
+        # A generated kernel writes only to buffers that are its alone. Anyone else's function may get one buffer twice.
+        distinct = KIND in op.attributes
+        f.bind(block.args, names, distinct=distinct)
+        pointer = "ptr noalias" if distinct else "ptr"
+        parameters = [f"{pointer if kind == 'ptr' else kind} {name}" for kind, name in zip(types, names)]
         is_entropy = op.sym_name.data == signature.ENTROPY and op.function_type.outputs.data == (i64,)
         for part in [_entropy(f)] if is_entropy else f.typed_parts(f.emit_block(block).operands):
             parameters.append(f"ptr {f.fresh('%result')}")

@@ -8,7 +8,7 @@ from typing import Any
 from xdsl.dialects.builtin import AnyFloat
 from xdsl.ir import Operation, SSAValue
 
-from unspool.codegen.arithmetic import computable, fastmath, float_extreme
+from unspool.codegen.arithmetic import computable, fastmath
 from unspool.codegen.function import Function, emits
 from unspool.codegen.spelling import Type, shaped, spell_lanes
 from unspool.dialects.errors import require
@@ -66,8 +66,8 @@ def reduction(f: Function, op: Any) -> str:
     if combiner in _FLOAT_EXTREMES:
         name = _FLOAT_EXTREMES[combiner]
         intrinsic = f"llvm.vector.reduce.f{name.removesuffix('num')}"
-        total = f.let(f"call nsz {fastmath(op)}{computable(kind)} @{intrinsic}({vector})")
-        return float_extreme(f, name, kind, start, total) if start else total
+        total = f.let(f"call {fastmath(op)}{computable(kind)} @{intrinsic}({vector})")
+        return f.intrinsic(name, kind, start, total, flags=fastmath(op)) if start else total
     if isinstance(op.results[0].type, AnyFloat):
         start = start or ("-0.0" if combiner == "add" else "1.0")
         return f.let(f"call reassoc {computable(kind)} @llvm.vector.reduce.f{combiner}({kind} {start}, {vector})")

@@ -19,7 +19,9 @@
   i64,    ; 9 when the last lap ended
   i64,    ; 10 the arithmetic done since then
   %Heap,  ; 11 for the main function
-  %Heap   ; 12 for the tasks that the calling thread runs
+  %Heap,  ; 12 for the tasks that the calling thread runs
+  i64,    ; 13 a digest of the caller's affinity mask, or 0 until this call has read it
+  [16 x i64]  ; 14 that mask
 }
 
 %Lap = type { i64, i64, i64 }  ; nanoseconds, arithmetic operations, bytes
@@ -45,6 +47,8 @@ define ptr @unspool_begin(ptr %context) #0 {
 entry:
   %due.at = getelementptr %Context, ptr %context, i32 0, i32 7
   store i64 0, ptr %due.at
+  %affinity.at = getelementptr %Context, ptr %context, i32 0, i32 13
+  store i64 0, ptr %affinity.at
   %laps.at = getelementptr %Context, ptr %context, i32 0, i32 8
   %laps = load ptr, ptr %laps.at
   %profiling = icmp ne ptr %laps, null
@@ -66,6 +70,7 @@ entry:
   %error.at = getelementptr %Context, ptr %context, i32 0, i32 3
   %succeeded = icmp eq ptr %message, null
   call void @release_all(ptr %heap, i1 %succeeded)
+  call void @drop_passing_arena(ptr %context)
   br i1 %succeeded, label %success, label %failure
 success:
   store ptr null, ptr %error.at
@@ -78,7 +83,7 @@ failure:
   ret i32 %status
 }
 
-; Called from the main function's loops. The hook is asked every 50 ms, since Python's has to take the GIL.
+; Called by the calling thread, between tasks and trips of loops. The hook is asked every 50 ms, since Python's has to take the GIL.
 define ptr @unspool_poll(ptr %context) noinline #0 {
 entry:
   %cancel.at = getelementptr %Context, ptr %context, i32 0, i32 2

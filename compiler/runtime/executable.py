@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import math
 import struct
+import threading
 from collections.abc import Callable, Generator, Mapping, Sequence
 from ctypes import CFUNCTYPE, c_char_p, c_int, c_int64, c_void_p
 from functools import lru_cache
@@ -34,7 +35,7 @@ class Context(ctypes.Structure):
         ("hook", _Hook),
         ("hook_due", c_int64),
         ("laps", c_void_p),
-        ("private", c_int64 * 6),
+        ("private", c_int64 * 23),
     ]
 
 
@@ -59,7 +60,9 @@ class _Frame:
         watcher = _catch_signals(self.caught)
         next(watcher)
         laps = owner.laps.ctypes.data if len(owner.laps) else None
-        self.context = Context(owner.constants, owner.threads, hook=_Hook(watcher.__next__), laps=laps)
+        self.context = Context(owner.constants, owner.threads, laps=laps)
+        self.thread: int | None = None
+        self._hook = _Hook(watcher.__next__)
         self.inputs = ctypes.create_string_buffer(owner.input_words.size)
         self.outputs = ctypes.create_string_buffer(owner.output_words.size)
         self.arguments = [c_void_p(ctypes.addressof(part)) for part in (self.context, self.inputs, self.outputs)]
@@ -67,6 +70,11 @@ class _Frame:
 
     def __del__(self) -> None:
         self._clear(self.arguments[0])
+
+    def move_to_this_thread(self) -> None:
+        """Only the main thread runs signal handlers, so no other should wait for the GIL in the hook."""
+        self.thread = threading.get_ident()
+        self.context.hook = self._hook if self.thread == threading.main_thread().ident else _Hook()
 
     def failure(self, status: int) -> BaseException:
         if self.caught:
@@ -137,6 +145,8 @@ class Executable:
             frame = self._frames.pop()
         except IndexError:
             frame = _Frame(self)
+        if frame.thread != threading.get_ident():
+            frame.move_to_this_thread()
         try:
             self.input_words.pack_into(frame.inputs, 0, *words)
             if status := self._entry(*frame.arguments):

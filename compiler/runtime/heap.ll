@@ -144,7 +144,11 @@ entry:
   %fate.at = getelementptr %Header, ptr %block, i64 -1, i32 4
   %fate = load i64, ptr %fate.at
   %is_scratch = icmp eq i64 %fate, 1
-  br i1 %is_scratch, label %keep, label %free
+  %capacity.at = getelementptr %Header, ptr %block, i64 -1, i32 3
+  %capacity = load i64, ptr %capacity.at
+  %is_modest = icmp ule i64 %capacity, u0x4000000  ; A worker would hold a spare for ever, so 64 MB is the most.
+  %is_kept = and i1 %is_scratch, %is_modest
+  br i1 %is_kept, label %keep, label %free
 keep:
   %spares = getelementptr %Heap, ptr %heap, i32 0, i32 1
   call void @link_block(ptr %spares, ptr %block)
@@ -225,7 +229,8 @@ done:
   ret void
 }
 
-; The context's arena, grown to at least `bytes`.
+; The context's arena, of at least `bytes`. One that is far too large, by 32 MB and four times, is given back.
+; One of over 256 MB lasts only for this call, unless the last call needed half as much too.
 define ptr @unspool_arena(ptr %context, i64 %bytes) noinline #0 {
 entry:
   %arena.at = getelementptr %Context, ptr %context, i32 0, i32 4
@@ -234,17 +239,51 @@ entry:
   %size = load i64, ptr %size.at
   %exists = icmp ne ptr %arena, null
   %fits = icmp uge i64 %size, %bytes
-  %serves = and i1 %exists, %fits
+  %fourfold = shl i64 %bytes, 2
+  %most = add i64 %fourfold, u0x2000000
+  %is_modest = icmp ule i64 %size, %most
+  %suits = and i1 %fits, %is_modest
+  %serves = and i1 %exists, %suits
   br i1 %serves, label %done, label %grow
 grow:
   call void @unspool_free(ptr %arena)
   %new = call ptr @new_block(i64 %bytes)
   store ptr %new, ptr %arena.at
   store i64 %bytes, ptr %size.at
+  %is_null = icmp eq ptr %new, null
+  br i1 %is_null, label %done, label %decide_fate
+decide_fate:
+  %is_small = icmp ule i64 %bytes, u0x10000000
+  %half = lshr i64 %bytes, 1
+  %is_habit = icmp uge i64 %size, %half
+  %is_kept = or i1 %is_small, %is_habit
+  %fate = zext i1 %is_kept to i64
+  %fate.at = getelementptr %Header, ptr %new, i64 -1, i32 4
+  store i64 %fate, ptr %fate.at
   br label %done
 done:
-  %result = phi ptr [%arena, %entry], [%new, %grow]
+  %result = phi ptr [%arena, %entry], [null, %grow], [%new, %decide_fate]
   ret ptr %result
+}
+
+; Frees an arena that was only for this call. Its size stays in the context, for the next call to compare with.
+define internal void @drop_passing_arena(ptr %context) #0 {
+entry:
+  %arena.at = getelementptr %Context, ptr %context, i32 0, i32 4
+  %arena = load ptr, ptr %arena.at
+  %is_null = icmp eq ptr %arena, null
+  br i1 %is_null, label %done, label %judge
+judge:
+  %fate.at = getelementptr %Header, ptr %arena, i64 -1, i32 4
+  %fate = load i64, ptr %fate.at
+  %is_kept = icmp eq i64 %fate, 1
+  br i1 %is_kept, label %done, label %free
+free:
+  call void @unspool_free(ptr %arena)
+  store ptr null, ptr %arena.at
+  br label %done
+done:
+  ret void
 }
 
 define internal void @free_spares(ptr %heap) #0 {

@@ -10,7 +10,6 @@ declare ptr @calloc(i64, i64)
 declare ptr @fopen(ptr, ptr)
 declare i32 @fscanf(ptr, ptr, ...)
 declare i32 @fclose(ptr)
-declare i32 @sched_getaffinity(i32, i64, ptr)
 declare i32 @pthread_once(ptr, ptr)
 declare i32 @pthread_atfork(ptr, ptr, ptr)
 
@@ -42,7 +41,7 @@ unlimited:
 define internal i64 @available_processors() #0 {
   %mask.at = alloca <16 x i64>
   store <16 x i64> splat (i64 -1), ptr %mask.at
-  call i32 @sched_getaffinity(i32 0, i64 128, ptr %mask.at)
+  call void @get_affinity(ptr %mask.at)
   %mask = load <16 x i64>, ptr %mask.at
   %counts = call <16 x i64> @llvm.ctpop(<16 x i64> %mask)
   %allowed = call i64 @llvm.vector.reduce.add(<16 x i64> %counts)

@@ -29,7 +29,7 @@
   i64,        ; 1 whether it needs waking
   [6 x i64],
   %Heap,      ; 3
-  [6 x i64],
+  [6 x i64],  ; 4 the first is the digest of the affinity mask that it has taken
   [8 x i64],  ; 5 room for a pthread_mutex_t
   [8 x i64]   ; 6 room for a pthread_cond_t
 }
@@ -42,7 +42,7 @@
 }
 
 ; Models that are linked into one program share this. The number changes whenever the layout or the protocol does.
-@unspool_pool_1 = weak global %Pool zeroinitializer, align 64
+@unspool_pool_2 = weak global %Pool zeroinitializer, align 64
 
 declare i32 @pthread_create(ptr, ptr, ptr, ptr)
 declare i32 @pthread_detach(i64)
@@ -69,6 +69,7 @@ entry:
   %context = load ptr, ptr %context.at
   %captures = load ptr, ptr %captures.at
   %seats = load i64, ptr %seats.at
+  %is_caller = icmp eq i64 %number, 0
   br label %visit
 visit:
   %visited = phi i64 [0, %entry], [%visited.next, %move_on]
@@ -83,7 +84,17 @@ visit:
 peek:
   %next = load atomic i64, ptr %seat monotonic, align 8
   %has_more = icmp slt i64 %next, %end
-  br i1 %has_more, label %claim, label %move_on
+  br i1 %has_more, label %check, label %move_on
+check:
+  %earlier = load atomic ptr, ptr %message.at monotonic, align 8
+  %has_failed = icmp ne ptr %earlier, null
+  br i1 %has_failed, label %done, label %choose
+choose:
+  br i1 %is_caller, label %poll, label %claim
+poll:
+  %interruption = call ptr @unspool_poll(ptr %context)
+  %is_interrupted = icmp ne ptr %interruption, null
+  br i1 %is_interrupted, label %report, label %claim
 claim:
   %task = atomicrmw add ptr %seat, i64 1 monotonic
   %is_ours = icmp slt i64 %task, %end
@@ -94,7 +105,8 @@ run:
   %failed = icmp ne ptr %message, null
   br i1 %failed, label %report, label %peek
 report:
-  cmpxchg ptr %message.at, ptr null, ptr %message monotonic monotonic
+  %cause = phi ptr [%interruption, %poll], [%message, %run]
+  cmpxchg ptr %message.at, ptr null, ptr %cause monotonic monotonic
   ret void
 move_on:
   %visited.next = add i64 %visited, 1
@@ -160,6 +172,58 @@ done:
   ret void
 }
 
+; Reads the calling thread's affinity mask, once in a call.
+define internal void @note_affinity(ptr %context) #0 {
+entry:
+  %digest.at = getelementptr %Context, ptr %context, i32 0, i32 13
+  %mask.at = getelementptr %Context, ptr %context, i32 0, i32 14
+  %known = load i64, ptr %digest.at
+  %is_known = icmp ne i64 %known, 0
+  br i1 %is_known, label %done, label %read
+read:
+  call void @get_affinity(ptr %mask.at)
+  br label %mix
+mix:
+  %at = phi i64 [0, %read], [%at.next, %mix]
+  %digest = phi i64 [0, %read], [%digest.next, %mix]
+  %word.at = getelementptr i64, ptr %mask.at, i64 %at
+  %word = load i64, ptr %word.at
+  %sum = add i64 %digest, %word
+  %product = mul i64 %sum, u0x9E3779B97F4A7C15
+  %digest.next = call i64 @llvm.fshl(i64 %product, i64 %product, i64 29)
+  %at.next = add i64 %at, 1
+  %more = icmp ult i64 %at.next, 16
+  br i1 %more, label %mix, label %store
+store:
+  %not_zero = or i64 %digest.next, 1
+  store i64 %not_zero, ptr %digest.at
+  br label %done
+done:
+  ret void
+}
+
+; A worker runs where its caller may, not where the thread that started it could.
+define internal void @follow_affinity(ptr %worker, ptr %seat) #0 {
+entry:
+  %job.at = getelementptr %Seat, ptr %seat, i32 0, i32 2
+  %job = load ptr, ptr %job.at
+  %context.at = getelementptr %Job, ptr %job, i32 0, i32 1
+  %context = load ptr, ptr %context.at
+  %wanted.at = getelementptr %Context, ptr %context, i32 0, i32 13
+  %own.at = getelementptr %Worker, ptr %worker, i32 0, i32 4
+  %wanted = load i64, ptr %wanted.at
+  %own = load i64, ptr %own.at
+  %is_same = icmp eq i64 %wanted, %own
+  br i1 %is_same, label %done, label %move
+move:
+  %mask.at = getelementptr %Context, ptr %context, i32 0, i32 14
+  call void @set_affinity(ptr %mask.at)
+  store i64 %wanted, ptr %own.at
+  br label %done
+done:
+  ret void
+}
+
 ; An idle worker spins for 50 us, then spins and yields until 1 ms has passed, and then sleeps.
 define internal ptr @serve(ptr %worker) #0 {
 entry:
@@ -196,6 +260,7 @@ take:
   br i1 %is_ours, label %sit, label %idle
 sit:
   %seat = inttoptr i64 %offer to ptr
+  call void @follow_affinity(ptr %worker, ptr %seat)
   call void @work(ptr %seat, ptr %heap)
   store atomic i64 0, ptr %worker release, align 8
   br label %idle
@@ -205,8 +270,8 @@ sit:
 define internal i64 @hire(i64 %wanted) #0 {
 entry:
   %thread = alloca i64
-  %hiring = getelementptr %Pool, ptr @unspool_pool_1, i32 0, i32 1
-  %seen = load atomic i64, ptr @unspool_pool_1 acquire, align 8
+  %hiring = getelementptr %Pool, ptr @unspool_pool_2, i32 0, i32 1
+  %seen = load atomic i64, ptr @unspool_pool_2 acquire, align 8
   %is_short = icmp ult i64 %seen, %wanted
   br i1 %is_short, label %lock, label %done
 lock:
@@ -214,11 +279,11 @@ lock:
   %is_ours = icmp eq i64 %was_hiring, 0
   br i1 %is_ours, label %count, label %done
 count:
-  %hired = load atomic i64, ptr @unspool_pool_1 monotonic, align 8
+  %hired = load atomic i64, ptr @unspool_pool_2 monotonic, align 8
   %needs_more = icmp ult i64 %hired, %wanted
   br i1 %needs_more, label %start, label %unlock
 start:
-  %worker = getelementptr %Pool, ptr @unspool_pool_1, i32 0, i32 3, i64 %hired
+  %worker = getelementptr %Pool, ptr @unspool_pool_2, i32 0, i32 3, i64 %hired
   %mutex = getelementptr %Worker, ptr %worker, i32 0, i32 5
   %condition = getelementptr %Worker, ptr %worker, i32 0, i32 6
   call void @llvm.memset(ptr %worker, i8 0, i64 256, i1 false)
@@ -231,7 +296,7 @@ publish:
   %handle = load i64, ptr %thread
   call i32 @pthread_detach(i64 %handle)
   %hired.next = add i64 %hired, 1
-  store atomic i64 %hired.next, ptr @unspool_pool_1 release, align 8
+  store atomic i64 %hired.next, ptr @unspool_pool_2 release, align 8
   br label %count
 unlock:
   store atomic i64 0, ptr %hiring release, align 8
@@ -243,7 +308,7 @@ done:
 
 ; For the child of a fork, which has none of the workers.
 define void @unspool_forget_workers() #0 {
-  call void @llvm.memset(ptr @unspool_pool_1, i8 0, i64 16, i1 false)
+  call void @llvm.memset(ptr @unspool_pool_2, i8 0, i64 16, i1 false)
   ret void
 }
 
@@ -284,7 +349,7 @@ next:
   br i1 %has_both, label %offer, label %done
 offer:
   %candidate.next = add i64 %candidate, 1
-  %worker = getelementptr %Pool, ptr @unspool_pool_1, i32 0, i32 3, i64 %candidate
+  %worker = getelementptr %Pool, ptr @unspool_pool_2, i32 0, i32 3, i64 %candidate
   %seat = getelementptr %Seat, ptr %first, i64 %number
   %worker.at = getelementptr %Seat, ptr %seat, i32 0, i32 4
   store ptr %worker, ptr %worker.at
@@ -372,6 +437,12 @@ share:
   store i64 %seats, ptr %seats.at
   call void @lay_seats(ptr %job, ptr %first, i64 %seats, i64 %count)
   %helpers = sub i64 %seats, 1
+  %has_helpers = icmp ne i64 %helpers, 0
+  br i1 %has_helpers, label %note, label %run
+note:
+  call void @note_affinity(ptr %context)
+  br label %run
+run:
   %workers = call i64 @hire(i64 %helpers)
   %offered = call i64 @offer_seats(ptr %first, i64 %seats, i64 %workers)
   %task_heap = getelementptr %Context, ptr %context, i32 0, i32 12

@@ -135,6 +135,29 @@ def test_a_hub_cache_of_links_opens(tmp_path):
         import_onnx(blob.read_bytes())
 
 
+@pytest.mark.parametrize("shared", [("model",), ("data",), ("model", "data")])
+def test_a_hub_cache_with_a_shared_store_opens(tmp_path, shared):
+    blobs, snapshot = tmp_path / "models--a--b" / "blobs", tmp_path / "models--a--b" / "snapshots" / "main"
+    external(blobs / "model", location="data")
+    WEIGHTS.tofile(blobs / "data")
+    snapshot.mkdir(parents=True)
+    for name in ("model", "data"):
+        (snapshot / name).symlink_to(f"../../blobs/{name}")
+    for name in shared:
+        (tmp_path / "blobs" / name[:2]).mkdir(parents=True)
+        (blobs / name).rename(tmp_path / "blobs" / name[:2] / name)
+        (blobs / name).symlink_to(f"../../blobs/{name[:2]}/{name}")
+    (constant,) = (op for op in import_onnx(snapshot / "model").walk() if isinstance(op, ConstantOp))
+    assert constant.array.tolist() == [1, 2]
+
+    (tmp_path / "home").mkdir()
+    WEIGHTS.tofile(tmp_path / "home" / "secret")
+    (blobs / "data").unlink()
+    (blobs / "data").symlink_to(tmp_path / "home" / "secret")
+    with pytest.raises(UnspoolError, match="through a link"):
+        import_onnx(snapshot / "model")
+
+
 ODD = [0, -1, 1, 2, -7, 99, 1 << 31, (1 << 63) - 1, -(1 << 63)]
 
 

@@ -95,3 +95,29 @@ def test_the_least_recently_used_entry_goes_and_other_files_stay(tmp_path, folde
 def test_a_cache_that_cannot_be_written_is_no_error(tmp_path, folder):
     folder.write_text("a file, where the folder should be")
     assert first(save_adder(tmp_path / "m.onnx", 1)) == (1, True)
+
+
+def test_models_that_differ_only_in_external_data_each_have_an_entry(tmp_path):
+    paths = []
+    for addend in (1, 2):
+        (tmp_path / str(addend)).mkdir()
+        paths.append(
+            save_adder(tmp_path / str(addend) / "m.onnx", addend, 999, save_as_external_data=True, location="k")
+        )
+    assert [first(path) for path in paths * 2] == [(1, True), (2, True), (1, False), (2, False)]
+
+
+def test_a_group_shares_a_folder_as_the_umask_allows(tmp_path, folder, monkeypatch):
+    path, before = save_adder(tmp_path / "m.onnx", 1), os.umask(0o002)
+    try:
+        first(path)
+    finally:
+        os.umask(before)
+    (entry,) = folder.glob("*.model")
+    assert (folder.stat().st_mode & 0o777, entry.stat().st_mode & 0o777) == (0o775, 0o664)
+    if os.getuid() == 0:
+        os.chown(entry, 1234, -1)
+    monkeypatch.setattr(os, "getuid", lambda: 4321)
+    assert first(path) == (1, False)
+    folder.chmod(0o777)
+    assert first(path) == (1, True)

@@ -15,9 +15,11 @@ EXAMPLE = Path(__file__).parents[2] / "examples/rank_sentences.py"
 
 
 def test_it_ranks_as_onnx_runtime_does(capsys, monkeypatch):
+    example = runpy.run_path(EXAMPLE)
     try:
         path, words = (
-            hf_hub_download("Xenova/all-MiniLM-L6-v2", name) for name in ("onnx/model.onnx", "tokenizer.json")
+            hf_hub_download(example["REPOSITORY"], name, revision=example["REVISION"])
+            for name in ("onnx/model.onnx", "tokenizer.json")
         )
     except LocalEntryNotFoundError:
         pytest.skip("the model hub cannot be reached")

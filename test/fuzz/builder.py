@@ -9,13 +9,16 @@ import numpy as np
 from onnx import helper
 
 from fuzz.cases import Case, Value, is_fixed, make_model, names_read, reference_session
+from fuzz.old_forms import in_old_form
 
 F16, F32, F64, I8, U8, I16, I32, I64, BOOL = map(np.dtype, ["e", "f", "d", "b", "B", "h", "i", "int64", "?"])
 SIZES = (1, 1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9, 12, 15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65)
 LONG_SIZES = (1, 127, 193, 256, 385, 1025, 1100, 2049, 2304, 4099)
 """For the schedules that cut a loop into blocks."""
+OPSETS = (7, 9, 10, 11, 12, 13, 13, 14, 17, 17, 18, 18, 19, 20, 21, 22, 22, 23, 24)
 MOST_ELEMENTS = 150_000
 LARGEST = 1e5
+OUTLIER = 1e4
 ROUNDING = 2e-6
 """The error that a shadow gains in each inexact node, relative to the largest magnitude."""
 
@@ -67,11 +70,12 @@ class Builder(random.Random):
     def __init__(self, seed):
         super().__init__(seed)
         self.numbers = np.random.default_rng(seed)
-        self.case = Case(self.choice([13, 14, 17, 18, 19, 20, 21, 22, 23, 24]), self.choice([1, 1, 2, 3]))
+        self.case = Case(self.choice(OPSETS), self.choice([1, 1, 2, 3]))
         self.opset, self.runs = self.case.opset, self.case.runs
         self.visible = []
         """The values that recipes may pick."""
         self.has_specials, self.has_quarters = self.chance(0.15), self.chance(0.3)
+        self.has_holes = self.chance(0.15)
         self.has_empty = self.runs > 1 and self.chance(0.3)
         self.float = F64 if self.chance(0.06) else F32
         self._errors = self.numbers.uniform(-ROUNDING, ROUNDING, 1009).astype(F32)
@@ -136,8 +140,16 @@ class Builder(random.Random):
             if self.has_specials and array.size > 3 and array.dtype.kind == "f":
                 for _ in range(self.randint(0, 2)):
                     array.flat[self.randrange(array.size)] = self.choice([np.nan, np.inf, -np.inf])
+            if self.has_holes and array.size and array.dtype.kind == "f":
+                self._make_uneven(array)
         self.visible.append(value)
         return value
+
+    def _make_uneven(self, array):
+        """Exact zeros at most positions of the last two axes, and sometimes one large element."""
+        array[...] = np.where(self.numbers.random(array.shape[-2:]) < 0.1, array, 0)
+        if self.chance(0.5):
+            array.flat[self.randrange(array.size)] = OUTLIER
 
     def pick(self, *conditions):
         """A value that meets the conditions: mostly the newest, so that graphs grow deep."""
@@ -175,6 +187,7 @@ class Builder(random.Random):
         operands = [x if x is None or isinstance(x, Value) else self.constant(x) for x in operands]
         while operands[-1] is None:
             operands.pop()
+        operands, attributes = in_old_form(kind, self.opset, operands, attributes)
         names = [f"v{len(self.case.values) + position}" for position in range(results)]
         node = helper.make_node(kind, [x.name if x else "" for x in operands], names, **attributes)
         made = [self.add(arrays, shadows, exact=exact) for arrays, shadows, exact in self._evaluate(node)]
@@ -214,9 +227,7 @@ class Builder(random.Random):
         return np.where(np.isfinite(array), array + errors * scale, array).astype(array.dtype)
 
     def reduce(self, kind, x, axes, keepdims=1):
-        if self.opset >= 18 or kind == "ReduceSum":
-            return self.op(kind, x, ints(*axes), keepdims=keepdims)
-        return self.op(kind, x, axes=axes, keepdims=keepdims)
+        return self.op(kind, x, ints(*axes), keepdims=keepdims)
 
     def commuted(self, kind, *operands):
         return self.op(kind, *self.sample(operands, len(operands)))

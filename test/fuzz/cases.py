@@ -1,6 +1,6 @@
 """A generated graph, with the value of each of its tensors in each of its runs."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import onnxruntime
@@ -87,6 +87,11 @@ class Case:
     def feeds(self):
         inputs = [value for value in self.sources() if not value.constant]
         return [{value.name: value.arrays[run] for value in inputs} for run in range(self.runs)]
+
+    def with_constant_inputs(self):
+        """The first run alone, with its inputs as initializers."""
+        values = {name: replace(value, arrays=value.arrays[:1], constant=True) for name, value in self.values.items()}
+        return replace(self, runs=1, values=values)
 
     def model(self):
         sources = self.sources()

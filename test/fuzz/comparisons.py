@@ -1,6 +1,7 @@
 """The ways to run a graph, each compared with ONNX Runtime on the graph as it is written."""
 
 import random
+import tempfile
 import traceback
 from pathlib import Path
 from typing import NamedTuple
@@ -9,10 +10,12 @@ import onnx
 
 import unspool
 from fuzz.cases import reference_session
-from support.guard_pages import run_guarded
+from support.guard_pages import run_guarded, run_program_guarded
 from unspool import text
+from unspool.codegen.linking import write_native
 from unspool.options import STAGES
 from unspool.passes import processors
+from unspool.runtime.values import conflict_of_named_sizes
 from unspool.tolerance import difference
 
 
@@ -34,8 +37,8 @@ def _compile(source, threads=1, **options):
     return unspool.compile(source, threads=threads, cache=False, **options)
 
 
-def _optimized(model):
-    optimized = unspool.optimize(model)
+def _optimized(model, **options):
+    optimized = unspool.optimize(model, **options)
     onnx.checker.check_model(optimized)
     session = reference_session(optimized)
     return lambda feed: session.run(None, feed)
@@ -50,7 +53,7 @@ def _verified(model, cpu):
     """A pass may leave types that disagree, and the code still be right by luck."""
     module = unspool.lower(unspool.import_onnx(model), "loops", cpu=cpu)
     text.verify(module)
-    return _compile(module).run
+    return _unless_a_variant_is_needed(_compile(module).run)
 
 
 def _reparsed(model, stage):
@@ -66,6 +69,48 @@ def _reparsed(model, stage):
     return run
 
 
+def _library(model):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "libmodel.so")
+        write_native(unspool.lower(model, "loops"), path, shared=True, values={})
+        return _unless_a_variant_is_needed(_compile(path).run)
+
+
+def _unless_a_variant_is_needed(run):
+    """Libraries and stored text cannot be compiled again, so they may refuse what breaks an assumption."""
+
+    def run_or_refuse(feed):
+        try:
+            return run(feed)
+        except unspool.UnspoolError as error:
+            if "; compile for these sizes" not in str(error):
+                raise
+            return None
+
+    return run_or_refuse
+
+
+def _misnamed(model):
+    """Every unknown size gets one name. The code itself must refuse sizes that differ, and a Model must serve them."""
+    for size in (size for port in model.graph.input for size in port.type.tensor_type.shape.dim):
+        if not size.HasField("dim_value"):
+            size.dim_param = "n"
+    try:
+        compiled = _compile(model)
+    except unspool.UnspoolError:
+        # With those sizes equal the graph is invalid.
+        return _compile(model, ignore_size_names=True).run
+
+    def run(feed):
+        values = [feed[info.name] for info in compiled.inputs]
+        if conflict_of_named_sizes(values, compiled.inputs) and compiled._root.executable:
+            refusal = run_program_guarded(compiled._root.build.program, values)
+            assert "size 'n' differs" in str(refusal), "the code ran on sizes that differ"
+        return compiled.run(feed)
+
+    return run
+
+
 _WAYS = {
     "tuned": lambda model, cpu: _compile(model, cpu=cpu).run,
     "guarded": _guarded,
@@ -73,29 +118,35 @@ _WAYS = {
     "verified": _verified,
     "plain": lambda model: _compile(model, tuned=False).run,
     "optimized": _optimized,
-    "reparsed": _reparsed,
+    "raised": lambda model: _optimized(model, opset=max(model.opset_import[0].version, 18)),
+    "reparsed": lambda model, stage: _unless_a_variant_is_needed(_reparsed(model, stage)),
+    "library": _library,
+    "constant": lambda model: _compile(model).run,
+    "misnamed": _misnamed,
 }
-
-
 _CPUS = ["host", *PRESETS]
-ALL_WAYS = [
-    *(f"{way}:{cpu}" for way in ("tuned", "verified", "guarded", "threads") for cpu in _CPUS),
-    *(f"reparsed:{stage}" for stage in STAGES),
-    "plain",
-    "optimized",
-]
+_ARGUMENTS = {**dict.fromkeys(("tuned", "verified", "guarded", "threads"), _CPUS), "reparsed": STAGES}
+_SHARES = {"tuned": 20, "guarded": 25, "threads": 8, "verified": 7, "reparsed": 8, "library": 6, "constant": 12}
+_SHARES |= {"misnamed": 6, "plain": 8}
+
+
+def _forms_of(way):
+    return [f"{way}:{argument}" for argument in _ARGUMENTS[way]] if way in _ARGUMENTS else [way]
+
+
+ALL_WAYS = [form for way in _WAYS for form in _forms_of(way)]
 
 
 def ways_for(seed):
-    """Every graph is tuned for one processor, and optimised. The other ways take turns."""
+    """Every graph is optimised, and compiled in one way. Those ways take turns."""
     draw = random.Random(f"ways {seed}")
-    (way,) = draw.choices(["tuned", "verified", "guarded", "threads", "reparsed"], [45, 10, 30, 10, 5])
-    tuned = f"{way}:{draw.choice(STAGES if way == 'reparsed' else _CPUS)}"
-    return [tuned, "optimized", *["plain"] * (draw.random() < 0.15)]
+    (way,) = draw.choices(list(_SHARES), list(_SHARES.values()))
+    return [draw.choice(_forms_of(way)), "raised" if draw.random() < 0.2 else "optimized"]
 
 
 def compare(case, way):
     """The first failure, or None."""
+    case = case.with_constant_inputs() if way == "constant" else case
     model, feeds = case.model(), case.feeds()
     try:
         session = reference_session(model)
@@ -106,7 +157,9 @@ def compare(case, way):
     try:
         run = _WAYS[name](model, *arguments)
         for feed, arrays in zip(feeds, expected):
-            for output, found, wanted in zip(case.outputs, run(feed), arrays, strict=True):
+            if (results := run(feed)) is None:
+                continue
+            for output, found, wanted in zip(case.outputs, results, arrays, strict=True):
                 if clause := difference(found, wanted):
                     shapes = {key: array.shape for key, array in feed.items()}
                     return Failure("wrong result", f"{output}: {clause}; the inputs' shapes are {shapes}")

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from unspool.dialects.errors import UnspoolError, VariantNeeded
 from unspool.runtime import containers
 from unspool.runtime.executable import Executable
 
@@ -56,23 +57,36 @@ def _run(program, arrays, pipe):
         addresses = {name: ctypes.cast(function, c_void_p).value for name, function in functions.items()}
         fenced = replace(program, constants=[fences.copy(constant) for constant in program.constants])
         executable = Executable.load(fenced, 1, addresses)
-        outputs = [output.copy() for output in executable([fences.copy(array) for array in arrays])]
+        try:
+            outputs = [output.copy() for output in executable([fences.copy(array) for array in arrays])]
+        except UnspoolError as error:
+            outputs = error
     pipe.send(outputs)
 
 
-def run_guarded(model, feed):
-    """The model's outputs. It runs in a child process, whose crash becomes a failed assertion."""
-    values = model._checked(model._by_name(feed))
-    variant = model._root.serving(values)
-    program, forking = variant.build.program, multiprocessing.get_context("fork")
+def run_program_guarded(program, values):
+    """The outputs, or the error. It runs in a child process, whose crash becomes a failed assertion."""
+    forking = multiprocessing.get_context("fork")
     ours, theirs = forking.Pipe()
     child = forking.Process(target=_run, args=(program, containers.flatten(values, program.inputs), theirs))
     child.start()
     theirs.close()
     try:
-        return containers.unflatten(ours.recv(), program.outputs)
+        found = ours.recv()
     except EOFError:
         child.join()
         raise AssertionError(f"the model touched a guard page, or failed: exit code {child.exitcode}") from None
     finally:
         child.join()
+    return found if isinstance(found, UnspoolError) else containers.unflatten(found, program.outputs)
+
+
+def run_guarded(model, feed):
+    """The model's outputs, from the variant that serves these inputs."""
+    values = model._checked(model._by_name(feed))
+    variant = model._root.serving(values)
+    while isinstance(found := run_program_guarded(variant.build.program, values), UnspoolError):
+        variant = variant.for_sizes(values) if isinstance(found, VariantNeeded) else None
+        if variant is None:
+            raise found
+    return found

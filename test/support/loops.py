@@ -32,6 +32,11 @@ def runs_here(cpu):
     return target.triple == processors.host().triple and not missing_on_host(target)
 
 
+def where_it_runs(cpu):
+    """A parameter whose tests are reported as skipped on a processor that cannot run them."""
+    return pytest.param(cpu, marks=pytest.mark.skipif(not runs_here(cpu), reason=f"this processor cannot run {cpu}"))
+
+
 def executable(text, cpu="host", threads=2, profile=False):
     if not runs_here(cpu):
         pytest.skip(f"this processor cannot run code for {cpu}")

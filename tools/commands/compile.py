@@ -37,7 +37,9 @@ def _target(triple: str | None, cpu: str | None) -> processors.Target | None:
     if triple is None:
         return None if cpu is None else processors.named(cpu)
     architecture, *rest = triple.replace("arm64", "aarch64").replace("x86-64", "x86_64").split("-")
-    if architecture not in _DEFAULT_CPUS or (rest and "linux" not in rest):
+    # Android and the 32-bit ABIs say "linux" too, but have another C library or other pointers.
+    is_supported_system = not rest or rest[-1:] == ["linux"] or rest[-2:] in (["linux", "gnu"], ["linux", "musl"])
+    if architecture not in _DEFAULT_CPUS or not is_supported_system:
         raise UnspoolError(f"unknown target {quoted(triple)}; choose x86_64-linux-gnu or aarch64-linux-gnu")
     target = processors.named(cpu or _DEFAULT_CPUS[architecture])
     if not target.triple.startswith(architecture):

@@ -200,3 +200,10 @@ def test_every_schedule_on_neon(tmp_path, cpu):
     y, sums = run_onnx_runtime(source, feed)
     found = np.frombuffer(printed[: y.nbytes], np.float32), np.frombuffer(printed[y.nbytes :], np.int32)
     assert_same(found, [y.ravel(), sums.ravel()], rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("triple", ["aarch64-linux-android", "aarch64-linux-android24", "x86_64-linux-gnux32"])
+def test_a_target_that_cannot_work_is_refused(triple, tmp_path, capsys):
+    scorer = Path(__file__).parents[3] / "examples/scorer.onnxtxt"
+    assert main(["compile", str(scorer), "--target", triple, "-o", str(tmp_path / "model.o")]) == 1
+    assert f"unknown target '{triple}'" in capsys.readouterr().err

@@ -13,6 +13,7 @@ import pytest
 
 import unspool
 from support.loops import ENDLESS, parse
+from support.models import graph_model, noise
 from unspool.runtime.threads import available_processors
 
 # Each region reads what other tasks wrote in the last one, so a task that is lost, repeated or late changes the result.
@@ -65,6 +66,7 @@ def in_a_child(check):
     child = multiprocessing.get_context("fork").Process(target=lambda: os._exit(0 if check() else 1), daemon=True)
     child.start()
     child.join(60)
+    child.kill()
     return child.exitcode == 0
 
 
@@ -105,6 +107,55 @@ def test_ctrl_c_stops_an_endless_loop_and_the_model_still_works():
         return not model(False)[0]
 
     assert in_a_child(check)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_ctrl_c_stops_a_single_long_kernel(threads):
+    """The product would take minutes, and the child is given one."""
+    x = np.ones((1, 1, 1 << 23), "f4")
+    model = graph_model("y = Conv(x, w)", {"x": x[..., :9], "w": x[..., :3]}, symbolic=True)
+    compiled = unspool.compile(model, threads=threads)
+
+    def check():
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.1)
+        try:
+            compiled(x, x[..., : 1 << 16])
+        except KeyboardInterrupt:
+            return compiled(x[..., :9], x[..., :3])[0].tolist() == [[[3] * 7]]
+        return False
+
+    assert in_a_child(check)
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="this process may use only one processor")
+def test_workers_follow_the_affinity_of_their_caller(rotate):
+    def check():
+        everywhere = os.sched_getaffinity(0)
+        for allowed in ({min(everywhere)}, everywhere, {max(everywhere)}):
+            os.sched_setaffinity(0, allowed)
+            # A worker moves when it takes a seat, and the caller may finish before it does.
+            while any(os.sched_getaffinity(int(thread)) != allowed for thread in thread_ids()) or len(thread_ids()) < 3:
+                assert is_right(rotate, 20_000)
+        return True
+
+    assert in_a_child(check)
+
+
+def test_one_huge_call_leaves_no_huge_arena():
+    model = unspool.compile(
+        graph_model("t = Transpose(x) u = Add(x, t) y = CumSum(u, one)", {"x": noise(2, 2)}, {"one": 1}, symbolic=True)
+    )
+
+    def held_after(side):
+        model(np.zeros((side, side), "f4"))
+        (frame,) = model._root.executable._frames
+        return frame.context.arena_bytes if frame.context.arena else 0
+
+    assert held_after(100) > 0
+    assert held_after(8300) == 0
+    assert held_after(8300) > 2**28
+    assert 0 < held_after(100) < 2**20
 
 
 @pytest.mark.parametrize(

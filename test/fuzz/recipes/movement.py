@@ -42,9 +42,9 @@ def slice_(g):
 
 
 def reshape(g):
-    x = g.pick(has_axes, is_filled)
+    x = g.pick(has_axes)
     axis = g.randrange(x.rank)
-    if is_fixed(*x.shape) and g.chance(0.4):
+    if is_fixed(*x.shape) and is_filled(x) and g.chance(0.4):
         rest, target = x.arrays[0].size, []
         for _ in range(g.randint(0, 3)):
             target.append(g.choice([factor for factor in range(1, 66) if rest % factor == 0]))

@@ -10,7 +10,7 @@ from fuzz.recipes.movement import has_axes
 def reduction(g):
     x = g.pick(has_axes, is_number)
     kinds = ["Sum", "Sum"]
-    if is_filled(x):
+    if is_filled(x) or (is_float(x) and x.rank > 2):
         kinds += ["Max", "Max", "Min"] * is_finite(x) + ["Mean", "Mean", "L1", "L2", "SumSquare"] * is_float(x)
         kinds += ["LogSumExp"] * (is_float(x) and is_finite(x))
     axes = g.choice([[-1], g.sample(range(x.rank), g.randint(1, x.rank)), list(range(2, x.rank)) or [0]])

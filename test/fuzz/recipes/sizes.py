@@ -40,7 +40,7 @@ def pad_at_run_time(g):
 
 
 def reshape_at_run_time(g):
-    x = g.pick(has_axes, is_filled)
+    x = g.pick(has_axes)
     order = g.sample(range(x.rank), x.rank)
     if g.chance(0.5):
         return g.op("Reshape", x, sizes(g, x, order))

@@ -35,8 +35,6 @@ def errors_in_ulp(name, x, found):
     """The error of each finite result. The others must be exact."""
     with np.errstate(all="ignore"):
         exact = EXACT[name][0](x.astype(np.float64))
-        if name == "exp":
-            exact[exact < 2**-125.5] = 0
         rounded = exact.astype(np.float32)
     special = ~np.isfinite(rounded) | (exact == 0)
     np.testing.assert_array_equal(found[special], rounded[special])

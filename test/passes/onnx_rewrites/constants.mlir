@@ -36,13 +36,12 @@ builtin.module attributes {onnx.opsets = {ai.onnx = 18 : i64}} {
 
 // -----
 
-// Fires: fold-constants
-// CHECK-LABEL: @op_known_only_to_the_reference
-// CHECK:       onnx.Constant {{.*}}"pp", "qq"
-// CHECK-NOT:   "onnx.
+// Declines: fold-constants
+// CHECK-LABEL: @keeps_an_op_with_no_lowering
+// CHECK:       "onnx.StringConcat"
 // CHECK:       onnx.Return
 builtin.module attributes {onnx.opsets = {ai.onnx = 20 : i64}} {
-  func.func @op_known_only_to_the_reference(%x: tensor<2x3xf32>) -> tensor<2x!onnx.String> {
+  func.func @keeps_an_op_with_no_lowering(%x: tensor<2x3xf32>) -> tensor<2x!onnx.String> {
     %a = onnx.Constant {value = #onnx.strings<["p", "q"], tensor<2x!onnx.String>>} : tensor<2x!onnx.String>
     %y = "onnx.StringConcat"(%a, %a) : (tensor<2x!onnx.String>, tensor<2x!onnx.String>) -> tensor<2x!onnx.String>
     onnx.Return %y : tensor<2x!onnx.String>

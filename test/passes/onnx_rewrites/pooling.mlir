@@ -16,16 +16,11 @@ builtin.module attributes {onnx.opsets = {ai.onnx = 18 : i64}} {
 
 // -----
 
-// Fires: reduce-to-global-pool
-// CHECK-LABEL: @maximum_without_keepdims
-// CHECK-NOT:   "onnx.{{(ReduceMax)["V]}}
-// CHECK:       "onnx.GlobalMaxPool
-// CHECK-NOT:   "onnx.{{(ReduceMax)["V]}}
-// CHECK:       "onnx.Flatten{{.*}}-> tensor<?x2xf32>
-// CHECK-NOT:   "onnx.
-// CHECK:       onnx.Return
+// Declines: reduce-to-global-pool
+// CHECK-LABEL: @keeps_a_maximum
+// CHECK:       "onnx.ReduceMax
 builtin.module attributes {onnx.opsets = {ai.onnx = 11 : i64}} {
-  func.func @maximum_without_keepdims(%x: tensor<?x2x3x4xf32> {onnx.dim_params = "0:n"}) -> tensor<?x2xf32> {
+  func.func @keeps_a_maximum(%x: tensor<?x2x3x4xf32> {onnx.dim_params = "0:n"}) -> tensor<?x2xf32> {
     %y = "onnx.ReduceMaxV13"(%x) {axes = [2, 3], keepdims = 0 : si64} : (tensor<?x2x3x4xf32>) -> tensor<?x2xf32>
     onnx.Return %y : tensor<?x2xf32>
   }
@@ -70,5 +65,17 @@ builtin.module attributes {onnx.opsets = {ai.onnx = 18 : i64}} {
     %a = onnx.Constant dense<[2, 3]> : tensor<2xi64>
     %y = "onnx.ReduceMean"(%x, %a) : (tensor<1x2x2x3x4xf32>, tensor<2xi64>) -> tensor<1x2x1x1x4xf32>
     onnx.Return %y : tensor<1x2x1x1x4xf32>
+  }
+}
+
+// -----
+
+// Declines: reduce-to-global-pool
+// CHECK-LABEL: @keeps_a_mean_that_may_be_of_nothing
+// CHECK:       "onnx.ReduceMean
+builtin.module attributes {onnx.opsets = {ai.onnx = 13 : i64}} {
+  func.func @keeps_a_mean_that_may_be_of_nothing(%x: tensor<1x2x?x4xf32>) -> tensor<1x2x1x1xf32> {
+    %y = "onnx.ReduceMeanV13"(%x) {axes = [2, 3]} : (tensor<1x2x?x4xf32>) -> tensor<1x2x1x1xf32>
+    onnx.Return %y : tensor<1x2x1x1xf32>
   }
 }

@@ -31,7 +31,8 @@ FORMS = [
     (22, "p, y = MaxPool<kernel_shape=[3, 3], strides=[3, 3], pads=[1, 1, 1, 1], storage_order=1>(x)", {"x": IMAGE}),
     (
         22,
-        "p, i = MaxPool<kernel_shape=[1, 2], strides=[1, 2]>(x) y = MaxUnpool<kernel_shape=[1, 2], strides=[1, 2]>(p, i)",
+        "p, i = MaxPool<kernel_shape=[1, 2], strides=[1, 2]>(x) "
+        "y = MaxUnpool<kernel_shape=[1, 2], strides=[1, 2]>(p, i)",
         {"x": IMAGE[:1, :2]},
     ),
     (

@@ -27,7 +27,8 @@ def check_routes(model, *feeds, **options):
 
 def test_a_body_hands_values_through():
     scan = """g (float[2] s, float[3, 2] x) => (float[2] last, float[3, 2] y, float[3, 2] rows) {
-        last, y, rows = Scan<num_scan_inputs=1, body = b (float[2] p, float[2] r) => (float[2] q, float[2] o, float[2] e)
+        last, y, rows = Scan<num_scan_inputs=1,
+            body = b (float[2] p, float[2] r) => (float[2] q, float[2] o, float[2] e)
             { q = Identity(p) o = Add(p, r) e = Dropout(r) }>(s, x) }"""
     check_routes(parsed(scan), {"s": noise(2), "x": noise(3, 2)})
     loop = """g (int64 n) => (int64[?] y) <bool yes = {1}> {
@@ -95,7 +96,8 @@ def test_a_computed_zero_copies_a_size():
 def test_arithmetic_on_sizes_wraps(element, code, factor, size):
     model = parsed(f"""g (float[n] x) => ({element}[1] y, bool[1] below, int64[1] wide)
         <{element}[1] k = {{{factor}}}, {element}[1] zero = {{0}}>
-        {{ s = Shape(x) u = Cast<to={code}>(s) v = Mul(u, k) y = Div(v, k) below = Less(v, zero) wide = Cast<to=7>(v) }}""")
+        {{ s = Shape(x) u = Cast<to={code}>(s) v = Mul(u, k) y = Div(v, k)
+           below = Less(v, zero) wide = Cast<to=7>(v) }}""")
     check_routes(model, {"x": noise(1)}, {"x": noise(size)})
 
 

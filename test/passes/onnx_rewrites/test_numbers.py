@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 import pytest
-from onnx.reference import ReferenceEvaluator
 
 import unspool
 from support.models import assert_same, noise, run_onnx_runtime
@@ -22,8 +21,13 @@ from unspool.passes.onnx_rewrites.simplify import simplify
 from unspool.text import parse_mlir
 
 HERE = Path(__file__).parent
-# No runtime has the op of the first, and the second is an error by design.
-CANNOT_RUN = {"keeps_cast_like_of_an_unknown_type", "keeps_a_division_by_zero_for_run_time"}
+CANNOT_RUN = {
+    "keeps_cast_like_of_an_unknown_type",  # No runtime has its op.
+    "keeps_a_division_by_zero_for_run_time",  # It is an error by design.
+    # ONNX Runtime gets the originals wrong, so test_edge_values.py states the results.
+    "backwards_to_the_greatest_integer",
+    "unpool_into_less_than_the_window_implies",
+}
 
 
 class Case(NamedTuple):
@@ -75,9 +79,6 @@ def test_the_numbers_stay(case):
         onnx.checker.check_model(after, full_check=True)
     for feed in feeds(before):
         expected, found = run_onnx_runtime(before, feed), run_onnx_runtime(after, feed)
-        if any(node.op_type == "GlobalMaxPool" for node in after.graph.node):
-            # ONNX Runtime's pools skip a NaN, and its ReduceMax sometimes does. ONNX's reference keeps it in both.
-            expected, found = (ReferenceEvaluator(model).run(None, feed) for model in (before, after))
         if expected[0].dtype == object:
             assert found[0].tolist() == expected[0].tolist()
         else:

@@ -5,10 +5,10 @@ import pytest
 
 import unspool
 from support.guard_pages import run_guarded
-from support.loops import runs_here
+from support.loops import where_it_runs
 from support.models import assert_same, graph_model, noise, run_onnx_runtime
 
-CPUS = [cpu for cpu in ("avx2", "avx512-vnni") if runs_here(cpu)] or ["host"]
+CPUS = [where_it_runs("avx2"), where_it_runs("avx512-vnni")]
 
 
 def kinds_of(model, cpu):
