@@ -112,7 +112,7 @@ def load(name: str) -> Build | None:
 
 
 def _is_trusted(entry: os.stat_result, root: Path) -> bool:
-    """An entry is code. It is run if it is the user's or root's, or if only a group of the user's can have put it there."""
+    """An entry is code. It runs if it is the user's or root's, or only a group of the user's could have made it."""
     if entry.st_uid in (os.getuid(), 0):
         return True
     home = root.stat()

@@ -58,7 +58,7 @@ def obtain(source: Source, request: Request, *, cached: bool, progress: Progress
 
 
 def _from_cache(source: Source, name: str) -> Build | None:
-    """For a model with external data, the entry of its own name only lists the files, whose digests complete the key."""
+    """With external data, the entry of the model's own name only lists the files, whose digests complete the key."""
     build = cache.load(name)
     if build is None or not build.external:
         return build

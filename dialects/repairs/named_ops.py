@@ -66,7 +66,7 @@ def _sum_of_products(body: _Body) -> SSAValue:
     return body.add(body.output, body.multiply(body.input(0), body.input(1)))
 
 
-_BODIES: dict[type[NamedOperation], Callable[[_Body], SSAValue]] = {
+_BODIES: dict[type, Callable[[_Body], SSAValue]] = {
     linalg.AddOp: lambda body: body.add(body.input(0), body.input(1)),
     linalg.CopyOp: lambda body: body.input(0),
     linalg.FillOp: lambda body: body.input(0),

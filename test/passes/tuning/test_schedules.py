@@ -99,7 +99,7 @@ def test_products_of_data_that_is_stored_by_columns(cpu):
 def test_winograd_keeps_nan_and_infinity_where_they_belong():
     x, w = noise(1, 32, 30, 30), np.abs(noise(32, 32, 3, 3))
     x[0, 3, 9, 9], x[0, 5, 20, 29], x[0, 0, 0, 0] = np.inf, np.nan, -np.inf
-    check("y = Conv<pads=[1, 1, 1, 1]>(x, w)", {"x": x}, {"w": w}, CPUS[-1], kind="winograd")
+    check("y = Conv<pads=[1, 1, 1, 1]>(x, w)", {"x": x}, {"w": w}, "host", kind="winograd")
 
 
 def test_exact_turns_winograd_off():
@@ -122,7 +122,7 @@ def test_attention_at_many_lengths(cpu):
 
 def test_weights_that_are_packed_at_run_time_keep_their_layout():
     feed = {name: noise(2, 4, 8, 16, dtype="f8", seed=seed) for seed, name in enumerate("qk")}
-    check("t = Transpose<perm=[0, 1, 3, 2]>(k) y = MatMul(q, t)", feed, {}, CPUS[-1], kind="matmul")
+    check("t = Transpose<perm=[0, 1, 3, 2]>(k) y = MatMul(q, t)", feed, {}, "host", kind="matmul")
 
 
 @pytest.mark.parametrize("cpu", CPUS)
