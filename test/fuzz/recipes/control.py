@@ -55,11 +55,13 @@ def _appended(g, x):
 
 def branch(g):
     x = g.pick(is_float, is_finite)
-    graphs = {}
+    graphs, shapes = {}, []
     for name in ("then_branch", "else_branch"):
         with _subgraph(g) as nodes:
             result = _grow(g, x)
             graphs[name] = helper.make_graph(nodes, name, [], [result.as_output()])
+            shapes.append(result.shape)
+    need(g.opset >= 11 or shapes[0] == shapes[1])
     if x.rank and g.chance(0.4):
         condition = g.op("Greater", g.op("Gather", g.op("Shape", x), np.array(g.axis(x), I64)), 4)
     else:
