@@ -15,6 +15,7 @@ lint: $(VENV)/.installed-test build/typed/unspool
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	cd build/typed && $(BIN)/mypy --config-file ../../pyproject.toml -p unspool
+	cd build/typed && $(BIN)/lint-imports --config ../../pyproject.toml --no-cache
 
 lit: $(VENV)/.installed-test
 	$(BIN)/lit -sv test
@@ -36,7 +37,7 @@ $(VENV)/.installed-test: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e ".[test,iree]"
 	touch $@ $(VENV)/.installed
 
-# mypy cannot follow an editable install's package-dir, so it reads the four folders through one linked view.
+# The checkers cannot follow an editable install's package-dir, so they read the four folders through one linked view.
 .PHONY: build/typed/unspool
 build/typed/unspool:
 	rm -rf $@ && mkdir -p $@

@@ -25,7 +25,7 @@ import onnxruntime
 from onnx import numpy_helper
 
 from unspool.dialects.onnx.ordering import subgraphs
-from unspool.tolerance import difference
+from unspool.inspection.tolerance import difference
 
 TOOLS = ("unspool", "onnxsim", "onnxslim")
 MOST_GROWTH = 1.01

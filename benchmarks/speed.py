@@ -22,7 +22,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from unspool.tolerance import difference
+from unspool.inspection.tolerance import difference
 
 ENGINES = [name for name in ("unspool", "onnxruntime", "openvino") if importlib.util.find_spec(name)]
 PEER = "onnxruntime"

@@ -8,55 +8,55 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from unspool.dialects.errors import UnspoolError as UnspoolError
+from unspool.dialects.core.errors import UnspoolError as UnspoolError
 
 if TYPE_CHECKING:
-    from unspool.dialects.errors import require as require
+    from unspool.api.lowering import lower as lower
+    from unspool.api.model import Model as Model
+    from unspool.api.model import compile as compile
+    from unspool.api.optimizer import optimize as optimize
+    from unspool.api.session import ExecutionMode as ExecutionMode
+    from unspool.api.session import GraphOptimizationLevel as GraphOptimizationLevel
+    from unspool.api.session import InferenceSession as InferenceSession
+    from unspool.api.session import RunOptions as RunOptions
+    from unspool.api.session import SessionOptions as SessionOptions
+    from unspool.api.session import disable_telemetry_events as disable_telemetry_events
+    from unspool.api.session import get_available_providers as get_available_providers
+    from unspool.api.session import get_device as get_device
+    from unspool.api.session import set_default_logger_severity as set_default_logger_severity
+    from unspool.dialects.core.errors import require as require
     from unspool.dialects.torch import Tensor as Tensor
-    from unspool.exporter import export_onnx as export_onnx
-    from unspool.importer import import_onnx as import_onnx
-    from unspool.model import Model as Model
-    from unspool.model import compile as compile
-    from unspool.optimizer import optimize as optimize
+    from unspool.frontends.onnx.exporter import export_onnx as export_onnx
+    from unspool.frontends.onnx.importer import import_onnx as import_onnx
     from unspool.passes.onnx_rewrites import rewrites as rewrites
     from unspool.passes.onnx_to_torch import lowers as lowers
-    from unspool.pipeline import lower as lower
     from unspool.runtime.values import ValueInfo as ValueInfo
-    from unspool.session import ExecutionMode as ExecutionMode
-    from unspool.session import GraphOptimizationLevel as GraphOptimizationLevel
-    from unspool.session import InferenceSession as InferenceSession
-    from unspool.session import RunOptions as RunOptions
-    from unspool.session import SessionOptions as SessionOptions
-    from unspool.session import disable_telemetry_events as disable_telemetry_events
-    from unspool.session import get_available_providers as get_available_providers
-    from unspool.session import get_device as get_device
-    from unspool.session import set_default_logger_severity as set_default_logger_severity
 
 __version__ = "0.1.0"
 
 _HOMES = {
-    "Model": "model",
+    "Model": "api.model",
     "ValueInfo": "runtime.values",
-    "compile": "model",
-    "export_onnx": "exporter",
-    "import_onnx": "importer",
-    "lower": "pipeline",
-    "optimize": "optimizer",
+    "compile": "api.model",
+    "export_onnx": "frontends.onnx.exporter",
+    "import_onnx": "frontends.onnx.importer",
+    "lower": "api.lowering",
+    "optimize": "api.optimizer",
     # What an extension is written with.
     "Tensor": "dialects.torch",
     "lowers": "passes.onnx_to_torch",
-    "require": "dialects.errors",
+    "require": "dialects.core.errors",
     "rewrites": "passes.onnx_rewrites",
     # What code written for ONNX Runtime expects of its module.
-    "ExecutionMode": "session",
-    "GraphOptimizationLevel": "session",
-    "InferenceSession": "session",
-    "RunOptions": "session",
-    "SessionOptions": "session",
-    "disable_telemetry_events": "session",
-    "get_available_providers": "session",
-    "get_device": "session",
-    "set_default_logger_severity": "session",
+    "ExecutionMode": "api.session",
+    "GraphOptimizationLevel": "api.session",
+    "InferenceSession": "api.session",
+    "RunOptions": "api.session",
+    "SessionOptions": "api.session",
+    "disable_telemetry_events": "api.session",
+    "get_available_providers": "api.session",
+    "get_device": "api.session",
+    "set_default_logger_severity": "api.session",
 }
 _MODULES = ("onnx_backend",)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from unspool.passes.processors import Target
+from unspool.passes.targets.processors import Target
 
 STAGES = ("onnx", "torch", "linalg", "loops")
 Progress = Callable[[str], None]

@@ -10,8 +10,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.universe import Universe
 from xdsl.utils.frontend import Frontend
 
+from unspool.frontends.mlir.text import DIALECTS
 from unspool.passes import PASSES
-from unspool.text import DIALECTS  # applies the repairs
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class OnnxFrontend(Frontend):
     name = "onnx"
 
     def parse(self, ctx: Context, input: IO[bytes], input_name: str) -> ModuleOp:
-        from unspool.importer import import_onnx
+        from unspool.frontends.onnx.importer import import_onnx
 
         # External weights are found relative to the model's file, so a file is read by its name.
         return import_onnx(input.read() if input_name == "stdin" else input_name)

@@ -1,4 +1,4 @@
-"""The passes, by name. Each is imported when it is first asked for."""
+"""The passes, by name. Each is imported when it is first asked for. They may import only dialects."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _LOCATIONS = {
     "torch-fuse": "torch_rewrites.fusion:Fuse",
     "torch-unpool-to-gather": "torch_rewrites.unpooling:UnpoolToGather",
     "convert-torch-to-linalg": "torch_to_linalg:ConvertTorchToLinalg",
-    "set-target": "target:SetTarget",
+    "set-target": "targets.attribute:SetTarget",
     "fuse-kernels": "tuning.fusion:FuseKernels",
     "assign-layouts": "tuning.layout:AssignLayouts",
     "schedule-winograd": "tuning.winograd:ScheduleWinograd",

@@ -1,31 +1,45 @@
-"""Imports run one way, and each part loads only what it needs."""
+"""No file is in a circle of imports, and each part loads only what it needs. `lint-imports` checks the layers."""
 
 import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).parents[1]
-LAYERS = ["dialects", "passes", "compiler", "tools"]
+PACKAGES = {"compiler": "unspool", **{name: f"unspool.{name}" for name in ("dialects", "passes", "tools")}}
 
 
-def imported_layers(path):
+def modules():
+    for folder, package in PACKAGES.items():
+        for path in (ROOT / folder).rglob("*.py"):
+            parts = path.relative_to(ROOT / folder).with_suffix("").parts
+            yield ".".join([package, *parts]).removesuffix(".__init__"), path
+
+
+def imported(path, known):
+    """Wherever the import stands: at the top, in a function, or under TYPE_CHECKING."""
     for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            for alias in node.names:
-                package, part, *_ = f"{prefix}{alias.name}.".split(".")
-                if package == "unspool":
-                    yield part if part in LAYERS else "compiler"
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            names = (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (name if name in known else node.module for name in names)
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_a_layer_imports_none_above_it(layer):
-    allowed, paths = LAYERS[: LAYERS.index(layer) + 1], list((ROOT / layer).rglob("*.py"))
-    assert paths
-    assert [(str(path), found) for path in paths for found in imported_layers(path) if found not in allowed] == []
+def test_no_file_is_in_a_circle():
+    known = dict(modules())
+    graph = {name: set(imported(path, known)) & known.keys() for name, path in known.items()}
+    assert len(graph) > 200
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_the_runtime_needs_numpy_alone():
+    code = (
+        "import sys, unspool.runtime.executable, unspool.runtime.containers;"
+        "assert not {'xdsl', 'onnx', 'llvmlite', 'ml_dtypes'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
 
 
 def test_lowering_does_not_load_llvm():

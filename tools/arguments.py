@@ -9,12 +9,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from unspool.dialects.errors import UnspoolError, quoted, require_known
-from unspool.passes.processors import PRESETS
+from unspool.dialects.core.errors import UnspoolError, quoted, require_known
+from unspool.passes.targets.processors import PRESETS
 from unspool.tools.terminal import progress
 
 if TYPE_CHECKING:
-    from unspool.model import Model
+    from unspool.api.model import Model
     from unspool.runtime.values import ValueInfo
 
 
@@ -72,8 +72,8 @@ def find(name: str, infos: Sequence[ValueInfo], role: str) -> ValueInfo:
 
 
 def _value(text: str, info: ValueInfo) -> Any:
-    from unspool.data_files import read_value
     from unspool.runtime.values import checked
+    from unspool.tools.data_files import read_value
 
     try:
         numbers = json.loads(text if text.startswith("[") else f"[{text}]")
@@ -95,12 +95,13 @@ def fixed_values(options: argparse.Namespace, inputs: Callable[[], Sequence[Valu
 
 def compiler(options: argparse.Namespace) -> tuple[Callable[[Any], Model], dict[str, Any]]:
     """A function that compiles a source as the flags say, and the values that they fix."""
-    from unspool.model import compile
+    from unspool.api.model import compile
 
     def declared_inputs() -> list[ValueInfo]:
-        from unspool import compilation, pipeline
+        from unspool.driver import compilation
+        from unspool.frontends import loading
 
-        return compilation.inputs_of(pipeline.load(options.model))
+        return compilation.inputs_of(loading.load(options.model))
 
     values = fixed_values(options, declared_inputs)
 

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Callable
 
-from unspool.dialects.errors import UnspoolError
+from unspool.dialects.core.errors import UnspoolError
 
 
 def exit_status(program: str, work: Callable[[], int]) -> int:

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from unspool.data_files import data_sets, read_archive, read_data_set, read_value
-from unspool.dialects.errors import UnspoolError, quoted
+from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.runtime.values import ValueInfo
 from unspool.tools.arguments import find
+from unspool.tools.data_files import data_sets, read_archive, read_data_set, read_value
 
 _UNKNOWN_SIZE = 32
 """Divisible by the strides of common networks."""

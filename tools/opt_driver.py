@@ -23,9 +23,9 @@ from xdsl.universe import Universe
 from xdsl.utils.arg_spec import parse_pipeline
 from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException
 
-from unspool import text
-from unspool.dialects.errors import Rejected, UnspoolError, printable, quoted
+from unspool.dialects.core.errors import Rejected, UnspoolError, printable, quoted
 from unspool.files import write_atomically
+from unspool.frontends.mlir import text
 from unspool.passes import PASSES
 from unspool.tools.expectations import Report, mismatches
 
@@ -132,7 +132,7 @@ class Driver:
             self.seconds[step] += time.perf_counter() - start  # type: ignore[assignment]
 
     def _process_model(self) -> str:
-        from unspool.importer import import_onnx
+        from unspool.frontends.onnx.importer import import_onnx
 
         with self._timed("(import)"):
             module = import_onnx(self.name)

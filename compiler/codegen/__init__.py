@@ -1,1 +1,1 @@
-"""From the `loops` stage to LLVM IR and machine code. The emitter knows ops, and nothing of what a kernel computes."""
+"""The `loops` stage as machine code. It may import the runtime, and knows nothing of what a kernel computes."""

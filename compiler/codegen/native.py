@@ -8,13 +8,13 @@ from functools import cache
 
 from xdsl.dialects.builtin import ModuleOp
 
-from unspool.codegen.function import Definition
-from unspool.codegen.machine import Machine, runtime_text
+from unspool.codegen.llvm.machine import Machine, runtime_text
+from unspool.codegen.llvm.modules import assemble, emit_functions
+from unspool.codegen.llvm.unit import Definition, Unit
 from unspool.codegen.ports import ports_of
-from unspool.codegen.unit import Unit, assemble
-from unspool.dialects import signature
-from unspool.passes import processors
-from unspool.passes.processors import Target
+from unspool.dialects.core import signature
+from unspool.passes.targets import processors
+from unspool.passes.targets.processors import Target
 from unspool.runtime.program import Program
 from unspool.runtime.threads import available_processors
 
@@ -25,7 +25,7 @@ _BATCH_CHARACTERS = 100_000
 def _batches(unit: Unit) -> Iterator[str]:
     """Modules of a few functions each."""
     batch: list[Definition] = []
-    for definitions in unit.functions():
+    for definitions in emit_functions(unit):
         batch += definitions
         if sum(len(found.text) for found in batch) >= _BATCH_CHARACTERS:
             yield assemble(batch)
@@ -61,10 +61,10 @@ def build_program(module: ModuleOp, *, profile: bool = False, progress: Callable
     finally:
         workers.shutdown(wait=False, cancel_futures=True)
     return Program(
-        inputs=ports_of(signature.inputs(unit.main)),
-        outputs=ports_of(signature.outputs(unit.main)),
+        inputs=ports_of(signature.inputs(signature.main_function(module))),
+        outputs=ports_of(signature.outputs(signature.main_function(module))),
         objects=objects,
         runtime=runtime.result(),
         constants=unit.constants,
-        sites=unit.profiler.sites if unit.profiler else [],
+        sites=unit.sites,
     )

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ShapedType, StringAttr
 
-from unspool.dialects import signature
-from unspool.dialects.errors import Refusal
+from unspool.dialects.core import signature
+from unspool.dialects.core.errors import Refusal
 from unspool.runtime.program import Port, Shape
 from unspool.runtime.values import ValueInfo
 

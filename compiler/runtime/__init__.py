@@ -1,1 +1,1 @@
-"""Loads and calls compiled code. Nothing here imports xDSL or ONNX, so that a cached model starts quickly."""
+"""What loads and calls compiled code. It needs NumPy alone, and imports only errors and processors."""

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from unspool.dialects.errors import UnspoolError, quoted
+from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.runtime.program import Array, Port, dtype_named
 
 

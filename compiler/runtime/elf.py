@@ -11,7 +11,7 @@ import struct
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from unspool.dialects.errors import UnspoolError
+from unspool.dialects.core.errors import UnspoolError
 
 _SYMBOL_TABLE, _RELOCATIONS, _NO_BITS = 2, 4, 8
 _WRITABLE, _ALLOCATED = 1, 2

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from unspool.dialects.errors import UnspoolError, VariantNeeded
+from unspool.dialects.core.errors import UnspoolError, VariantNeeded
 from unspool.runtime import loader
 from unspool.runtime.program import ENTRY, Array, Port, Program, Status, dtype_named
 

@@ -11,9 +11,9 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, Protocol
 
-from unspool.dialects.errors import UnspoolError, quoted
-from unspool.passes import processors
-from unspool.passes.processors import Target
+from unspool.dialects.core.errors import UnspoolError, quoted
+from unspool.passes.targets import processors
+from unspool.passes.targets.processors import Target
 from unspool.runtime import elf
 
 RUNTIME_FUNCTIONS = tuple(

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from unspool.dialects.errors import UnspoolError
+from unspool.dialects.core.errors import UnspoolError
 
 MOST_THREADS = 256
 """The seats of a job in pool.ll."""

@@ -26,7 +26,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, ParametrizedAttribute, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
 
-from unspool.dialects.errors import Invalid
+from unspool.dialects.core.errors import Invalid
 from unspool.dialects.onnx import tensors, types
 
 SI64 = IntegerType(64, Signedness.SIGNED)

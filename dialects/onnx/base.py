@@ -12,7 +12,7 @@ from xdsl.ir import Attribute, Block, Operation, OpTraits, SSAValue, TypeAttribu
 from xdsl.traits import EffectInstance, MemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
-from unspool.dialects.errors import Invalid, Refusal, quoted
+from unspool.dialects.core.errors import Invalid, Refusal, quoted
 from unspool.dialects.onnx import attributes, types, verifier
 from unspool.dialects.onnx.bookkeeping import OPSETS
 from unspool.dialects.onnx.forms import NEWEST, Form, canonical_domain, facts

@@ -13,8 +13,8 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 
-from unspool.dialects.elements import Array
-from unspool.dialects.errors import Invalid, validate
+from unspool.dialects.core.elements import Array
+from unspool.dialects.core.errors import Invalid, validate
 from unspool.dialects.onnx import attributes, tensors, types
 from unspool.dialects.onnx.base import OnnxOp
 from unspool.dialects.onnx.bookkeeping import SPARSE

@@ -11,8 +11,8 @@ from onnx.defs import OpSchema
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseIntOrFPElementsAttr, NoneType, TensorType, i1, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from unspool.dialects.elements import Array
-from unspool.dialects.errors import Refusal
+from unspool.dialects.core.elements import Array
+from unspool.dialects.core.errors import Refusal
 from unspool.dialects.onnx import attributes, types
 from unspool.dialects.onnx.base import OnnxOp, opsets
 from unspool.dialects.onnx.constant import ConstantOp

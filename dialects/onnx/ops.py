@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, OpTraits
 from xdsl.parser import Parser
 from xdsl.traits import Pure
 
-from unspool.dialects.errors import quoted, validate
+from unspool.dialects.core.errors import quoted, validate
 from unspool.dialects.onnx import attributes, types
 from unspool.dialects.onnx.base import RANDOM, OnnxOp, recorded_opsets
 from unspool.dialects.onnx.bookkeeping import BOOKKEEPING, strings_in, texts

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from onnx import GraphProto, NodeProto
 
-from unspool.dialects.errors import Invalid, quoted
+from unspool.dialects.core.errors import Invalid, quoted
 from unspool.dialects.onnx.bookkeeping import as_text
 
 

@@ -13,9 +13,9 @@ from onnx.defs import OpSchema
 from xdsl.dialects.builtin import FunctionType, LocationAttr, NoneType, UnitAttr
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
-from unspool.dialects import provenance
-from unspool.dialects.elements import Array
-from unspool.dialects.errors import Invalid, Refusal, UnspoolError, quoted, validate
+from unspool.dialects.core import provenance
+from unspool.dialects.core.elements import Array
+from unspool.dialects.core.errors import Invalid, Refusal, UnspoolError, quoted, validate
 from unspool.dialects.onnx import attributes, tensors, types, verifier
 from unspool.dialects.onnx import bookkeeping as kept
 from unspool.dialects.onnx.base import opsets_attribute

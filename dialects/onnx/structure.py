@@ -11,7 +11,7 @@ from xdsl.irdl import IRDLOperation, attr_def, irdl_op_definition, result_def, t
 from xdsl.traits import HasParent, IsTerminator, Pure
 from xdsl.utils.exceptions import VerifyException
 
-from unspool.dialects.errors import Refusal
+from unspool.dialects.core.errors import Refusal
 from unspool.dialects.onnx.types import NONE, constraint_name
 
 

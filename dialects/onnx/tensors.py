@@ -13,9 +13,9 @@ from xdsl.ir import Attribute, ParametrizedAttribute
 from xdsl.irdl import irdl_attr_definition
 from xdsl.utils.exceptions import VerifyException
 
-from unspool.dialects import elements
-from unspool.dialects.elements import Array
-from unspool.dialects.errors import Invalid, validate
+from unspool.dialects.core import elements
+from unspool.dialects.core.elements import Array
+from unspool.dialects.core.errors import Invalid, validate
 from unspool.dialects.onnx.limits import MAX_EXPANDED_BYTES, MAX_RANK
 from unspool.dialects.onnx.types import CODES, DTYPES, STRING, StringType
 from unspool.dialects.repairs import literals

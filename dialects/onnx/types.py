@@ -11,8 +11,8 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, NoneType, StringAttr, TensorTyp
 from xdsl.ir import Attribute, ParametrizedAttribute, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
 
-from unspool.dialects import elements
-from unspool.dialects.errors import Invalid, validate
+from unspool.dialects.core import elements
+from unspool.dialects.core.errors import Invalid, validate
 from unspool.dialects.onnx.limits import MAX_RANK
 
 

@@ -10,8 +10,8 @@ from xdsl.dialects.builtin import NoneType
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from unspool.dialects.elements import dtype_of
-from unspool.dialects.errors import require
+from unspool.dialects.core.elements import dtype_of
+from unspool.dialects.core.errors import require
 from unspool.dialects.onnx import attributes, types
 from unspool.dialects.onnx.base import OnnxOp, opsets
 from unspool.dialects.onnx.bookkeeping import BOOKKEEPING, OPSETS

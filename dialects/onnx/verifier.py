@@ -8,7 +8,7 @@ from onnx.defs import OpSchema
 from xdsl.dialects.builtin import NoneType
 from xdsl.ir import Attribute, Operation
 
-from unspool.dialects.errors import Invalid, quoted, validate
+from unspool.dialects.core.errors import Invalid, quoted, validate
 from unspool.dialects.onnx import attributes
 from unspool.dialects.onnx.forms import Parameter, facts
 from unspool.dialects.onnx.types import constraint_name

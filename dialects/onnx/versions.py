@@ -8,8 +8,8 @@ from onnx import helper
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from unspool.dialects import provenance
-from unspool.dialects.errors import Diagnostic, Refusal, Rejected, UnspoolError, require
+from unspool.dialects.core import provenance
+from unspool.dialects.core.errors import Diagnostic, Refusal, Rejected, UnspoolError, require
 from unspool.dialects.onnx import attributes
 from unspool.dialects.onnx.base import OnnxOp, opsets_attribute, recorded_opsets
 from unspool.dialects.onnx.bookkeeping import OPSETS

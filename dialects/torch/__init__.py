@@ -5,17 +5,125 @@ Each op is a function here: `torch.add(a, b)`, or `a + b`, builds one with the c
 
 from xdsl.ir import Dialect
 
-from unspool.dialects.torch.building import *
-from unspool.dialects.torch.contraction import *
-from unspool.dialects.torch.control import *
-from unspool.dialects.torch.definition import *
-from unspool.dialects.torch.fused import *
+from unspool.dialects.torch.building import SMALL_CONSTANT, Evaluator, TorchBuilder, Tracer, builder
+from unspool.dialects.torch.context import DEFINITIONS, check, check_assumption, expect
+from unspool.dialects.torch.contraction import conv_transpose, convolution, matmul
+from unspool.dialects.torch.control import (
+    Body,
+    Branch,
+    Step,
+    appended,
+    cond,
+    enclosing_iterations,
+    iteration,
+    loop,
+    overwritten,
+    row,
+    unrolled,
+    value_with_shape,
+)
+from unspool.dialects.torch.definition import Definition, TorchOp, operation
+from unspool.dialects.torch.fused import axpy, linear
 from unspool.dialects.torch.literals import ConstantOp, FromSizesOp, ItemOp
-from unspool.dialects.torch.movement import *
-from unspool.dialects.torch.ordered import *
-from unspool.dialects.torch.pointwise import *
-from unspool.dialects.torch.pooling import *
-from unspool.dialects.torch.reduction import *
-from unspool.dialects.torch.tensor import *
+from unspool.dialects.torch.movement import (
+    arange,
+    cat,
+    constant_pad,
+    entropy,
+    expand,
+    expect_sizes,
+    flip,
+    full,
+    index,
+    indexed_shape,
+    permute,
+    positions,
+    reshape,
+    same_size,
+    slice,
+    slice_scatter,
+    stack,
+    validate_axes,
+)
+from unspool.dialects.torch.ordered import cumulative, index_put, lexsort, nms, topk
+from unspool.dialects.torch.pointwise import (
+    POWERS_OF_TWO,
+    abs,
+    acos,
+    acosh,
+    add,
+    asin,
+    asinh,
+    atan,
+    atanh,
+    bitcast,
+    bitwise_and,
+    bitwise_left_shift,
+    bitwise_not,
+    bitwise_or,
+    bitwise_right_shift,
+    bitwise_xor,
+    broadcast_shapes,
+    ceil,
+    common_type,
+    cos,
+    cosh,
+    div,
+    eq,
+    erf,
+    exp,
+    expm1,
+    floor,
+    fmod,
+    le,
+    leaky_relu,
+    log,
+    log1p,
+    lt,
+    maximum,
+    minimum,
+    mul,
+    neg,
+    pow,
+    relu,
+    round,
+    sigmoid,
+    sin,
+    sinh,
+    sqrt,
+    sub,
+    tan,
+    tanh,
+    to,
+    where,
+)
+from unspool.dialects.torch.pooling import (
+    max_pool,
+    max_pool_with_indices,
+    max_unpool,
+    max_unpool1d,
+    max_unpool2d,
+    max_unpool3d,
+    sum_pool,
+    unify_unpool,
+    unpooled_size,
+    validate_window,
+    window_count,
+)
+from unspool.dialects.torch.reduction import amax, amin, batch_norm, layer_norm, mean, prod, reduced_shape, softmax, sum
+from unspool.dialects.torch.rules import Arguments, Ints, Rule, Sizes
+from unspool.dialects.torch.tensor import (
+    MOST_SYMBOLIC_ELEMENTS,
+    NotConstant,
+    Operand,
+    Tensor,
+    as_tuple,
+    constant,
+    from_type,
+    replaced,
+    shape_of_type,
+    sizes,
+    type_of,
+)
 
 TORCH = Dialect("torch", [ConstantOp, FromSizesOp, ItemOp, *(found.op for found in DEFINITIONS.values())])

@@ -9,19 +9,27 @@ import numpy as np
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
-from unspool.dialects import dims, elements
-from unspool.dialects.builder import INDEX, Builder, current, integer
-from unspool.dialects.dims import Dim
-from unspool.dialects.errors import Refusal, require, validate
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.builder import INDEX, current, integer
+from unspool.dialects.core.dims import Dim
+from unspool.dialects.core.errors import Refusal, require, validate
 from unspool.dialects.torch import overflow
-from unspool.dialects.torch.definition import Arguments, Definition, as_tuple, shape_of_type, type_of
+from unspool.dialects.torch.context import ADVICE, TensorBuilder
 from unspool.dialects.torch.literals import ConstantOp, FromSizesOp, ItemOp
-from unspool.dialects.torch.tensor import MOST_SYMBOLIC_ELEMENTS, Tensor, constant, sizes
+from unspool.dialects.torch.rules import Arguments, Rule
+from unspool.dialects.torch.tensor import (
+    MOST_SYMBOLIC_ELEMENTS,
+    Tensor,
+    as_tuple,
+    constant,
+    shape_of_type,
+    sizes,
+    type_of,
+)
 
 SMALL_CONSTANT = 1024
 """Folding may always make this many elements. Beyond it, a result may be no larger than its operands together."""
 
-_ADVICE = "; compile for these sizes"
 _MOST_EVALUATED_ELEMENTS = 1 << 22
 _MOST_EVALUATED_OPS = 20_000
 """About a second."""
@@ -29,10 +37,10 @@ _MOST_EVALUATED_OPS = 20_000
 _Op = TypeVar("_Op", bound=Operation)
 
 
-class TorchBuilder(Builder):
+class TorchBuilder(TensorBuilder):
     most_folded = SMALL_CONSTANT
 
-    def apply(self, definition: Definition[..., Any], arguments: Arguments) -> tuple[Tensor, ...]:
+    def apply(self, definition: Rule, arguments: Arguments) -> tuple[Tensor, ...]:
         results = as_tuple(definition.rule(**arguments))
         operands = list(definition.tensors(arguments))
         if any(results[0] is operand for operand in operands):
@@ -54,7 +62,7 @@ class TorchBuilder(Builder):
     def rules_out_wrapping(self, entries: Sequence[Dim]) -> bool:
         """Whether these expressions can be taken to fit in int32, given the checks that this adds."""
         fit = dims.all_of(*(overflow.fits(entry, elements.INT32) for entry in entries))
-        self.check(fit, f"a size does not fit in int32{_ADVICE}", is_assumption=True)
+        self.check(fit, f"a size does not fit in int32{ADVICE}", is_assumption=True)
         return True
 
     def _with_simple_sizes(self, result: Tensor) -> Tensor:
@@ -65,9 +73,7 @@ class TorchBuilder(Builder):
         sizes = zip(result.shape, shape_of_type(value))
         return Tensor(result.dtype, [own if dims.is_too_deep(size) else size for size, own in sizes], value)
 
-    def build(
-        self, definition: Definition[..., Any], arguments: Arguments, results: tuple[Tensor, ...]
-    ) -> tuple[Tensor, ...]:
+    def build(self, definition: Rule, arguments: Arguments, results: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
         op = self.insert(definition.create(arguments, results))
         return tuple(Tensor(result.dtype, result.shape, value) for result, value in zip(results, op.results))
 
@@ -134,9 +140,7 @@ class Tracer(TorchBuilder):
         op.drop_all_references()
         return op
 
-    def build(
-        self, definition: Definition[..., Any], arguments: Arguments, results: tuple[Tensor, ...]
-    ) -> tuple[Tensor, ...]:
+    def build(self, definition: Rule, arguments: Arguments, results: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
         return results
 
     def rules_out_wrapping(self, entries: Sequence[Dim]) -> bool:
@@ -166,7 +170,7 @@ class Evaluator(Tracer):
         super().__init__()
         self._ops = 0
 
-    def apply(self, definition: Definition[..., Any], arguments: Arguments) -> tuple[Tensor, ...]:
+    def apply(self, definition: Rule, arguments: Arguments) -> tuple[Tensor, ...]:
         self.count_step()
         return super().apply(definition, arguments)
 
@@ -174,9 +178,7 @@ class Evaluator(Tracer):
         self._ops += 1
         require(self._ops <= _MOST_EVALUATED_OPS, "it would take too long to evaluate")
 
-    def build(
-        self, definition: Definition[..., Any], arguments: Arguments, results: tuple[Tensor, ...]
-    ) -> tuple[Tensor, ...]:
+    def build(self, definition: Rule, arguments: Arguments, results: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
         raise Refusal(f"its torch.{definition.name} does not fold: it is too large, or will fail when it runs")
 
 
@@ -186,23 +188,8 @@ def builder() -> TorchBuilder:
     return found
 
 
-def expect(condition: Dim, reason: str) -> None:
-    """In a shape rule: the op is only valid where `condition` holds."""
-    builder().expect(condition, reason)
-
-
-def check(condition: Dim, reason: str) -> None:
-    """In a lowering: fail with `reason` unless `condition` holds, at run time if it cannot be decided now."""
-    builder().check(condition, reason)
-
-
-def check_assumption(condition: Dim, reason: str) -> None:
-    """As `check`, for what ONNX does not require. Where it fails, a `Model` compiles code for the sizes at hand."""
-    builder().check(condition, reason + _ADVICE, is_assumption=True)
-
-
 def _fold(
-    definition: Definition[..., Any],
+    definition: Rule,
     arguments: Arguments,
     operands: list[Tensor],
     results: tuple[Tensor, ...],

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import numpy as np
 
-from unspool.dialects import dims
-from unspool.dialects.dims import Dim
-from unspool.dialects.elements import FLOAT64, Array, DType, is_float, is_integer
-from unspool.dialects.errors import validate
+from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Dim
+from unspool.dialects.core.elements import FLOAT64, Array, DType, is_float, is_integer
+from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import windows
-from unspool.dialects.torch.building import expect
-from unspool.dialects.torch.definition import Ints, Sizes, operation
+from unspool.dialects.torch.context import expect
+from unspool.dialects.torch.definition import operation
 from unspool.dialects.torch.movement import expect_sizes, same_size
 from unspool.dialects.torch.pointwise import broadcast_shapes, common_type
 from unspool.dialects.torch.pooling import validate_window, window_count
+from unspool.dialects.torch.rules import Ints, Sizes
 from unspool.dialects.torch.tensor import Tensor
 
 _LARGEST_FOLDED_PRODUCT = 1 << 22

@@ -13,16 +13,16 @@ from xdsl.dialects.builtin import i1
 from xdsl.dialects.tensor import CastOp
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
-from unspool.dialects import dims
-from unspool.dialects.builder import INDEX
-from unspool.dialects.dims import Dim
-from unspool.dialects.elements import INT64, tensor_type
-from unspool.dialects.errors import Invalid, validate
-from unspool.dialects.torch.building import Evaluator, Tracer, builder, check
-from unspool.dialects.torch.definition import shape_of_type
+from unspool.dialects.core import dims
+from unspool.dialects.core.builder import INDEX
+from unspool.dialects.core.dims import Dim
+from unspool.dialects.core.elements import INT64, tensor_type
+from unspool.dialects.core.errors import Invalid, validate
+from unspool.dialects.torch.building import Evaluator, Tracer, builder
+from unspool.dialects.torch.context import check
 from unspool.dialects.torch.forms import Form, TensorForm, Unjoinable, form_of, joined, known_so_far
 from unspool.dialects.torch.movement import constant_pad, full, slice_scatter, stack
-from unspool.dialects.torch.tensor import Tensor, constant, replaced, sizes
+from unspool.dialects.torch.tensor import Tensor, constant, replaced, shape_of_type, sizes
 
 Branch = Callable[[], Sequence[Any]]
 

@@ -6,30 +6,26 @@ returns the results' types, and so serves as verifier, as shape analysis, and as
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, ParamSpec, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, ParamSpec, Self, TypeVar
 
 from xdsl.dialects import builtin
-from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, TensorType, i64
+from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, i64
 from xdsl.ir import Attribute, Operation, OpTraits, SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
-import unspool.dialects.torch as torch
-from unspool.dialects import dims, elements
-from unspool.dialects.builder import INDEX, integer
-from unspool.dialects.dims import Dim
-from unspool.dialects.errors import Refusal, validate
-from unspool.dialects.torch.tensor import Tensor
-
-Ints: TypeAlias = Sequence[int]
-Sizes: TypeAlias = Sequence[Dim]
-"""Integers that may be known only at run time: each is a number in the text, or an index operand."""
-Arguments: TypeAlias = dict[str, Any]
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.builder import INDEX, integer
+from unspool.dialects.core.dims import Dim
+from unspool.dialects.core.errors import Refusal, validate
+from unspool.dialects.torch.building import Tracer, builder
+from unspool.dialects.torch.context import DEFINITIONS
+from unspool.dialects.torch.rules import Arguments, Rule
+from unspool.dialects.torch.tensor import Tensor, as_tuple, from_type, type_of
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -68,17 +64,6 @@ _KINDS = {
 }
 
 
-@dataclass(frozen=True)
-class _Parameter:
-    name: str
-    annotation: str
-    default: Any
-
-    @property
-    def required(self) -> bool:
-        return self.default is inspect.Parameter.empty
-
-
 class TorchOp(Operation):
     """An op of the `torch` dialect. Its operands are its tensors, then the run-time entries of its lists of sizes."""
 
@@ -113,7 +98,7 @@ class TorchOp(Operation):
             unknown = self.properties.keys() - {attribute.name for attribute in self.definition.attributes}
             validate(not unknown, f"unknown attributes {sorted(unknown)}")
             arguments = self.arguments(from_type, lambda _: dims.Symbol("n", dims.INT64_MIN, dims.INT64_MAX).dim)
-            with torch.Tracer():
+            with Tracer():
                 expected = as_tuple(self.definition.rule(**arguments))
             validate(len(expected) == len(self.results), f"expected {len(expected)} results")
             for wanted, declared in zip(expected, map(from_type, self.results)):
@@ -189,75 +174,24 @@ def _print_attribute(printer: Printer, stored: Attribute, print_entry: Callable[
         printer.print_attribute(stored)
 
 
-DEFINITIONS: dict[str, Definition[..., Any]] = {}
-
-
-class Definition(Generic[_P, _R]):
+class Definition(Rule, Generic[_P, _R]):
     """A `torch` op. Calling it builds one, with the current builder, unless its result is already known."""
+
+    rule: Callable[_P, _R]
 
     def __init__(
         self, rule: Callable[_P, _R], name: str, fold: Callable[..., Any] | None, symbolic: Callable[..., Any] | None
     ) -> None:
-        self.rule, self.name, self.fold, self.symbolic, self.__doc__ = rule, name, fold, symbolic, rule.__doc__
-        self.fold_takes_shape = inspect.isfunction(fold) and "shape" in inspect.getfullargspec(fold).kwonlyargs
-        self._parameters = [
-            _Parameter(p.name, p.annotation.removesuffix(" | None"), p.default)
-            for p in inspect.signature(rule).parameters.values()
-        ]
-        self._annotations = {p.name: p.annotation for p in self._parameters}
-        self.operands = [p for p in self._parameters if "Tensor" in p.annotation]
-        self.attributes = [p for p in self._parameters if "Tensor" not in p.annotation]
+        super().__init__(rule, name, fold, symbolic)
+        self.__doc__ = rule.__doc__
         class_name = "".join(word.capitalize() for word in name.split("_")) + "Op"
         members = {"name": f"torch.{name}", "definition": self, "__doc__": rule.__doc__}
         self.op: type[TorchOp] = type(class_name, (TorchOp,), members)
         DEFINITIONS[name] = self
 
     def __call__(self, *args: _P.args, **kwargs: _P.kwargs) -> _R:
-        given = dict(zip((p.name for p in self._parameters), args)) | kwargs
-        arguments = {p.name: p.default for p in self._parameters if not p.required} | given
-        results = torch.builder().apply(self, self._in_normal_form(arguments))
+        results = builder().apply(self, self.bind(args, kwargs))
         return results[0] if len(results) == 1 else results  # type: ignore[return-value]
-
-    def _in_normal_form(self, arguments: Arguments) -> Arguments:
-        """Callers may write what PyTorch allows: numbers for tensors, negative axes, one axis or none for a list."""
-        self._give_numbers_a_type(arguments)
-        if "axes" in self._annotations and "axes" not in arguments:
-            arguments["axes"] = range(self._rank(arguments))
-        if missing := self._annotations.keys() - arguments.keys():
-            raise Refusal(f"torch.{self.name} needs '{min(missing)}'")
-        if isinstance(arguments.get("axes"), int):
-            arguments["axes"] = [arguments["axes"]]
-        if "k" in arguments and not isinstance(arguments["k"], Sequence):
-            raise Refusal(f"torch.{self.name} takes `[k]`, and unlike PyTorch's the smallest unless `largest=True`")
-        for name in ("axes", "order"):
-            if name in arguments:
-                arguments[name] = [self._from_the_front(axis, arguments) for axis in arguments[name]]
-        if "axis" in arguments:
-            arguments["axis"] = self._from_the_front(arguments["axis"], arguments)
-        return arguments
-
-    def _give_numbers_a_type(self, arguments: Arguments) -> None:
-        given = {p.name: arguments.get(p.name) for p in self.operands if p.name != "condition"}
-        typed = next((x for x in given.values() if isinstance(x, Tensor)), None)
-        for name, number in given.items():
-            if isinstance(number, int | float | dims.Expr):
-                if typed is None:
-                    raise Refusal(f"an operand of torch.{self.name} must be a tensor, to give the type")
-                arguments[name] = typed.like(number)
-
-    def _rank(self, arguments: Arguments) -> int:
-        """The rank that the op's axes count in."""
-        first = next(self.tensors(arguments), None)
-        return len(arguments.get("shape", ())) if first is None else first.rank
-
-    def _from_the_front(self, axis: int, arguments: Arguments) -> int:
-        """An axis that is out of range stays as it is, for the rule to report."""
-        return axis + rank if axis < 0 and -axis <= (rank := self._rank(arguments)) else axis
-
-    def tensors(self, arguments: Arguments) -> Iterator[Tensor]:
-        for operand in self.operands:
-            if (given := arguments[operand.name]) is not None:
-                yield from as_tuple(given)
 
     def create(self, arguments: Arguments, results: Sequence[Tensor]) -> TorchOp:
         operands = [tensor.value for tensor in self.tensors(arguments)]
@@ -265,7 +199,7 @@ class Definition(Generic[_P, _R]):
         for attribute in self.attributes:
             value = arguments[attribute.name]
             if attribute.annotation == "Sizes" and value is not None:
-                operands += torch.builder().dynamic(value)
+                operands += builder().dynamic(value)
                 value = elements.static_shape(value)
             if value is not None and (attribute.required or attribute.default is None or value != attribute.default):
                 properties[attribute.name] = _KINDS[attribute.annotation].encode(value)
@@ -281,26 +215,3 @@ def operation(
     and the result's `shape` if they have such a keyword. They may return None to decline.
     """
     return lambda rule: Definition(rule, name or rule.__name__, fold, symbolic)
-
-
-def as_tuple(results: Any) -> tuple[Any, ...]:
-    return tuple(results) if isinstance(results, tuple | list) else (results,)
-
-
-def type_of(tensor: Tensor) -> TensorType[Any]:
-    return elements.tensor_type(elements.element_type(tensor.dtype), tensor.shape)
-
-
-def shape_of_type(value: SSAValue) -> dims.Shape:
-    """The shape that a value's type gives, with a new symbol for each `?`."""
-    if not isinstance(value.type, builtin.ShapedType):
-        raise Refusal(f"expected a tensor of known rank, not {value.type}")
-    return tuple(
-        dims.Symbol(f"{value.name_hint or 'size'}.{axis}", source=(value, axis)).dim if size == DYNAMIC_INDEX else size
-        for axis, size in enumerate(value.type.get_shape())
-    )
-
-
-def from_type(value: SSAValue) -> Tensor:
-    shape = shape_of_type(value)
-    return Tensor(elements.dtype_of(value.type), shape, value)

@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from unspool.dialects import dims
-from unspool.dialects.dims import Dim
-from unspool.dialects.elements import DType
-from unspool.dialects.errors import Refusal
+from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Dim
+from unspool.dialects.core.elements import DType
+from unspool.dialects.core.errors import Refusal
 from unspool.dialects.torch.movement import full
 from unspool.dialects.torch.tensor import Tensor, constant
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from unspool.dialects.errors import validate
+from unspool.dialects.core.errors import validate
 from unspool.dialects.torch.definition import operation
 from unspool.dialects.torch.movement import same_size
 from unspool.dialects.torch.pointwise import broadcast_shapes, common_type

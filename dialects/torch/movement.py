@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from unspool.dialects import dims
-from unspool.dialects.dims import Dim
-from unspool.dialects.elements import INT64, UINT64, Array, is_integer
-from unspool.dialects.errors import validate
-from unspool.dialects.torch.building import expect
-from unspool.dialects.torch.definition import Ints, Sizes, operation
+from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Dim
+from unspool.dialects.core.elements import INT64, UINT64, Array, is_integer
+from unspool.dialects.core.errors import validate
+from unspool.dialects.torch.context import expect
+from unspool.dialects.torch.definition import operation
 from unspool.dialects.torch.pointwise import broadcast_shapes
+from unspool.dialects.torch.rules import Ints, Sizes
 from unspool.dialects.torch.tensor import Tensor, replaced
 
 

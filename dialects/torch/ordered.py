@@ -6,13 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unspool.dialects import dims
-from unspool.dialects.elements import BOOL, INT64, Array, DType, is_float
-from unspool.dialects.errors import quoted, validate
-from unspool.dialects.torch.building import expect
-from unspool.dialects.torch.definition import Sizes, operation
+from unspool.dialects.core import dims
+from unspool.dialects.core.elements import BOOL, INT64, Array, DType, is_float
+from unspool.dialects.core.errors import quoted, validate
+from unspool.dialects.torch.context import expect
+from unspool.dialects.torch.definition import operation
 from unspool.dialects.torch.movement import indexed_shape, same_size, validate_axes
 from unspool.dialects.torch.pointwise import common_type
+from unspool.dialects.torch.rules import Sizes
 from unspool.dialects.torch.tensor import Tensor, replaced
 
 _RUNNING = {"add": np.add, "mul": np.multiply, "logaddexp": np.logaddexp}

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from unspool.dialects import dims
-from unspool.dialects.dims import Dim, Symbol
-from unspool.dialects.elements import INT32, INT64, DType
+from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Dim, Symbol
+from unspool.dialects.core.elements import INT32, INT64, DType
 
 _ORDINARY_SIZE = 2**10
 """What wraps even for sizes up to this, such as a hash, is no size."""

@@ -10,9 +10,9 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from unspool.dialects import dims
-from unspool.dialects.dims import Dim, Shape
-from unspool.dialects.elements import (
+from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Dim, Shape
+from unspool.dialects.core.elements import (
     BOOL,
     FLOAT32,
     FLOAT64,
@@ -25,8 +25,8 @@ from unspool.dialects.elements import (
     is_integer,
     is_narrow,
 )
-from unspool.dialects.errors import validate
-from unspool.dialects.torch.building import expect
+from unspool.dialects.core.errors import validate
+from unspool.dialects.torch.context import expect
 from unspool.dialects.torch.definition import Definition, operation
 from unspool.dialects.torch.tensor import Tensor
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from unspool.dialects import dims
-from unspool.dialects.dims import Shape
-from unspool.dialects.elements import INT64
-from unspool.dialects.errors import validate
+from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Shape
+from unspool.dialects.core.elements import INT64
+from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import windows
-from unspool.dialects.torch.building import expect
-from unspool.dialects.torch.definition import Definition, Ints, Sizes, operation
+from unspool.dialects.torch.context import expect
+from unspool.dialects.torch.definition import Definition, operation
 from unspool.dialects.torch.movement import expect_sizes, same_size
 from unspool.dialects.torch.pointwise import common_type
+from unspool.dialects.torch.rules import Ints, Sizes
 from unspool.dialects.torch.tensor import Tensor
 
 

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from unspool.dialects import dims
-from unspool.dialects.elements import FLOAT64, Array, extremes, is_float
-from unspool.dialects.errors import validate
-from unspool.dialects.torch.definition import Definition, Ints, operation
+from unspool.dialects.core import dims
+from unspool.dialects.core.elements import FLOAT64, Array, extremes, is_float
+from unspool.dialects.core.errors import validate
+from unspool.dialects.torch.definition import Definition, operation
 from unspool.dialects.torch.movement import same_size, validate_axes
 from unspool.dialects.torch.pointwise import broadcast_shapes, common_type
+from unspool.dialects.torch.rules import Ints
 from unspool.dialects.torch.tensor import Tensor
 
 

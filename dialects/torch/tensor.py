@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+from xdsl.dialects import builtin
+from xdsl.dialects.builtin import DYNAMIC_INDEX, TensorType
 from xdsl.ir import SSAValue
 
-import unspool.dialects.torch as torch
-from unspool.dialects import dims
-from unspool.dialects.dims import Dim, Shape
-from unspool.dialects.elements import BOOL, INT64, Array, DType, is_float, is_integer
-from unspool.dialects.errors import Refusal, require, validate
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.dims import Dim, Shape
+from unspool.dialects.core.elements import BOOL, INT64, Array, DType, is_float, is_integer
+from unspool.dialects.core.errors import Refusal, require, validate
+from unspool.dialects.torch.context import DEFINITIONS, check, tensor_builder
 
 MOST_SYMBOLIC_ELEMENTS = 64
 """Shapes and pads are far shorter than this; longer tensors are data, and are not followed symbolically."""
@@ -24,6 +26,10 @@ class NotConstant(Refusal):
     def __init__(self, tensor: Tensor, role: str) -> None:
         super().__init__(f"{role} must be known at compile time")
         self.tensor = tensor
+
+
+def _build(name: str, *arguments: Any) -> Tensor:
+    return DEFINITIONS[name](*arguments)
 
 
 class Tensor:
@@ -50,7 +56,7 @@ class Tensor:
 
     @property
     def value(self) -> SSAValue:
-        return self._value if self._value is not None else torch.builder().materialize(self)
+        return self._value if self._value is not None else tensor_builder().materialize(self)
 
     @property
     def rank(self) -> int:
@@ -81,7 +87,7 @@ class Tensor:
         if not isinstance(count := self.size, int):
             raise NotConstant(self, "the length of a list of sizes")
         flat = self.to(INT64).reshape(count)
-        return [torch.builder().item(flat, position) for position in range(count)]
+        return [tensor_builder().item(flat, position) for position in range(count)]
 
     def item(self) -> Dim:
         validate(dims.equal(self.size, 1) != 0, f"expected one element, not {dims.shown(self.shape)}")
@@ -94,16 +100,16 @@ class Tensor:
         return axis % rank
 
     def to(self, dtype: Any) -> Tensor:
-        return torch.to(self, np.dtype(dtype))
+        return _build("to", self, np.dtype(dtype))
 
     def reshape(self, *shape: Dim) -> Tensor:
-        return torch.reshape(self, shape)
+        return _build("reshape", self, shape)
 
     def permute(self, *order: int) -> Tensor:
-        return torch.permute(self, order)
+        return _build("permute", self, order)
 
     def expand(self, *shape: Dim) -> Tensor:
-        return torch.expand(self, shape)
+        return _build("expand", self, shape)
 
     def movedim(self, source: int, destination: int) -> Tensor:
         order = [axis for axis in range(self.rank) if axis != self.axis(source)]
@@ -126,7 +132,7 @@ class Tensor:
     def squeeze(self, *axes: int) -> Tensor:
         dropped = {self.axis(axis) for axis in axes}
         for axis in dropped:
-            torch.check(dims.equal(self.shape[axis], 1), f"axis {axis} cannot be squeezed: its size is not 1")
+            check(dims.equal(self.shape[axis], 1), f"axis {axis} cannot be squeezed: its size is not 1")
         return self.reshape(*(size for axis, size in enumerate(self.shape) if axis not in dropped))
 
     def along(self, axis: int, rank: int) -> Tensor:
@@ -137,7 +143,7 @@ class Tensor:
         """`length` elements along `axis`, from `start`."""
         at, rank = self.axis(axis), self.rank
         starts, steps = replaced([0] * rank, at, start), [step if a == at else 1 for a in range(rank)]
-        return torch.slice(self, starts, replaced(self.shape, at, length), steps)
+        return _build("slice", self, starts, replaced(self.shape, at, length), steps)
 
     def select(self, axis: int, index: Dim) -> Tensor:
         return self.narrow(axis, index, 1).squeeze(axis)
@@ -155,16 +161,16 @@ class Tensor:
         return scalar
 
     def __add__(self, other: Operand) -> Tensor:
-        return self if isinstance(other, int) and other == 0 else torch.add(self, self.like(other))
+        return self if isinstance(other, int) and other == 0 else _build("add", self, self.like(other))
 
     def __sub__(self, other: Operand) -> Tensor:
-        return self if isinstance(other, int) and other == 0 else torch.sub(self, self.like(other))
+        return self if isinstance(other, int) and other == 0 else _build("sub", self, self.like(other))
 
     def __mul__(self, other: Operand) -> Tensor:
-        return self if isinstance(other, int | float) and other == 1 else torch.mul(self, self.like(other))
+        return self if isinstance(other, int | float) and other == 1 else _build("mul", self, self.like(other))
 
     def __truediv__(self, other: Operand) -> Tensor:
-        return self if isinstance(other, int | float) and other == 1 else torch.div(self, self.like(other))
+        return self if isinstance(other, int | float) and other == 1 else _build("div", self, self.like(other))
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -175,28 +181,28 @@ class Tensor:
         return self.like(other) / self
 
     def __matmul__(self, other: Tensor) -> Tensor:
-        return torch.matmul(self, other)
+        return _build("matmul", self, other)
 
     def __neg__(self) -> Tensor:
-        return torch.neg(self)
+        return _build("neg", self)
 
     def __invert__(self) -> Tensor:
-        return torch.bitwise_not(self)
+        return _build("bitwise_not", self)
 
     def __and__(self, other: Operand) -> Tensor:
-        return torch.bitwise_and(self, self.like(other))
+        return _build("bitwise_and", self, self.like(other))
 
     def __or__(self, other: Operand) -> Tensor:
-        return torch.bitwise_or(self, self.like(other))
+        return _build("bitwise_or", self, self.like(other))
 
     def __xor__(self, other: Operand) -> Tensor:
-        return torch.bitwise_xor(self, self.like(other))
+        return _build("bitwise_xor", self, self.like(other))
 
     def __lt__(self, other: Operand) -> Tensor:
-        return torch.lt(self, self.like(other))
+        return _build("lt", self, self.like(other))
 
     def __le__(self, other: Operand) -> Tensor:
-        return torch.le(self, self.like(other))
+        return _build("le", self, self.like(other))
 
     def __gt__(self, other: Operand) -> Tensor:
         return self.like(other) < self
@@ -205,7 +211,7 @@ class Tensor:
         return self.like(other) <= self
 
     def eq(self, other: Operand) -> Tensor:
-        return torch.eq(self, self.like(other))
+        return _build("eq", self, self.like(other))
 
     def where(self, a: Operand, b: Operand) -> Tensor:
         """`a` where this condition holds, else `b`. One of them must be a tensor."""
@@ -213,11 +219,11 @@ class Tensor:
         typed = a if isinstance(a, Tensor) else b
         if not isinstance(typed, Tensor):
             raise Refusal("one of the choices of `where` must be a tensor, to give the type")
-        return torch.where(self, typed.like(a), typed.like(b))
+        return _build("where", self, typed.like(a), typed.like(b))
 
     def clamp(self, low: Operand | None = None, high: Operand | None = None) -> Tensor:
-        raised = self if low is None else torch.maximum(self, self.like(low))
-        return raised if high is None else torch.minimum(raised, self.like(high))
+        raised = self if low is None else _build("maximum", self, self.like(low))
+        return raised if high is None else _build("minimum", raised, self.like(high))
 
 
 Operand: TypeAlias = Tensor | Dim | float
@@ -241,3 +247,26 @@ def sizes(elements: Any, dtype: DType = INT64) -> Tensor:
         return constant(np.array(wrapped, INT64), dtype)
     assert is_integer(dtype) or dtype == BOOL
     return Tensor(dtype, array.shape, content=array)
+
+
+def as_tuple(results: Any) -> tuple[Any, ...]:
+    return tuple(results) if isinstance(results, tuple | list) else (results,)
+
+
+def type_of(tensor: Tensor) -> TensorType[Any]:
+    return elements.tensor_type(elements.element_type(tensor.dtype), tensor.shape)
+
+
+def shape_of_type(value: SSAValue) -> dims.Shape:
+    """The shape that a value's type gives, with a new symbol for each `?`."""
+    if not isinstance(value.type, builtin.ShapedType):
+        raise Refusal(f"expected a tensor of known rank, not {value.type}")
+    return tuple(
+        dims.Symbol(f"{value.name_hint or 'size'}.{axis}", source=(value, axis)).dim if size == DYNAMIC_INDEX else size
+        for axis, size in enumerate(value.type.get_shape())
+    )
+
+
+def from_type(value: SSAValue) -> Tensor:
+    shape = shape_of_type(value)
+    return Tensor(elements.dtype_of(value.type), shape, value)

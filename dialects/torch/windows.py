@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from unspool.dialects.elements import FLOAT64, INT64, Array, DType, extremes, is_float
+from unspool.dialects.core.elements import FLOAT64, INT64, Array, DType, extremes, is_float
 
 Ints = Sequence[int]
 

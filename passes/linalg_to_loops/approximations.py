@@ -16,12 +16,12 @@ from xdsl.dialects.builtin import ModuleOp, VectorType, f32
 from xdsl.ir import Attribute, SSAValue
 from xdsl.passes import ModulePass
 
-from unspool.dialects import elements
-from unspool.dialects.builder import Builder, current
-from unspool.dialects.elements import FLOAT32, INT32
+from unspool.dialects.core import elements
+from unspool.dialects.core.builder import Builder, current
+from unspool.dialects.core.elements import FLOAT32, INT32
 from unspool.dialects.repairs.missing_ops import ShapeCastOp
-from unspool.passes.dead_code import erase
-from unspool.passes.scalars import Scalar
+from unspool.passes.builders.scalars import Scalar
+from unspool.passes.drivers.dead_code import erase
 
 _FRACTION_BITS, _BIAS = 23, 127
 # ln 2 in two parts. The first has so few bits that its product with an exponent is exact.

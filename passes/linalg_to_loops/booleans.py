@@ -21,10 +21,10 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, MemRefType, ModuleOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from unspool.dialects import elements, signature
-from unspool.dialects.builder import Builder
-from unspool.dialects.elements import BOOL, INT8
-from unspool.passes.scalars import Scalar, shaped_like
+from unspool.dialects.core import elements, signature
+from unspool.dialects.core.builder import Builder
+from unspool.dialects.core.elements import BOOL, INT8
+from unspool.passes.builders.scalars import Scalar, shaped_like
 
 _STORED_OPERAND = {
     **dict.fromkeys(("memref.store", "vector.store"), 0),

@@ -21,8 +21,8 @@ from xdsl.ir import Attribute, Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from unspool.passes.analysis import yielded
-from unspool.passes.dead_code import erase, remove_dead_code
+from unspool.passes.analysis.shapes import yielded
+from unspool.passes.drivers.dead_code import erase, remove_dead_code
 from unspool.passes.linalg_to_loops.buffers import buffer_type, remove_unread_buffers
 from unspool.passes.linalg_to_loops.conversion import CARRIERS, TERMINATORS, Constants, Conversion
 from unspool.passes.linalg_to_loops.legality import rejection

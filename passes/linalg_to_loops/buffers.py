@@ -9,11 +9,11 @@ from xdsl.dialects import memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, TensorType
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from unspool.dialects import dims, elements
-from unspool.dialects.builder import current, integer
-from unspool.dialects.dims import Dim, Shape
-from unspool.passes.dead_code import erase, remove_dead_code
-from unspool.passes.processors import CACHE_LINE
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.builder import current, integer
+from unspool.dialects.core.dims import Dim, Shape
+from unspool.passes.drivers.dead_code import erase, remove_dead_code
+from unspool.passes.targets.processors import CACHE_LINE
 
 _ROW = 64
 """An inner loop of this many iterations hides the divisions that recover the outer indices."""

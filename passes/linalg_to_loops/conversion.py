@@ -18,16 +18,16 @@ from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineMap
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from unspool.dialects import torch
-from unspool.dialects.builder import Builder, current
-from unspool.dialects.dims import Shape
-from unspool.dialects.errors import Refusal, require
-from unspool.passes.analysis import Analysis, yielded
-from unspool.passes.dead_code import erase
+from unspool.dialects.core.builder import Builder, current
+from unspool.dialects.core.dims import Shape
+from unspool.dialects.core.errors import Refusal, require
+from unspool.passes.analysis.shapes import Analysis, yielded
+from unspool.passes.drivers.dead_code import erase
 from unspool.passes.linalg_to_loops.buffers import buffer_type
 from unspool.passes.linalg_to_loops.legality import rejection
 from unspool.passes.linalg_to_loops.ownership import Buffer, Memory, Storage, is_shaped
 from unspool.passes.linalg_to_loops.tensor_ops import RULES
-from unspool.passes.processors import CACHE_LINE
+from unspool.passes.targets.processors import CACHE_LINE
 
 CARRIERS = (scf.IfOp, scf.ForOp, scf.WhileOp)
 TERMINATORS = (scf.YieldOp, scf.ConditionOp, func.ReturnOp)

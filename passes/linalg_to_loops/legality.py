@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from xdsl.dialects.builtin import ModuleOp, TensorType, UnrankedTensorType
 from xdsl.ir import Operation
 
-from unspool.dialects import provenance
-from unspool.dialects.errors import Diagnostic, Rejected
+from unspool.dialects.core import provenance
+from unspool.dialects.core.errors import Diagnostic, Rejected
 
 _DIALECTS = ("scf.", "memref.", "vector.", "arith.", "math.", "cf.", "func.")
 

@@ -13,16 +13,16 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, NoneAttr, UnitAttr, i
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from unspool.dialects import dims, elements, signature
-from unspool.dialects.builder import INDEX, Builder, current, integer
-from unspool.dialects.dims import Shape
-from unspool.dialects.errors import Refusal
-from unspool.passes.analysis import Analysis
-from unspool.passes.dead_code import erase
+from unspool.dialects.core import dims, elements, signature
+from unspool.dialects.core.builder import INDEX, Builder, current, integer
+from unspool.dialects.core.dims import Shape
+from unspool.dialects.core.errors import Refusal
+from unspool.passes.analysis.shapes import Analysis
+from unspool.passes.builders.scalars import Scalar
+from unspool.passes.drivers.dead_code import erase
 from unspool.passes.linalg_to_loops import packing
 from unspool.passes.linalg_to_loops.buffers import free
-from unspool.passes.processors import CACHE_LINE
-from unspool.passes.scalars import Scalar
+from unspool.passes.targets.processors import CACHE_LINE
 
 ARENA = "unspool.arena"
 _TOO_LARGE = 2**60

@@ -15,8 +15,8 @@ from xdsl.dialects import memref, tensor
 from xdsl.dialects.builtin import MemRefType, TensorType
 from xdsl.ir import Block, Operation, SSAValue
 
-from unspool.dialects.builder import current
-from unspool.dialects.dims import Shape
+from unspool.dialects.core.builder import current
+from unspool.dialects.core.dims import Shape
 from unspool.passes.linalg_to_loops import buffers
 
 

@@ -13,16 +13,16 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 from xdsl.passes import ModulePass
 
-from unspool.dialects import dims
-from unspool.dialects.builder import Builder
-from unspool.dialects.dims import Shape
-from unspool.dialects.errors import Refusal
-from unspool.passes.analysis import Analysis
-from unspool.passes.dead_code import erase
+from unspool.dialects.core import dims
+from unspool.dialects.core.builder import Builder
+from unspool.dialects.core.dims import Shape
+from unspool.dialects.core.errors import Refusal
+from unspool.passes.analysis.shapes import Analysis
+from unspool.passes.builders.nests import Nest
+from unspool.passes.drivers.dead_code import erase
 from unspool.passes.linalg_to_loops.buffers import for_each, load, nested_loops, remove_unread_buffers, store
 from unspool.passes.linalg_to_loops.legality import check_loops_stage, has_tensors
 from unspool.passes.linalg_to_loops.structured import generalize
-from unspool.passes.nests import Nest
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ from xdsl.dialects import arith, bufferization, memref, tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseIntOrFPElementsAttr
 from xdsl.ir import Operation, SSAValue
 
-from unspool.dialects import dims, elements
-from unspool.dialects.builder import INDEX, current
-from unspool.dialects.dims import Dim, Shape
-from unspool.dialects.errors import require
-from unspool.passes.analysis import Analysis
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.builder import INDEX, current
+from unspool.dialects.core.dims import Dim, Shape
+from unspool.dialects.core.errors import require
+from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.linalg_to_loops import buffers
 from unspool.passes.linalg_to_loops.buffers import for_each, load, store
 from unspool.passes.linalg_to_loops.ownership import Buffer, Memory, Undefined

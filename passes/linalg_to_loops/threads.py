@@ -12,13 +12,13 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from unspool.dialects import dims
-from unspool.dialects.builder import INDEX, Builder, current
-from unspool.dialects.dims import Dim
-from unspool.dialects.errors import UnspoolError
-from unspool.passes.dead_code import erase, remove_dead_code
+from unspool.dialects.core import dims
+from unspool.dialects.core.builder import INDEX, Builder, current
+from unspool.dialects.core.dims import Dim
+from unspool.dialects.core.errors import UnspoolError
+from unspool.passes.drivers.dead_code import erase, remove_dead_code
 from unspool.passes.linalg_to_loops.work import Work
-from unspool.passes.target import target_of
+from unspool.passes.targets.attribute import target_of
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from xdsl.dialects import arith, func, memref, scf
 from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Block, Operation, SSAValue
 
-from unspool.dialects import dims
-from unspool.dialects.builder import INDEX
-from unspool.dialects.dims import Atom, Call, Dim, Symbol
+from unspool.dialects.core import dims
+from unspool.dialects.core.builder import INDEX
+from unspool.dialects.core.dims import Atom, Call, Dim, Symbol
 from unspool.dialects.repairs.missing_ops import ContractOp
-from unspool.passes.analysis import Analysis, is_known_outside
+from unspool.passes.analysis.shapes import Analysis, is_known_outside
 
 _GUESSED_TRIPS = 64
 """For a loop whose length depends on data."""

@@ -3,7 +3,7 @@
 The names here are what a rewrite is written with, in unspool or in a package of your own: see docs/rewrites.md.
 """
 
-from unspool.dialects.errors import require
+from unspool.dialects.core.errors import require
 from unspool.passes.onnx_rewrites.building import op
 from unspool.passes.onnx_rewrites.nodes import Node, Value
 from unspool.passes.onnx_rewrites.registry import rewrites

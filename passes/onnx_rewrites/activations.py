@@ -8,8 +8,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from unspool.dialects.elements import FLOAT16, FLOAT32
-from unspool.dialects.errors import require
+from unspool.dialects.core.elements import FLOAT16, FLOAT32
+from unspool.dialects.core.errors import require
 from unspool.passes.onnx_rewrites.building import op
 from unspool.passes.onnx_rewrites.nodes import Mismatch, Node, Value, match, require_no_other_use
 from unspool.passes.onnx_rewrites.products import is_rounded, multiple_of, number, plus_number, product

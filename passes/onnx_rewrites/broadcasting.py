@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from unspool.dialects import dims
-from unspool.dialects.dims import Shape
-from unspool.dialects.elements import Array
-from unspool.dialects.errors import Refusal, require
+from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Shape
+from unspool.dialects.core.elements import Array
+from unspool.dialects.core.errors import Refusal, require
 from unspool.passes.onnx_rewrites.building import constant, rebuilt
 from unspool.passes.onnx_rewrites.chains import RESHAPES
 from unspool.passes.onnx_rewrites.nodes import Mismatch, Node, Value

@@ -10,8 +10,8 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from unspool.dialects import onnx
-from unspool.dialects.elements import INT64, Array
-from unspool.dialects.errors import require
+from unspool.dialects.core.elements import INT64, Array
+from unspool.dialects.core.errors import require
 from unspool.dialects.onnx.bookkeeping import OPSETS, OUTPUTS
 from unspool.dialects.onnx.forms import facts, find_form
 from unspool.passes.onnx_rewrites.nodes import Node, Value

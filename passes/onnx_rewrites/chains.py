@@ -5,10 +5,10 @@ from __future__ import annotations
 import ml_dtypes
 import numpy as np
 
-from unspool.dialects import dims, elements
-from unspool.dialects.dims import Shape
-from unspool.dialects.elements import BOOL, DType
-from unspool.dialects.errors import Refusal, require
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.dims import Shape
+from unspool.dialects.core.elements import BOOL, DType
+from unspool.dialects.core.errors import Refusal, require
 from unspool.passes.onnx_rewrites.building import op, rebuilt
 from unspool.passes.onnx_rewrites.nodes import Node, Value, match, require_no_other_use
 from unspool.passes.onnx_rewrites.registry import rewrites

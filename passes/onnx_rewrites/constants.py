@@ -7,9 +7,10 @@ import math
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from unspool.dialects import dims, onnx, torch
-from unspool.dialects.elements import Array
-from unspool.dialects.errors import Refusal, require
+from unspool.dialects import onnx, torch
+from unspool.dialects.core import dims
+from unspool.dialects.core.elements import Array
+from unspool.dialects.core.errors import Refusal, require
 from unspool.dialects.onnx.bookkeeping import SPARSE
 from unspool.passes.onnx_rewrites.building import constant, insert
 from unspool.passes.onnx_rewrites.nodes import Node, Value, match

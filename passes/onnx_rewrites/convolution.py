@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from unspool.dialects.errors import require
+from unspool.dialects.core.errors import require
 from unspool.passes.onnx_rewrites.building import rebuilt
 from unspool.passes.onnx_rewrites.nodes import Node, Value
 from unspool.passes.onnx_rewrites.registry import rewrites

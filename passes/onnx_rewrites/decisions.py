@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from unspool.dialects import elements
+from unspool.dialects.core import elements
+from unspool.passes.builders.precision import are_whole_numbers
 from unspool.passes.onnx_rewrites.nodes import Node, Value
-from unspool.passes.precision import are_whole_numbers
 
 _DECIDES = frozenset(
     {"Floor", "Ceil", "Round", "Sign", "Mod", "NonZero", "ThresholdedRelu", "Shrink"}

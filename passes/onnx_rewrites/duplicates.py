@@ -6,8 +6,9 @@ from collections.abc import Hashable
 
 from xdsl.dialects.builtin import NoneType
 
-from unspool.dialects import dims, onnx, torch
-from unspool.dialects.errors import require
+from unspool.dialects import onnx, torch
+from unspool.dialects.core import dims
+from unspool.dialects.core.errors import require
 from unspool.passes.onnx_rewrites.nodes import Node, Value, match
 from unspool.passes.onnx_rewrites.registry import ANY_OP, rewrites
 from unspool.passes.onnx_rewrites.rewriter import rewriter

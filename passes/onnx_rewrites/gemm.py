@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from unspool.dialects.elements import FLOAT16, FLOAT32, FLOAT64
-from unspool.dialects.errors import require
+from unspool.dialects.core.elements import FLOAT16, FLOAT32, FLOAT64
+from unspool.dialects.core.errors import require
 from unspool.passes.onnx_rewrites.broadcasting import broadcast
 from unspool.passes.onnx_rewrites.building import op
 from unspool.passes.onnx_rewrites.chains import permutation

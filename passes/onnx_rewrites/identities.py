@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from unspool.dialects import elements
-from unspool.dialects.errors import require
+from unspool.dialects.core import elements
+from unspool.dialects.core.errors import require
 from unspool.dialects.onnx.types import CODES
 from unspool.passes.onnx_rewrites.building import op
 from unspool.passes.onnx_rewrites.nodes import Node, Value, match

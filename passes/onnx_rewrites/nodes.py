@@ -11,13 +11,14 @@ import numpy as np
 from xdsl.dialects.builtin import NoneType
 from xdsl.ir import Operation, SSAValue
 
-from unspool.dialects import elements, onnx, torch
-from unspool.dialects.dims import Dim, Shape
-from unspool.dialects.elements import Array, DType
-from unspool.dialects.errors import Refusal, require
+from unspool.dialects import onnx, torch
+from unspool.dialects.core import elements
+from unspool.dialects.core.dims import Dim, Shape
+from unspool.dialects.core.elements import Array, DType
+from unspool.dialects.core.errors import Refusal, require
 from unspool.dialects.onnx.forms import facts
+from unspool.passes.drivers.rewriting import running
 from unspool.passes.onnx_to_torch.tracing import OnnxAnalysis
-from unspool.passes.rewriting import running
 
 
 def is_plain(op: Operation) -> bool:

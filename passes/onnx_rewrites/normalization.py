@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from unspool.dialects import dims
-from unspool.dialects.elements import FLOAT16, FLOAT32
-from unspool.dialects.errors import Refusal, require
+from unspool.dialects.core import dims
+from unspool.dialects.core.elements import FLOAT16, FLOAT32
+from unspool.dialects.core.errors import Refusal, require
 from unspool.passes.onnx_rewrites.broadcasting import without_leading_ones
 from unspool.passes.onnx_rewrites.building import op, rebuilt, require_op
 from unspool.passes.onnx_rewrites.identities import is_filled_with

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from unspool.dialects import dims, onnx
-from unspool.dialects.elements import FLOAT16, FLOAT32
-from unspool.dialects.errors import require
+from unspool.dialects import onnx
+from unspool.dialects.core import dims
+from unspool.dialects.core.elements import FLOAT16, FLOAT32
+from unspool.dialects.core.errors import require
 from unspool.passes.onnx_rewrites.building import op
 from unspool.passes.onnx_rewrites.nodes import Node, Value
 from unspool.passes.onnx_rewrites.registry import rewrites

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import ml_dtypes
 
-from unspool.dialects import elements
-from unspool.dialects.elements import DType
+from unspool.dialects.core import elements
+from unspool.dialects.core.elements import DType
 from unspool.passes.onnx_rewrites.nodes import Node, Value
 
 _MOST_FACTORS = 6

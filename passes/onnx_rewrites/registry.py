@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, TypeVar
 
-from unspool.dialects.errors import UnspoolError, quoted
-from unspool.passes import extensions
-from unspool.passes.rewriting import Rule, RuleSet
+from unspool.dialects.core.errors import UnspoolError, quoted
+from unspool.passes.drivers import extensions
+from unspool.passes.drivers.rewriting import Rule, RuleSet
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

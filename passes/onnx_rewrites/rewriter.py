@@ -10,15 +10,16 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import LocationAttr
 from xdsl.ir import Operation, SSAValue
 
-from unspool.dialects import dims, onnx, provenance, torch
-from unspool.dialects.errors import Refusal, UnspoolError, quoted, require
+from unspool.dialects import onnx, torch
+from unspool.dialects.core import dims, provenance
+from unspool.dialects.core.errors import Refusal, UnspoolError, quoted, require
+from unspool.dialects.core.provenance import Origin
 from unspool.dialects.onnx import bookkeeping as kept
-from unspool.dialects.provenance import Origin
-from unspool.passes.dead_code import erase
+from unspool.passes.drivers.dead_code import erase
+from unspool.passes.drivers.rewriting import Rewriter, Rule, running
 from unspool.passes.onnx_rewrites.nodes import Mismatch, Node, Value, is_plain, match
 from unspool.passes.onnx_rewrites.registry import ANY_OP, rule_set
 from unspool.passes.onnx_to_torch.tracing import OnnxAnalysis
-from unspool.passes.rewriting import Rewriter, Rule, running
 
 _SMALL, _LARGE = 1 << 10, 1 << 28
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from unspool.dialects import elements
-from unspool.dialects.elements import FLOAT32, FLOAT64, Array
-from unspool.dialects.errors import Refusal, require
+from unspool.dialects.core import elements
+from unspool.dialects.core.elements import FLOAT32, FLOAT64, Array
+from unspool.dialects.core.errors import Refusal, require
 from unspool.passes.onnx_rewrites.building import constant, rebuilt
 from unspool.passes.onnx_rewrites.decisions import reaches_a_decision
 from unspool.passes.onnx_rewrites.gemm import as_gemm, require_matrices

@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from unspool.dialects import onnx, torch
-from unspool.passes.conversion import functions
+from unspool.passes.drivers.conversion import functions
 from unspool.passes.onnx_to_torch.tracing import OnnxAnalysis
 
 

@@ -12,7 +12,7 @@ from xdsl.passes import ModulePass
 from unspool.dialects import onnx
 from unspool.dialects.onnx.bookkeeping import RELIES_ON_NAMES
 from unspool.dialects.onnx.versions import consistent_opset
-from unspool.passes.conversion import functions
+from unspool.passes.drivers.conversion import functions
 from unspool.passes.onnx_rewrites.registry import catalogue, checked_names
 from unspool.passes.onnx_rewrites.rewriter import History, OnnxRewriter
 from unspool.passes.onnx_rewrites.shapes import write_types

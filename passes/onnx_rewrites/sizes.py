@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from xdsl.dialects.builtin import TensorType
 
-from unspool.dialects import dims
-from unspool.dialects.dims import Dim, Shape
-from unspool.dialects.elements import INT64
-from unspool.dialects.errors import Refusal, require
+from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Dim, Shape
+from unspool.dialects.core.elements import INT64
+from unspool.dialects.core.errors import Refusal, require
 from unspool.passes.onnx_rewrites.building import has_op, op
 from unspool.passes.onnx_rewrites.nodes import Node, Value, match
 from unspool.passes.onnx_rewrites.registry import rewrites

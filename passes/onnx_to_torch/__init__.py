@@ -1,4 +1,4 @@
-"""The conversion from `onnx` to `torch`. A file here lowers one family of ops, in all their opset forms."""
+"""The conversion from `onnx` to `torch`. It may import the drivers and the builders."""
 
 from __future__ import annotations
 
@@ -10,13 +10,14 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from unspool.passes.onnx_to_torch import ops
 from unspool.passes.onnx_to_torch.conversion import convert_module
 from unspool.passes.onnx_to_torch.registry import Node, lowers
 
 __all__ = ["ConvertOnnxToTorch", "Node", "lowers"]
 
-for _family in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_family.name}")
+for _family in pkgutil.iter_modules(ops.__path__):
+    importlib.import_module(f"{ops.__name__}.{_family.name}")
 
 
 @dataclass(frozen=True)

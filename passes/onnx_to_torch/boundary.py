@@ -13,9 +13,10 @@ from typing import Any
 from xdsl.dialects.builtin import DYNAMIC_INDEX, StringAttr, TensorType, UnrankedTensorType
 from xdsl.ir import Attribute
 
-from unspool.dialects import elements, onnx, signature, torch
-from unspool.dialects.elements import BOOL
-from unspool.dialects.errors import require
+from unspool.dialects import onnx, torch
+from unspool.dialects.core import elements, signature
+from unspool.dialects.core.elements import BOOL
+from unspool.dialects.core.errors import require
 from unspool.dialects.torch import Tensor
 from unspool.dialects.torch.forms import TensorForm
 from unspool.passes.onnx_to_torch.containers import Elements, Optional, Packed, PackedForm, truth, unwrapped

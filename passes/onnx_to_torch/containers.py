@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
-from unspool.dialects import dims, torch
-from unspool.dialects.dims import Dim
-from unspool.dialects.elements import BOOL, INT64, DType
-from unspool.dialects.errors import require, validate
+from unspool.dialects import torch
+from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Dim
+from unspool.dialects.core.elements import BOOL, INT64, DType
+from unspool.dialects.core.errors import require, validate
 from unspool.dialects.torch import Tensor
 from unspool.dialects.torch.forms import Form, Known, PartialShape, TensorForm, agreed, form_of, where_known
 

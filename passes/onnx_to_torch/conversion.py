@@ -9,10 +9,11 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
-from unspool.dialects import dims, elements, onnx, provenance, signature, torch
-from unspool.dialects.errors import Diagnostic, Refusal, ValuesNeeded, quoted
-from unspool.passes.conversion import Conversion, functions, rejection
-from unspool.passes.dead_code import erase, remove_dead_code
+from unspool.dialects import onnx, torch
+from unspool.dialects.core import dims, elements, provenance, signature
+from unspool.dialects.core.errors import Diagnostic, Refusal, ValuesNeeded, quoted
+from unspool.passes.drivers.conversion import Conversion, functions, rejection
+from unspool.passes.drivers.dead_code import erase, remove_dead_code
 from unspool.passes.onnx_to_torch import boundary
 from unspool.passes.onnx_to_torch.registry import CONVERTING, can_lower, describe_node, lower_op
 

@@ -13,9 +13,10 @@ import numpy as np
 from xdsl.dialects.builtin import NoneType
 from xdsl.ir import Block, Operation, SSAValue
 
-from unspool.dialects import elements, onnx, provenance, torch
-from unspool.dialects.errors import Refusal, UnspoolError, quoted, require, validate
-from unspool.passes import extensions
+from unspool.dialects import onnx, torch
+from unspool.dialects.core import elements, provenance
+from unspool.dialects.core.errors import Refusal, UnspoolError, quoted, require, validate
+from unspool.passes.drivers import extensions
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 Lookup = Callable[[SSAValue], Any]

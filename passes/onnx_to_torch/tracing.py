@@ -9,10 +9,11 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import DYNAMIC_INDEX, TensorType
 from xdsl.ir import Operation, SSAValue
 
-from unspool.dialects import dims, elements, onnx, torch
-from unspool.dialects.errors import Invalid, Refusal, require
+from unspool.dialects import onnx, torch
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.errors import Invalid, Refusal, require
 from unspool.dialects.torch import Tensor
-from unspool.passes.analysis import Analysis
+from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.onnx_to_torch.registry import lower_op
 
 _LONGEST_SHAPE_OPERAND = 64

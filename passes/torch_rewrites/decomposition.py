@@ -11,7 +11,7 @@ from xdsl.passes import ModulePass
 
 from unspool.dialects import torch
 from unspool.dialects.torch import Tensor
-from unspool.passes.rewriting import RuleSet
+from unspool.passes.drivers.rewriting import RuleSet
 
 decomposes = RuleSet()
 

@@ -11,10 +11,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from unspool.dialects import torch
-from unspool.dialects.elements import is_float
-from unspool.dialects.errors import Refusal, require
+from unspool.dialects.core.elements import is_float
+from unspool.dialects.core.errors import Refusal, require
 from unspool.dialects.torch import Arguments, Tensor
-from unspool.passes.rewriting import RuleSet, produced_by, require_single_use
+from unspool.passes.drivers.rewriting import RuleSet, produced_by, require_single_use
 
 fuses = RuleSet()
 

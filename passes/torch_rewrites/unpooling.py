@@ -10,10 +10,11 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from unspool.dialects import dims, torch
-from unspool.dialects.errors import require
+from unspool.dialects import torch
+from unspool.dialects.core import dims
+from unspool.dialects.core.errors import require
 from unspool.dialects.torch import Ints, Sizes, Tensor
-from unspool.passes.rewriting import RuleSet, produced_by
+from unspool.passes.drivers.rewriting import RuleSet, produced_by
 
 rewrites = RuleSet()
 

@@ -15,10 +15,11 @@ from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from unspool.dialects import dims, elements, provenance, signature, torch
-from unspool.dialects.errors import Diagnostic, Refusal, quoted
+from unspool.dialects import torch
+from unspool.dialects.core import dims, elements, provenance, signature
+from unspool.dialects.core.errors import Diagnostic, Refusal, quoted
 from unspool.dialects.torch import Tensor
-from unspool.passes.conversion import Conversion, functions, rejection, stored_type
+from unspool.passes.drivers.conversion import Conversion, functions, rejection, stored_type
 from unspool.passes.torch_to_linalg.entropy import define_source
 from unspool.passes.torch_to_linalg.structured import LinalgBuilder
 

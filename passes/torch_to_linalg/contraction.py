@@ -5,13 +5,14 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable
 
-from unspool.dialects import dims, torch
-from unspool.dialects.dims import Shape
-from unspool.dialects.elements import DType
-from unspool.dialects.errors import require
+from unspool.dialects import torch
+from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Shape
+from unspool.dialects.core.elements import DType
+from unspool.dialects.core.errors import require
 from unspool.dialects.torch import Ints, Sizes, Tensor
-from unspool.passes.precision import widened
-from unspool.passes.scalars import Scalar, computed_in
+from unspool.passes.builders.precision import widened
+from unspool.passes.builders.scalars import Scalar, computed_in
 from unspool.passes.torch_to_linalg.pooling import pad_spatial, window_indices
 from unspool.passes.torch_to_linalg.structured import accumulate, lowers, read, read_broadcast
 

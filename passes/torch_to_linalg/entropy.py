@@ -8,11 +8,11 @@ from xdsl.ir import Block, Region
 from xdsl.traits import SymbolTable
 
 from unspool.dialects import torch
-from unspool.dialects.builder import Builder, current
-from unspool.dialects.elements import UINT64
-from unspool.dialects.signature import ENTROPY
+from unspool.dialects.core.builder import Builder, current
+from unspool.dialects.core.elements import UINT64
+from unspool.dialects.core.signature import ENTROPY
 from unspool.dialects.torch import Tensor
-from unspool.passes.scalars import Scalar, literal
+from unspool.passes.builders.scalars import Scalar, literal
 from unspool.passes.torch_to_linalg.structured import filled, lowers
 
 

@@ -8,13 +8,14 @@ from xdsl.dialects import tensor
 from xdsl.dialects.builtin import ArrayAttr
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
-from unspool.dialects import dims, elements, torch
-from unspool.dialects.builder import INDEX, current, integer
-from unspool.dialects.dims import Dim, Shape
-from unspool.dialects.elements import INT64
+from unspool.dialects import torch
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.builder import INDEX, current, integer
+from unspool.dialects.core.dims import Dim, Shape
+from unspool.dialects.core.elements import INT64
 from unspool.dialects.torch import Ints, Sizes, Tensor
-from unspool.passes.nests import reshape_groups
-from unspool.passes.scalars import Scalar
+from unspool.passes.builders.nests import reshape_groups
+from unspool.passes.builders.scalars import Scalar
 from unspool.passes.torch_to_linalg.structured import (
     check_all,
     emit,

@@ -8,9 +8,10 @@ from functools import cache
 import ml_dtypes
 import numpy as np
 
-from unspool.dialects import elements, torch
-from unspool.dialects.elements import FLOAT32, FLOAT64, INT8, INT32, INT64, UINT8, DType, is_float, is_narrow
-from unspool.passes.scalars import Scalar
+from unspool.dialects import torch
+from unspool.dialects.core import elements
+from unspool.dialects.core.elements import FLOAT32, FLOAT64, INT8, INT32, INT64, UINT8, DType, is_float, is_narrow
+from unspool.passes.builders.scalars import Scalar
 
 _SINGLE = np.finfo(np.float32)
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 
-from unspool.dialects import dims, torch
-from unspool.dialects.builder import current
-from unspool.dialects.dims import Shape
-from unspool.dialects.elements import BOOL
+from unspool.dialects import torch
+from unspool.dialects.core import dims
+from unspool.dialects.core.builder import current
+from unspool.dialects.core.dims import Shape
+from unspool.dialects.core.elements import BOOL
 from unspool.dialects.torch import Tensor
-from unspool.passes.precision import widened
-from unspool.passes.scalars import Scalar
+from unspool.passes.builders.precision import widened
+from unspool.passes.builders.scalars import Scalar
 from unspool.passes.torch_to_linalg.movement import checked_indices, from_the_front
 from unspool.passes.torch_to_linalg.structured import broadcast_point, extract, fold_over, insert, lowers
 

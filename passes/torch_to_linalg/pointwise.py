@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 from unspool.dialects import torch
-from unspool.dialects.elements import BOOL, UINT8, DType, is_float, is_unsigned
+from unspool.dialects.core.elements import BOOL, UINT8, DType, is_float, is_unsigned
 from unspool.dialects.torch import Tensor
-from unspool.passes.scalars import Scalar
+from unspool.passes.builders.scalars import Scalar
 from unspool.passes.torch_to_linalg.narrow import converted
 from unspool.passes.torch_to_linalg.structured import check_all, elementwise, lowers, read, read_broadcast, tabulate
 

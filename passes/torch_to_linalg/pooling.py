@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from unspool.dialects import dims, torch
-from unspool.dialects.dims import Dim, Shape
-from unspool.dialects.elements import INT64, extremes, is_float
+from unspool.dialects import torch
+from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Dim, Shape
+from unspool.dialects.core.elements import INT64, extremes, is_float
 from unspool.dialects.torch import Ints, Sizes, Tensor
-from unspool.passes.precision import widened
-from unspool.passes.scalars import Scalar
+from unspool.passes.builders.precision import widened
+from unspool.passes.builders.scalars import Scalar
 from unspool.passes.torch_to_linalg.structured import (
     accumulate,
     check_all,

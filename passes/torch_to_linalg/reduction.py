@@ -6,12 +6,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from unspool.dialects import dims, torch
-from unspool.dialects.dims import Shape
-from unspool.dialects.elements import DType, extremes
+from unspool.dialects import torch
+from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Shape
+from unspool.dialects.core.elements import DType, extremes
 from unspool.dialects.torch import Ints, Tensor
-from unspool.passes.precision import centre_of, widened
-from unspool.passes.scalars import Scalar
+from unspool.passes.builders.precision import centre_of, widened
+from unspool.passes.builders.scalars import Scalar
 from unspool.passes.torch_to_linalg.structured import accumulate, lowers, read
 
 

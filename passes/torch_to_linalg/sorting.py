@@ -8,13 +8,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from unspool.dialects import dims, torch
-from unspool.dialects.builder import current
-from unspool.dialects.dims import Dim, Shape
-from unspool.dialects.elements import BOOL, INT32, INT64, UINT8, UINT64, extremes, is_float, is_unsigned
+from unspool.dialects import torch
+from unspool.dialects.core import dims
+from unspool.dialects.core.builder import current
+from unspool.dialects.core.dims import Dim, Shape
+from unspool.dialects.core.elements import BOOL, INT32, INT64, UINT8, UINT64, extremes, is_float, is_unsigned
 from unspool.dialects.torch import Sizes, Tensor
-from unspool.passes.precision import widened
-from unspool.passes.scalars import Scalar
+from unspool.passes.builders.precision import widened
+from unspool.passes.builders.scalars import Scalar
 from unspool.passes.torch_to_linalg.structured import (
     empty,
     extract,

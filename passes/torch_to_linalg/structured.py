@@ -15,18 +15,19 @@ from xdsl.dialects.linalg import ops as linalg
 from xdsl.dialects.linalg.attrs import IteratorTypeAttr
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
-from unspool.dialects import dims, elements, torch
-from unspool.dialects.builder import INDEX, current, integer
-from unspool.dialects.dims import Dim, Shape, Symbol
-from unspool.dialects.elements import BOOL, DType
-from unspool.dialects.errors import require
+from unspool.dialects import torch
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.builder import INDEX, current, integer
+from unspool.dialects.core.dims import Dim, Shape, Symbol
+from unspool.dialects.core.elements import BOOL, DType
+from unspool.dialects.core.errors import require
 from unspool.dialects.torch import Tensor
-from unspool.passes.dead_code import erase
-from unspool.passes.nests import affine_map
-from unspool.passes.scalars import Scalar, computed_in
+from unspool.passes.builders.nests import affine_map
+from unspool.passes.builders.scalars import Scalar, computed_in
+from unspool.passes.drivers.dead_code import erase
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-LOWERINGS: dict[torch.Definition[..., Any], Callable[..., Any]] = {}
+LOWERINGS: dict[torch.Rule, Callable[..., Any]] = {}
 
 
 def lowers(*definitions: torch.Definition[..., Any]) -> Callable[[_Function], _Function]:
@@ -53,7 +54,7 @@ class LinalgBuilder(torch.TorchBuilder):
         self.check(condition, reason)
 
     def build(
-        self, definition: torch.Definition[..., Any], arguments: torch.Arguments, results: tuple[Tensor, ...]
+        self, definition: torch.Rule, arguments: torch.Arguments, results: tuple[Tensor, ...]
     ) -> tuple[Tensor, ...]:
         if all(0 in result.shape for result in results):
             return tuple(empty(result.shape, result.dtype) for result in results)

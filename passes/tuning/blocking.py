@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from unspool.dialects import dims
-from unspool.dialects.dims import Dim
+from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Dim
 from unspool.passes.tuning import loop_order
 from unspool.passes.tuning.evaluation import Frame, Lanes
 from unspool.passes.tuning.indexing import Role

@@ -11,11 +11,11 @@ from xdsl.dialects import memref, vector
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
 from xdsl.ir import Attribute, SSAValue
 
-from unspool.dialects import dims, elements
-from unspool.dialects.builder import current, integer
-from unspool.dialects.dims import Dim, Shape
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.builder import current, integer
+from unspool.dialects.core.dims import Dim, Shape
 from unspool.dialects.repairs.missing_ops import PrefetchOp
-from unspool.passes.processors import CACHE_LINE
+from unspool.passes.targets.processors import CACHE_LINE
 from unspool.passes.torch_to_linalg.structured import segments, static_entries
 
 _MOST_STACK_BYTES = 16 * 1024

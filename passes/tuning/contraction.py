@@ -15,11 +15,11 @@ from itertools import product
 from xdsl.dialects import arith
 from xdsl.ir import SSAValue
 
-from unspool.dialects import dims, elements
-from unspool.dialects.builder import current
-from unspool.dialects.dims import Dim, Symbol
-from unspool.passes.processors import CACHE_LINE
-from unspool.passes.scalars import splat
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.builder import current
+from unspool.dialects.core.dims import Dim, Symbol
+from unspool.passes.builders.scalars import splat
+from unspool.passes.targets.processors import CACHE_LINE
 from unspool.passes.tuning import loop_order
 from unspool.passes.tuning.blocking import Blocking
 from unspool.passes.tuning.buffers import Buffer, flattened, load_vector, prefetch, scratch, store_vector

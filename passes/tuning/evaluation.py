@@ -15,14 +15,14 @@ from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
 from xdsl.dialects.linalg.ops import IndexOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from unspool.dialects import dims, elements
-from unspool.dialects.builder import INDEX, current
-from unspool.dialects.dims import Dim, Shape, Symbol
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.builder import INDEX, current
+from unspool.dialects.core.dims import Dim, Shape, Symbol
 from unspool.dialects.repairs.missing_ops import GatherOp, ScatterOp
-from unspool.passes.analysis import size_rule, yielded
-from unspool.passes.nests import Nest
-from unspool.passes.processors import Target
-from unspool.passes.scalars import Scalar, in_lanes, literal, shaped_like, splat
+from unspool.passes.analysis.shapes import size_rule, yielded
+from unspool.passes.builders.nests import Nest
+from unspool.passes.builders.scalars import Scalar, in_lanes, literal, shaped_like, splat
+from unspool.passes.targets.processors import Target
 from unspool.passes.tuning.buffers import Buffer, load, load_vector, store_vector
 from unspool.passes.tuning.indexing import is_tensor
 from unspool.passes.tuning.kernels import Kernel, Read, Stage, Store

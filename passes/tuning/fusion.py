@@ -13,12 +13,12 @@ from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from unspool.dialects import provenance
-from unspool.dialects.builder import Builder
-from unspool.dialects.dims import Shape
-from unspool.passes.analysis import Analysis
-from unspool.passes.conversion import functions
-from unspool.passes.dead_code import remove_dead_code
+from unspool.dialects.core import provenance
+from unspool.dialects.core.builder import Builder
+from unspool.dialects.core.dims import Shape
+from unspool.passes.analysis.shapes import Analysis
+from unspool.passes.drivers.conversion import functions
+from unspool.passes.drivers.dead_code import remove_dead_code
 from unspool.passes.tuning.indexing import RESHAPES, Indexing, Role, divisions, gathered, is_tensor
 from unspool.passes.tuning.kernels import Loop, close_region
 from unspool.passes.tuning.products import factors, pads_in_place

@@ -12,12 +12,12 @@ from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
 from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr
 
-from unspool.dialects import dims
-from unspool.dialects.dims import Dim, Shape
-from unspool.dialects.errors import Refusal
+from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Dim, Shape
+from unspool.dialects.core.errors import Refusal
 from unspool.dialects.torch import Tensor
-from unspool.passes.analysis import Analysis, yielded
-from unspool.passes.nests import Nest, reshape_groups
+from unspool.passes.analysis.shapes import Analysis, yielded
+from unspool.passes.builders.nests import Nest, reshape_groups
 
 RESHAPES = (tensor.CollapseShapeOp, tensor.ExpandShapeOp, tensor.ReshapeOp, tensor.CastOp)
 _BODY_OPS = ("arith.", "math.", "linalg.index", "linalg.yield", "tensor.extract")

@@ -12,12 +12,12 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from unspool.dialects import dims, elements
-from unspool.dialects.builder import current
-from unspool.dialects.dims import Dim, Shape, Symbol
-from unspool.dialects.errors import Refusal, require
-from unspool.passes.analysis import yielded
-from unspool.passes.nests import Nest
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.builder import current
+from unspool.dialects.core.dims import Dim, Shape, Symbol
+from unspool.dialects.core.errors import Refusal, require
+from unspool.passes.analysis.shapes import yielded
+from unspool.passes.builders.nests import Nest
 from unspool.passes.tuning.indexing import Indexing, Role, gathered, is_tensor
 
 Binding = Mapping[Symbol, Dim]

@@ -11,12 +11,13 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from unspool.dialects import dims, torch
-from unspool.dialects.dims import Shape, Symbol
+from unspool.dialects import torch
+from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Shape, Symbol
 from unspool.dialects.torch import Tensor
-from unspool.passes.analysis import Analysis, yielded
-from unspool.passes.conversion import cast_to_shape, functions
-from unspool.passes.dead_code import remove_dead_code
+from unspool.passes.analysis.shapes import Analysis, yielded
+from unspool.passes.drivers.conversion import cast_to_shape, functions
+from unspool.passes.drivers.dead_code import remove_dead_code
 from unspool.passes.torch_to_linalg.structured import LinalgBuilder
 from unspool.passes.tuning.indexing import Indexing, divisions, has_own_sizes
 from unspool.passes.tuning.kernels import (

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from unspool.dialects import dims
-from unspool.dialects.builder import current
-from unspool.dialects.dims import Dim, Symbol
+from unspool.dialects.core import dims
+from unspool.dialects.core.builder import current
+from unspool.dialects.core.dims import Dim, Symbol
 from unspool.passes.tuning.evaluation import Frame, Lanes
 from unspool.passes.tuning.kernels import Loop, Read, Stage, Store, estimate, unflattened
 

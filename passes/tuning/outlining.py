@@ -9,13 +9,13 @@ from xdsl.dialects import arith, bufferization, func, memref, scf
 from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr, SymbolRefAttr, UnitAttr, i1
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
-from unspool.dialects import dims, elements
-from unspool.dialects.builder import INDEX, Builder
-from unspool.dialects.dims import Dim, Shape
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.builder import INDEX, Builder
+from unspool.dialects.core.dims import Dim, Shape
 from unspool.dialects.torch import Tensor
-from unspool.passes.analysis import Analysis
-from unspool.passes.dead_code import erase, remove_dead_code
-from unspool.passes.target import target_of
+from unspool.passes.analysis.shapes import Analysis
+from unspool.passes.drivers.dead_code import erase, remove_dead_code
+from unspool.passes.targets.attribute import target_of
 from unspool.passes.torch_to_linalg.structured import LinalgBuilder
 from unspool.passes.tuning.buffers import Buffer, allocate, flattened
 from unspool.passes.tuning.evaluation import Frame

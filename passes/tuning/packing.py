@@ -13,15 +13,16 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
 from xdsl.passes import ModulePass
 
-from unspool.dialects import dims, torch
-from unspool.dialects.dims import Dim
-from unspool.dialects.elements import Array
+from unspool.dialects import torch
+from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Dim
+from unspool.dialects.core.elements import Array
 from unspool.dialects.torch import Tensor
-from unspool.passes.analysis import Analysis
-from unspool.passes.conversion import functions
-from unspool.passes.dead_code import remove_dead_code
-from unspool.passes.processors import CACHE_LINE, Target
-from unspool.passes.target import target_of
+from unspool.passes.analysis.shapes import Analysis
+from unspool.passes.drivers.conversion import functions
+from unspool.passes.drivers.dead_code import remove_dead_code
+from unspool.passes.targets.attribute import target_of
+from unspool.passes.targets.processors import CACHE_LINE, Target
 from unspool.passes.torch_to_linalg.structured import LinalgBuilder, empty, segments
 from unspool.passes.tuning.indexing import Indexing
 from unspool.passes.tuning.kernels import Kernel, Loop, Read, close_region, estimate, kernel_of, regions_in

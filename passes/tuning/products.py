@@ -11,11 +11,11 @@ from xdsl.dialects.linalg.ops import FillOp
 from xdsl.ir import BlockArgument, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
-from unspool.dialects import dims, elements
-from unspool.dialects.dims import Dim, Shape
-from unspool.dialects.elements import FLOAT32, FLOAT64, INT32, DType
-from unspool.passes.analysis import yielded
-from unspool.passes.nests import Nest
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.dims import Dim, Shape
+from unspool.dialects.core.elements import FLOAT32, FLOAT64, INT32, DType
+from unspool.passes.analysis.shapes import yielded
+from unspool.passes.builders.nests import Nest
 from unspool.passes.tuning.indexing import is_tensor
 from unspool.passes.tuning.kernels import Loop, Stage, constant_array, estimate, has_seven_bits
 

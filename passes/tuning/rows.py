@@ -11,13 +11,13 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, SSAValue
 from xdsl.passes import ModulePass
 
-from unspool.dialects import dims, provenance
-from unspool.dialects.builder import Builder
-from unspool.dialects.dims import Shape
-from unspool.passes.analysis import Analysis
-from unspool.passes.conversion import functions
-from unspool.passes.processors import Target
-from unspool.passes.target import target_of
+from unspool.dialects.core import dims, provenance
+from unspool.dialects.core.builder import Builder
+from unspool.dialects.core.dims import Shape
+from unspool.passes.analysis.shapes import Analysis
+from unspool.passes.drivers.conversion import functions
+from unspool.passes.targets.attribute import target_of
+from unspool.passes.targets.processors import Target
 from unspool.passes.tuning.indexing import Indexing
 from unspool.passes.tuning.kernels import (
     Kernel,

@@ -21,13 +21,13 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import SSAValue
 from xdsl.ir.affine import AffineMap
 
-from unspool.dialects import dims, elements
-from unspool.dialects.builder import current
-from unspool.dialects.dims import Dim
-from unspool.dialects.elements import INT8, UINT8, DType
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.builder import current
+from unspool.dialects.core.dims import Dim
+from unspool.dialects.core.elements import INT8, UINT8, DType
 from unspool.dialects.repairs.missing_ops import ContractOp, ShapeCastOp
-from unspool.passes.processors import CACHE_LINE, Target
-from unspool.passes.scalars import Scalar, literal, splat
+from unspool.passes.builders.scalars import Scalar, literal, splat
+from unspool.passes.targets.processors import CACHE_LINE, Target
 from unspool.passes.tuning.buffers import load, load_vector, prefetch, scratch, store_vector
 
 _MOST_VECTORS = 4

@@ -11,11 +11,11 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
-from unspool.dialects import dims, elements
-from unspool.dialects.builder import current
-from unspool.dialects.dims import Dim, Shape
-from unspool.passes.conversion import functions
-from unspool.passes.dead_code import remove_dead_code
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.builder import current
+from unspool.dialects.core.dims import Dim, Shape
+from unspool.passes.drivers.conversion import functions
+from unspool.passes.drivers.dead_code import remove_dead_code
 from unspool.passes.tuning import loop_order
 from unspool.passes.tuning.blocking import Blocking
 from unspool.passes.tuning.buffers import Buffer, scratch

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 from xdsl.dialects import arith, vector
 from xdsl.ir import Operation, SSAValue
 
-from unspool.dialects import dims, elements
-from unspool.dialects.builder import current
-from unspool.dialects.dims import Dim, Symbol
-from unspool.passes.analysis import yielded
-from unspool.passes.nests import Nest
-from unspool.passes.scalars import Scalar, literal, splat
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.builder import current
+from unspool.dialects.core.dims import Dim, Symbol
+from unspool.passes.analysis.shapes import yielded
+from unspool.passes.builders.nests import Nest
+from unspool.passes.builders.scalars import Scalar, literal, splat
 from unspool.passes.tuning import loop_order
 from unspool.passes.tuning.evaluation import Evaluator, Frame, Lanes
 from unspool.passes.tuning.kernels import Loop, Stage, bound, estimate, unflattened

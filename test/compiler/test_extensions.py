@@ -16,7 +16,7 @@ from xdsl.context import Context
 from xdsl.transforms.common_subexpression_elimination import CommonSubexpressionElimination
 
 import unspool
-from unspool.passes import extensions
+from unspool.passes.drivers import extensions
 from unspool.passes.onnx_rewrites import op
 from unspool.passes.onnx_rewrites.registry import rule_set
 from unspool.passes.onnx_to_torch import registry

@@ -2,7 +2,7 @@ import errno
 
 import pytest
 
-from unspool.dialects.errors import UnspoolError
+from unspool.dialects.core.errors import UnspoolError
 from unspool.files import write_atomically
 
 

@@ -11,7 +11,7 @@ import pytest
 import unspool
 from support.conformance import INEXACT, as_value, assert_matches, node_tests, with_constant_inputs
 from unspool import onnx_backend
-from unspool.dialects.errors import ValuesNeeded
+from unspool.dialects.core.errors import ValuesNeeded
 from unspool.text import print_mlir
 
 EVERYTHING = os.environ.get("UNSPOOL_CONFORMANCE") == "all"

@@ -12,11 +12,11 @@ import unspool
 from fuzz.cases import reference_session
 from support.guard_pages import run_guarded, run_program_guarded
 from unspool import text
-from unspool.codegen.linking import write_native
+from unspool.codegen.aot.linking import write_native
+from unspool.inspection.tolerance import difference
 from unspool.options import STAGES
-from unspool.passes import processors
+from unspool.passes.targets import processors
 from unspool.runtime.values import conflict_of_named_sizes
-from unspool.tolerance import difference
 
 
 class Failure(NamedTuple):

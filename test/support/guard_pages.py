@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from unspool.dialects.errors import UnspoolError, VariantNeeded
+from unspool.dialects.core.errors import UnspoolError, VariantNeeded
 from unspool.runtime import containers
 from unspool.runtime.executable import Executable
 

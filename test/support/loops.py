@@ -3,8 +3,8 @@
 import pytest
 
 from unspool.codegen.native import build_program
-from unspool.passes import processors
-from unspool.passes.target import record_target
+from unspool.passes.targets import processors
+from unspool.passes.targets.attribute import record_target
 from unspool.runtime.executable import Executable
 from unspool.runtime.loader import missing_on_host
 from unspool.text import parse_mlir

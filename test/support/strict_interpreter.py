@@ -10,7 +10,7 @@ import numpy as np
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import DYNAMIC_INDEX
 
-from unspool.dialects import elements, signature
+from unspool.dialects.core import elements, signature
 
 _BINARY = {
     "addi": operator.add,

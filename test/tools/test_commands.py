@@ -151,7 +151,7 @@ def test_check_uses_stored_outputs_or_a_reference(unspool):
 
 
 def test_check_names_the_node_that_is_miscompiled(unspool, monkeypatch):
-    from unspool.codegen import arithmetic
+    from unspool.codegen.llvm import arithmetic
 
     monkeypatch.setitem(arithmetic._FLOAT, "subf", "fadd")
     assert "the first to differ is node 'minus' (Sub): in 'd'" in unspool("check two.onnx -i both.npz", status=1)

@@ -8,8 +8,8 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 
-from unspool.dialects.errors import quoted
-from unspool.profiling import Step, measure_peak, profile, time_calls
+from unspool.dialects.core.errors import quoted
+from unspool.inspection.profiling import Step, measure_peak, profile, time_calls
 from unspool.tools import feeds
 from unspool.tools.arguments import add_running_flags, compiler, positive
 from unspool.tools.terminal import duration

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from unspool import tolerance
-from unspool.data_files import data_sets, read_data_set
-from unspool.dialects.errors import UnspoolError, quoted
+from unspool.dialects.core.errors import UnspoolError, quoted
+from unspool.inspection import tolerance
 from unspool.tools import feeds
 from unspool.tools.arguments import add_running_flags, compiler
+from unspool.tools.data_files import data_sets, read_data_set
 
 if TYPE_CHECKING:
-    from unspool.references import Subject
+    from unspool.inspection.references import Subject
 
 EXAMPLES = """\
 unspool check model.onnx
@@ -50,14 +50,14 @@ class _Check:
 
     @cached_property
     def subject(self) -> Subject:
-        from unspool.references import Subject
+        from unspool.inspection.references import Subject
 
         if self.path.suffix == ".so":
             raise UnspoolError("a library can be checked only against test_data_set folders beside it")
         return Subject(self.path)
 
     def _against_reference(self, title: str, feed: dict[str, Any]) -> _Case:
-        from unspool.references import run_reference
+        from unspool.inspection.references import run_reference
 
         engine, expected = run_reference(self.subject.model, feed)
         return _Case(f"{title}, against {engine}", feed, expected)
@@ -78,7 +78,7 @@ class _Check:
             yield self._against_reference(f"{origin} {feeds.describe_feed(feed)}", feed)
 
     def blame(self, output: str, case: _Case) -> str:
-        from unspool.references import run_reference
+        from unspool.inspection.references import run_reference
 
         try:
             found = self.subject.first_divergence(

@@ -7,10 +7,10 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from unspool.dialects.errors import UnspoolError, ValuesNeeded, quoted
+from unspool.dialects.core.errors import UnspoolError, ValuesNeeded, quoted
 from unspool.files import write_atomically
 from unspool.options import STAGES, Options
-from unspool.passes import processors
+from unspool.passes.targets import processors
 from unspool.tools.arguments import add_compilation_flags, fixed_values
 from unspool.tools.terminal import progress
 
@@ -54,11 +54,15 @@ def run(options: argparse.Namespace) -> int:
         raise UnspoolError(f"--emit {emit} needs -o, as in -o model.{'o' if emit == 'obj' else 'so'}")
     target = _target(options.target, options.cpu)
 
-    from unspool import compilation, pipeline, text
+    from unspool import pipeline
+    from unspool.collector import without_collection
+    from unspool.driver import compilation
+    from unspool.frontends import loading
+    from unspool.frontends.mlir import text
 
-    with progress() as report, pipeline.without_collection():
+    with progress() as report, without_collection():
         report("import")
-        module = pipeline.load(options.model, dict(options.shape), ignore_size_names=options.ignore_size_names)
+        module = loading.load(options.model, dict(options.shape), ignore_size_names=options.ignore_size_names)
         values = fixed_values(options, lambda: compilation.inputs_of(module))
         settings = Options(target, not options.plain, options.exact, values)
         try:
@@ -70,11 +74,11 @@ def run(options: argparse.Namespace) -> int:
         if emit in STAGES:
             printed = text.print_mlir(module, elide=options.elide_constants)
         elif emit in ("llvm", "asm"):
-            from unspool.codegen.ahead_of_time import listing
+            from unspool.codegen.aot.objects import listing
 
             printed = listing(module, assembly=emit == "asm")
         else:
-            from unspool.codegen.linking import write_native
+            from unspool.codegen.aot.linking import write_native
 
             write_native(module, Path(options.output), shared=emit == "so", values=values)
             return 0

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from unspool.dialects.errors import UnspoolError, quoted
+from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.tools.arguments import positive
 
 if TYPE_CHECKING:
-    from unspool.comparison.differences import Comparison
-    from unspool.comparison.terms import Network
+    from unspool.inspection.comparison.differences import Comparison
+    from unspool.inspection.comparison.terms import Network
 
 EXAMPLES = """\
 unspool diff original.onnx optimised.onnx
@@ -36,7 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _outputs(path: Path, feed: dict[str, Any]) -> list[Any]:
     """By ONNX Runtime where it is installed, which is independent of the rewrites that the comparison relies on."""
-    from unspool import exporter, model, optimizer, references
+    from unspool.api import model, optimizer
+    from unspool.frontends.onnx import exporter
+    from unspool.inspection import references
 
     if importlib.util.find_spec("onnxruntime"):
         return references.run_reference(exporter.export_onnx(optimizer.load_onnx_stage(path)), feed)[1]
@@ -44,7 +46,8 @@ def _outputs(path: Path, feed: dict[str, Any]) -> list[Any]:
 
 
 def _run_both(options: argparse.Namespace, a: Network, b: Network, found: Comparison) -> Iterator[str]:
-    from unspool import compilation, tolerance
+    from unspool.driver import compilation
+    from unspool.inspection import tolerance
     from unspool.tools import feeds
 
     given = feeds.read_feed(options.input, compilation.inputs_of(a.module), {}) if options.input else {}
@@ -74,9 +77,9 @@ def _labels(a: Network, b: Network, found: Comparison) -> Iterator[str]:
 
 
 def _compare(options: argparse.Namespace) -> int:
-    from unspool.comparison.differences import compare
-    from unspool.comparison.terms import Network
-    from unspool.optimizer import load_onnx_stage
+    from unspool.api.optimizer import load_onnx_stage
+    from unspool.inspection.comparison.differences import compare
+    from unspool.inspection.comparison.terms import Network
 
     a, b = (Network(load_onnx_stage(path)) for path in (options.first, options.second))
     found = compare(a, b)

@@ -39,12 +39,14 @@ def _inputs(options: argparse.Namespace, infos: Sequence[ValueInfo]) -> dict[str
 
 
 def run(options: argparse.Namespace) -> int:
-    from unspool import compilation, optimizer, pipeline
-    from unspool.explanation import page, report
-    from unspool.explanation.account import follow
-    from unspool.input_shapes import fix_sizes
+    from unspool.api import optimizer
+    from unspool.collector import without_collection
+    from unspool.driver import compilation
+    from unspool.frontends.onnx.input_shapes import fix_sizes
+    from unspool.inspection.explanation import page, report
+    from unspool.inspection.explanation.account import follow
 
-    with progress() as step, pipeline.without_collection():
+    with progress() as step, without_collection():
         module = optimizer.load_onnx_stage(options.model, options.keep_inputs)
         fix_sizes(module, dict(options.shape), ignore_size_names=options.ignore_size_names)
         account = follow(module, options.disable, options.opset)

@@ -8,12 +8,12 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from unspool.dialects.errors import UnspoolError, printable, quoted
+from unspool.dialects.core.errors import UnspoolError, printable, quoted
 from unspool.files import is_stream
 from unspool.tools.arguments import add_size_flags, positive
 
 if TYPE_CHECKING:
-    from unspool.optimizer import Census
+    from unspool.api.optimizer import Census
 
 EXAMPLES = """\
 unspool optimize model.onnx -o clean.onnx
@@ -84,7 +84,8 @@ def _table(before: Census, after: Census, applied: Counter[str]) -> str:
 
 
 def run(options: argparse.Namespace) -> int:
-    from unspool import exporter, optimizer
+    from unspool.api import optimizer
+    from unspool.frontends.onnx import exporter
     from unspool.passes.onnx_rewrites.rewriter import History
 
     output = "/dev/stdout" if options.output == "-" else options.output

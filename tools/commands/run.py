@@ -7,10 +7,10 @@ import textwrap
 
 import numpy as np
 
-from unspool.data_files import require_writable, write_values
-from unspool.dialects.errors import quoted
+from unspool.dialects.core.errors import quoted
 from unspool.tools import feeds
 from unspool.tools.arguments import add_running_flags, compiler
+from unspool.tools.data_files import require_writable, write_values
 
 EXAMPLES = """\
 unspool run model.onnx -i picture.png -o result.png

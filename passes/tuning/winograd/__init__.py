@@ -12,9 +12,9 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from unspool.dialects import torch
-from unspool.dialects.errors import Refusal
-from unspool.passes.conversion import functions
-from unspool.passes.dead_code import remove_dead_code
+from unspool.dialects.core.errors import Refusal
+from unspool.passes.drivers.conversion import functions
+from unspool.passes.drivers.dead_code import remove_dead_code
 from unspool.passes.tuning.kernels import kernel_of, regions_in
 from unspool.passes.tuning.outlining import Outliner
 from unspool.passes.tuning.products import Product, product_of

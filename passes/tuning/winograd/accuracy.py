@@ -16,8 +16,8 @@ from xdsl.dialects import arith, vector
 from xdsl.dialects.builtin import f32, i1
 from xdsl.ir import Attribute, SSAValue
 
-from unspool.dialects.builder import current
-from unspool.passes.scalars import Scalar, literal
+from unspool.dialects.core.builder import current
+from unspool.passes.builders.scalars import Scalar, literal
 
 _UNEVEN = 2.0**-7
 """A tile is uneven if its smallest result is below this share of the mean, as a geometric mean over the filters.

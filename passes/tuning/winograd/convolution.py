@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from math import prod
 
-from unspool.dialects import dims, elements
-from unspool.dialects.elements import FLOAT32
-from unspool.dialects.errors import Refusal, require
-from unspool.passes.precision import are_whole_numbers
-from unspool.passes.processors import Target
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.elements import FLOAT32
+from unspool.dialects.core.errors import Refusal, require
+from unspool.passes.builders.precision import are_whole_numbers
+from unspool.passes.targets.processors import Target
 from unspool.passes.tuning.kernels import Loop, constant_array, estimate
 from unspool.passes.tuning.packing import aligned_copy
 from unspool.passes.tuning.products import Product, panel_width

@@ -12,12 +12,12 @@ from functools import partial
 from xdsl.dialects.builtin import f32
 from xdsl.ir import SSAValue
 
-from unspool.dialects import dims, elements
-from unspool.dialects.builder import current
-from unspool.dialects.dims import Dim, Symbol
-from unspool.dialects.elements import FLOAT32
-from unspool.passes.processors import CACHE_LINE
-from unspool.passes.scalars import Scalar, literal, splat
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.builder import current
+from unspool.dialects.core.dims import Dim, Symbol
+from unspool.dialects.core.elements import FLOAT32
+from unspool.passes.builders.scalars import Scalar, literal, splat
+from unspool.passes.targets.processors import CACHE_LINE
 from unspool.passes.tuning import loop_order
 from unspool.passes.tuning.buffers import Buffer, load_vector, scratch, store_vector
 from unspool.passes.tuning.evaluation import Evaluator, Frame, Lanes

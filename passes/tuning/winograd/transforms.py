@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 from numpy.polynomial import polynomial
 
-from unspool.dialects.elements import Array
-from unspool.passes.scalars import Scalar
+from unspool.dialects.core.elements import Array
+from unspool.passes.builders.scalars import Scalar
 
 TAPS = 3
 Transform = Callable[[Sequence[Scalar]], list[Scalar]]

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 from support.loops import executable, parse
 from unspool import UnspoolError
-from unspool.codegen import entry
+from unspool.codegen.llvm import entry
 from unspool.codegen.native import build_program
 
 GROWING = """

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from support.loops import elementwise, executable, parse
-from unspool.codegen.ahead_of_time import listing
+from unspool.codegen.aot.objects import listing
 
 RANDOM = np.random.default_rng(0)
 

@@ -6,8 +6,8 @@ from xdsl.ir import Block
 
 from support.onnx_models import model, one_node_test_per_op
 from unspool.dialects import onnx
-from unspool.dialects.elements import tensor_type
-from unspool.importer import import_onnx
+from unspool.dialects.core.elements import tensor_type
+from unspool.frontends.onnx.importer import import_onnx
 from unspool.text import parse_mlir, print_mlir, verify
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import onnx
 
-from unspool.dialects.errors import UnspoolError
-from unspool.exporter import export_onnx
+from unspool.dialects.core.errors import UnspoolError
+from unspool.frontends.onnx.exporter import export_onnx
 from unspool.text import parse_mlir, print_mlir
 
 HERE = Path(__file__).parent

@@ -6,10 +6,10 @@ import pytest
 
 from support.models import run_onnx_runtime
 from support.onnx_models import floats, model
-from unspool.dialects.errors import UnspoolError
+from unspool.dialects.core.errors import UnspoolError
 from unspool.dialects.onnx import raise_opset
-from unspool.exporter import export_onnx
-from unspool.importer import import_onnx
+from unspool.frontends.onnx.exporter import export_onnx
+from unspool.frontends.onnx.importer import import_onnx
 from unspool.text import verify
 
 X = floats(2, 4, 5, 6)

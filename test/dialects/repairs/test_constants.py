@@ -7,8 +7,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from unspool.dialects import elements
-from unspool.dialects.errors import UnspoolError
+from unspool.dialects.core import elements
+from unspool.dialects.core.errors import UnspoolError
 from unspool.dialects.onnx.types import DTYPES
 from unspool.text import parse_mlir
 

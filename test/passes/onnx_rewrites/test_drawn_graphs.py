@@ -10,8 +10,8 @@ from onnx import helper, numpy_helper
 
 import unspool
 from support.models import assert_same, noise, run_onnx_runtime
-from unspool.comparison.differences import compare
-from unspool.comparison.terms import Network
+from unspool.inspection.comparison.differences import compare
+from unspool.inspection.comparison.terms import Network
 
 GRAPHS = int(os.environ.get("UNSPOOL_DRAWN_GRAPHS", "80"))
 

@@ -5,8 +5,8 @@ import pytest
 import unspool
 from support.drawn import draws
 from support.models import assert_same, noise, run_onnx_runtime
-from unspool.dialects import signature
-from unspool.passes.analysis import Analysis
+from unspool.dialects.core import signature
+from unspool.passes.analysis.shapes import Analysis
 from unspool.text import parse_mlir, print_mlir
 
 

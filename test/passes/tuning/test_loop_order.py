@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from unspool.dialects.dims import Symbol, linearize
+from unspool.dialects.core.dims import Symbol, linearize
 from unspool.passes.tuning.kernels import Loop
 from unspool.passes.tuning.loop_order import in_memory_order
 

@@ -1,0 +1,35 @@
+"""`lower`: a model at any stage."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+
+from unspool.collector import without_collection
+from unspool.frontends.loading import load
+from unspool.options import Options
+from unspool.passes.targets import processors
+from unspool.pipeline import run_pipeline
+
+
+def lower(
+    module: Any,
+    to: str = "linalg",
+    *,
+    values: Mapping[str, Any] | None = None,
+    cpu: str | None = None,
+    exact: bool = False,
+    tuned: bool = True,
+    ignore_size_names: bool = False,
+) -> ModuleOp:
+    """A copy of `module` lowered to the stage "onnx", "torch", "linalg" or "loops".
+
+    `module` may also be a path, bytes or a ModelProto. The other arguments are those of `compile`.
+    """
+    target = None if cpu is None else processors.named(cpu)
+    with without_collection():
+        lowered = load(module, ignore_size_names=ignore_size_names)
+        run_pipeline(lowered, to, Options(target, tuned=tuned, exact=exact, values=values or {}))
+    return lowered

@@ -1,0 +1,169 @@
+"""`compile`, and the model that it returns."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from unspool.dialects.core.errors import UnspoolError, VariantNeeded, quoted, require_known
+from unspool.driver import states
+from unspool.driver.builds import fingerprint, make_request
+from unspool.driver.sources import source_of
+from unspool.driver.variants import Variant, obtain
+from unspool.runtime import containers
+from unspool.runtime.executable import Executable
+from unspool.runtime.threads import thread_count
+from unspool.runtime.values import ValueInfo, checked
+
+_CONTIGUOUS_AND_ALIGNED = 0x101
+_MOST_ROUTES = 1024
+
+
+class Model:
+    """A compiled model. Any number of threads may call it at once, and it can be pickled."""
+
+    def __init__(self, root: Variant, threads: int | None) -> None:
+        self._root, self._asked_threads = root, threads
+        self.inputs: tuple[ValueInfo, ...] = tuple(root.build.inputs)
+        self.outputs: tuple[ValueInfo, ...] = tuple(root.build.outputs)
+        self.threads: int = root.threads
+        """How many threads work on one call, at most."""
+        self._names = [info.name for info in self.inputs]
+        self._dtypes = [info.dtype for info in self.inputs]
+        values = root.request.options.values
+        self._fixed = {info.name: checked(values[info.name], info) for info in self.inputs if info.name in values}
+        self._routes: dict[tuple[Any, ...], Executable] = {}
+        """The code for each combination of shapes that has passed the checks, where shapes alone choose the code."""
+
+    def run(self, inputs: Mapping[str, Any]) -> list[Any]:
+        """The outputs, in the graph's order, for inputs given by name."""
+        try:
+            values = [inputs[name] for name in self._names]
+            is_complete = len(inputs) == len(values)
+        except (KeyError, TypeError, IndexError):
+            is_complete = False
+        return self._call(values if is_complete else self._by_name(inputs))
+
+    def __call__(self, *inputs: Any) -> list[Any]:
+        """The outputs, in the graph's order, for inputs given in the graph's order."""
+        if len(inputs) == len(self._names):
+            return self._call(inputs)
+        free = [name for name in self._names if name not in self._fixed]
+        if len(inputs) != len(free):
+            names = ", ".join(map(quoted, free)) or "none"
+            raise UnspoolError(f"the model takes {len(free)} inputs ({names}), but {len(inputs)} were given")
+        return self._call(self._by_name(dict(zip(free, inputs))))
+
+    def _by_name(self, inputs: Mapping[str, Any]) -> list[Any]:
+        if not isinstance(inputs, Mapping):
+            raise UnspoolError(f"run takes a dictionary of inputs by name, not {type(inputs).__name__}")
+        require_known("input", inputs, self._names)
+        given = {**self._fixed, **inputs}
+        if missing := [info for info in self.inputs if info.name not in given and not info.optional]:
+            raise UnspoolError("; ".join(f"input {quoted(info.name)} ({info}) is missing" for info in missing))
+        return [given.get(name) for name in self._names]
+
+    def _call(self, values: Sequence[Any]) -> list[Any]:
+        shapes = []
+        for value, dtype in zip(values, self._dtypes):
+            if type(value) is not np.ndarray or value.dtype != dtype or ~value.flags.num & _CONTIGUOUS_AND_ALIGNED:
+                return self._check_and_call(values)
+            shapes.append(value.shape)
+        executable = self._routes.get(tuple(shapes))
+        if executable is None:
+            return self._check_and_call(values)
+        try:
+            return executable(values)
+        except VariantNeeded:
+            # Which checks run can depend on the values, so shapes that have passed before may still fail.
+            return self._check_and_call(values)
+
+    def _check_and_call(self, given: Sequence[Any]) -> list[Any]:
+        return self._serve(self._checked(given))[1]
+
+    def _checked(self, given: Sequence[Any]) -> list[Any]:
+        values = [checked(value, info) for value, info in zip(given, self.inputs)]
+        for name, value in zip(self._names, values):
+            if name in self._fixed and fingerprint(value) != fingerprint(self._fixed[name]):
+                raise UnspoolError(f"input {quoted(name)} differs from the value that the model was compiled for")
+        return values
+
+    def _serve(self, values: Sequence[Any]) -> tuple[Variant, list[Any]]:
+        """The variant that can run these checked arguments, and its outputs."""
+        variant = self._root.serving(values)
+        while True:
+            try:
+                return variant, self._call_variant(variant, values)
+            except VariantNeeded as error:
+                variant = _after_failure(variant, values, error)
+
+    def _call_variant(self, variant: Variant, values: Sequence[Any]) -> list[Any]:
+        executable = variant.executable
+        assert executable is not None
+        if any(port.part for port in (*executable.inputs, *executable.outputs)):
+            return containers.unflatten(executable(containers.flatten(values, executable.inputs)), executable.outputs)
+        outputs = executable(values)
+        if not variant.request.options.values:
+            if len(self._routes) >= _MOST_ROUTES:
+                self._routes.clear()
+            self._routes[tuple(value.shape for value in values)] = executable
+        return outputs
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore, (states.state_of(self._root, self._asked_threads),)
+
+    def __repr__(self) -> str:
+        inputs, outputs = (", ".join(f"{quoted(v.name)}: {v}" for v in side) for side in (self.inputs, self.outputs))
+        return f"<unspool.Model ({inputs}) -> ({outputs})>"
+
+
+def restore(state: dict[str, Any]) -> Model:
+    return Model(states.variant_from(state), state["threads"])
+
+
+restore.__module__ = "unspool.pickling"  # Pickles store this name, so it must outlive any move of this file.
+
+
+def _after_failure(variant: Variant, values: Sequence[Any], error: VariantNeeded) -> Variant:
+    """The variant to try next, with more of these sizes fixed."""
+    try:
+        following = variant.for_sizes(values)
+    except UnspoolError as cause:
+        raise UnspoolError(f"{error}, but {cause}") from None
+    if following is None:
+        raise error
+    return following
+
+
+def compile(
+    source: Any,
+    shapes: Mapping[str, Sequence[int | None]] | None = None,
+    threads: int | None = None,
+    *,
+    values: Mapping[str, Any] | None = None,
+    cpu: str | None = None,
+    exact: bool = False,
+    tuned: bool = True,
+    ignore_size_names: bool = False,
+    cache: bool = True,
+    progress: Callable[[str], None] | None = None,
+) -> Model:
+    """Compile a model to native code for this machine.
+
+    `source` is a path (.onnx, .mlir of any stage, or a library from `--emit so`), bytes, a ModelProto or a ModuleOp.
+    `shapes` and `values` fix the sizes or the values of inputs, by name. `threads` is how many work on one call.
+    `cpu` names a processor to tune for, in place of this one. `exact` turns off what changes rounding by more than
+    reordering does, and `tuned=False` compiles through plain loops. With `ignore_size_names`, no two input sizes are
+    taken as equal. `progress` is told the name of each step.
+    """
+    count = thread_count(threads)
+    request = make_request(shapes, values, cpu, exact=exact, tuned=tuned, ignore_size_names=ignore_size_names)
+    if isinstance(source, str | os.PathLike) and os.fspath(source).endswith(".so"):
+        from unspool.api.libraries import open_library
+
+        return Model(open_library(os.fspath(source), request, count), threads)
+    held = source_of(source)
+    return Model(Variant(held, request, obtain(held, request, cached=cache, progress=progress), count, cache), threads)

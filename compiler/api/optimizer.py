@@ -1,0 +1,120 @@
+"""A model with its clumsy spellings undone, as ONNX again."""
+
+from __future__ import annotations
+
+import operator
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from onnx import ModelProto
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp
+
+from unspool.dialects import onnx
+from unspool.dialects.core import provenance, signature
+from unspool.dialects.core.errors import UnspoolError, quoted
+from unspool.dialects.onnx.bookkeeping import SPARSE
+from unspool.frontends import loading
+from unspool.frontends.onnx import exporter, importer
+from unspool.frontends.onnx.input_shapes import Shapes, fix_sizes, restore_size_names
+from unspool.passes.analysis.shapes import yielded
+from unspool.passes.onnx_rewrites.registry import checked_names
+from unspool.passes.onnx_rewrites.rewriter import History
+from unspool.passes.onnx_rewrites.simplify import simplify
+
+
+def load_onnx_stage(source: Any, keep_inputs: bool | Collection[str] = False) -> ModuleOp:
+    """A module of its own for a model, or for MLIR text or a module of the `onnx` stage."""
+    if not isinstance(source, ModuleOp) and not loading.is_mlir_file(source):
+        return importer.import_onnx(source, keep_inputs=keep_inputs)
+    module = loading.load(source)
+    if later := {op.name for op in module.walk() if op.dialect_name() not in ("builtin", "func", "onnx")}:
+        what = "the module" if isinstance(source, ModuleOp) else quoted(os.fspath(source))
+        raise UnspoolError(f"{what} is past the onnx stage: it has {min(later)}")
+    return module
+
+
+@contextmanager
+def sized(module: ModuleOp, shapes: Shapes | None, *, ignore_size_names: bool = False) -> Iterator[None]:
+    """Fix the sizes of inputs. Names that are ignored come back after the block, so that the file keeps them."""
+    originals = signature.inputs(signature.main_function(module))
+    fix_sizes(module, shapes, ignore_size_names=ignore_size_names)
+    yield
+    if ignore_size_names:
+        restore_size_names(module, originals)
+
+
+def rewrite(module: ModuleOp, disable: Iterable[str], opset: int | None, history: History | None = None) -> None:
+    """Apply the rewrites, at the module's opset or a newer one."""
+    disabled = checked_names(disable)
+    # Old forms are converted with fewer extra nodes once the rewrites have found their ranks.
+    simplify(module, disabled, history)
+    if opset is not None:
+        try:
+            version = operator.index(opset)
+        except TypeError:
+            raise UnspoolError(f"the opset must be an integer, not {opset!r}") from None
+        onnx.raise_opset(module, version)
+        simplify(module, disabled, history)
+
+
+def _require_names(rename: Any) -> None:
+    if not isinstance(rename, Mapping) or not all(isinstance(name, str) for name in (*rename, *rename.values())):
+        raise UnspoolError("rename must be a dictionary from old names to new ones")
+
+
+def optimize(
+    source: Any,
+    shapes: Shapes | None = None,
+    *,
+    rename: Mapping[str, str] | None = None,
+    disable: Iterable[str] = (),
+    opset: int | None = None,
+    keep_inputs: bool | Collection[str] = False,
+    ignore_size_names: bool = False,
+) -> ModelProto:
+    """A model that computes the same as `source`, after every rewrite of docs/rewrites.md. `source` is left as it is.
+
+    `source` is a path (.onnx, or .mlir of the `onnx` stage), bytes, a ModelProto or a ModuleOp. `shapes` fixes the
+    sizes of inputs, and `rename` maps old names of tensors to new ones; both use the names in `source`. `disable` names
+    rewrites to leave out. `opset` raises the opset, which otherwise stays. An input that has an initializer becomes a
+    constant, unless `keep_inputs` is True or names it. With `ignore_size_names`, no two input sizes are taken as equal.
+    """
+    module = load_onnx_stage(source, keep_inputs)
+    with sized(module, shapes, ignore_size_names=ignore_size_names):
+        if rename:
+            _require_names(rename)
+            exporter.rename(module, rename)
+        rewrite(module, disable, opset)
+    return exporter.export_onnx(module)
+
+
+class Census(NamedTuple):
+    nodes: Counter[str]
+    """By op, subgraphs included."""
+    weight_bytes: int
+
+
+def census(module: ModuleOp, exported: bool) -> Census:
+    """What a module was imported from, or what it will be once `exported`, which makes constants initializers."""
+    nodes, size = Counter[str](), 0
+    for op in module.walk():
+        if isinstance(op, onnx.ConstantOp):
+            value = op.attributes.get("value")
+            size += len(value.data.data) if isinstance(value, DenseIntOrFPElementsAttr) else 0
+            was_node = any(origin.op_type == "Constant" for origin in provenance.origins(op.location))
+            nodes["Constant"] += SPARSE in op.attributes if exported else was_node
+        elif isinstance(op, onnx.OnnxOp):
+            nodes[op.op_type] += 1
+        elif exported and isinstance(op, onnx.YieldOp):
+            own = {value for value in op.operands if value.owner.parent is op.parent}
+            nodes["Identity"] += len(op.operands) - len(own)
+    if exported:
+        # A value has one name, so each further name that it has among the inputs and outputs is a copy.
+        function = signature.main_function(module)
+        values = (*function.args, *yielded(function.body.block))
+        names = {port.name for port in (*signature.inputs(function), *signature.outputs(function))}
+        nodes["Identity"] += len(names) - len(set(values))
+    return Census(+nodes, size)

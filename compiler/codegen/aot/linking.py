@@ -1,0 +1,75 @@
+"""Writes an object file or a shared library, with its header."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from xdsl.dialects.builtin import ModuleOp
+
+from unspool.codegen.aot.header import header, identifier
+from unspool.codegen.aot.objects import object_file
+from unspool.codegen.ports import ports_of
+from unspool.dialects.core import signature
+from unspool.dialects.core.errors import UnspoolError, quoted
+from unspool.files import is_stream, write_atomically
+from unspool.passes.targets import processors
+from unspool.passes.targets.attribute import target_of
+from unspool.passes.targets.processors import Target
+from unspool.runtime.program import Array
+
+
+def find_linker(target: Target) -> list[str]:
+    """The command of a C compiler, which knows where the target's libraries are."""
+    architecture = target.triple.partition("-")[0]
+    candidates = [[f"{architecture}-linux-gnu-gcc"], ["clang", f"--target={target.triple}"]]
+    if processors.host().triple.startswith(architecture):
+        candidates = [["cc"], ["gcc"], *candidates]
+    if named := shlex.split(os.environ.get("CC", "")):
+        candidates = [named]
+    for command in candidates:
+        if shutil.which(command[0]):
+            return command
+    tried = ", ".join(command[0] for command in candidates)
+    raise UnspoolError(f"--emit so needs a linker, and there is none (tried {tried}); set CC, or use --emit obj")
+
+
+def _link(linker: list[str], source: Path, library: Path) -> None:
+    # The pool's threads run the library's code for good, so it must stay mapped after dlclose.
+    options = ["-shared", "-Wl,-z,nodelete", "-o", str(library), str(source), "-lm", "-lpthread"]
+    try:
+        result = subprocess.run([*linker, *options], capture_output=True, text=True, errors="replace")
+    except OSError as error:
+        raise UnspoolError(f"cannot run the linker {quoted(linker[0])}: {error.strerror}") from None
+    if result.returncode:
+        raise UnspoolError(f"the linker {quoted(linker[0])} failed:\n{result.stderr.strip()}")
+
+
+def write_native(module: ModuleOp, path: Path, *, shared: bool, values: Mapping[str, Array]) -> None:
+    """Write `path`, and the header beside it. The C names start with the file's name, less any "lib" of a library."""
+    if is_stream(path) or not path.name or path.suffix == ".h":
+        raise UnspoolError(f"{quoted(str(path))} cannot be the output: a header is written beside it, as NAME.h")
+    target, main = target_of(module), signature.main_function(module)
+    prefix = identifier(path.stem.removeprefix("lib" if shared else ""), "model").rstrip("_")
+    prefix += "_model" if prefix == "unspool" else ""
+    linker = find_linker(target) if shared else []
+    pieces = object_file(module, prefix, values)
+    text = header(prefix, ports_of(signature.inputs(main)), ports_of(signature.outputs(main)), target, values)
+    with write_atomically(path.with_suffix(".h")) as declarations, write_atomically(path) as output:
+        declarations.write(text.encode())
+        declarations.flush()
+        if not shared:
+            output.writelines(pieces)
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            source, library = Path(folder, "model.o"), Path(folder, "model.so")
+            with source.open("wb") as file:
+                file.writelines(pieces)
+            _link(linker, source, library)
+            with library.open("rb") as file:
+                shutil.copyfileobj(file, output)

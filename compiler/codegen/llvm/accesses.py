@@ -1,0 +1,114 @@
+"""Loads and stores, of scalars and vectors. They assume only an element's alignment."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from xdsl.ir import Operation, SSAValue
+
+from unspool.codegen.llvm.function import Function, emits
+from unspool.codegen.llvm.spelling import Type, as_integer
+from unspool.dialects.core.errors import require
+
+
+def address(f: Function, base: SSAValue, indices: Sequence[SSAValue]) -> str:
+    """Constant offsets are added last, so that the accesses of an unrolled tile share one pointer.
+
+    Nothing is `inbounds`: a masked access or a prefetch may start outside its buffer.
+    """
+    buffer, element = f.values[base], f.type(base).stored.text
+    require(len(indices) == len(buffer.sizes), "expected one index for each dimension")
+    stride, offset, terms = "1", 0, []
+    for axis in reversed(range(len(indices))):
+        index = f.values[indices[axis]]
+        if (step := as_integer(stride)) is not None:
+            number = as_integer(index)
+            index, constant = f.offsets.get(index, (index, 0)) if number is None else ("0", number)
+            offset += constant * step
+        if index != "0":
+            terms.append(f.multiply(index, stride))
+        if axis:
+            stride = f.multiply(stride, buffer.sizes[axis])
+    pointer = buffer.pointer
+    for term in [*reversed(terms), *([str(offset)] if offset else [])]:
+        pointer = f.pure(f"getelementptr {element}, ptr {pointer}, i64 {term}")
+    return pointer
+
+
+def _to_memory(f: Function, value: SSAValue) -> str:
+    kind = f.type(value)
+    if kind.bits != 1:
+        return f.typed(value)
+    return f"{kind.stored} {f.let(f'zext {f.typed(value)} to {kind.stored}')}"
+
+
+def _from_memory(f: Function, kind: Type, loaded: str) -> str:
+    # NumPy takes any byte but 0 as true.
+    return f.let(f"icmp ne {kind.stored} {loaded}, zeroinitializer") if kind.bits == 1 else loaded
+
+
+def _is_packed(f: Function, kind: Type) -> bool:
+    return kind.bits == 1 and kind.lanes > 0 and not f.unit.has_byte_vectors
+
+
+@emits("memref.load", "vector.load")
+def load(f: Function, op: Operation) -> str:
+    base, *indices = op.operands
+    kind, pointer = f.type(op.results[0]), address(f, base, indices)
+    if _is_packed(f, kind):
+        return f.let(f"load {kind}, ptr {pointer}, align 1")
+    return _from_memory(f, kind, f.let(f"load {kind.stored.text}, ptr {pointer}, align {kind.element_bytes}"))
+
+
+@emits("memref.store", "vector.store")
+def store(f: Function, op: Operation) -> None:
+    value, base, *indices = op.operands
+    stored = f.typed(value) if _is_packed(f, f.type(value)) else _to_memory(f, value)
+    f.do(f"store {stored}, ptr {address(f, base, indices)}, align {f.type(value).element_bytes}")
+
+
+def _masked_operands(f: Function, op: Operation) -> tuple[str, str, str]:
+    """The typed address or addresses, the mask, and the stored or passed value."""
+    base, *indices, mask, value = op.operands
+    kind = f.type(value)
+    if op.name in ("vector.gather", "vector.scatter"):
+        start = address(f, base, indices[:-1])
+        pointers = f.let(f"getelementptr {kind.stored.element}, ptr {start}, {f.typed(indices[-1])}")
+        where = f"<{kind.lanes} x ptr> align {kind.element_bytes} {pointers}"
+    else:
+        require(not _is_packed(f, kind), "masked access to packed bits is not supported; use a memref of i8")
+        where = f"ptr align {kind.element_bytes} {address(f, base, indices)}"
+    narrowed = op.name == "vector.maskedstore" and kind.stored.element in ("i8", "i16", "i32")
+    hidden = narrowed and f.target.has("avx512f")
+    return where, _opaque(f, mask) if hidden else f.typed(mask), _to_memory(f, value)
+
+
+def _opaque(f: Function, mask: SSAValue) -> str:
+    """The mask, such that LLVM cannot tell its lanes.
+
+    For AVX-512, LLVM 22 merges a truncation into a masked store. If it then finds that the mask has one lane, it stores
+    that element at its old width, over the bytes that follow.
+    """
+    f.declarations["opaque_true"] = "@opaque_true = private constant i1 true"
+    true, kind = f.on_entry("load volatile i1, ptr @opaque_true"), f.type(mask)
+    return f"{kind} {f.let(f'select i1 {true}, {f.typed(mask)}, {kind} zeroinitializer')}"
+
+
+@emits("vector.maskedload", "vector.gather")
+def masked_load(f: Function, op: Operation) -> str:
+    kind, name = f.type(op.results[0]), "gather" if op.name == "vector.gather" else "load"
+    return _from_memory(f, kind, f.let(f"call {kind.stored} @llvm.masked.{name}({', '.join(_masked_operands(f, op))})"))
+
+
+@emits("vector.maskedstore", "vector.scatter")
+def masked_store(f: Function, op: Operation) -> None:
+    where, mask, value = _masked_operands(f, op)
+    f.do(f"call void @llvm.masked.{'scatter' if op.name == 'vector.scatter' else 'store'}({value}, {where}, {mask})")
+
+
+@emits("memref.prefetch")
+def prefetch(f: Function, op: Any) -> None:
+    write, data = bool(op.isWrite.value.data), bool(op.isDataCache.value.data)
+    hints = f"i32 {write:d}, i32 {op.localityHint.value.data}, i32 {data:d}"
+    f.do(f"call void @llvm.prefetch(ptr {address(f, op.memref, op.indices)}, {hints})")

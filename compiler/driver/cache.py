@@ -1,0 +1,165 @@
+"""Compiled models on disk.
+
+An entry is one file, named by a digest of all that went into it and put in place by a rename, so processes need no
+lock. The cache is only ever a short cut: whatever goes wrong with it, the model is compiled.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import mmap
+import os
+import re
+import stat
+import sys
+import time
+from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import BinaryIO
+
+from unspool.dialects.core.errors import UnspoolError
+from unspool.driver.builds import Build, deserialise, serialise
+
+_DEFAULT_MEGABYTES = 4096
+_SMALL = 1 << 20
+"""A smaller file is read at once, rather than mapped or remembered."""
+_SETTLED_SECONDS = 2
+"""The coarsest clock of a file system. A file that changed more recently could change again with no new timestamp."""
+_OWN_FILE = re.compile(r"[0-9a-f]{64}\.(model|digest)|(?P<draft>\.[0-9a-f]{40}\.[0-9a-f]+\.part)")
+_LIBRARIES = ("xdsl", "onnx", "llvmlite", "numpy")
+
+
+def folder() -> Path | None:
+    named = os.environ.get("UNSPOOL_CACHE")
+    if named == "off":
+        return None
+    return Path(os.path.expanduser(named or os.path.join(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "unspool")))
+
+
+def _limit() -> int:
+    megabytes = os.environ.get("UNSPOOL_CACHE_MB", "")
+    return (int(megabytes) if megabytes.isdecimal() else _DEFAULT_MEGABYTES) << 20
+
+
+def _package_folder(name: str) -> str:
+    spec = find_spec(name)
+    return os.path.dirname(spec.origin) if spec and spec.origin else ""
+
+
+@cache
+def compiler_digest() -> str:
+    """Of the compiler's source and its libraries' versions, found without importing them."""
+    digest = hashlib.sha256()
+    for package in ("unspool", "unspool.dialects", "unspool.passes"):
+        for parent, folders, names in os.walk(_package_folder(package)):
+            folders[:] = sorted(set(folders) - {"__pycache__", "dialects", "passes", "tools"})
+            for name in sorted(names):
+                if name.endswith((".py", ".ll")):
+                    with open(os.path.join(parent, name), "rb") as file:
+                        digest.update(name.encode() + file.read())
+    for site in dict.fromkeys(os.path.dirname(_package_folder(library)) for library in _LIBRARIES):
+        with suppress(OSError):
+            digest.update(str(sorted(n for n in os.listdir(site) if n.partition("-")[0] in _LIBRARIES)).encode())
+    return digest.hexdigest()
+
+
+def key(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def identity(status: os.stat_result) -> tuple[int, ...]:
+    """What changes whenever a file's content does. Unlike the other times, ctime cannot be set."""
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def file_digest(file: BinaryIO) -> str:
+    """The digest of a file's content. That of a large file is remembered for as long as the file stays the same."""
+    status, root = os.fstat(file.fileno()), folder()
+    note = root / f"{key(identity(status))}.digest" if root and status.st_size >= _SMALL else None
+    with suppress(OSError, ValueError):
+        if note and root and _is_trusted(note.stat(), root):
+            digest, check = note.read_text().split()
+            if check == key(digest):
+                return digest
+    is_settled = time.time() - status.st_ctime > _SETTLED_SECONDS
+    file.seek(0)
+    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+    if note and is_settled and identity(os.fstat(file.fileno())) == identity(status):
+        _write(note, [f"{digest} {key(digest)}".encode()])
+    return digest
+
+
+def load(name: str) -> Build | None:
+    """An entry, with its constants mapped, so that processes share them."""
+    if (root := folder()) is None:
+        return None
+    path = root / f"{name}.model"
+    try:
+        with open(path, "rb") as file:
+            status = os.fstat(file.fileno())
+            if not _is_trusted(status, root):
+                return None
+            if status.st_size < _SMALL:
+                return deserialise(file.read())
+            flags = mmap.MAP_SHARED | (mmap.MAP_POPULATE if sys.platform == "linux" else 0)
+            return deserialise(mmap.mmap(file.fileno(), 0, flags, mmap.PROT_READ))
+    except OSError:
+        return None
+    finally:
+        _mark_as_used(path)
+
+
+def _is_trusted(entry: os.stat_result, root: Path) -> bool:
+    """An entry is code. It runs if it is the user's or root's, or only a group of the user's could have made it."""
+    if entry.st_uid in (os.getuid(), 0):
+        return True
+    home = root.stat()
+    is_our_group = {entry.st_gid, home.st_gid} <= {os.getegid(), *os.getgroups()}
+    return is_our_group and not (entry.st_mode | home.st_mode) & stat.S_IWOTH
+
+
+def _mark_as_used(path: Path) -> None:
+    with suppress(OSError):
+        os.utime(path)  # Anyone who may write the file may do this.
+        # Only its owner may do this. A file system's own clock would tie this use with an entry stored just before.
+        os.utime(path, ns=(time.time_ns(),) * 2)
+
+
+def store(name: str, build: Build) -> None:
+    if (root := folder()) is None:
+        return
+    pieces = serialise(build)
+    size = sum(len(piece) for piece in pieces)
+    if size <= _limit():
+        with suppress(OSError):
+            _evict(root, _limit() - size)
+        _write(root / f"{name}.model", pieces)
+
+
+def _write(path: Path, pieces: list[bytes]) -> None:
+    from unspool.files import write_atomically
+
+    with suppress(OSError, UnspoolError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with write_atomically(path) as file:
+            file.writelines(pieces)
+
+
+def _evict(root: Path, room: int) -> None:
+    """Delete the entries that were used longest ago, and what killed processes left half written."""
+    entries = []
+    for entry in os.scandir(root):
+        with suppress(OSError):
+            if match := _OWN_FILE.fullmatch(entry.name):
+                status = entry.stat()
+                if not match["draft"]:
+                    entries.append((status.st_mtime_ns, max(status.st_size, mmap.PAGESIZE), entry.path))
+                elif time.time() - status.st_mtime > 3600:
+                    os.unlink(entry.path)
+    for _, size, path in sorted(entries, reverse=True):
+        room -= size
+        if room < 0:
+            with suppress(OSError):
+                os.unlink(path)

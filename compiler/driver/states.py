@@ -1,0 +1,74 @@
+"""The state of a pickled model. Every later release reads every format.
+
+The state holds only Python's own types. It has the source, which any release can compile, and the compiled code, which
+is used when the release and the processor are the same as those that made it.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from unspool.dialects.core.errors import UnspoolError
+from unspool.driver.builds import deserialise, make_request, serialise
+from unspool.driver.sources import Source
+from unspool.driver.variants import Variant, environment, obtain
+from unspool.passes.targets import processors
+from unspool.runtime.program import dtype_named
+from unspool.runtime.threads import thread_count
+from unspool.runtime.values import checked
+
+FORMAT = 1
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return value.dtype.name, value.shape, value.tobytes()
+    return None if value is None else [_plain(element) for element in value]
+
+
+def _rich(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return np.frombuffer(value[2], dtype_named(value[0])).reshape(value[1])
+    return None if value is None else [_rich(element) for element in value]
+
+
+def state_of(root: Variant, threads: int | None) -> dict[str, Any]:
+    options = root.request.options
+    suffix, content = root.source.self_contained(bool(root.build.external))
+    fixed = [info for info in root.build.inputs if info.name in options.values]
+    return {
+        "format": FORMAT,
+        "name": root.source.name,
+        "suffix": suffix,
+        "content": content,
+        "shapes": dict(root.request.shapes),
+        "values": {info.name: _plain(checked(options.values[info.name], info)) for info in fixed},
+        "cpu": next((name for name, preset in processors.PRESETS.items() if preset is options.target), None),
+        "exact": options.exact,
+        "tuned": options.tuned,
+        "ignore_size_names": root.request.independent_sizes,
+        "threads": threads,
+        "cache": root.cached,
+        "environment": environment(),
+        "build": b"".join(serialise(root.build)),
+    }
+
+
+def variant_from(state: dict[str, Any]) -> Variant:
+    if state["format"] > FORMAT:
+        raise UnspoolError(f"the model was pickled by a later release of unspool, in format {state['format']}")
+    source = Source(state["content"], state["suffix"], state["name"])
+    values = {name: _rich(value) for name, value in state["values"].items()}
+    request = make_request(
+        state["shapes"],
+        values,
+        state["cpu"],
+        exact=state["exact"],
+        tuned=state["tuned"],
+        ignore_size_names=state.get("ignore_size_names", False),
+    )
+    build = deserialise(state["build"]) if state["environment"] == environment() else None
+    build = build or obtain(source, request, cached=state["cache"])
+    return Variant(source, request, build, thread_count(state["threads"]), state["cache"])

@@ -1,0 +1,140 @@
+"""A model compiled under one set of assumptions, and the variants that it hands other calls to."""
+
+from __future__ import annotations
+
+import copy
+import math
+import os
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from unspool.collector import without_collection
+from unspool.dialects.core.errors import UnspoolError
+from unspool.driver import cache
+from unspool.driver.builds import Build, Request, fingerprint
+from unspool.driver.sources import Source
+from unspool.options import Progress
+from unspool.passes.drivers import extensions
+from unspool.passes.targets import processors
+from unspool.runtime.executable import Executable
+from unspool.runtime.values import conflict_of_named_sizes
+
+_MOST_VARIANTS = 64
+_compiling = threading.RLock()
+"""Threads that need the same variant compile it once. Python would not run two compilations at once anyway."""
+
+
+def _reset_lock() -> None:
+    global _compiling
+    _compiling = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_reset_lock)
+
+
+def environment() -> str:
+    """What compiled code depends on besides its source and its request."""
+    return cache.key(cache.compiler_digest(), processors.host())
+
+
+def obtain(source: Source, request: Request, *, cached: bool, progress: Progress | None = None) -> Build:
+    """A build from the cache, or a new one."""
+    with _compiling:
+        digest = source.digest() if cached and cache.folder() else None
+        name = digest and cache.key(digest, source.suffix, request.key(), environment(), extensions.claims())
+        build = _from_cache(source, name) if name else None
+        if build:
+            return build
+        calls = extensions.calls()
+        with without_collection():
+            from unspool.driver import compilation
+
+            build = compilation.build(source, request, progress)
+        if name and extensions.calls() == calls:
+            _to_cache(name, build)
+        return build
+
+
+def _from_cache(source: Source, name: str) -> Build | None:
+    """With external data, the entry of the model's own name only lists the files, whose digests complete the key."""
+    build = cache.load(name)
+    if build is None or not build.external:
+        return build
+    digests = {location: source.external_digest(location) for location in build.external}
+    return cache.load(cache.key(name, digests))
+
+
+def _to_cache(name: str, build: Build) -> None:
+    if not build.external:
+        cache.store(name, build)
+        return
+    cache.store(cache.key(name, build.external), build)
+    cache.store(name, Build([], [], external=build.external))
+
+
+class Variant:
+    def __init__(self, source: Source, request: Request, build: Build, threads: int, cached: bool) -> None:
+        self.source, self.request, self.build, self.threads, self.cached = source, request, build, threads, cached
+        self.executable = Executable.load(build.program, threads) if build.program else None
+        self._children: dict[Any, Variant] = {}
+
+    def _specialised(self, values: Sequence[Any]) -> tuple[Any, Callable[[], Request]] | None:
+        """If these arguments need another variant: what tells it from its siblings, and how to ask for it."""
+        request, inputs = self.request, self.build.inputs
+        if conflict := conflict_of_named_sizes(values, inputs):
+            if self.build.relies_on_names:
+                raise UnspoolError(f"{conflict}; to allow that, compile the ONNX model with --ignore-size-names")
+            return "independent sizes", lambda: replace(request, independent_sizes=True)
+        if self.executable:
+            return None
+        given = {info.name: value for info, value in zip(inputs, values)}
+        if self.build.needed:
+            needed = {name: given[name] for name in self.build.needed}
+
+            def with_values() -> Request:
+                fixed = {**request.options.values, **copy.deepcopy(needed)}
+                return replace(request, options=replace(request.options, values=fixed))
+
+            return fingerprint(list(needed.values())), with_values
+        unranked = (info.name for info in inputs if info.shape is None and not (info.sequence or info.optional))
+        shapes = {name: (None,) * given[name].ndim for name in unranked}
+        return tuple(shapes.values()), lambda: replace(request, shapes={**request.shapes, **shapes})
+
+    def serving(self, values: Sequence[Any]) -> Variant:
+        """The variant that can run these checked arguments. It is compiled when it is first needed."""
+        if (found := self._specialised(values)) is None:
+            return self
+        return self._child(*found).serving(values)
+
+    def for_sizes(self, values: Sequence[Any]) -> Variant | None:
+        """A variant with more of these arguments' sizes fixed: first those of 0 and 1, which few calls differ in."""
+        given = zip(self.build.inputs, values)
+        pairs = [(info, value) for info, value in given if isinstance(value, np.ndarray) and not info.optional]
+        known = {info.name: tuple(n if isinstance(n, int) else None for n in info.shape or ()) for info, _ in pairs}
+        for most in (1, math.inf):
+            shapes = {
+                info.name: tuple(new if new <= most else old for old, new in zip(known[info.name], value.shape))
+                for info, value in pairs
+            }
+            if shapes != known:
+                make_request = partial(replace, self.request, shapes={**self.request.shapes, **shapes})
+                return self._child(tuple(shapes.values()), make_request).serving(values)
+        return None
+
+    def _child(self, key: Any, make_request: Callable[[], Request]) -> Variant:
+        if (child := self._children.get(key)) is None:
+            with _compiling:
+                if (child := self._children.get(key)) is None:
+                    request = make_request()
+                    build = obtain(self.source, request, cached=self.cached)
+                    if self.build.external and build.external not in ({}, self.build.external):
+                        raise UnspoolError(f"the external data of {self.source.name} has changed; compile it again")
+                    if len(self._children) == _MOST_VARIANTS:
+                        del self._children[next(iter(self._children))]
+                    child = self._children[key] = Variant(self.source, request, build, self.threads, self.cached)
+        return child

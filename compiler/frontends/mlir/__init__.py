@@ -1,0 +1,1 @@
+"""MLIR text of any stage as a module, and back. It imports only dialects."""

@@ -1,0 +1,194 @@
+"""Modules of any stage as MLIR text, and back."""
+
+from __future__ import annotations
+
+import importlib
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Collection
+from functools import partial
+from io import StringIO
+
+from xdsl.context import Context
+from xdsl.dialects import get_all_dialects
+from xdsl.dialects.builtin import (
+    Builtin,
+    DenseIntOrFPElementsAttr,
+    DenseResourceAttr,
+    FileLineColLoc,
+    IntAttr,
+    LocationAttr,
+    ModuleOp,
+    StringAttr,
+)
+from xdsl.ir import Dialect, Operation
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import ParseError
+
+from unspool.dialects import repairs
+from unspool.dialects.core import provenance
+from unspool.dialects.core.errors import Diagnostic, Rejected, UnspoolError, printable
+from unspool.frontends.mlir.verifier import first_fault
+
+repairs.apply()
+
+_LONGEST_SHOWN = 16
+"""How many elements a constant may have and still be printed in the elided form."""
+
+
+def _load_dialect(name: str) -> Dialect:
+    return getattr(importlib.import_module(f"unspool.dialects.{name}"), name.upper())
+
+
+DIALECTS: dict[str, Callable[[], Dialect]] = {name: partial(_load_dialect, name) for name in ("onnx", "torch")}
+
+
+def make_context() -> Context:
+    """A context that loads any of xDSL's or unspool's dialects when it is first used."""
+    context = Context()
+    for name, load in (get_all_dialects() | DIALECTS).items():
+        context.register_dialect(name, load)
+    return context
+
+
+class SourceError(UnspoolError):
+    """A fault at a place in MLIR text. The arguments are the file's name, the line, the column and the reason."""
+
+    def __str__(self) -> str:
+        name, line, column, reason = self.args
+        return printable(f"{name}:{line}:{column}: {reason}")
+
+
+class Reader(Parser):
+    """Parses one module, and remembers where each op stands."""
+
+    def __init__(self, text: str, name: str, context: Context | None = None) -> None:
+        self._name = StringAttr(name.encode(errors="replace").decode())
+        self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
+        self._after_location = -1
+        self.places: dict[Operation, tuple[int, int]] = {}
+        """The line and the column of each op."""
+        try:
+            super().__init__(context or make_context(), text, name)
+        except ParseError as error:
+            raise self._error(error.span.start, error.msg) from None
+
+    def _place(self, position: int) -> tuple[int, int]:
+        line = bisect_right(self._line_starts, position)
+        return line, position - self._line_starts[line - 1] + 1
+
+    def _error(self, position: int, reason: str) -> SourceError:
+        return SourceError(self._name.data, *self._place(position), _brief(reason))
+
+    def parse_optional_location(self) -> LocationAttr | None:
+        location = super().parse_optional_location()
+        if location is not None:
+            self._after_location = self.pos
+        return location
+
+    def _get_op_by_name(self, name: str) -> type[Operation]:
+        try:
+            return super()._get_op_by_name(name)
+        except ParseError as error:
+            # xDSL points at the token after the name, which may be on another line.
+            raise self._error(self.lexer.input.content.rfind(name, 0, self.pos), error.msg) from None
+
+    def parse_operation(self) -> Operation:
+        start = self.pos
+        try:
+            op = super().parse_operation()
+        except (ParseError, SourceError, RecursionError, MemoryError):
+            raise
+        except Exception as error:
+            # xDSL's ops and attributes refuse bad text with whichever exception their constructors meet.
+            raise self._error(start, str(error) or "this op is malformed") from None
+        line, column = self.places[op] = self._place(start)
+        if self._after_location != self.pos:
+            op.location = FileLineColLoc(self._name, IntAttr(line), IntAttr(column))
+        return op
+
+    def read(self) -> ModuleOp:
+        """The verified module."""
+        try:
+            module = self.parse_module()
+        except ParseError as error:
+            raise self._error(error.span.start, error.msg) from None
+        except RecursionError:
+            raise self._error(self.pos, "the text is nested too deeply") from None
+        except (SourceError, MemoryError):
+            raise
+        except Exception as error:
+            raise self._error(self.pos, str(error) or "this text is malformed") from None
+        if (fault := first_fault(module)) is not None:
+            op: Operation | None = fault.op
+            while op is not None and op not in self.places:
+                op = op.parent_op()
+            place = self.places[op] if op else (1, 1)
+            raise SourceError(self._name.data, *place, _brief(fault.message))
+        return module
+
+
+def _brief(reason: str) -> str:
+    """One line without the megabytes that quoting a constant can bring."""
+    line = " ".join(part.strip() for part in reason.splitlines())
+    return line if len(line) <= 600 else f"{line[:400]} ... {line[-150:]}"
+
+
+def decode(text: str | bytes, name: str) -> str:
+    """Text without a byte-order mark, whose lines end in a line feed alone."""
+    if isinstance(text, bytes):
+        try:
+            text = text.decode("utf-16" if text[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8")
+        except UnicodeDecodeError as error:
+            before = error.object[: error.start]
+            column = len(before) - before.rfind(b"\n")
+            raise SourceError(name, before.count(b"\n") + 1, column, "this is not UTF-8 text") from None
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+def parse_mlir(text: str | bytes, name: str) -> ModuleOp:
+    """The verified module that `text` spells. An op without a location gets its position in the file `name`."""
+    return Reader(decode(text, name), name).read()
+
+
+def verify(module: ModuleOp) -> None:
+    """Raise `Rejected`, naming the op and where it came from, unless the module is valid."""
+    if (fault := first_fault(module)) is not None:
+        message = f"{provenance.describe(fault.op)}: {_brief(fault.message)}"
+        raise Rejected("the module is not valid", [Diagnostic(fault.op, message)])
+
+
+class _LocationPrinter(Printer):
+    """Prints each op's location once, at its end. xDSL's own option also puts it after the type in a custom syntax."""
+
+    def print_op(self, op: Operation) -> None:
+        super().print_op(op)
+        self.print_string(" ")
+        self.print_attribute(op.location)
+
+
+def elided(module: ModuleOp) -> ModuleOp:
+    copy = module.clone()
+    bookkeeping: Collection[str] = ()
+    if any(op.name.startswith("onnx.") for op in copy.walk()):
+        from unspool.dialects.onnx import BOOKKEEPING
+
+        bookkeeping = BOOKKEEPING
+    for op in copy.walk():
+        for table in (op.attributes, op.properties):
+            for key, value in list(table.items()):
+                if key in bookkeeping:
+                    del table[key]
+                elif isinstance(value, DenseIntOrFPElementsAttr) and len(value) > _LONGEST_SHOWN:
+                    table[key] = value if value.is_splat() else DenseResourceAttr.from_params("__elided__", value.type)
+    return copy
+
+
+def print_mlir(module: ModuleOp, *, elide: bool = False, locations: bool = True, generic: bool = False) -> str:
+    """The module's text. With `elide` it is for reading: large constants, locations and bookkeeping are left out."""
+    stream = StringIO()
+    printer = (_LocationPrinter if locations and not elide else Printer)(stream, print_generic_format=generic)
+    printer.print_op(elided(module) if elide else module)
+    printer.print_metadata([Builtin])
+    return stream.getvalue().rstrip("\n") + "\n"

@@ -1,0 +1,1 @@
+"""ONNX files as modules of the `onnx` dialect, and back. It imports only dialects."""

@@ -1,0 +1,1 @@
+"""Looking into a model: explain, diff, check and profile. It may import the API."""

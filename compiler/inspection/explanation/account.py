@@ -1,0 +1,169 @@
+"""Follows the nodes of a model through the rewrites and the fusions, by the locations that ops carry."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from unspool import pipeline
+from unspool.api import optimizer
+from unspool.dialects import onnx, torch
+from unspool.dialects.core import provenance
+from unspool.dialects.core.errors import UnspoolError
+from unspool.dialects.core.provenance import Origin
+from unspool.options import Options
+from unspool.passes import load_pass
+from unspool.passes.onnx_rewrites.rewriter import History
+
+DEAD_CODE = "dead code"
+
+
+class Kind(Enum):
+    FIXABLE = "Fixable in the file"
+    FUSED = "Many to one, fused in the back end"
+    ONE_TO_ONE = "One to one"
+
+
+class Group(NamedTuple):
+    kind: Kind
+    nodes: list[int]
+    """Positions in `Account.nodes`."""
+    becomes: list[str]
+    """The ONNX ops that replace a fixable group; the `torch` ops of any other."""
+    rewrites: list[str]
+
+
+class Miss(NamedTuple):
+    """A rewrite that did not fire."""
+
+    rewrite: str
+    node: int
+    reason: str
+    came_close: bool
+
+
+@dataclass
+class Account:
+    nodes: list[Origin]
+    """Every node but the constants, in the file's order, each with a name of its own."""
+    constants: int
+    """The number of Constant nodes, which an optimised file stores as initializers."""
+    groups: list[Group] = field(default_factory=list)
+    """A node is in one group, or in two if it is fixed in the file and what it becomes is then fused."""
+    misses: list[Miss] = field(default_factory=list)
+    nodes_after: int = 0
+    blocked: str | None = None
+    """Why the model cannot be lowered to `torch`, in which case no fusion is known."""
+
+    def __post_init__(self) -> None:
+        self._positions = {origin: position for position, origin in enumerate(self.nodes)}
+
+    def positions(self, origins: Iterable[tuple[str, str]]) -> list[int]:
+        return sorted({self._positions[Origin(*origin)] for origin in origins if origin in self._positions})
+
+    def sources(self, op: Operation) -> list[int]:
+        """The nodes that an op of any stage came from."""
+        return self.positions(provenance.origins(op.location))
+
+
+def _nodes(module: ModuleOp) -> Iterator[onnx.OnnxOp]:
+    return (op for op in module.walk() if isinstance(op, onnx.OnnxOp) and not isinstance(op, onnx.ConstantOp))
+
+
+def _label(module: ModuleOp) -> list[Origin]:
+    """Give each node a location of its own: names may repeat, and the nodes of a function have their caller's."""
+    seen, labels = Counter[str](), []
+    for position, op in enumerate(_nodes(module)):
+        given = provenance.origins(op.location)
+        name = stem = given[-1].name if given else f"{op.op_type}_{position}"
+        while name in seen:
+            seen[stem] += 1
+            name = f"{stem}#{seen[stem]}"
+        seen[name] += 1
+        op.location = provenance.node_location(name, op.op_type)
+        labels.append(Origin(name, op.op_type))
+    return labels
+
+
+def _connected(links: Iterable[list[int]]) -> list[list[int]]:
+    """The sets that the links join."""
+    sets: dict[int, list[int]] = {}
+    for link in filter(None, links):
+        members = [sets.setdefault(node, [node]) for node in link]
+        largest = max(members, key=len)
+        for other in members:
+            if sets[other[0]] is not largest:
+                largest += other
+                sets.update(dict.fromkeys(other, largest))
+    return sorted(sorted(members) for members in {id(members): members for members in sets.values()}.values())
+
+
+def _fixes(account: Account, module: ModuleOp, history: History) -> list[Group]:
+    rewrites: dict[int, list[tuple[int, str]]] = defaultdict(list)
+    links = [account.positions(event.nodes) for event in history.applied]
+    for order, (event, link) in enumerate(zip(history.applied, links)):
+        for node in link:
+            rewrites[node].append((order, event.rewrite))
+    results: dict[int, list[str]] = defaultdict(list)
+    kept = set()
+    for op in _nodes(module):
+        if own := account.sources(op):
+            kept.update(own)
+            results[own[-1]].append(op.op_type)
+        if own and own[-1] in rewrites:
+            # What was folded into a constant of a rewritten node is part of the same story.
+            constants = (x.owner for x in op.operands if isinstance(x.owner, onnx.ConstantOp) and x.has_one_use())
+            links += [own + account.sources(constant) for constant in constants]
+    groups = []
+    for members in _connected(links):
+        names = [name for _, name in sorted(event for node in members for event in rewrites[node])]
+        becomes = [op_type for node in members for op_type in results[node]]
+        groups.append(Group(Kind.FIXABLE, members, becomes, list(dict.fromkeys(names))))
+    dead = sorted(set(range(len(account.nodes))) - kept - {node for group in groups for node in group.nodes})
+    return groups + [Group(Kind.FIXABLE, [node], [], [DEAD_CODE]) for node in dead]
+
+
+def _fusions(account: Account, module: ModuleOp, survivors: set[int]) -> tuple[list[Group], dict[int, list[str]]]:
+    """The `torch` ops that stand for several nodes of the optimised file, and the other ops of each node."""
+    groups: list[Group] = []
+    spelled: dict[int, list[str]] = defaultdict(list)
+    for op in module.walk():
+        own = account.sources(op) if isinstance(op, torch.TorchOp) else []
+        if len(survivors.intersection(own)) < 2:
+            for node in own:
+                spelled[node].append(op.name)
+        elif not isinstance(op, torch.reshape.op):
+            # The reshape that lines an Axpy's scale up with the channels is only indexing.
+            scale = op.operands[0]
+            if isinstance(op, torch.axpy.op) and isinstance(scale.owner, torch.reshape.op) and scale.has_one_use():
+                own = sorted({*own, *account.sources(scale.owner)})
+            groups.append(Group(Kind.FUSED, own, [op.name], []))
+    return groups, spelled
+
+
+def follow(module: ModuleOp, disable: Iterable[str] = (), opset: int | None = None) -> Account:
+    """The account of an `onnx`-stage module, which is left at the `torch` stage unless the account is `blocked`."""
+    account = Account(_label(module), optimizer.census(module, exported=False).nodes["Constant"])
+    history = History()
+    optimizer.rewrite(module, disable, opset, history)
+    account.nodes_after = optimizer.census(module, exported=True).nodes.total()
+    account.groups = _fixes(account, module, history)
+    alive: dict[Operation, int] = {op: own[-1] for op in _nodes(module) if (own := account.sources(op))}
+    account.misses = [Miss(name, alive[op], *why) for (op, name), why in history.declined.items() if op in alive]
+    try:
+        for name in pipeline.passes_to("torch", Options()):
+            load_pass(name)().apply(Context(), module)
+    except UnspoolError as error:
+        account.blocked = str(error)
+    fused, spelled = ([], {}) if account.blocked else _fusions(account, module, set(alive.values()))
+    account.groups += fused
+    others = sorted(set(range(len(account.nodes))) - {node for group in account.groups for node in group.nodes})
+    account.groups += [Group(Kind.ONE_TO_ONE, [node], spelled.get(node, []), []) for node in others]
+    return account

@@ -1,0 +1,85 @@
+"""An account as text, with repeated blocks summarised."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from unspool.dialects.core.errors import UnspoolError, printable, quoted
+from unspool.inspection.explanation.account import Account, Group, Kind
+from unspool.passes.onnx_rewrites.registry import catalogue
+
+_NAMES_SHOWN = 3
+_LONGEST_CHAIN = 10
+
+
+def _chain(names: Sequence[str]) -> str:
+    """Ops in order, with runs counted; a long list is counted by op."""
+    runs = [(name, len(list(run))) for name, run in itertools.groupby(names)]
+    counted = runs if len(runs) <= _LONGEST_CHAIN else list(Counter(names).items())
+    return " + ".join(name if count == 1 else f"{count} {name}" for name, count in counted)
+
+
+def headline(account: Account, group: Group) -> str:
+    """What a group is and what it becomes, as in "Mul + Add -> torch.axpy"."""
+    before = _chain([account.nodes[node].op_type for node in group.nodes])
+    if group.becomes:
+        return f"{before} -> {_chain(group.becomes)}"
+    if group.kind is Kind.FIXABLE:
+        return f"{before} -> {'a constant' if group.rewrites[-1] == 'fold-constants' else 'nothing'}"
+    return before if account.blocked else f"{before} -> no op of its own"
+
+
+def _some(account: Account, nodes: Iterable[int], everything: bool) -> str:
+    names = [quoted(account.nodes[node].name) for node in nodes]
+    shown = names if everything else names[:_NAMES_SHOWN]
+    return ", ".join(shown) + (f" and {len(names) - len(shown)} more" if len(names) > len(shown) else "")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _section(account: Account, kind: Kind, everything: bool) -> Iterator[str]:
+    blocks: dict[tuple[str, str], list[Group]] = defaultdict(list)
+    for group in account.groups:
+        if group.kind is kind:
+            blocks[printable(headline(account, group)), ", ".join(group.rewrites)].append(group)
+    constants = account.constants * (kind is Kind.FIXABLE)
+    covered = {node for groups in blocks.values() for group in groups for node in group.nodes}
+    yield f"\n{kind.value}: {_count(len(covered) + constants, 'node')}"
+    for (title, rewrites), groups in blocks.items():
+        yield f"  {len(groups):4} x {title}" + (f"   (by {rewrites})" if rewrites else "")
+        if everything:
+            yield from (f"{'':9}{_some(account, group.nodes, everything)}" for group in groups)
+        elif kind is not Kind.ONE_TO_ONE:
+            yield f"{'':9}at {_some(account, (group.nodes[-1] for group in groups), everything)}"
+    if constants:
+        yield f"  {constants:4} x Constant -> an initializer, or nothing"
+
+
+def summary(account: Account, everything: bool = False) -> str:
+    """The three classes. With `everything`, every node is named."""
+    lines = [f"{_count(len(account.nodes) + account.constants, 'node')}; optimised, {account.nodes_after:,}"]
+    for kind in Kind:
+        lines += _section(account, kind, everything)
+    if account.blocked:
+        lines += ["", "No fusion is known, because the model does not compile:", account.blocked]
+    return "\n".join(lines)
+
+
+def reasons(account: Account, subject: str = "", everything: bool = False) -> str:
+    """Why rewrites did not fire: all that came close, or all attempts of one rewrite, at one node or at one op."""
+    at = {node for node, origin in enumerate(account.nodes) if subject in origin}
+    if subject and not at and subject not in catalogue():
+        raise UnspoolError(f"{quoted(subject)} is not the name of a rewrite, of a node or of an op in this model")
+    found: dict[tuple[str, str, str], list[int]] = defaultdict(list)
+    for miss in account.misses:
+        if (miss.rewrite == subject or miss.node in at) if subject else miss.came_close:
+            found[miss.rewrite, account.nodes[miss.node].op_type, miss.reason].append(miss.node)
+    lines = ["Rewrites that did not fire:" if found else "No rewrite was declined" + " there" * bool(subject) + "."]
+    for (rewrite, op_type, reason), nodes in sorted(found.items()):
+        lines.append(f"  {rewrite}, at {len(nodes)} x {printable(op_type)}: {printable(reason)}")
+        lines.append(f"{'':9}at {_some(account, nodes, everything)}")
+    return "\n".join(lines)

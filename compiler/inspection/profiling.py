@@ -1,0 +1,99 @@
+"""Where a model's time goes, and what this machine could do at best."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from unspool.api.model import Model, compile
+from unspool.driver.sources import Source
+from unspool.driver.variants import obtain
+from unspool.passes.targets import processors
+from unspool.runtime import containers
+from unspool.runtime.executable import Executable
+from unspool.runtime.program import Site
+
+_PEAK_TRIPS = 1 << 16
+"""A task of well under a millisecond, so that on a busy machine some call is not interrupted."""
+
+
+class Step(NamedTuple):
+    """What one call spends on a step of the main function."""
+
+    site: Site
+    seconds: float
+    """The median over the calls."""
+    operations: int
+    """Arithmetic as executed, padding included. A multiply-add counts twice."""
+    bytes: int
+    """The sizes of the buffers that it reads or writes, each counted once."""
+
+
+def time_calls(call: Callable[[], object], seconds: float, least: int = 3) -> list[float]:
+    """The duration of each of at least `least` calls, made for about `seconds`, after one to warm up."""
+    call()
+    durations: list[float] = []
+    end = time.perf_counter() + seconds
+    while (start := time.perf_counter()) < end or len(durations) < least:
+        call()
+        durations.append(time.perf_counter() - start)
+    return durations
+
+
+def profile(model: Model, inputs: Mapping[str, Any], seconds: float = 1.0) -> list[Step]:
+    """Compile the model again, with clocks, and run it. The steps are in the order of the main function."""
+    values = model._checked(model._by_name(inputs))
+    variant, _ = model._serve(values)
+    program = obtain(variant.source, replace(variant.request, profile=True), cached=variant.cached).program
+    assert program is not None
+    executable = Executable.load(program, model.threads)
+    arrays = containers.flatten(values, program.inputs)
+    laps: list[Any] = []
+
+    def call() -> None:
+        executable.laps[:] = 0
+        executable(arrays)
+        if len(laps) < 1000:
+            laps.append(executable.laps.copy())
+
+    time_calls(call, seconds)
+    medians = np.median(laps[1:], axis=0)
+    return [Step(site, lap[0] / 1e9, int(lap[1]), int(lap[2])) for site, lap in zip(program.sites, medians.tolist())]
+
+
+def _peak_kernel(lanes: int, chains: int) -> str:
+    vector, table = f"vector<{lanes}xf32>", f"memref<?x{chains}x{lanes}xf32>"
+    types = ", ".join([vector] * chains)
+
+    def each(line: str, separator: str = "\n") -> str:
+        return separator.join(line.replace("$", str(chain)) for chain in range(chains))
+
+    return f"""func.func @peak(%start: {table}) -> {table} {{
+      {each("%c$ = arith.constant $ : index")}
+      %trips = arith.constant {_PEAK_TRIPS} : index
+      %tasks = memref.dim %start, %c0 : {table}
+      %end = memref.alloc(%tasks) : {table}
+      scf.parallel (%task) = (%c0) to (%tasks) step (%c1) {{
+        {each(f"%x$ = vector.load %start[%task, %c$, %c0] : {table}, {vector}")}
+        {each("%sum$", ", ")} = scf.for %i = %c0 to %trips step %c1 iter_args({each("%a$ = %x$", ", ")}) -> ({types}) {{
+          {each(f"%b$ = vector.fma %a$, %x0, %a$ : {vector}")}
+          scf.yield {each("%b$", ", ")} : {types}
+        }}
+        {each(f"vector.store %sum$, %end[%task, %c$, %c0] : {table}, {vector}")}
+      }}
+      return %end : {table}
+    }}"""
+
+
+def measure_peak(threads: int) -> float:
+    """The float32 operations in a second of `threads` threads that do nothing but multiply and add."""
+    target = processors.host()
+    # Enough independent chains to cover the latency of every pipe, and a few registers to spare.
+    chains = min(target.registers - 4, 16)
+    kernel = compile(Source(_peak_kernel(target.lanes, chains).encode(), ".mlir"), threads=threads)
+    start = np.full((4 * threads, chains, target.lanes), 1e-7, np.float32)
+    return 2 * start.size * _PEAK_TRIPS / min(time_calls(lambda: kernel(start), 0.2))

@@ -1,0 +1,124 @@
+"""Compares a compiled model with another engine, and finds the node at which the two part."""
+
+from __future__ import annotations
+
+import importlib.util
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from onnx import ModelProto
+from xdsl.ir import Operation
+
+from unspool import pipeline
+from unspool.dialects.core import provenance, signature
+from unspool.dialects.core.errors import UnspoolError
+from unspool.dialects.onnx import bookkeeping as kept
+from unspool.driver.sources import source_of
+from unspool.frontends import loading
+from unspool.frontends.onnx.exporter import export_onnx
+
+Feed = Mapping[str, Any]
+Run = Callable[[ModelProto], Sequence[Any]]
+Compare = Callable[[Any, Any], str | None]
+
+
+def _onnx_runtime(model: ModelProto, feed: Feed) -> list[Any]:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    # Its own rewrites are no part of the specification, and some of them change results.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    return session.run(None, dict(feed))
+
+
+def _onnx_reference(model: ModelProto, feed: Feed) -> list[Any]:
+    from onnx.reference import ReferenceEvaluator
+
+    return list(ReferenceEvaluator(model).run(None, dict(feed)))
+
+
+def run_reference(model: ModelProto, feed: Feed) -> tuple[str, list[Any]]:
+    """The name and the outputs of the first reference that is installed and can run the model."""
+    engines = {"ONNX Runtime": _onnx_runtime} if importlib.util.find_spec("onnxruntime") else {}
+    complaints = []
+    for name, engine in {**engines, "onnx.reference": _onnx_reference}.items():
+        try:
+            return name, engine(model, feed)
+        except Exception as error:  # each engine has kinds of its own
+            complaints.append(f"\n  {name}: {str(error).strip().partition(chr(10))[0][:300]}")
+    raise UnspoolError("no reference can run the model:" + "".join(complaints))
+
+
+class Divergence(NamedTuple):
+    node: str
+    tensor: str
+    how: str
+
+
+class Subject:
+    """A model whose inner tensors can be made its outputs."""
+
+    def __init__(self, given: Any) -> None:
+        source = source_of(given)
+        module = source.load({})
+        if pipeline.stage_of(module) in ("linalg", "loops") or any(op.name[:6] == "torch." for op in module.walk()):
+            raise UnspoolError(f"a reference needs an ONNX model, and {source.name} is past the onnx stage")
+        original = None if kept.EXTERNAL_DATA in module.attributes else source.proto()
+        self.model = export_onnx(module) if original is None else original
+        if original is None:
+            module = loading.load(self.model)
+        produced = {name for node in self.model.graph.node for name in node.output if name}
+        self.producers: dict[str, Operation] = {
+            name: op
+            for op in signature.main_function(module).body.block.ops
+            for name in kept.strings_in(op.attributes.get(kept.OUTPUTS))
+            if name in produced and op.name != "onnx.Constant"
+        }
+        """In the order in which they are computed."""
+
+    def exposing(self, names: Sequence[str]) -> ModelProto:
+        probe = ModelProto()
+        probe.CopyFrom(self.model)
+        del probe.graph.output[:]
+        for name in names:
+            probe.graph.output.add(name=name)
+        return probe
+
+    def _ancestors(self, name: str) -> set[Operation]:
+        found, pending = set(), [self.producers[name]]
+        while pending:
+            if (op := pending.pop()) not in found:
+                found.add(op)
+                owners = (value.owner for inner in op.walk() for value in inner.operands)
+                pending += (owner for owner in owners if isinstance(owner, Operation))
+        return found
+
+    def first_divergence(self, output: str, ours: Run, theirs: Run, compare: Compare) -> Divergence | None:
+        """The first node before `output` whose values differ. None if the two engines agree on all of them."""
+        if output not in self.producers:
+            return None
+        ancestors = self._ancestors(output)
+        names = [name for name, op in self.producers.items() if op in ancestors]
+        expected = dict(zip(names, theirs(self.exposing(names))))
+
+        def first_among(probed: Sequence[str]) -> Divergence | None:
+            for name, found in zip(probed, ours(self.exposing(probed))):
+                if how := compare(found, expected[name]):
+                    return Divergence(provenance.describe(self.producers[name]), name, how)
+            return None
+
+        if culprit := first_among(names):
+            return culprit
+        # Exposing every tensor prevents fusion, and with it any fault of fusion. Bisect, exposing one at a time.
+        probed = output
+        while True:
+            before = self._ancestors(probed)
+            if found := first_among([probed]):
+                culprit, names = found, [name for name in names if self.producers[name] in before and name != probed]
+            else:
+                names = [name for name in names if self.producers[name] not in before]
+            if not names:
+                return culprit
+            probed = names[len(names) // 2]

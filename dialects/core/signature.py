@@ -1,0 +1,101 @@
+"""What a module says about the model's inputs and outputs, the same way at every stage.
+
+Arguments and results of the public function carry `onnx.name`; `onnx.dim_params = "0:batch,1:tokens"` names unknown
+sizes; from `linalg` on, `onnx.type` keeps the element type where the signless one does not tell it.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.ir import Attribute
+
+from unspool.dialects.core.elements import DType, dtype_of
+from unspool.dialects.core.errors import UnspoolError
+
+NAME, DIM_PARAMS, TYPE = "onnx.name", "onnx.dim_params", "onnx.type"
+KIND = "unspool.kind"
+"""On the function of a generated kernel: what the profile calls it, such as "matmul"."""
+ENTROPY = "unspool.entropy"
+"""A private function `() -> i64`. The code generator makes it return a new random number each time."""
+_PLACEHOLDERS = frozenset({"", "?", "-1", "*", "none", "null", "unk", "unknown", "undefined"})
+"""What converters write for every size that they do not know."""
+
+
+@dataclass(frozen=True)
+class Port:
+    """An argument or a result of a function."""
+
+    name: str
+    type: Attribute
+    attributes: Mapping[str, Attribute]
+
+    @property
+    def dtype(self) -> DType:
+        return dtype_of(self.attributes.get(TYPE, self.type))
+
+    @property
+    def size_names(self) -> dict[int, str]:
+        """The names of unknown sizes, by axis."""
+        text = self.attributes.get(DIM_PARAMS)
+        if not isinstance(text, StringAttr):
+            return {}
+        pairs = (part.partition(":") for part in re.split(r",(?=\d+:)", text.data))
+        return {int(axis): name for axis, _, name in pairs if axis.isdecimal()}
+
+
+def dim_params(names: Mapping[int, str]) -> StringAttr:
+    return StringAttr(",".join(f"{axis}:{name}" for axis, name in sorted(names.items())))
+
+
+def identifies_a_size(name: str) -> bool:
+    """Whether input sizes that share this name are taken as equal."""
+    return name.strip().lower() not in _PLACEHOLDERS
+
+
+def main_function(module: ModuleOp) -> func.FuncOp:
+    """The model: the function that an `onnx.EntryPoint` names, else the first public function with a body."""
+    entries = [str(op.attributes.get("func")) for op in module.ops if op.name == "onnx.EntryPoint"]
+    for op in module.ops:
+        if isinstance(op, func.FuncOp) and op.body.blocks and str(SymbolRefAttr(op.sym_name)) in entries[:1]:
+            return op
+    for op in module.ops:
+        if isinstance(op, func.FuncOp) and op.body.blocks and op.sym_visibility in (None, StringAttr("public")):
+            return op
+    raise UnspoolError("the module has no public function")
+
+
+def _ports(types: Sequence[Attribute], attributes: ArrayAttr[DictionaryAttr] | None, prefix: str) -> list[Port]:
+    ports = []
+    for position, found in enumerate(types):
+        own = attributes.data[position].data if attributes and position < len(attributes) else {}
+        name = own.get(NAME)
+        ports.append(Port(name.data if isinstance(name, StringAttr) else f"{prefix}_{position}", found, own))
+    return ports
+
+
+def inputs(function: func.FuncOp) -> list[Port]:
+    return _ports(function.function_type.inputs.data, function.arg_attrs, "input")
+
+
+def outputs(function: func.FuncOp) -> list[Port]:
+    return _ports(function.function_type.outputs.data, function.res_attrs, "output")
+
+
+def set_signature(function: func.FuncOp, arguments: Sequence[Port], results: Sequence[Port]) -> None:
+    """Give a function these types and attributes. Its body is the caller's to match."""
+    function.function_type = FunctionType.from_lists([p.type for p in arguments], [p.type for p in results])
+    for key, ports in (("arg_attrs", arguments), ("res_attrs", results)):
+        function.properties.pop(key, None)
+        if any(port.attributes for port in ports):
+            function.properties[key] = ArrayAttr(DictionaryAttr(dict(port.attributes)) for port in ports)
+
+
+def shares_size_names(function: func.FuncOp) -> bool:
+    """Whether any two input sizes are taken as equal."""
+    names = [name for port in inputs(function) for name in port.size_names.values() if identifies_a_size(name)]
+    return len(set(names)) < len(names)

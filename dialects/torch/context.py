@@ -1,0 +1,51 @@
+"""The builder at work, as tensors and shape rules see it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from xdsl.ir import SSAValue
+
+from unspool.dialects.core.builder import Builder, current
+from unspool.dialects.core.dims import Dim
+
+ADVICE = "; compile for these sizes"
+DEFINITIONS: dict[str, Any] = {}
+"""Every op's `Definition`, by its name. A tensor's operators find their ops here."""
+
+
+class TensorBuilder(Builder):
+    """What a `Tensor` and a shape rule ask of a builder. `TorchBuilder` does it."""
+
+    def materialize(self, tensor: Any) -> SSAValue:
+        """An op for a tensor that so far has only content."""
+        raise NotImplementedError
+
+    def item(self, vector: Any, position: int) -> Dim:
+        """An element of a vector of i64, read at run time."""
+        raise NotImplementedError
+
+    def expect(self, condition: Dim, reason: str) -> None:
+        """A precondition of the op that is being built."""
+        raise NotImplementedError
+
+
+def tensor_builder() -> TensorBuilder:
+    found = current()
+    assert isinstance(found, TensorBuilder)
+    return found
+
+
+def expect(condition: Dim, reason: str) -> None:
+    """In a shape rule: the op is only valid where `condition` holds."""
+    tensor_builder().expect(condition, reason)
+
+
+def check(condition: Dim, reason: str) -> None:
+    """In a lowering: fail with `reason` unless `condition` holds, at run time if it cannot be decided now."""
+    current().check(condition, reason)
+
+
+def check_assumption(condition: Dim, reason: str) -> None:
+    """As `check`, for what ONNX does not require. Where it fails, a `Model` compiles code for the sizes at hand."""
+    current().check(condition, reason + ADVICE, is_assumption=True)

@@ -1,0 +1,69 @@
+"""Which sizes of the values that a loop carries stay as they were, by induction over its iterations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import DYNAMIC_INDEX, ShapedType
+from xdsl.ir import Block, SSAValue
+
+from unspool.dialects.torch import Tensor
+from unspool.dialects.torch.forms import PartialShape, agreed
+
+Loop = scf.ForOp | scf.WhileOp
+Facts = Callable[[SSAValue], Any]
+Shapes = Mapping[SSAValue, PartialShape]
+
+
+def _operands_of_end(block: Block) -> Sequence[SSAValue]:
+    return block.last_op.operands if block.last_op else ()
+
+
+class _Chain(NamedTuple):
+    """One carried value."""
+
+    initial: SSAValue
+    following: SSAValue
+    names: list[SSAValue]
+    """The arguments and results that stand for it."""
+
+
+def _chains(loop: Loop) -> list[_Chain]:
+    if isinstance(loop, scf.ForOp):
+        block = loop.body.block
+        names = map(list, zip(block.args[1:], loop.results))
+        return list(map(_Chain, loop.iter_args, _operands_of_end(block), names))
+    before, after = loop.before_region.block, loop.after_region.block
+    forwarded = list(zip(_operands_of_end(before)[1:], after.args, loop.results))
+    return [
+        _Chain(initial, following, [own, *(name for value, *names in forwarded if value is own for name in names)])
+        for initial, following, own in zip(loop.operands, _operands_of_end(after), before.args)
+    ]
+
+
+def _has_unknown_size(value: SSAValue) -> bool:
+    return isinstance(value.type, ShapedType) and DYNAMIC_INDEX in value.type.get_shape()
+
+
+def invariant_sizes(loop: Loop, fact: Facts, supposing: Callable[[Loop, Shapes], Facts]) -> Shapes:
+    """The sizes of the loop's arguments and results, with None for those that an iteration may change.
+
+    `supposing` gives the facts inside the loop as they would be if it carried values of these shapes.
+    """
+    chains = [c for c in _chains(loop) if _has_unknown_size(c.names[0]) and isinstance(fact(c.initial), Tensor)]
+    if not chains:
+        return {}
+    shapes: list[PartialShape] = [fact(chain.initial).shape for chain in chains]
+    while True:
+        assumed = {name: shape for chain, shape in zip(chains, shapes) for name in chain.names}
+        inner_fact = supposing(loop, assumed)
+        kept = [_agreed(shape, inner_fact(chain.following)) for chain, shape in zip(chains, shapes)]
+        if kept == shapes:
+            return assumed
+        shapes = kept
+
+
+def _agreed(shape: PartialShape, fact: Any) -> PartialShape:
+    return agreed(shape, fact.shape) if isinstance(fact, Tensor) else (None,) * len(shape)

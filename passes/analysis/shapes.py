@@ -1,0 +1,304 @@
+"""The shape analysis: every dimension as a constant or an expression over the inputs' named sizes.
+
+It reads `torch` ops through their shape rules, `onnx` ops by tracing their lowerings (see `onnx_to_torch.tracing`),
+and upstream ops through the rules below. Whatever it cannot follow becomes a new symbol.
+"""
+
+from __future__ import annotations
+
+import copy
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, repeat
+from typing import Any
+
+import numpy as np
+from xdsl.dialects import arith, bufferization, func, memref, scf, tensor
+from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseIntOrFPElementsAttr, IntegerAttr, ShapedType, i1
+from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
+from xdsl.ir import Block, Operation, SSAValue
+
+from unspool.dialects import torch
+from unspool.dialects.core import dims, elements, signature
+from unspool.dialects.core.builder import INDEX
+from unspool.dialects.core.dims import Dim, Shape, Symbol
+from unspool.dialects.core.errors import Refusal
+from unspool.dialects.torch import Tensor
+from unspool.passes.analysis.loop_sizes import Facts, Loop, Shapes, invariant_sizes
+
+
+class Analysis:
+    """Facts about the values of one function, worked out on demand and remembered."""
+
+    def __init__(self, function: func.FuncOp) -> None:
+        self.function = function
+        self._facts: dict[SSAValue, Any] = {}
+        self._loops: dict[Operation, Shapes] = {}
+        self.named_sizes: dict[str, Symbol] = {}
+        self.repeated_sizes: list[tuple[Symbol, SSAValue, int]] = []
+        """Each input dimension that is taken to equal an earlier one of the same name."""
+        for port, argument in zip(signature.inputs(function), function.body.block.args):
+            if isinstance(argument.type, ShapedType):
+                self._read_argument(port, argument)
+
+    def _read_argument(self, port: signature.Port, argument: SSAValue) -> None:
+        shape, names = list(torch.shape_of_type(argument)), port.size_names
+        for axis, size in enumerate(shape):
+            if isinstance(symbol := dims.as_atom(size), Symbol):
+                name = names.get(axis, "")
+                symbol.name = name if signature.identifies_a_size(name) else f"{port.name}.{axis}"
+                if signature.identifies_a_size(name) and self.named_sizes.setdefault(name, symbol) is not symbol:
+                    self.repeated_sizes.append((self.named_sizes[name], argument, axis))
+                    shape[axis] = self.named_sizes[name].dim
+        try:
+            self._facts[argument] = Tensor(port.dtype, shape, argument)
+        except Refusal as refusal:
+            self._facts[argument] = refusal
+
+    def record(self, value: SSAValue, fact: Tensor | Dim) -> None:
+        """Tell the analysis about a value that a pass has just made."""
+        self._facts[value] = fact
+
+    def fact(self, value: SSAValue) -> Any:
+        """A `Tensor` for a shaped value, a `Dim` for an index or an i1, or the `Refusal` that says why neither."""
+        # An explicit stack, because a chain of ops can be longer than Python's recursion limit.
+        pending = [value]
+        while pending:
+            top = pending[-1]
+            if top in self._facts:
+                pending.pop()
+            elif missing := [needed for needed in self._needs(top) if needed not in self._facts]:
+                pending += reversed(missing)
+            else:
+                self._visit(top)
+        return self._facts[value]
+
+    def tensor(self, value: SSAValue) -> Tensor:
+        found = self.fact(value)
+        if not isinstance(found, Tensor):
+            raise found if isinstance(found, Refusal) else Refusal(f"expected a tensor, not {value.type}")
+        return found
+
+    def shape(self, value: SSAValue) -> Shape:
+        return self.tensor(value).shape
+
+    def size(self, value: SSAValue) -> Dim:
+        """An index or an i1 as an expression."""
+        return self.fact(value)
+
+    def mixed(self, static: Any, dynamic: Sequence[SSAValue]) -> Shape:
+        """A list of an upstream op, in which markers stand for index operands."""
+        operands = iter(dynamic)
+        entries = static if isinstance(static, tuple) else static.get_values()
+        return tuple(self.size(next(operands)) if entry == DYNAMIC_INDEX else entry for entry in entries)
+
+    def _needs(self, value: SSAValue) -> Iterator[SSAValue]:
+        if isinstance(op := value.owner, Operation):
+            yield from op.operands
+            if isinstance(op, scf.IfOp | scf.ExecuteRegionOp):
+                for region in op.regions:
+                    yield from yielded(region.blocks[-1])
+
+    def _visit(self, value: SSAValue) -> None:
+        owner = value.owner
+        values = (value,) if isinstance(owner, Block) else owner.results
+        try:
+            found = self.infer_argument(value) if isinstance(owner, Block) else self.infer(owner)
+        except Refusal:
+            found = None
+        for result, fact in zip(values, chain(torch.as_tuple(found), repeat(None))):
+            self._facts.setdefault(result, self._merge_with_type(result, fact))
+
+    def _merge_with_type(self, value: SSAValue, fact: Any) -> Any:
+        if value.type in (INDEX, i1):
+            low, high = (0, 1) if value.type == i1 else (dims.INT64_MIN, dims.INT64_MAX)
+            return Symbol("n", low, high, source=value).dim if fact is None or dims.is_too_deep(fact) else fact
+        try:
+            declared = torch.from_type(value)
+        except Refusal as refusal:
+            return refusal
+        if fact is None or len(fact.shape) != declared.rank:
+            return declared
+        shape = [_better_known(own, size) for own, size in zip(declared.shape, fact.shape)]
+        return Tensor(declared.dtype, shape, value, fact.content)
+
+    def infer_argument(self, argument: SSAValue) -> Any:
+        loop = argument.owner.parent_op()
+        return self._carried(loop, argument) if isinstance(loop, scf.ForOp | scf.WhileOp) else None
+
+    def _carried(self, loop: scf.ForOp | scf.WhileOp, value: SSAValue) -> Tensor | None:
+        if loop not in self._loops:
+            self._loops[loop] = invariant_sizes(loop, self.fact, self._supposing)
+        return _shaped(self._loops[loop][value]) if value in self._loops[loop] else None
+
+    def _supposing(self, loop: Loop, carried: Shapes) -> Facts:
+        trial = copy.copy(self)
+        trial._facts = _Hypothetical(self, loop)
+        trial._loops = {loop: carried}
+        return trial.fact
+
+    def infer(self, op: Operation) -> Any:
+        """What the op's results are, given its operands: one fact, a tuple of them, or None."""
+        if isinstance(op, torch.TorchOp):
+            with torch.Tracer(unconditional=op.parent_op() is self.function) as tracer:
+                return tracer.apply(op.definition, op.arguments(self.tensor, self.size))
+        if isinstance(op, scf.ForOp | scf.WhileOp):
+            return tuple(self._carried(op, result) for result in op.results)
+        updated = [destination(result) if isinstance(result.type, ShapedType) else None for result in op.results]
+        if any(value is not None for value in updated):
+            return tuple(None if value is None else _shaped(self.shape(value)) for value in updated)
+        if len(op.results) == 1 and op.results[0].type in (INDEX, i1):
+            return self._infer_size(op)
+        return self._infer_shape(op)
+
+    def _infer_size(self, op: Operation) -> Dim | None:
+        if isinstance(op, arith.ConstantOp) and isinstance(op.value, IntegerAttr):
+            return op.value.value.data if op.result.type == INDEX else op.value.value.data & 1
+        if isinstance(op, tensor.DimOp | memref.DimOp):
+            axis, shape = self.size(op.index), self.shape(op.source)
+            return shape[axis] if isinstance(axis, int) and 0 <= axis < len(shape) else None
+        if isinstance(op, torch.ItemOp):
+            vector = self.tensor(op.vector)
+            return None if vector.content is None else vector.dims()[op.position.value.data]
+        rule = size_rule(op)
+        return rule(*map(self.size, op.operands)) if rule else None
+
+    def _infer_shape(self, op: Operation) -> Any:
+        match op:
+            case arith.ConstantOp() | torch.ConstantOp() if isinstance(op.value, DenseIntOrFPElementsAttr):
+                return torch.constant(elements.array_of(op.value))
+            case torch.FromSizesOp() | tensor.FromElementsOp() if all(v.type == INDEX for v in op.operands):
+                content = np.array([self.size(value) for value in op.operands], object)
+                return torch.sizes(content.reshape(op.result.type.get_shape()), elements.dtype_of(op.result.type))
+            case tensor.EmptyOp() | memref.AllocOp() | memref.AllocaOp():
+                return _shaped(self.mixed(op.results[0].type.get_shape(), op.operands))  # type: ignore[attr-defined]
+            case memref.ViewOp():
+                return _shaped(self.mixed(op.result.type.get_shape(), op.sizes))
+            case tensor.CastOp() | memref.CastOp() | bufferization.ToTensorOp() | bufferization.ToBufferOp():
+                return _shaped(self.shape(op.operands[0]))
+            case tensor.ExtractSliceOp() | memref.ReinterpretCastOp():
+                return _shaped(self.mixed(op.static_sizes, op.sizes))
+            case tensor.ExpandShapeOp():
+                return _shaped(self.mixed(op.static_output_shape, op.dynamic_output_shape))
+            case tensor.CollapseShapeOp() | memref.CollapseShapeOp():
+                source = self.shape(op.src)
+                return _shaped([dims.product(source[a.value.data] for a in group) for group in op.reassociation])
+            case tensor.ReshapeOp() if self.tensor(op.shape).content is not None:
+                return _shaped(self.tensor(op.shape).dims())
+            case tensor.PadOp():
+                low, high = self.mixed(op.static_low, op.low), self.mixed(op.static_high, op.high)
+                return _shaped([dims.total(parts) for parts in zip(self.shape(op.source), low, high)])
+            case tensor.ConcatOp():
+                shapes, axis = [self.shape(value) for value in op.inputs], op.dim.value.data
+                return _shaped(torch.replaced(shapes[0], axis, dims.total(shape[axis] for shape in shapes)))
+            case scf.IfOp() | scf.ExecuteRegionOp():
+                branches = zip(*(yielded(region.blocks[-1]) for region in op.regions))
+                return tuple(self._joined(op, values) for values in branches)
+        return None
+
+    def _joined(self, op: Operation, values: Sequence[SSAValue]) -> Tensor | None:
+        facts = [self.fact(value) for value in values]
+        if not all(isinstance(fact, Tensor) for fact in facts):
+            return None
+        agreed = [
+            sizes[0] if len(set(sizes)) == 1 and is_known_outside(sizes[0], op) else None
+            for sizes in zip(*(fact.shape for fact in facts))
+        ]
+        return _shaped(agreed)
+
+
+class _Hypothetical(dict[SSAValue, Any]):
+    """Facts about a loop's inside, which are thrown away. What lies outside is asked of the real analysis."""
+
+    def __init__(self, outer: Analysis, loop: Operation) -> None:
+        self.outer = outer
+        self.inside: set[SSAValue] = {result for op in loop.walk() for result in op.results}
+        self.inside.update(argument for op in loop.walk() for r in op.regions for b in r.blocks for argument in b.args)
+
+    def __contains__(self, value: object) -> bool:
+        return value not in self.inside or super().__contains__(value)
+
+    def __missing__(self, value: SSAValue) -> Any:
+        return self.outer.fact(value)
+
+
+def _better_known(declared: Dim, inferred: Dim | None) -> Dim:
+    if isinstance(declared, int) or inferred is None or dims.is_too_deep(inferred):
+        return declared
+    return inferred
+
+
+def _shaped(shape: Sequence[Any]) -> Tensor:
+    """A fact about the shape alone; the element type comes from the value's type."""
+    return Tensor(elements.BOOL, shape)
+
+
+def is_known_outside(size: Dim, op: Operation) -> bool:
+    """Whether `size` depends on nothing that `op` defines in its regions."""
+    sources = (s.source[0] if isinstance(s.source, tuple) else s.source for s in dims.symbols(size))
+    return not any(source is not None and op.is_ancestor(source.owner) for source in sources)
+
+
+def yielded(block: Block) -> Sequence[SSAValue]:
+    return block.last_op.operands if block.last_op else ()
+
+
+def destination(value: SSAValue) -> SSAValue | None:
+    """The tensor that `value` is an updated version of, if its op is in destination-passing style."""
+    op = value.owner
+    if isinstance(op, tensor.InsertOp | tensor.InsertSliceOp):
+        return op.dest
+    if isinstance(op, LinalgStructuredOperation):
+        return op.outputs[value.index]  # type: ignore[attr-defined]
+    if isinstance(op, scf.ForOp):
+        position = value.index  # type: ignore[attr-defined]
+        inner: SSAValue | None = yielded(op.body.block)[position]
+        while inner is not None and inner is not op.body.block.args[position + 1]:
+            inner = destination(inner)
+        return None if inner is None else op.iter_args[position]
+    return None
+
+
+def size_rule(op: Operation) -> Callable[..., Dim | None] | None:
+    """An op on indices and conditions as a function of expressions, which may decline."""
+    if not op.operands or any(value.type not in (INDEX, i1) for value in op.operands):
+        return None
+    if isinstance(op, arith.SelectOp):
+        return dims.where
+    if op.operands[0].type == i1:
+        return _LOGIC.get(type(op))
+    if isinstance(op, arith.CmpiOp):
+        return _COMPARISONS.get(arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data])
+    return _ARITHMETIC.get(type(op))
+
+
+def _floor_division(a: Dim, b: Dim) -> Dim | None:
+    return a // b if dims.bounds(b)[0] > 0 else None
+
+
+def _unsigned_division(a: Dim, b: Dim) -> Dim | None:
+    return _floor_division(a, b) if dims.bounds(a)[0] >= 0 else None
+
+
+_ARITHMETIC: dict[type[Operation], Callable[..., Dim | None]] = {
+    arith.AddiOp: operator.add,
+    arith.SubiOp: operator.sub,
+    arith.MuliOp: operator.mul,
+    arith.MinSIOp: dims.minimum,
+    arith.MaxSIOp: dims.maximum,
+    arith.FloorDivSIOp: _floor_division,
+    arith.DivUIOp: _unsigned_division,
+}
+_LOGIC: dict[type[Operation], Callable[..., Dim | None]] = {
+    arith.AndIOp: dims.all_of,
+    arith.OrIOp: dims.any_of,
+    arith.XOrIOp: lambda a, b: dims.where(b, dims.negate(a), a),
+}
+_COMPARISONS: dict[str, Callable[..., Dim | None]] = {
+    "eq": dims.equal,
+    "ne": lambda a, b: dims.negate(dims.equal(a, b)),
+    "sge": dims.at_least,
+    "sle": lambda a, b: dims.at_least(b, a),
+    "slt": dims.less,
+    "sgt": lambda a, b: dims.less(b, a),
+}

@@ -1,0 +1,183 @@
+"""Attention and rotary embeddings. Attention is a product, pointwise ops, a softmax and a product, in that order."""
+
+from __future__ import annotations
+
+import math
+from functools import reduce
+
+from unspool.dialects import torch
+from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Dim
+from unspool.dialects.core.elements import BOOL, FLOAT64
+from unspool.dialects.core.errors import validate
+from unspool.dialects.torch import Tensor
+from unspool.passes.builders.precision import in_full_precision, widened
+from unspool.passes.onnx_to_torch.ops.activation import softmax_along
+from unspool.passes.onnx_to_torch.ops.casts import dtype_from_code
+from unspool.passes.onnx_to_torch.registry import Node, lowers
+
+
+def _split_heads(x: Tensor, heads: int | None) -> Tensor:
+    """[batch, tokens, heads * size] as [batch, heads, tokens, size]."""
+    validate(x.rank == 4 or (x.rank == 3 and heads and heads > 0), "expected rank 4, or rank 3 and a number of heads")
+    if x.rank == 4 or not heads:
+        return x
+    torch.check(dims.equal(x.shape[2] % heads, 0), f"the last axis does not split into {heads} heads")
+    return x.reshape(*x.shape[:2], heads, x.shape[2] // heads).permute(0, 2, 1, 3)
+
+
+def _join_heads(x: Tensor) -> Tensor:
+    batch, heads, tokens, size = x.shape
+    return x.permute(0, 2, 1, 3).reshape(batch, tokens, heads * size)
+
+
+class _Groups:
+    """Query heads that share a key head get an axis of their own, along which keys and values broadcast."""
+
+    def __init__(self, q: Tensor, k: Tensor) -> None:
+        self.heads, self.shared = q.shape[1], k.shape[1]
+        torch.check(dims.at_least(self.shared, 1), "there are no key heads")
+        torch.check(dims.equal(self.heads % self.shared, 0), "the query heads are not a multiple of the key heads")
+
+    def split(self, x: Tensor) -> Tensor:
+        """A tensor that broadcasts to [batch, heads, rows, columns]."""
+        if self.heads == self.shared or x.rank < 3:
+            return x
+        if x.shape[-3] == 1:
+            return x.unsqueeze(-3)
+        x = x.expand(*x.shape[:-3], self.heads, *x.shape[-2:])
+        return x.reshape(*x.shape[:-3], self.shared, self.heads // self.shared, *x.shape[-2:])
+
+    def spread(self, x: Tensor) -> Tensor:
+        return x if self.heads == self.shared else x.unsqueeze(2)
+
+    def join(self, x: Tensor) -> Tensor:
+        return x.reshape(x.shape[0], self.heads, *x.shape[-2:])
+
+
+def _scores(q: Tensor, k: Tensor, scale: float | None, groups: _Groups) -> Tensor:
+    factor = (
+        torch.constant(scale, FLOAT64) if scale is not None else 1 / torch.sqrt(torch.sizes(q.shape[3]).to(FLOAT64))
+    )
+    q, k = groups.split(q), groups.spread(k)
+    if q.dtype.itemsize > 2:
+        return (q @ k.T) * factor.to(q.dtype)
+    # The specification scales both factors, so that a 16-bit product does not overflow.
+    root = torch.sqrt(factor).to(q.dtype)
+    return (q * root) @ (k * root).T
+
+
+def _allowed(queries: Dim, keys: Dim, offset: Tensor, left: int, right: int) -> list[Tensor]:
+    """The conditions of a window around each query, which stands `offset` keys in. A side of -1 has no limit."""
+    validate(min(left, right) >= -1, "a window size must be -1 or more")
+    ahead = torch.arange([keys]) - (torch.arange([queries, 1]) + offset)
+    return [*([ahead >= -left] if left >= 0 else []), *([ahead <= right] if right >= 0 else [])]
+
+
+def _covering(mask: Tensor, keys: Dim) -> Tensor:
+    """A mask that is shorter than the keys hides the rest."""
+    mask = mask.reshape(1) if mask.rank == 0 else mask
+    hidden = mask.like(False if mask.dtype == BOOL else -math.inf)
+    if mask.shape[-1] != keys:
+        mask = torch.constant_pad(mask, hidden, [*[0] * (2 * mask.rank - 1), keys - mask.shape[-1]])
+    return mask
+
+
+@lowers("Attention")
+def attention(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    mask: Tensor | None = None,
+    past_key: Tensor | None = None,
+    past_value: Tensor | None = None,
+    lengths: Tensor | None = None,
+    *,
+    is_causal: int,
+    q_num_heads: int | None,
+    kv_num_heads: int | None,
+    scale: float | None,
+    softcap: float,
+    softmax_precision: int | None,
+    qk_matmul_output_mode: int,
+    left_window_size: int = -1,
+    right_window_size: int = -1,
+    node: Node,
+) -> list[Tensor | None]:
+    validate((past_key is None) == (past_value is None), "past_key and past_value must be given together")
+    validate(past_key is None or lengths is None, "nonpad_kv_seqlen cannot be combined with past_key")
+    validate(0 <= qk_matmul_output_mode <= 3, "qk_matmul_output_mode must be from 0 to 3")
+    flat = q.rank == 3
+    q, k, v = _split_heads(q, q_num_heads), _split_heads(k, kv_num_heads), _split_heads(v, kv_num_heads)
+    offset = torch.sizes(0)
+    if past_key is not None and past_value is not None:
+        k, v, offset = torch.cat([past_key, k], 2), torch.cat([past_value, v], 2), torch.sizes(past_key.shape[2])
+    groups, queries, keys, conditions = _Groups(q, k), q.shape[2], k.shape[2], []
+    if lengths is not None:
+        lengths = lengths.reshape(q.shape[0], 1, 1, 1)
+        offset, conditions = lengths - queries, [torch.arange([keys]) < lengths]
+    conditions += _allowed(queries, keys, offset, left_window_size, 0 if is_causal else right_window_size)
+    bias = None
+    if mask is not None and node.version < 24 and mask.shape[-1:] == (1,):
+        # Before short masks were padded, they broadcast.
+        mask = mask.expand(*mask.shape[:-1], keys)
+    if mask is not None and mask.dtype == BOOL:
+        conditions.append(_covering(mask, keys))
+    elif mask is not None:
+        bias = _covering(mask.to(q.dtype), keys)
+    if conditions:
+        bias = reduce(torch.bitwise_and, conditions).where(q.like(0) if bias is None else bias, -math.inf)
+
+    scores = _scores(q, k, scale, groups)
+    capped = torch.tanh(scores / softcap) * softcap if softcap > 0 else scores
+    biased = capped if bias is None else (capped + groups.split(bias)).reshape(*capped.shape)
+    logits = biased if softmax_precision is None else biased.to(dtype_from_code(softmax_precision))
+    # A causal row always sees a key. Only a mask, a window or padding can hide them all.
+    may_be_empty = mask is not None or lengths is not None or left_window_size >= 0
+    weights = softmax_along(logits, logits.rank - 1, safe=may_be_empty).to(q.dtype)
+    y = groups.join(weights @ groups.spread(v.to(q.dtype)))
+    shown = groups.join((scores, capped, biased, weights)[qk_matmul_output_mode]) if node.wants(3) else None
+    return [_join_heads(y) if flat else y, k, v, shown]
+
+
+@lowers("FlexAttention", domain="ai.onnx.preview")
+def flex_attention(
+    q: Tensor, k: Tensor, v: Tensor, *, scale: float | None, softmax_precision: int | None, node: Node
+) -> Tensor:
+    validate(q.rank == k.rank == v.rank == 4, "Q, K and V must have rank 4")
+
+    def modified(x: Tensor, name: str) -> Tensor:
+        return node.graph(name)(x)[0].reshape(*x.shape) if name in node.op.graph_names else x
+
+    groups = _Groups(q, k)
+    scores = groups.join(_scores(q, k, scale, groups))
+    scores = widened(scores) if softmax_precision is None else scores.to(dtype_from_code(softmax_precision))
+    weights = modified(torch.softmax(modified(scores, "score_mod"), 3), "prob_mod")
+    return groups.join(groups.split(weights) @ groups.spread(v.to(weights.dtype))).to(q.dtype)
+
+
+@lowers("RotaryEmbedding")
+@in_full_precision
+def rotary_embedding(
+    x: Tensor,
+    cos: Tensor,
+    sin: Tensor,
+    positions: Tensor | None = None,
+    *,
+    interleaved: int = 0,
+    num_heads: int | None,
+    rotary_embedding_dim: int = 0,
+) -> Tensor:
+    heads = _split_heads(x, num_heads)
+    turned = rotary_embedding_dim or heads.shape[3]
+    torch.check(dims.equal(turned % 2, 0), "the number of rotated channels must be even")
+    half = turned // 2
+    if positions is not None:
+        cos, sin = torch.index(cos, [positions]), torch.index(sin, [positions])
+    validate(cos.rank == sin.rank == 3, "the caches have the wrong rank")
+    cos, sin = (table.narrow(2, 0, half).unsqueeze(1) for table in (cos, sin))
+    a, b = (heads.narrow(3, at, half, 2) if interleaved else heads.narrow(3, at * half, half) for at in (0, 1))
+    y = torch.stack([cos * a - sin * b, sin * a + cos * b], -1 if interleaved else -2).reshape(*heads.shape[:3], turned)
+    if turned != heads.shape[3]:
+        y = torch.cat([y, heads.narrow(3, turned, heads.shape[3] - turned)], 3)
+    return _join_heads(y) if x.rank == 3 else y

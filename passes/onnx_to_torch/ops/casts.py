@@ -1,0 +1,91 @@
+"""Conversions between element types."""
+
+from __future__ import annotations
+
+import ml_dtypes
+import numpy as np
+from onnx import TensorProto
+from onnx.helper import tensor_dtype_to_np_dtype
+
+from unspool.dialects import torch
+from unspool.dialects.core.elements import (
+    FLOAT32,
+    FLOAT64,
+    INT64,
+    UINT8,
+    DType,
+    bits,
+    element_type,
+    is_float,
+    is_narrow,
+)
+from unspool.dialects.core.errors import Invalid, quoted, validate
+from unspool.dialects.torch import Tensor
+from unspool.passes.onnx_to_torch.registry import Node, lowers
+
+_DOUBLE = np.finfo(np.float64)
+# What is added to the mantissa of a float64 to carry into its exponent.
+_ROUNDING = {"down": 0, "nearest": 1 << _DOUBLE.nmant - 1, "up": (1 << _DOUBLE.nmant) - 1}
+
+
+def dtype_from_code(code: int) -> DType:
+    """The type that a number of `TensorProto.DataType` stands for."""
+    try:
+        dtype = np.dtype(tensor_dtype_to_np_dtype(code))
+    except KeyError:
+        raise Invalid(f"{code} is not an element type") from None
+    element_type(dtype)
+    return dtype
+
+
+def convert(x: Tensor, dtype: DType, saturate: bool = True, round_mode: str = "up") -> Tensor:
+    """`x` as `dtype`, by the rules of Cast. Only the 8-bit floats heed `saturate`: smaller ones always do it."""
+    if dtype == torch.POWERS_OF_TWO:
+        return _power_of_two(x, saturate, round_mode)
+    if saturate and is_float(dtype) and bits(dtype) == 8:
+        greatest = float(ml_dtypes.finfo(dtype).max)
+        x = x if x.dtype == FLOAT64 else x.to(FLOAT32)
+        x = (x > greatest).where(greatest, (x < -greatest).where(-greatest, x))
+    return x.to(dtype)
+
+
+def _power_of_two(x: Tensor, saturate: bool, round_mode: str) -> Tensor:
+    """The exponent of `x`, read from a float64, in which no number within the type's range is subnormal."""
+    validate(round_mode in _ROUNDING, f"{quoted(round_mode)} is no round_mode")
+    info, size = ml_dtypes.finfo(torch.POWERS_OF_TWO), torch.abs(x.to(FLOAT64))
+    least, greatest = float(info.tiny), float(info.max)
+    inside = size.clamp(least, greatest)
+    rounded = torch.bitcast(inside, INT64) + _ROUNDING[round_mode]
+    code = torch.bitwise_right_shift(rounded, rounded.like(_DOUBLE.nmant)) + (_DOUBLE.minexp - 1 - info.minexp)
+    is_number = size.eq(size if saturate else inside)
+    return torch.bitcast(is_number.where(code, 0xFF).to(UINT8), torch.POWERS_OF_TWO)
+
+
+def _cast(x: Tensor, dtype: DType, saturate: int, round_mode: str, node: Node) -> Tensor:
+    y = convert(x, dtype, bool(saturate), round_mode)
+    if node.version < 24 and dtype.name.endswith("fnuz"):
+        # Until then, an infinity became NaN in these types even with `saturate`.
+        return torch.abs(x.to(FLOAT64)).eq(np.inf).where(np.nan, y)
+    return y
+
+
+@lowers("Cast")
+def cast(x: Tensor, *, to: int | str, saturate: int = 1, round_mode: str = "up", node: Node) -> Tensor:
+    if isinstance(to, str):
+        # The first opset spells the type out.
+        validate(to in TensorProto.DataType.keys(), f"{quoted(to)} is not an element type")  # noqa: SIM118
+        to = TensorProto.DataType.Value(to)
+    return _cast(x, dtype_from_code(to), saturate, round_mode, node)
+
+
+@lowers("CastLike")
+def cast_like(x: Tensor, like: Tensor, *, saturate: int = 1, round_mode: str = "up", node: Node) -> Tensor:
+    return _cast(x, like.dtype, saturate, round_mode, node)
+
+
+@lowers("BitCast")
+def bit_cast(x: Tensor, *, to: int) -> Tensor:
+    dtype = dtype_from_code(to)
+    widths = {bits(each) if is_narrow(each) else 8 * each.itemsize for each in (x.dtype, dtype)}
+    validate(len(widths) == 1, f"{x.dtype} and {dtype} differ in width")
+    return torch.bitcast(x, dtype)

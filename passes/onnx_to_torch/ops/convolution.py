@@ -1,0 +1,77 @@
+"""Conv and ConvTranspose."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from unspool.dialects import torch
+from unspool.dialects.core import dims
+from unspool.dialects.core.errors import validate
+from unspool.dialects.torch import Ints, Sizes, Tensor
+from unspool.passes.onnx_to_torch.ops.windows import Window, split_pads, window
+from unspool.passes.onnx_to_torch.registry import lowers
+
+
+def with_kernel_shape(w: Tensor, kernel_shape: Ints | None) -> Tensor:
+    if not kernel_shape:
+        return w
+    validate(len(kernel_shape) == w.rank - 2, "kernel_shape and the weight differ in rank")
+    torch.check(dims.all_of(*map(dims.equal, w.shape[2:], kernel_shape)), "kernel_shape is not the weight's")
+    return w.reshape(*w.shape[:2], *kernel_shape)
+
+
+@lowers("Conv")
+def conv(x: Tensor, w: Tensor, b: Tensor | None = None, *, group: int, kernel_shape: Ints, **sliding: Any) -> Tensor:
+    w = with_kernel_shape(w, kernel_shape)
+    strides, pads, dilations = window(x, w.shape[2:], **sliding)
+    return torch.convolution(x, w, b, strides=strides, pads=pads, dilations=dilations, groups=group)
+
+
+@lowers("ConvTranspose")
+def conv_transpose(
+    x: Tensor,
+    w: Tensor,
+    b: Tensor | None = None,
+    *,
+    group: int,
+    kernel_shape: Ints | None,
+    auto_pad: str,
+    output_padding: Ints | None,
+    output_shape: Ints | None,
+    **sliding: Any,
+) -> Tensor:
+    w, count = with_kernel_shape(w, kernel_shape), x.rank - 2
+    strides, pads, dilations = window(x, w.shape[2:], "NOTSET" if auto_pad.startswith("SAME") else auto_pad, **sliding)
+    extra = output_padding or [0] * count
+    validate(len(extra) == count, f"output_padding must have {count} entries")
+    if output_shape or auto_pad.startswith("SAME"):
+        validate(not output_shape or len(output_shape) in (count, x.rank), f"output_shape must have {count} entries")
+        full = [
+            (size - 1) * stride + (taps - 1) * dilation + 1 + added
+            for size, taps, stride, dilation, added in zip(x.shape[2:], w.shape[2:], strides, dilations, extra)
+        ]
+        wanted = output_shape[-count:] if output_shape else [n * stride for n, stride in zip(x.shape[2:], strides)]
+        begins = split_pads([dims.maximum(have - size, 0) for have, size in zip(full, wanted)], auto_pad)[:count]
+        pads = begins + [have - size - begin for have, size, begin in zip(full, wanted, begins)]
+    pads = [*pads[:count], *(end - added for end, added in zip(pads[count:], extra))]
+    if not dims.is_static(*w.shape[2:]):
+        y = torch.conv_transpose.rule(x, w, b, strides=strides, pads=pads, dilations=dilations, groups=group)
+        return _as_convolution(x, w, b, Window(strides, pads, dilations), group, y.shape[2:])
+    return torch.conv_transpose(x, w, b, strides=strides, pads=pads, dilations=dilations, groups=group)
+
+
+def _as_convolution(x: Tensor, w: Tensor, b: Tensor | None, sliding: Window, group: int, plane: Sizes) -> Tensor:
+    """A transposed convolution whose kernel has an unknown size, as a plain one over an input spread out with zeros."""
+    (strides, pads, dilations), (channels, filters, *kernel) = sliding, w.shape
+    spans = [(taps - 1) * dilation for taps, dilation in zip(kernel, dilations)]
+    starts = [dims.maximum(span - begin, 0) for span, begin in zip(spans, pads)]
+    cuts = [dims.maximum(begin - span, 0) for span, begin in zip(spans, pads)]
+    needed = [size + span for size, span in zip(plane, spans)]
+    reached = [start + size * stride for start, size, stride in zip(starts, x.shape[2:], strides)]
+    room = [dims.maximum(end, cut + size) for end, cut, size in zip(reached, cuts, needed)]
+    spread = torch.slice_scatter(torch.full([*x.shape[:2], *room], x.like(0)), x, [0, 0, *starts], [1, 1, *strides])
+    spread = torch.slice(spread, [0, 0, *cuts], [*x.shape[:2], *needed], [1] * x.rank)
+    turned = w.reshape(group, channels // group, filters, *kernel).movedim(2, 1)
+    turned = torch.flip(turned.reshape(group * filters, channels // group, *kernel), range(2, x.rank))
+    ones, no_pads = [1] * len(kernel), [0] * len(pads)
+    return torch.convolution(spread, turned, b, strides=ones, pads=no_pads, dilations=dilations, groups=group)

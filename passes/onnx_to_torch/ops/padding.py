@@ -1,0 +1,96 @@
+"""Padding and cropping."""
+
+from __future__ import annotations
+
+from unspool.dialects import torch
+from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Dim
+from unspool.dialects.core.errors import quoted, validate
+from unspool.dialects.torch import Ints, Sizes, Tensor
+from unspool.passes.onnx_to_torch.registry import lowers
+
+
+@lowers("Pad")
+def pad_with_paddings(x: Tensor, paddings: Tensor, value: Tensor | None = None, *, mode: str) -> Tensor:
+    return pad(x, paddings, value, mode=mode)
+
+
+@lowers("Pad", since=2)
+def pad(x: Tensor, pads: Tensor, value: Tensor | None = None, axes: Tensor | None = None, *, mode: str) -> Tensor:
+    validate(mode in ("constant", "edge", "reflect", "wrap"), f"{quoted(mode)} is no mode")
+    amounts = pads.dims()
+    listed = _distinct(x, None if axes is None else axes.ints("the axes"))
+    validate(len(amounts) == 2 * len(listed), f"expected {2 * len(listed)} pads, not {len(amounts)}")
+    for amount in amounts:
+        if max(map(abs, dims.bounds(amount))) > dims.MAX_SIZE:
+            modest = dims.all_of(dims.at_least(amount, -dims.MAX_SIZE), dims.at_least(dims.MAX_SIZE, amount))
+            torch.check(modest, "a pad is too large")
+    begins, ends = _spread(x, listed, amounts), _spread(x, listed, amounts[len(listed) :])
+    if mode == "constant":
+        fill = x.like(0) if value is None or value.size == 0 else value.to(x.dtype).reshape()
+        return pad_with(x, fill, begins, ends)
+    # What is cropped is gone before the rest is repeated.
+    return _repeat_borders(_crop(x, begins, ends), _added(begins), _added(ends), mode)
+
+
+def _distinct(x: Tensor, axes: Ints | None) -> list[int]:
+    listed = [x.axis(axis) for axis in (range(x.rank) if axes is None else axes)]
+    validate(len(set(listed)) == len(listed), "an axis is repeated")
+    return listed
+
+
+def _spread(x: Tensor, axes: Ints, amounts: Sizes) -> list[Dim]:
+    return [amounts[axes.index(axis)] if axis in axes else 0 for axis in range(x.rank)]
+
+
+def _added(amounts: Sizes) -> list[Dim]:
+    return [dims.maximum(amount, 0) for amount in amounts]
+
+
+def _crop(x: Tensor, begins: Sizes, ends: Sizes) -> Tensor:
+    """`x` without what the negative amounts remove."""
+    starts = [-dims.minimum(begin, 0) for begin in begins]
+    sizes = [size - start + dims.minimum(end, 0) for size, start, end in zip(x.shape, starts, ends)]
+    torch.check(dims.all_of(*(dims.at_least(size, 0) for size in sizes)), "the pads remove more than there is")
+    # As one factor each, and not a sum, sizes that are known only at run time keep their product short.
+    return torch.slice(x, starts, [dims.maximum(size, 0) for size in sizes], [1] * x.rank)
+
+
+def pad_with(x: Tensor, fill: Tensor, begins: Sizes, ends: Sizes) -> Tensor:
+    """`x` padded with the scalar `fill`, or cropped where an amount is negative."""
+    return _crop(torch.constant_pad(x, fill, _added([*begins, *ends])), begins, ends)
+
+
+def _repeat_borders(x: Tensor, begins: Sizes, ends: Sizes, mode: str) -> Tensor:
+    padded = [axis for axis in range(x.rank) if (begins[axis], ends[axis]) != (0, 0)]
+    if not padded:
+        return x
+    span = range(padded[0], padded[-1] + 1)
+    sources = [_sources(x.shape[axis], begins[axis], ends[axis], mode) for axis in span]
+    return torch.index(x, [source.along(at, len(span)) for at, source in enumerate(sources)], span[0])
+
+
+def _sources(size: Dim, begin: Dim, end: Dim, mode: str) -> Tensor:
+    """For each element of a padded axis, the one that it repeats."""
+    if (begin, end) == (0, 0):
+        return torch.arange([size])
+    torch.check(dims.any_of(dims.less(0, size), dims.equal(begin + end, 0)), "an empty axis has nothing to repeat")
+    offsets = torch.arange([begin + size + end]) - begin
+    if mode == "edge":
+        return offsets.clamp(0, size - 1)
+    period = offsets.like(dims.maximum(size if mode == "wrap" else 2 * size - 2, 1))
+    if mode == "wrap":
+        return torch.fmod(offsets, period)  # A negative index counts from the end.
+    phase = torch.fmod(torch.abs(offsets), period)
+    return torch.minimum(phase, period - phase)
+
+
+@lowers("CenterCropPad")
+def center_crop_pad(x: Tensor, shape: Tensor, *, axes: Ints | None) -> Tensor:
+    listed, wanted = _distinct(x, axes), shape.dims()
+    validate(len(wanted) == len(listed), f"expected {len(listed)} sizes, not {len(wanted)}")
+    growth = _spread(x, listed, [size - x.shape[axis] for axis, size in zip(listed, wanted)])
+    # Of an odd difference, the end gains or loses the larger part.
+    begins = [dims.maximum(change, 0) // 2 - dims.maximum(-change, 0) // 2 for change in growth]
+    y = pad_with(x, x.like(0), begins, [change - begin for change, begin in zip(growth, begins)])
+    return y.reshape(*(size + change for size, change in zip(x.shape, growth)))

@@ -1,0 +1,245 @@
+"""The `com.microsoft` ops that ONNX Runtime's quantisers write. Having no schemas, they get their defaults here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+from unspool.dialects import torch
+from unspool.dialects.core import dims
+from unspool.dialects.core.elements import FLOAT32, UINT8, DType
+from unspool.dialects.core.errors import require, validate
+from unspool.dialects.torch import Tensor
+from unspool.passes.onnx_to_torch import registry
+from unspool.passes.onnx_to_torch.ops.integer_products import matmul_integer, qlinear_conv
+from unspool.passes.onnx_to_torch.ops.pooling import average_pool, global_average_pool
+from unspool.passes.onnx_to_torch.ops.quantization import (
+    bit_fields,
+    centred,
+    dequantize_linear,
+    dynamic_quantize_linear,
+    quantize,
+)
+
+lowers = partial(registry.lowers, domain="com.microsoft")
+
+
+class _Operand(NamedTuple):
+    values: Tensor
+    scale: Tensor
+    zero: Tensor
+
+
+def _real(x: Tensor, scale: Tensor, zero: Tensor | None) -> Tensor:
+    return centred(x, None if zero is None else zero.reshape()) * scale.reshape()
+
+
+def _quantized(y: Tensor, scale: Tensor, zero: Tensor | None, dtype: DType) -> Tensor:
+    return quantize(y / scale.reshape(), None if zero is None else zero.reshape(), dtype)
+
+
+def _sum(a: _Operand, b: _Operand, y_scale: Tensor, y_zero: Tensor) -> Tensor:
+    """In ONNX Runtime's order, which leaves two multiplications and two additions for each element."""
+    a_ratio, b_ratio = a.scale / y_scale, b.scale / y_scale
+    offset = y_zero - (a_ratio * a.zero + b_ratio * b.zero)
+    return a.values * a_ratio + (b.values * b_ratio + offset)
+
+
+def _product(a: _Operand, b: _Operand, y_scale: Tensor, y_zero: Tensor) -> Tensor:
+    return (a.values - a.zero) * (b.values - b.zero) * (a.scale * b.scale / y_scale) + y_zero
+
+
+def _binary(op_type: str, function: Callable[[_Operand, _Operand, Tensor, Tensor], Tensor]) -> None:
+    def offset(zero: Tensor | None) -> Tensor:
+        return torch.constant(0, FLOAT32) if zero is None else zero.reshape().to(FLOAT32)
+
+    @lowers(op_type)
+    def lowering(
+        a: Tensor,
+        a_scale: Tensor,
+        a_zero: Tensor | None,
+        b: Tensor,
+        b_scale: Tensor,
+        b_zero: Tensor | None,
+        y_scale: Tensor,
+        y_zero: Tensor | None,
+    ) -> Tensor:
+        left = _Operand(a.to(FLOAT32), a_scale.reshape(), offset(a_zero))
+        right = _Operand(b.to(FLOAT32), b_scale.reshape(), offset(b_zero))
+        return quantize(function(left, right, y_scale.reshape(), offset(y_zero)), None, a.dtype)
+
+
+def _unary(op_type: str, function: Callable[..., Tensor], **defaults: Any) -> None:
+    @lowers(op_type)
+    def lowering(
+        x: Tensor, scale: Tensor, zero: Tensor | None, y_scale: Tensor, y_zero: Tensor | None, **attributes: Any
+    ) -> Tensor:
+        unknown = sorted(attributes.keys() - defaults.keys())
+        require(not unknown, f"the attributes {unknown} are not supported")
+        return _quantized(function(_real(x, scale, zero), **defaults | attributes), y_scale, y_zero, x.dtype)
+
+
+def _in_either_layout(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def run(x: Tensor, *operands: Tensor, channels_last: int = 0, **attributes: Any) -> Tensor:
+        y = function(x.movedim(-1, 1) if channels_last else x, *operands, **attributes)
+        return y.movedim(1, -1) if channels_last else y
+
+    return run
+
+
+def _softmax(x: Tensor, axis: int, opset: int) -> Tensor:
+    at = x.axis(axis)
+    rows = x.reshape(*x.shape[:at], dims.product(x.shape[at:])) if opset < 13 else x
+    return torch.softmax(rows, at).reshape(*x.shape)
+
+
+_POOLING = {"kernel_shape": (), "strides": None, "pads": None, "auto_pad": "", "ceil_mode": 0, "count_include_pad": 0}
+
+_binary("QLinearAdd", _sum)
+_binary("QLinearMul", _product)
+_unary("QLinearSigmoid", torch.sigmoid)
+_unary("QLinearLeakyRelu", lambda x, alpha: torch.leaky_relu(x, alpha), alpha=0.01)
+_unary("QLinearSoftmax", _softmax, axis=-1, opset=13)
+_unary("QLinearGlobalAveragePool", _in_either_layout(global_average_pool), channels_last=0)
+_unary("QLinearAveragePool", _in_either_layout(average_pool), channels_last=0, **_POOLING)
+
+
+@lowers("QLinearConv")
+def conv(*inputs: Tensor, **attributes: Any) -> Tensor:
+    validate(len(inputs) in (8, 9) and all(x is not None for x in inputs[:8]), "expected 8 inputs and an optional bias")
+    return _in_either_layout(qlinear_conv)(*inputs, **attributes)
+
+
+def _rescaled(inputs: tuple[Tensor, ...], y_scale: Tensor, y_zero: Tensor) -> list[Tensor]:
+    """Triples of values, scale and zero point, each brought to the result's scale and zero point."""
+    complete = inputs and len(inputs) % 3 == 0 and all(x is not None for x in inputs)
+    validate(complete, "each input must come with a scale and a zero point")
+    return [_quantized(_real(*inputs[at : at + 3]), y_scale, y_zero, y_zero.dtype) for at in range(0, len(inputs), 3)]
+
+
+@lowers("QLinearConcat")
+def concat(y_scale: Tensor, y_zero: Tensor, *inputs: Tensor, axis: int) -> Tensor:
+    validate(axis is not None, "attribute 'axis' is missing")
+    parts = _rescaled(inputs, y_scale, y_zero)
+    return torch.cat(parts, parts[0].axis(axis))
+
+
+@lowers("QLinearWhere")
+def where(condition: Tensor, *inputs: Tensor) -> Tensor:
+    validate(len(inputs) == 8 and all(x is not None for x in inputs), "expected 9 inputs")
+    return condition.where(*_rescaled(inputs[:6], *inputs[6:]))
+
+
+@lowers("QGemm")
+def gemm(
+    a: Tensor,
+    a_scale: Tensor,
+    a_zero: Tensor | None,
+    b: Tensor,
+    b_scale: Tensor,
+    b_zero: Tensor | None,
+    c: Tensor | None = None,
+    y_scale: Tensor | None = None,
+    y_zero: Tensor | None = None,
+    *,
+    alpha: float = 1.0,
+    transA: int = 0,
+    transB: int = 0,
+) -> Tensor:
+    validate(a.rank == b.rank == 2, "both factors must be matrices")
+    y = matmul_integer(a.T if transA else a, b.T if transB else b, a_zero, b_zero)
+    y = (y if c is None else (y + c).reshape(*y.shape)).to(FLOAT32)
+    scale = alpha * a_scale.reshape() * b_scale
+    if y_scale is None:
+        return y * scale
+    validate(y_zero is not None, "y_scale must come with a zero point")
+    assert y_zero is not None
+    return quantize(y * (scale / y_scale.reshape()), y_zero.reshape(), y_zero.dtype)
+
+
+@lowers("MatMulIntegerToFloat")
+def matmul_to_float(
+    a: Tensor,
+    b: Tensor,
+    a_scale: Tensor,
+    b_scale: Tensor,
+    a_zero: Tensor | None = None,
+    b_zero: Tensor | None = None,
+    bias: Tensor | None = None,
+) -> Tensor:
+    y = matmul_integer(a, b, a_zero, b_zero).to(FLOAT32) * (a_scale.to(FLOAT32) * b_scale.to(FLOAT32))
+    return (y if bias is None else y + bias.to(FLOAT32)).to(a_scale.dtype)
+
+
+@lowers("DynamicQuantizeMatMul")
+def dynamic_matmul(
+    a: Tensor, b: Tensor, b_scale: Tensor, b_zero: Tensor | None = None, bias: Tensor | None = None
+) -> Tensor:
+    a, a_scale, a_zero = dynamic_quantize_linear(a)
+    return matmul_to_float(a, b, a_scale, b_scale, a_zero, b_zero, bias)
+
+
+def _codes(packed: Tensor, bits: int, count: dims.Dim) -> Tensor:
+    """The first `count` codes along the last axis, of which each byte holds several, the lowest bits first."""
+    validate(bits in (2, 4, 8), "bits must be 2, 4 or 8")
+    codes = torch.stack(bit_fields(packed, bits), -1)
+    return codes.reshape(*packed.shape[:-1], packed.shape[-1] * (8 // bits)).narrow(-1, 0, count)
+
+
+@lowers("MatMulNBits")
+def matmul_n_bits(
+    a: Tensor,
+    b: Tensor,
+    scales: Tensor,
+    zeros: Tensor | None = None,
+    groups: Tensor | None = None,
+    bias: Tensor | None = None,
+    *,
+    K: int = 0,
+    N: int = 0,
+    block_size: int = 0,
+    bits: int = 4,
+    accuracy_level: int = 0,
+) -> Tensor:
+    """`accuracy_level` is only the least precision that is allowed: the product is always of floats."""
+    validate(min(K, N, block_size) > 0, "K, N and block_size must be positive")
+    blocks = dims.ceildiv(K, block_size)
+    codes = _codes(b.reshape(N, blocks, block_size * bits // 8), bits, block_size).to(FLOAT32)
+    if zeros is None:
+        zeros = torch.full([N, blocks], codes.like(2 ** (bits - 1)))
+    elif zeros.dtype == UINT8:
+        zeros = _codes(zeros.reshape(N, dims.ceildiv(blocks * bits, 8)), bits, blocks)
+    scales, zeros = (parameter.to(FLOAT32).reshape(N, blocks, 1) for parameter in (scales, zeros))
+    if groups is not None:
+        codes = codes.reshape(N, blocks * block_size, 1).narrow(1, 0, K)
+        scales, zeros = (torch.index(parameter, [groups.narrow(0, 0, K)], 1) for parameter in (scales, zeros))
+    weight = ((codes - zeros) * scales).reshape(N, dims.product(codes.shape[1:])).narrow(1, 0, K)
+    y = a @ weight.to(a.dtype).T
+    return y if bias is None else y + bias
+
+
+@lowers("GatherBlockQuantized")
+def gather_block_quantized(
+    x: Tensor,
+    indices: Tensor,
+    scales: Tensor,
+    zeros: Tensor | None = None,
+    *,
+    gather_axis: int = 0,
+    quantize_axis: int = 1,
+    block_size: int = 128,
+    bits: int = 4,
+) -> Tensor:
+    picked, blocked, is_packed = x.axis(gather_axis), x.axis(quantize_axis), x.dtype == UINT8
+    validate(not is_packed or picked < blocked == x.rank - 1, "bytes must be quantised along their last axis")
+    if picked == blocked:
+        return torch.index(dequantize_linear(x, scales, zeros, axis=blocked, block_size=block_size), [indices], picked)
+    # Only the rows that are gathered are dequantised.
+    x, scales = torch.index(x, [indices], picked), torch.index(scales, [indices], picked)
+    zeros = None if zeros is None else torch.index(zeros, [indices], picked)
+    if is_packed:
+        x = _codes(x, bits, x.shape[-1] * 8 // max(bits, 1))
+        zeros = x.like(2 ** (bits - 1)) if zeros is None else _codes(zeros, bits, scales.shape[-1])
+    axis = blocked + indices.rank - 1 if blocked > picked else blocked
+    return dequantize_linear(x, scales, zeros, axis=axis, block_size=block_size)

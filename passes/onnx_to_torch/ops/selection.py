@@ -1,0 +1,111 @@
+"""Ops whose result has a size that depends on the data."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from unspool.dialects import torch
+from unspool.dialects.core import dims
+from unspool.dialects.core.elements import BOOL, INT64, is_float
+from unspool.dialects.core.errors import validate
+from unspool.dialects.torch import Tensor
+from unspool.passes.onnx_to_torch.registry import lowers
+
+
+def _true_positions(mask: Tensor) -> Tensor:
+    """The row-major positions of the true elements, in order."""
+    if mask.array is not None:
+        return torch.constant(np.flatnonzero(mask.array), INT64)
+    mask, size = mask.reshape(mask.size), mask.size
+    ones = mask.to(INT64)
+    count = dims.clamp(torch.sum(ones, [0]).item(), 0, size)
+    # The true elements go to slots 1 to `count`, and the false ones all to slot 0.
+    slots = torch.cumulative(ones, 0, "add") * ones
+    return torch.index_put(torch.full([count + 1], ones.like(0)), torch.arange([size]), [slots]).narrow(0, 1, count)
+
+
+def _unravelled(positions: Tensor, shape: torch.Sizes) -> list[Tensor]:
+    """Row-major positions in `shape`, as an index for each axis."""
+    indices = []
+    for size in reversed(shape[1:]):
+        rest = positions / dims.maximum(size, 1)
+        indices.append(positions - rest * size)
+        positions = rest
+    return [positions, *reversed(indices)]
+
+
+@lowers("NonZero")
+def non_zero(x: Tensor) -> Tensor:
+    positions = _true_positions(x.to(BOOL))
+    return torch.stack(_unravelled(positions, x.shape), 0) if x.rank else positions.expand(0, positions.size)
+
+
+@lowers("Compress")
+def compress(x: Tensor, condition: Tensor, *, axis: int | None) -> Tensor:
+    validate(condition.rank == 1, "the condition must be a vector")
+    x, at = (x.reshape(x.size), 0) if axis is None else (x, x.axis(axis))
+    return torch.index(x, [_true_positions(condition.narrow(0, 0, dims.minimum(condition.size, x.shape[at])))], at)
+
+
+def _inverse(order: Tensor) -> Tensor:
+    return torch.index_put(torch.full(order.shape, order.like(0)), torch.arange(order.shape), [order])
+
+
+@lowers("Unique")
+def unique(x: Tensor, *, axis: int | None, sorted: int) -> tuple[Tensor, ...]:
+    x, at = (x.reshape(x.size), 0) if axis is None else (x, x.axis(axis))
+    count = x.shape[at]
+    rows = x.movedim(at, 0).reshape(count, dims.product(torch.replaced(x.shape, at, 1)))
+    order, own = torch.lexsort(rows), torch.arange([count])
+    rows = torch.index(rows, [order])
+    before = torch.index(rows, [(own - 1).clamp(low=0)])
+    # As in NumPy, all NaNs are one value.
+    same = rows.eq(before) | ~(rows.eq(rows) | before.eq(before)) if is_float(x.dtype) else rows.eq(before)
+    leads = own.eq(0) | ~torch.amin(same, [1])
+    starts = _true_positions(leads)
+    firsts = torch.index(order, [starts])
+    counts = torch.constant_pad(starts, starts.like(count), [0, 1]).narrow(0, 1, starts.size) - starts
+    groups = torch.index(torch.cumulative(leads.to(INT64), 0, "add") - 1, [_inverse(order)])
+    if not sorted:
+        firsts, by_appearance = torch.topk(firsts, firsts.shape, 0)
+        counts, groups = torch.index(counts, [by_appearance]), torch.index(_inverse(by_appearance), [groups])
+    return torch.index(x, [firsts], at), firsts, groups, counts
+
+
+def _corners(boxes: Tensor, centred: bool) -> Tensor:
+    """Boxes as their low corner, then their high one."""
+    a, b = boxes.narrow(2, 0, 2), boxes.narrow(2, 2, 2)
+    return torch.cat([a - b / 2, a + b / 2] if centred else [torch.minimum(a, b), torch.maximum(a, b)], 2)
+
+
+@lowers("NonMaxSuppression")
+def non_max_suppression(
+    boxes: Tensor,
+    scores: Tensor,
+    limit: Tensor | None = None,
+    iou_threshold: Tensor | None = None,
+    score_threshold: Tensor | None = None,
+    *,
+    center_point_box: int,
+) -> Tensor:
+    validate(boxes.rank == scores.rank == 3, "the boxes and the scores must have three axes")
+    batches, classes, length = scores.shape
+    fits = dims.all_of(*map(dims.equal, boxes.shape, (batches, length, 4)))
+    torch.check(fits, f"the boxes must have shape {[batches, length, 4]}")
+    counts, most = torch.full([batches, classes], torch.sizes(length)), length
+    if score_threshold is not None:
+        # Few boxes pass, as a rule, and only as many need sorting as pass in any one class.
+        passes = scores > score_threshold.reshape()
+        scores, counts = passes.where(scores, -np.inf), torch.sum(passes.to(INT64), [2])
+        most = dims.clamp(torch.amax(counts, [0, 1]).item(), 0, length)
+    _, order = torch.topk(scores, [most], 2, largest=True)
+    ranked = torch.index(_corners(boxes, bool(center_point_box)), [torch.positions(order.shape, 0), order])
+    keep = torch.nms(
+        ranked.reshape(batches * classes, most, 4),
+        counts.reshape(batches * classes),
+        boxes.like(0) if iou_threshold is None else iou_threshold.reshape(),
+        [0 if limit is None else limit.item()],
+    )
+    kept = _true_positions(keep)
+    batch, label, _ = _unravelled(kept, order.shape)
+    return torch.stack([batch, label, torch.index(order.reshape(order.size), [kept])], 1)

@@ -1,0 +1,42 @@
+"""Ops that pick elements by their rank among the others."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from unspool.dialects import torch
+from unspool.dialects.core import dims
+from unspool.dialects.core.elements import INT32, INT64, is_float
+from unspool.dialects.torch import Tensor
+from unspool.passes.onnx_to_torch.ops.activation import along_softmax_axis
+from unspool.passes.onnx_to_torch.registry import Node, lowers
+
+
+def _position_of(extreme: Callable[..., Tensor], x: Tensor, axis: int, last: bool = False) -> Tensor:
+    """Where the extreme along `axis` is, or a NaN. Two reductions vectorise; one that carries an index does not."""
+    size = x.shape[axis]
+    found = x.eq(extreme(x, [axis], keepdim=True))
+    found = found | ~x.eq(x) if is_float(x.dtype) else found
+    own = torch.positions(x.shape, axis).to(INT32 if dims.bounds(size)[1] < 2**31 else INT64)
+    if last:
+        return torch.amax(found.where(own, 0), [axis], keepdim=True).to(INT64)
+    return torch.amin(found.where(own, size), [axis], keepdim=True).to(INT64)
+
+
+@lowers("ArgMax", "ArgMin")
+def arg_extreme(x: Tensor, *, axis: int, keepdims: int, select_last_index: int = 0, node: Node) -> Tensor:
+    at = x.axis(axis)
+    torch.check(dims.less(0, x.shape[at]), f"axis {at} is empty")
+    y = _position_of(torch.amax if node.op.op_type == "ArgMax" else torch.amin, x, at, bool(select_last_index))
+    return y if keepdims else y.squeeze(at)
+
+
+@lowers("Hardmax")
+def hardmax(x: Tensor, *, axis: int, node: Node) -> Tensor:
+    rows, at = along_softmax_axis(x, axis, node)
+    return torch.positions(rows.shape, at).eq(_position_of(torch.amax, rows, at)).to(x.dtype).reshape(*x.shape)
+
+
+@lowers("TopK")
+def top_k(x: Tensor, k: Tensor, *, axis: int, largest: int = 1, sorted: int = 1) -> tuple[Tensor, Tensor]:
+    return torch.topk(x, [k.item()], x.axis(axis), bool(largest))

@@ -1,0 +1,51 @@
+"""The target as an attribute of the module."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import DictionaryAttr, IntegerAttr, ModuleOp, StringAttr, i64
+from xdsl.passes import ModulePass
+
+from unspool.dialects.core.errors import UnspoolError
+from unspool.passes.targets import processors
+from unspool.passes.targets.processors import Target
+
+ATTRIBUTE = "unspool.target"
+
+
+def record_target(module: ModuleOp, target: Target) -> None:
+    module.attributes[ATTRIBUTE] = DictionaryAttr(
+        {key: StringAttr(v) if isinstance(v, str) else IntegerAttr(v, i64) for key, v in vars(target).items()}
+    )
+
+
+def target_of(module: ModuleOp) -> Target:
+    """The target that a module records, or the host."""
+    recorded = module.attributes.get(ATTRIBUTE)
+    if recorded is None:
+        return processors.host()
+    values: dict[str, Any] = {}
+    for field in fields(Target):
+        found = recorded.data.get(field.name) if isinstance(recorded, DictionaryAttr) else None
+        if field.type == "str" and isinstance(found, StringAttr):
+            values[field.name] = found.data
+        elif field.type == "int" and isinstance(found, IntegerAttr) and found.value.data > 0:
+            values[field.name] = found.value.data
+        else:
+            raise UnspoolError(f"{ATTRIBUTE} has no valid {field.name}")
+    return Target(**values)
+
+
+@dataclass(frozen=True)
+class SetTarget(ModulePass):
+    """Record the processor to tune for: `cpu` if given, else the one already recorded, else the host."""
+
+    name = "set-target"
+
+    cpu: str | None = None
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        record_target(op, processors.named(self.cpu) if self.cpu else target_of(op))

@@ -1,0 +1,103 @@
+"""Descriptions of processors, which the schedules are derived from. Loads neither xDSL nor LLVM."""
+
+from __future__ import annotations
+
+import importlib
+import platform
+import sys
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from unspool.dialects.core.errors import UnspoolError, quoted
+
+CACHE_LINE = 64
+_KIB = 1024
+
+
+@dataclass(frozen=True)
+class Target:
+    triple: str
+    cpu: str
+    """LLVM's name for the processor."""
+    features: str
+    """LLVM's list of features, such as "+avx2,+fma"."""
+    vector_bytes: int
+    registers: int
+    """How many vector registers there are."""
+    l1_bytes: int
+    l2_bytes: int
+    """The data caches of one core."""
+
+    @property
+    def lanes(self) -> int:
+        """How many 32-bit numbers one vector holds."""
+        return self.vector_bytes // 4
+
+    def has(self, feature: str) -> bool:
+        return f"+{feature}" in self.features.split(",")
+
+
+_X86, _ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
+PRESETS = {
+    "sse2": Target(_X86, "x86-64", "", 16, 16, 32 * _KIB, 256 * _KIB),
+    "avx2": Target(_X86, "x86-64-v3", "+avx2,+fma,+f16c", 32, 16, 32 * _KIB, 512 * _KIB),
+    "avx512": Target(_X86, "x86-64-v4", "+avx2,+fma,+f16c,+avx512f,+avx512bw", 64, 32, 32 * _KIB, 1024 * _KIB),
+    "neon": Target(_ARM, "generic", "+neon", 16, 32, 64 * _KIB, 1024 * _KIB),
+}
+
+
+def _extended(base: str, feature: str) -> Target:
+    return replace(PRESETS[base], features=f"{PRESETS[base].features},+{feature}")
+
+
+PRESETS |= {
+    "avx2-vnni": _extended("avx2", "avxvnni"),
+    "avx512-vnni": _extended("avx512", "avx512vnni"),
+    "neon-dotprod": _extended("neon", "dotprod"),
+}
+
+
+def named(name: str) -> Target:
+    """A preset, or "host"."""
+    if name == "host":
+        return host()
+    if name not in PRESETS:
+        raise UnspoolError(f"unknown processor {quoted(name)}; choose from host, {', '.join(PRESETS)}")
+    return PRESETS[name]
+
+
+@cache
+def host() -> Target:
+    # NumPy has asked both the processor and the operating system, on every platform that it runs on.
+    has = importlib.import_module("numpy._core._multiarray_umath").__cpu_features__.get
+    machine = platform.machine().lower()
+    if machine in ("aarch64", "arm64"):
+        target = PRESETS["neon-dotprod" if has("ASIMDDP") else "neon"]
+    elif machine not in ("x86_64", "amd64"):
+        target = Target(f"{machine}-unknown-linux-gnu", "generic", "", 16, 16, 32 * _KIB, 256 * _KIB)
+    elif has("AVX512_SKX"):
+        target = PRESETS["avx512-vnni" if has("AVX512VNNI") else "avx512"]
+    elif has("AVX2") and has("FMA3"):
+        target = PRESETS["avx2-vnni" if " avx_vnni" in _read(Path("/proc/cpuinfo")) else "avx2"]
+    else:
+        target = PRESETS["sse2"]
+    triple = target.triple.replace("unknown-linux-gnu", "apple-darwin") if sys.platform == "darwin" else target.triple
+    l1, l2 = _cache_bytes(1) or target.l1_bytes, _cache_bytes(2) or target.l2_bytes
+    return replace(target, triple=triple, l1_bytes=l1, l2_bytes=l2)
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open() as file:
+            return file.read(8192).strip()
+    except OSError:
+        return ""
+
+
+def _cache_bytes(level: int) -> int:
+    for folder in sorted(Path("/sys/devices/system/cpu/cpu0/cache").glob("index*")):
+        if _read(folder / "level") == str(level) and _read(folder / "type") != "Instruction":
+            size = _read(folder / "size").removesuffix("K")
+            return int(size) * _KIB if size.isdecimal() else 0
+    return 0

@@ -1,0 +1,138 @@
+"""Inputs and outputs in files: .npy, .npz, ONNX's .pb, and pictures."""
+
+from __future__ import annotations
+
+import re
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from unspool.dialects.core.errors import UnspoolError, quoted
+from unspool.files import write_atomically
+from unspool.runtime.values import ValueInfo
+from unspool.tools import pictures
+
+_UNREADABLE = (OSError, ValueError, TypeError, KeyError, EOFError, MemoryError, zipfile.BadZipFile, UnspoolError)
+
+
+def _retyped(array: Any, info: ValueInfo) -> Any:
+    """NumPy's formats store a type of ml_dtypes as plain bytes."""
+    return array.view(info.dtype) if array.dtype.kind == "V" and array.itemsize == info.dtype.itemsize else array
+
+
+def _read_protobuf(path: Path, info: ValueInfo) -> Any:
+    import onnx
+    from google.protobuf.message import DecodeError
+
+    try:
+        if info.optional:
+            return onnx.numpy_helper.to_optional(onnx.OptionalProto.FromString(path.read_bytes()))
+        if info.sequence:
+            return onnx.numpy_helper.to_list(onnx.SequenceProto.FromString(path.read_bytes()))
+        tensor = onnx.TensorProto.FromString(path.read_bytes())
+    except DecodeError:
+        raise ValueError("it is not a value in ONNX's format") from None
+    if tensor.data_location == onnx.TensorProto.EXTERNAL:
+        raise ValueError("its values are in another file")
+    return onnx.numpy_helper.to_array(tensor)
+
+
+def _unreadable(path: Path, error: Exception) -> UnspoolError:
+    return UnspoolError(f"cannot read {quoted(str(path))}: {getattr(error, 'strerror', None) or error}")
+
+
+def read_value(path: Path, info: ValueInfo) -> Any:
+    try:
+        if path.suffix.lower() == ".pb":
+            return _read_protobuf(path, info)
+        if path.suffix.lower() == ".npy":
+            with path.open("rb") as file:
+                return _retyped(np.lib.format.read_array(file), info)
+        return pictures.read_picture(path, info)
+    except _UNREADABLE as error:
+        raise _unreadable(path, error) from None
+
+
+def read_archive(path: Path, infos: Sequence[ValueInfo]) -> dict[str, Any]:
+    """The arrays of an .npz file, by name. The elements of a sequence are called NAME.0, NAME.1 and so on."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            arrays: dict[str, Any] = {
+                member.removesuffix(".npy"): np.lib.format.read_array(archive.open(member))
+                for member in archive.namelist()
+            }
+    except _UNREADABLE as error:
+        raise _unreadable(path, error) from None
+    for info in infos:
+        if info.sequence and f"{info.name}.0" in arrays:
+            elements = arrays[info.name] = []
+            while (key := f"{info.name}.{len(elements)}") in arrays:
+                elements.append(_retyped(arrays.pop(key), info))
+        elif info.name in arrays:
+            arrays[info.name] = _retyped(arrays[info.name], info)
+    return arrays
+
+
+def _write_array(file: Any, array: Any) -> None:
+    is_numpys = array.dtype.type.__module__ == "numpy"
+    np.lib.format.write_array(file, array if is_numpys else array.view(f"V{array.itemsize}"))
+
+
+def _write_archive(file: BinaryIO, infos: Sequence[ValueInfo], values: Sequence[Any]) -> None:
+    arrays: dict[str, Any] = {}
+    for info, value in zip(infos, values):
+        if isinstance(value, list):
+            arrays |= {f"{info.name}.{position}": element for position, element in enumerate(value)}
+        elif value is not None:
+            arrays[info.name] = value
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                _write_array(member, array)
+
+
+def _protobuf(info: ValueInfo, value: Any) -> Any:
+    from onnx import numpy_helper
+
+    if info.optional:
+        return numpy_helper.from_optional(value, info.name)
+    return (numpy_helper.from_list if info.sequence else numpy_helper.from_array)(value, info.name)
+
+
+def require_writable(path: Path, infos: Sequence[ValueInfo]) -> None:
+    """Refuse a kind of file that cannot hold these outputs."""
+    suffix, where = path.suffix.lower(), f"cannot write {quoted(str(path))}"
+    if suffix not in (".npz", ".npy", ".pb") and not pictures.picture_format(path):
+        raise UnspoolError(f"{where}: its name must end in .npy, .npz, .pb or a picture's suffix, such as .png")
+    if suffix != ".npz" and len(infos) != 1:
+        raise UnspoolError(f"{where}: the model has {len(infos)} outputs; use .npz, or choose one with -o NAME=FILE")
+    if suffix not in (".npz", ".pb") and (infos[0].sequence or infos[0].optional):
+        raise UnspoolError(f"{where}: output {quoted(infos[0].name)} is no plain tensor; use .npz or .pb")
+
+
+def write_values(path: Path, infos: Sequence[ValueInfo], values: Sequence[Any]) -> None:
+    require_writable(path, infos)
+    with write_atomically(path) as file:
+        match path.suffix.lower():
+            case ".npz":
+                _write_archive(file, infos, values)
+            case ".npy":
+                _write_array(file, values[0])
+            case ".pb":
+                file.write(_protobuf(infos[0], values[0]).SerializeToString())
+            case _:
+                pictures.write_picture(file, path, values[0])
+
+
+def data_sets(model: Path) -> list[Path]:
+    """The test_data_set_N folders beside a model."""
+    found = [path for path in model.parent.glob("test_data_set_*") if re.fullmatch(r"test_data_set_\d+", path.name)]
+    return sorted(found, key=lambda path: int(path.name.rpartition("_")[2]))
+
+
+def read_data_set(folder: Path, role: str, infos: Sequence[ValueInfo]) -> list[Any]:
+    """The inputs or the outputs, as `role` says, of a folder in the layout of ONNX's test data."""
+    return [read_value(folder / f"{role}_{position}.pb", info) for position, info in enumerate(infos)]
