@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
+
 from xdsl.context import Context
 from xdsl.dialects.builtin import MemRefType, ModuleOp
 
@@ -13,13 +16,17 @@ from unspool.options import STAGES, Options, Progress
 from unspool.passes import load_pass
 from unspool.passes.targets.attribute import record_target, target_of
 
+if TYPE_CHECKING:
+    from unspool.passes.schedules.cpu.outlining import Library
+
 _KERNEL_PASSES = [
     "fuse-kernels",
     "assign-layouts",
     "pack-weights",
     "schedule-winograd",
     "fuse-rows",
-    "tile-and-vectorize",
+    "schedule-kernels",
+    "emit-kernels",
 ]
 _FUNCTION_PASSES = ["approximate-math", "widen-booleans", "plan-threads"]
 """What every function of loops goes through, a kernel's too."""
@@ -41,6 +48,11 @@ def passes_to(stage: str, options: Options) -> list[str]:
     if options.exact:
         left_out |= _INEXACT
     return [name for name in _PASSES[stage] if name not in left_out]
+
+
+def function_passes(options: Options) -> list[str]:
+    """Those that finish a kernel's function which is compiled by itself."""
+    return [name for name in passes_to("loops", options) if name in _FUNCTION_PASSES]
 
 
 def stage_of(module: ModuleOp) -> str:
@@ -71,13 +83,29 @@ def _stages_between(start: str, goal: str) -> tuple[str, ...]:
     return STAGES[first : STAGES.index(goal) + 1]
 
 
-def _run_pass(name: str, module: ModuleOp, options: Options) -> None:
-    settings = {"exact": options.exact} if name == "onnx-simplify" else {}
-    load_pass(name)(**settings).apply(Context(), module)
+def run_pass(name: str, module: ModuleOp, options: Options, library: Library | None = None) -> None:
+    if name == "emit-kernels":
+        from unspool.passes.schedules.cpu.emission import emit_kernels
+
+        emit_kernels(module, library)
+    elif name == "onnx-simplify":
+        load_pass(name)(exact=options.exact).apply(Context(), module)  # type: ignore[call-arg]
+    else:
+        load_pass(name)().apply(Context(), module)
 
 
-def run_pipeline(module: ModuleOp, to: str, options: Options | None = None, progress: Progress | None = None) -> None:
-    """Lower `module` in place. `progress` is told the name of each pass before it runs."""
+def run_pipeline(
+    module: ModuleOp,
+    to: str,
+    options: Options | None = None,
+    progress: Progress | None = None,
+    *,
+    library: Library | None = None,
+) -> None:
+    """Lower `module` in place. `progress` is told the name of each pass before it runs.
+
+    With a `library`, the kernels' functions go there, and the module only declares them.
+    """
     options = options or Options()
     start = stage_of(module)
     stages = _stages_between(start, to)
@@ -89,7 +117,16 @@ def run_pipeline(module: ModuleOp, to: str, options: Options | None = None, prog
         for stage in stages:
             if stage == "loops":
                 record_target(module, options.target or target_of(module))
-            for name in passes_to(stage, options):
-                if progress:
-                    progress(name)
-                _run_pass(name, module, options)
+            with _shared_analyses(stage):
+                for name in passes_to(stage, options):
+                    if progress:
+                        progress(name)
+                    run_pass(name, module, options, library)
+
+
+def _shared_analyses(stage: str) -> AbstractContextManager[None]:
+    if stage != "loops":
+        return nullcontext()
+    from unspool.passes.kernels.catalogue import shared_catalogues
+
+    return shared_catalogues()

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 
 from xdsl.dialects.builtin import ModuleOp
 
 from unspool.codegen.llvm.machine import Machine, runtime_text
-from unspool.codegen.llvm.modules import assemble, emit_functions
+from unspool.codegen.llvm.modules import all_definitions, assemble, emit_functions
 from unspool.codegen.llvm.unit import Definition, Unit
 from unspool.codegen.ports import ports_of
 from unspool.dialects.core import signature
@@ -20,6 +21,31 @@ from unspool.runtime.threads import available_processors
 
 _BATCH_CHARACTERS = 100_000
 """About 50 ms of LLVM's time: enough to hide what a module costs, and little enough to share out and to interrupt."""
+
+
+@contextmanager
+def llvm_threads() -> Iterator[Executor]:
+    """LLVM compiles on these, while Python emits the next functions. An error or Ctrl-C does not wait for them."""
+    workers = ThreadPoolExecutor(available_processors(), "unspool-llvm")
+    try:
+        yield workers
+    finally:
+        workers.shutdown(wait=False, cancel_futures=True)
+
+
+def compile_text(target: Target, text: str) -> bytes:
+    """LLVM IR as an object file."""
+    return Machine(target).compile(text)
+
+
+@cache
+def runtime_object() -> bytes:
+    return compile_text(processors.host(), runtime_text(processors.host()))
+
+
+def kernel_text(module: ModuleOp) -> str:
+    """The LLVM IR of a module that holds one kernel's function and nothing else."""
+    return assemble(all_definitions(Unit(module, is_kernel=True)))
 
 
 def _batches(unit: Unit) -> Iterator[str]:
@@ -34,37 +60,32 @@ def _batches(unit: Unit) -> Iterator[str]:
         yield assemble(batch)
 
 
-def _compile(target: Target, text: str) -> bytes:
-    return Machine(target).compile(text)
-
-
-@cache
-def runtime_object() -> bytes:
-    return _compile(processors.host(), runtime_text(processors.host()))
-
-
-def build_program(module: ModuleOp, *, profile: bool = False, progress: Callable[[str], None] | None = None) -> Program:
-    """LLVM compiles on other threads, while this one emits the next functions."""
-    unit = Unit(module, profile=profile)
-    workers = ThreadPoolExecutor(available_processors(), "unspool-llvm")
-    try:
-        runtime = workers.submit(runtime_object)
-        if progress:
-            progress("LLVM IR")
-        pending = [workers.submit(_compile, unit.target, text) for text in _batches(unit)]
+def build_program(
+    module: ModuleOp,
+    *,
+    profile: bool = False,
+    progress: Callable[[str], None] | None = None,
+    kernels: Mapping[str, Future[bytes]] | None = None,
+    runtime: Future[bytes] | None = None,
+) -> Program:
+    """`kernels` has the object file of each function that the module only declares."""
+    report = progress or (lambda step: None)
+    kernels = kernels or {}
+    unit = Unit(module, profile=profile, kernels=kernels)
+    with llvm_threads() as workers:
+        runtime = runtime or workers.submit(runtime_object)
+        report("LLVM IR")
+        pending = [*kernels.values(), *(workers.submit(compile_text, unit.target, text) for text in _batches(unit))]
         objects = []
         for number, future in enumerate(pending, 1):
-            if progress:
-                progress(f"machine code ({number} of {len(pending)})")
+            report(f"machine code ({number} of {len(pending)})")
             objects.append(future.result())
-        runtime.result()
-    finally:
-        workers.shutdown(wait=False, cancel_futures=True)
-    return Program(
-        inputs=ports_of(signature.inputs(signature.main_function(module))),
-        outputs=ports_of(signature.outputs(signature.main_function(module))),
-        objects=objects,
-        runtime=runtime.result(),
-        constants=unit.constants,
-        sites=unit.sites,
-    )
+        main = signature.main_function(module)
+        return Program(
+            inputs=ports_of(signature.inputs(main)),
+            outputs=ports_of(signature.outputs(main)),
+            objects=objects,
+            runtime=runtime.result(),
+            constants=unit.constants,
+            sites=unit.sites,
+        )

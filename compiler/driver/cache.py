@@ -1,4 +1,4 @@
-"""Compiled models on disk.
+"""Compiled models and kernels on disk.
 
 An entry is one file, named by a digest of all that went into it and put in place by a rename, so processes need no
 lock. The cache is only ever a short cut: whatever goes wrong with it, the model is compiled.
@@ -21,13 +21,15 @@ from typing import BinaryIO
 
 from unspool.dialects.core.errors import UnspoolError
 from unspool.driver.builds import Build, deserialise, serialise
+from unspool.passes.targets import processors
 
 _DEFAULT_MEGABYTES = 4096
 _SMALL = 1 << 20
 """A smaller file is read at once, rather than mapped or remembered."""
 _SETTLED_SECONDS = 2
 """The coarsest clock of a file system. A file that changed more recently could change again with no new timestamp."""
-_OWN_FILE = re.compile(r"[0-9a-f]{64}\.(model|digest)|(?P<draft>\.[0-9a-f]{40}\.[0-9a-f]+\.part)")
+_SEAL_BYTES = hashlib.sha256().digest_size
+_OWN_FILE = re.compile(r"[0-9a-f]{64}\.(model|object|digest)|(?P<draft>\.[0-9a-f]{40}\.[0-9a-f]+\.part)")
 _LIBRARIES = ("xdsl", "onnx", "llvmlite", "numpy")
 
 
@@ -63,6 +65,11 @@ def compiler_digest() -> str:
         with suppress(OSError):
             digest.update(str(sorted(n for n in os.listdir(site) if n.partition("-")[0] in _LIBRARIES)).encode())
     return digest.hexdigest()
+
+
+def environment() -> str:
+    """What compiled code depends on besides its source and its request."""
+    return key(compiler_digest(), processors.host())
 
 
 def key(*parts: object) -> str:
@@ -111,6 +118,35 @@ def load(name: str) -> Build | None:
         _mark_as_used(path)
 
 
+def load_object(name: str) -> bytes | None:
+    """The object file of one kernel."""
+    if (root := folder()) is None:
+        return None
+    path = root / f"{name}.object"
+    try:
+        with open(path, "rb") as file:
+            if not _is_trusted(os.fstat(file.fileno()), root):
+                return None
+            seal = file.read(_SEAL_BYTES)
+            content = file.read()
+    except OSError:
+        return None
+    _mark_as_used(path)
+    return content if seal == _seal(name, content) else None
+
+
+def store_object(name: str, content: bytes) -> None:
+    """The model that it belongs to is stored next, and that makes room."""
+    root = folder()
+    if root and len(content) <= _limit():
+        _write(root / f"{name}.object", [_seal(name, content), content])
+
+
+def _seal(name: str, content: bytes) -> bytes:
+    """Shows up a file that was damaged, or that has another's name."""
+    return hashlib.sha256(name.encode() + content).digest()
+
+
 def _is_trusted(entry: os.stat_result, root: Path) -> bool:
     """An entry is code. It runs if it is the user's or root's, or only a group of the user's could have made it."""
     if entry.st_uid in (os.getuid(), 0):
@@ -132,9 +168,10 @@ def store(name: str, build: Build) -> None:
         return
     pieces = serialise(build)
     size = sum(len(piece) for piece in pieces)
-    if size <= _limit():
-        with suppress(OSError):
-            _evict(root, _limit() - size)
+    fits = size <= _limit()
+    with suppress(OSError):
+        _evict(root, _limit() - size if fits else _limit())
+    if fits:
         _write(root / f"{name}.model", pieces)
 
 

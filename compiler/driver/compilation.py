@@ -10,17 +10,20 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 
 from unspool import pipeline
+from unspool.codegen.native import build_program, llvm_threads
 from unspool.codegen.ports import value_infos
 from unspool.collector import without_collection
 from unspool.dialects.core import signature
 from unspool.dialects.core.errors import ValuesNeeded, require_known
 from unspool.dialects.onnx.bookkeeping import EXTERNAL_DATA
 from unspool.driver.builds import Build, Request
+from unspool.driver.kernel_objects import KernelObjects
 from unspool.driver.sources import Source
 from unspool.frontends.onnx.input_shapes import relies_on_size_names
-from unspool.options import Progress
+from unspool.options import Options, Progress
 from unspool.passes.targets.attribute import target_of
 from unspool.runtime.loader import require_runnable
+from unspool.runtime.program import Program
 from unspool.runtime.values import ValueInfo, checked
 
 _WORTH_COLLECTING = 8 << 20
@@ -46,7 +49,20 @@ def _refined(declared: ValueInfo, compiled: ValueInfo) -> ValueInfo:
     return compiled._replace(shape=tuple(sizes))
 
 
-def _build(source: Source, request: Request, progress: Progress | None) -> Build:
+def _compile(module: ModuleOp, options: Options, progress: Progress | None, *, profile: bool, cached: bool) -> Program:
+    target = options.target or target_of(module)
+    require_runnable(target)
+    if profile:
+        # A profile counts the arithmetic inside each kernel, so its kernels are not those that the cache has.
+        pipeline.run_pipeline(module, "loops", options, progress)
+        return build_program(module, profile=True, progress=progress)
+    with llvm_threads() as workers:
+        library = KernelObjects(target, options, workers, cached=cached)
+        pipeline.run_pipeline(module, "loops", options, progress, library=library)
+        return build_program(module, progress=progress, kernels=library.objects, runtime=library.runtime)
+
+
+def _build(source: Source, request: Request, progress: Progress | None, *, cached: bool) -> Build:
     if progress:
         progress("import")
     module = source.load(request.shapes, ignore_size_names=request.independent_sizes)
@@ -59,25 +75,21 @@ def _build(source: Source, request: Request, progress: Progress | None) -> Build
     if any(info.shape is None and not (info.sequence or info.optional) for info in result.inputs):
         return result
     try:
-        pipeline.run_pipeline(module, "loops", options, progress)
+        result.program = _compile(module, options, progress, profile=request.profile, cached=cached)
     except ValuesNeeded as refusal:
         result.needed = [name for name in refusal.inputs if name not in options.values]
         if not result.needed:
             raise
         return result
-    require_runnable(target_of(module))
-
-    from unspool.codegen.native import build_program
-
-    result.program = build_program(module, profile=request.profile, progress=progress)
     compiled = value_infos(signature.outputs(signature.main_function(module)))
     result.outputs = [_refined(*pair) for pair in zip(result.outputs, compiled, strict=True)]
     return result
 
 
-def build(source: Source, request: Request, progress: Progress | None = None) -> Build:
+def build(source: Source, request: Request, progress: Progress | None = None, *, cached: bool = False) -> Build:
+    """With `cached`, kernels come from the cache and go into it."""
     with without_collection():
-        result = _build(source, request, progress)
+        result = _build(source, request, progress, cached=cached)
     # The module is a cycle of references, and holds the weights as they were before packing.
     if result.program and sum(constant.size for constant in result.program.constants) > _WORTH_COLLECTING:
         gc.collect()

@@ -12,8 +12,9 @@ import numpy as np
 
 from unspool.dialects.core.errors import UnspoolError
 from unspool.driver.builds import deserialise, make_request, serialise
+from unspool.driver.cache import environment
 from unspool.driver.sources import Source
-from unspool.driver.variants import Variant, environment, obtain
+from unspool.driver.variants import Variant, obtain
 from unspool.passes.targets import processors
 from unspool.runtime.program import dtype_named
 from unspool.runtime.threads import thread_count

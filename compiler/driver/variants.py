@@ -20,7 +20,6 @@ from unspool.driver.builds import Build, Request, fingerprint
 from unspool.driver.sources import Source
 from unspool.options import Progress
 from unspool.passes.drivers import extensions
-from unspool.passes.targets import processors
 from unspool.runtime.executable import Executable
 from unspool.runtime.values import conflict_of_named_sizes
 
@@ -37,16 +36,11 @@ def _reset_lock() -> None:
 os.register_at_fork(after_in_child=_reset_lock)
 
 
-def environment() -> str:
-    """What compiled code depends on besides its source and its request."""
-    return cache.key(cache.compiler_digest(), processors.host())
-
-
 def obtain(source: Source, request: Request, *, cached: bool, progress: Progress | None = None) -> Build:
     """A build from the cache, or a new one."""
     with _compiling:
         digest = source.digest() if cached and cache.folder() else None
-        name = digest and cache.key(digest, source.suffix, request.key(), environment(), extensions.claims())
+        name = digest and cache.key(digest, source.suffix, request.key(), cache.environment(), extensions.claims())
         build = _from_cache(source, name) if name else None
         if build:
             return build
@@ -54,7 +48,7 @@ def obtain(source: Source, request: Request, *, cached: bool, progress: Progress
         with without_collection():
             from unspool.driver import compilation
 
-            build = compilation.build(source, request, progress)
+            build = compilation.build(source, request, progress, cached=cached)
         if name and extensions.calls() == calls:
             _to_cache(name, build)
         return build

@@ -11,7 +11,7 @@ from __future__ import annotations
 import itertools
 import math
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
@@ -219,6 +219,20 @@ def is_too_deep(dim: Dim) -> bool:
 
 def shown(shape: Iterable[Dim]) -> str:
     return f"[{', '.join(map(format, shape))}]"
+
+
+def anonymous(dim: Dim, unknowns: Sequence[Symbol]) -> Hashable:
+    """`dim` with each symbol as its place in `unknowns`, and all that is known of its bounds. It prints as it is."""
+
+    def of_atom(atom: Atom) -> Hashable:
+        if isinstance(atom, Call):
+            return atom.kind, atom.low, atom.high, *(anonymous(argument, unknowns) for argument in atom.args)
+        assert isinstance(atom, Symbol)
+        return unknowns.index(atom), atom.low, atom.high
+
+    if isinstance(dim, int):
+        return dim
+    return tuple((coefficient, *map(of_atom, monomial)) for monomial, coefficient in ordered_terms(dim))
 
 
 def is_static(*dims: Dim) -> bool:

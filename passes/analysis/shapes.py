@@ -16,9 +16,9 @@ import numpy as np
 from xdsl.dialects import arith, bufferization, func, memref, scf, tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseIntOrFPElementsAttr, IntegerAttr, ShapedType, i1
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
-from unspool.dialects import torch
+from unspool.dialects import kernel, torch
 from unspool.dialects.core import dims, elements, signature
 from unspool.dialects.core.builder import INDEX
 from unspool.dialects.core.dims import Dim, Shape, Symbol
@@ -59,6 +59,9 @@ class Analysis:
         """Tell the analysis about a value that a pass has just made."""
         self._facts[value] = fact
 
+    def record_shape(self, value: SSAValue, shape: Sequence[Dim]) -> None:
+        self._facts[value] = Tensor(elements.dtype_of(value.type), shape, value)
+
     def fact(self, value: SSAValue) -> Any:
         """A `Tensor` for a shaped value, a `Dim` for an index or an i1, or the `Refusal` that says why neither."""
         # An explicit stack, because a chain of ops can be longer than Python's recursion limit.
@@ -95,9 +98,11 @@ class Analysis:
     def _needs(self, value: SSAValue) -> Iterator[SSAValue]:
         if isinstance(op := value.owner, Operation):
             yield from op.operands
-            if isinstance(op, scf.IfOp | scf.ExecuteRegionOp):
+            if isinstance(op, scf.IfOp | scf.ExecuteRegionOp | kernel.FusedOp | kernel.RowsOp):
                 for region in op.regions:
                     yield from yielded(region.blocks[-1])
+        elif isinstance(value, BlockArgument) and isinstance(parent := value.block.parent_op(), kernel.FusedOp):
+            yield parent.operands[value.index]
 
     def _visit(self, value: SSAValue) -> None:
         owner = value.owner
@@ -123,8 +128,14 @@ class Analysis:
         return Tensor(declared.dtype, shape, value, fact.content)
 
     def infer_argument(self, argument: SSAValue) -> Any:
-        loop = argument.owner.parent_op()
-        return self._carried(loop, argument) if isinstance(loop, scf.ForOp | scf.WhileOp) else None
+        assert isinstance(argument, BlockArgument)
+        parent = argument.block.parent_op()
+        if isinstance(parent, kernel.FusedOp):
+            operand = parent.operands[argument.index]
+            if not isinstance(operand.type, ShapedType):
+                return self.size(operand) if operand.type in (INDEX, i1) else None
+            return _shaped(kernel.in_order(self.shape(operand), kernel.inverse(parent.orders.inputs[argument.index])))
+        return self._carried(parent, argument) if isinstance(parent, scf.ForOp | scf.WhileOp) else None
 
     def _carried(self, loop: scf.ForOp | scf.WhileOp, value: SSAValue) -> Tensor | None:
         if loop not in self._loops:
@@ -191,7 +202,10 @@ class Analysis:
             case tensor.ConcatOp():
                 shapes, axis = [self.shape(value) for value in op.inputs], op.dim.value.data
                 return _shaped(torch.replaced(shapes[0], axis, dims.total(shape[axis] for shape in shapes)))
-            case scf.IfOp() | scf.ExecuteRegionOp():
+            case kernel.FusedOp():
+                inner = [_known_outside(self.shape(value), op) for value in yielded(op.body.block)]
+                return tuple(_shaped(kernel.in_order(*pair)) for pair in zip(inner, op.orders.results))
+            case scf.IfOp() | scf.ExecuteRegionOp() | kernel.RowsOp():
                 branches = zip(*(yielded(region.blocks[-1]) for region in op.regions))
                 return tuple(self._joined(op, values) for values in branches)
         return None
@@ -220,6 +234,10 @@ class _Hypothetical(dict[SSAValue, Any]):
 
     def __missing__(self, value: SSAValue) -> Any:
         return self.outer.fact(value)
+
+
+def _known_outside(shape: Shape, op: Operation) -> list[Dim | None]:
+    return [size if is_known_outside(size, op) else None for size in shape]
 
 
 def _better_known(declared: Dim, inferred: Dim | None) -> Dim:

@@ -7,7 +7,10 @@ from xdsl.ir import Operation
 from xdsl.traits import IsTerminator
 
 # xDSL does not mark all of these as pure. The memref ops that have results only read or allocate.
-_PURE_DIALECTS = ("arith.", "math.", "tensor.", "torch.", "onnx.", "linalg.", "vector.", "memref.", "bufferization.")
+_PURE_DIALECTS = (
+    *("arith.", "math.", "tensor.", "linalg.", "vector.", "memref.", "bufferization."),
+    *("onnx.", "torch.", "kernel."),
+)
 
 
 def is_dead(op: Operation) -> bool:
@@ -38,6 +41,6 @@ def remove_dead_code(root: Operation) -> None:
                 previous = op.prev_op
                 if is_dead(op):
                     erase(op)
-                elif op.regions:
+                elif op.regions and op.name != "kernel.fused":  # Equal kernels share what is known of one's body.
                     remove_dead_code(op)
                 op = previous

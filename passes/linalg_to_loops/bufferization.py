@@ -19,10 +19,11 @@ from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
 from xdsl.dialects.linalg.ops import BroadcastOp, ReduceOp
 from xdsl.ir import Attribute, Operation
 from xdsl.passes import ModulePass
-from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.rewriter import Rewriter
 
-from unspool.passes.analysis.shapes import yielded
-from unspool.passes.drivers.dead_code import erase, remove_dead_code
+from unspool.passes.drivers.dead_code import remove_dead_code
+from unspool.passes.kernels.inlining import inline_kernels
+from unspool.passes.kernels.wrapping import inline, replace
 from unspool.passes.linalg_to_loops.buffers import buffer_type, remove_unread_buffers
 from unspool.passes.linalg_to_loops.conversion import CARRIERS, TERMINATORS, Constants, Conversion
 from unspool.passes.linalg_to_loops.legality import rejection
@@ -68,17 +69,13 @@ def _has_tensors(root: Operation) -> bool:
 
 
 def _simplify(function: func.FuncOp) -> None:
+    inline_kernels(function)
     remove_dead_code(function)
     for op in list(function.walk()):
         if isinstance(op, BroadcastOp | ReduceOp):
             generalize(op)
         elif isinstance(op, scf.ExecuteRegionOp) and len(op.region.blocks) == 1:
-            block = op.region.block
-            for result, value in zip(op.results, yielded(block)):
-                result.replace_all_uses_with(value)
-            erase(block.ops.last)  # type: ignore[arg-type]
-            Rewriter.inline_block(block, InsertPoint.before(op))
-            erase(op)
+            replace(op, inline(op))
 
 
 def _obstacle(op: Operation) -> str | None:

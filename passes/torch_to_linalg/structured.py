@@ -25,6 +25,7 @@ from unspool.dialects.torch import Tensor
 from unspool.passes.builders.nests import affine_map
 from unspool.passes.builders.scalars import Scalar, computed_in
 from unspool.passes.drivers.dead_code import erase
+from unspool.passes.drivers.remarks import Topic, remark
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 LOWERINGS: dict[torch.Rule, Callable[..., Any]] = {}
@@ -210,8 +211,14 @@ def read(x: Tensor, indices: Sequence[Dim | Scalar]) -> Scalar:
 def broadcast_point(x: Tensor, point: Sequence[Dim], shape: Sequence[Dim]) -> Shape:
     """Where in `x` the element is that it has at `point` when broadcast to `shape`. An unknown size may be 1."""
     skipped = len(shape) - x.rank
-    triples = zip(point[skipped:], x.shape, shape[skipped:])
-    return tuple(index if size == full else dims.where(dims.equal(size, 1), 0, index) for index, size, full in triples)
+    indices: list[Dim] = []
+    for axis, (index, size, full) in enumerate(zip(point[skipped:], x.shape, shape[skipped:])):
+        is_stretched = 0 if size == full else dims.equal(size, 1)
+        if not isinstance(is_stretched, int):
+            reason = f"whether axis {axis} of an operand of shape {dims.shown(x.shape)} is 1 is only known at run time"
+            remark(current().location, Topic.BROADCAST, reason)
+        indices.append(dims.where(is_stretched, 0, index))
+    return tuple(indices)
 
 
 def read_broadcast(x: Tensor, point: Sequence[Dim], shape: Sequence[Dim]) -> Scalar:

@@ -41,7 +41,9 @@ def _load_dialect(name: str) -> Dialect:
     return getattr(importlib.import_module(f"unspool.dialects.{name}"), name.upper())
 
 
-DIALECTS: dict[str, Callable[[], Dialect]] = {name: partial(_load_dialect, name) for name in ("onnx", "torch")}
+DIALECTS: dict[str, Callable[[], Dialect]] = {
+    name: partial(_load_dialect, name) for name in ("onnx", "torch", "kernel")
+}
 
 
 def make_context() -> Context:

@@ -1,0 +1,168 @@
+"""The decisions about a kernel. Each is a frozen dataclass, which prints as `#kernel.name<field = value, ...>`.
+
+Loops go by number: those of the kernel's reduction as its indexing maps count them, or else the axes of its result.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import types
+import typing
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeAlias
+
+from xdsl.ir import Attribute, Data
+from xdsl.parser import AttrParser
+from xdsl.printer import Printer
+
+Order: TypeAlias = tuple[int, ...]
+"""For each axis in memory, the axis of the tensor that it is. Empty for the tensor's own order."""
+
+_LARGEST_NUMBER = 2**31
+
+
+@dataclass(frozen=True)
+class Packing:
+    """A product's weights lie in panels of `width` columns: [batch..., panels, depth..., width, group]."""
+
+    operand: int
+    """The reduction's operand that holds the weights."""
+    column: int
+    depth: tuple[int, ...]
+    """The reduction loops, in the order in which they are stored."""
+    width: int
+    group: int = 1
+    """How many consecutive bytes of the depth lie side by side, for an integer dot product."""
+    pairs_fit: bool = False
+    """Whether any two products of these weights with bytes sum to a 16-bit integer."""
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """Nested loops, with vectors along one of them."""
+
+    loops: tuple[tuple[int, ...], ...] = ()
+    """From the outermost in. The loops in one list run as one."""
+    along: int | None = None
+    """Without it, the loops are scalar."""
+    unroll: int = 1
+    """How many independent sums a reduction keeps."""
+    jam: int | None = None
+    """The loop of which `unroll` iterations are made together, so that they share their loads."""
+    across: int | None = None
+    """In a transposition, the loop that makes squares with the vector loop."""
+    block: int | None = None
+    """Cuts the jammed loop, or else the vector loop, into items of work of this length."""
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """Register tiles of `height` rows, as wide as a panel of the packed weights."""
+
+    height: int
+    rows: tuple[int, ...]
+    """The loops that run as one, down the tiles."""
+    row_block: int
+    """The most rows in one item of work."""
+    outer: tuple[int, ...] = ()
+    run: int = 1
+    """How many of the last depth loops run as one."""
+    depth_block: int | None = None
+    """Cuts the first depth loop, so that the part of a panel in use stays in cache."""
+    epilogue: Vectors | None = None
+    """The loops that finish a block of sums. Without it they are finished in registers."""
+    pack: Vectors | None = None
+    """The loops that pack weights which are not constant."""
+
+
+@dataclass(frozen=True)
+class Winograd:
+    """F(`outputs`, 3), with register tiles of `height` image tiles."""
+
+    outputs: int
+    height: int
+    block: int
+    """The most image tiles in one item of work."""
+    epilogue: Vectors
+    shares: int = 1
+    """Into how many items of work a block's filters are cut."""
+
+
+@dataclass(frozen=True)
+class Orders:
+    inputs: tuple[Order, ...]
+    results: tuple[Order, ...]
+
+
+Schedule: TypeAlias = Vectors | Tiles | Winograd
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_spelled, value))}]"
+    if dataclasses.is_dataclass(value):
+        given = [field.name for field in dataclasses.fields(value) if getattr(value, field.name) != field.default]
+        return f"<{', '.join(f'{name} = {_spelled(getattr(value, name))}' for name in given)}>"
+    return str(value)
+
+
+def parse_value(parser: AttrParser, kind: Any) -> Any:
+    """A value of the annotated type `kind`."""
+    if isinstance(kind, types.UnionType):
+        return parse_value(parser, typing.get_args(kind)[0])  # None is spelled by leaving the field out.
+    if typing.get_origin(kind) is tuple:
+        element = typing.get_args(kind)[0]
+        return tuple(parser.parse_comma_separated_list(parser.Delimiter.SQUARE, lambda: parse_value(parser, element)))
+    if kind is bool:
+        return parser.parse_boolean()
+    if kind is int:
+        number = parser.parse_integer(allow_boolean=False, allow_negative=False)
+        if number >= _LARGEST_NUMBER:
+            parser.raise_error("this number is too large")
+        return number
+    return _parse_fields(parser, kind)
+
+
+def _parse_fields(parser: AttrParser, kind: Any) -> Any:
+    annotations = typing.get_type_hints(kind)
+
+    def parse_field() -> tuple[str, Any]:
+        name = parser.parse_identifier()
+        if name not in annotations:
+            parser.raise_error(f"expected one of {', '.join(annotations)}, not {name}")
+        parser.parse_punctuation("=")
+        return name, parse_value(parser, annotations[name])
+
+    given = dict(parser.parse_comma_separated_list(parser.Delimiter.ANGLE, parse_field))
+    for field in dataclasses.fields(kind):
+        if field.name not in given and field.default is dataclasses.MISSING:
+            parser.raise_error(f"'{field.name}' is missing")
+    return kind(**given)
+
+
+class DecisionAttr(Data[Any]):
+    decision: ClassVar[type]
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> Any:
+        return _parse_fields(parser, cls.decision)
+
+    def print_parameter(self, printer: Printer) -> None:
+        printer.print_string(_spelled(self.data))
+
+
+_HOLDERS: dict[type, type[DecisionAttr]] = {
+    kind: type(f"{kind.__name__}Attr", (DecisionAttr,), {"name": f"kernel.{kind.__name__.lower()}", "decision": kind})
+    for kind in (Packing, Vectors, Tiles, Winograd, Orders)
+}
+ATTRIBUTES: list[type[Attribute]] = list(_HOLDERS.values())
+
+
+def as_attribute(decision: object) -> Attribute:
+    return _HOLDERS[type(decision)](decision)
+
+
+def decision_in(attribute: Attribute | None) -> Any:
+    return attribute.data if isinstance(attribute, DecisionAttr) else None

@@ -1,0 +1,67 @@
+"""What a pass declined to do, and why. A remark is no error: the result is right, and may be slow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from enum import Enum
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import LocationAttr
+from xdsl.ir import Operation
+
+from unspool.dialects.core import provenance
+
+
+class Topic(Enum):
+    SCALAR = "scalar loops"
+    GATHER = "gather"
+    FUSION = "not fused"
+    BROADCAST = "run-time broadcast"
+    PACKING = "no register tiles"
+    WINOGRAD = "no Winograd"
+    LAYOUT = "copied"
+
+
+class Note(NamedTuple):
+    """A remark that holds for each of several equal ops."""
+
+    topic: Topic
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.topic.value}: {self.reason}"
+
+
+class Remark(NamedTuple):
+    location: LocationAttr
+    note: Note
+
+    def __str__(self) -> str:
+        return f"{provenance.describe(self.location)}: {self.note}"
+
+
+_collected: ContextVar[dict[Remark, None] | None] = ContextVar("remarks", default=None)
+
+
+@contextmanager
+def collected() -> Iterator[dict[Remark, None]]:
+    """The remarks that passes make meanwhile: the keys, each once and in order."""
+    found: dict[Remark, None] = {}
+    token = _collected.set(found)
+    try:
+        yield found
+    finally:
+        _collected.reset(token)
+
+
+def are_collected() -> bool:
+    """Whether it is worth working out a remark that takes time."""
+    return _collected.get() is not None
+
+
+def remark(where: Operation | LocationAttr, topic: Topic, reason: str) -> None:
+    if (found := _collected.get()) is not None:
+        location = where.location if isinstance(where, Operation) else where
+        found[Remark(location, Note(topic, reason))] = None

@@ -1,0 +1,141 @@
+"""The kernels of a function. Equal ones are found at once, so that each is analysed and scheduled only once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple, TypeVar
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import i1
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from unspool.dialects.core.builder import INDEX
+from unspool.dialects.core.dims import Shape
+from unspool.dialects.core.errors import Refusal
+from unspool.dialects.kernel import FusedOp
+from unspool.passes.analysis.shapes import Analysis
+from unspool.passes.kernels.bodies import Body
+from unspool.passes.kernels.indexing import Indexing, is_tensor
+from unspool.passes.kernels.stored import Kernel, is_constant
+from unspool.passes.kernels.wrapping import adopt_regions
+
+_Decision = TypeVar("_Decision")
+_shared: ContextVar[dict[Operation, Catalogue] | None] = ContextVar("catalogues", default=None)
+
+
+class _Signature(NamedTuple):
+    """Everything about a body that its loops depend on."""
+
+    structure: tuple[Any, ...]
+    """Its ops and how they connect, with each attribute as its number in the catalogue."""
+    sizes: tuple[Shape, ...]
+    """For each argument: the shape of a tensor, or the value of an index."""
+
+
+class Catalogue:
+    def __init__(self, function: func.FuncOp) -> None:
+        adopt_regions(function)
+        self.analysis = Analysis(function)
+        self._indexing = Indexing(self.analysis)
+        self._bodies: dict[_Signature, Body] = {}
+        self._body_of: dict[Operation, Body | Refusal] = {}
+        self._signatures: dict[Body, _Signature] = {}
+        self._decisions: dict[Hashable, Any] = {}
+        self._numbers: dict[Attribute, int] = {}
+        self._seen: dict[int, tuple[int, Attribute]] = {}
+        """Numbers by identity, which is far quicker to hash. Each attribute is held, so no other takes its identity."""
+        self._spellings: list[str] = []
+
+    def find(self, op: Operation) -> Kernel | None:
+        """The kernel that `op` is, if it is one that can be scheduled."""
+        if not isinstance(op, FusedOp) or isinstance(body := self._body(op), Refusal):
+            return None
+        orders = op.orders
+        constants = tuple(map(is_constant, op.operands))
+        return self.once((Kernel, body, orders, constants), lambda: Kernel(body, orders, constants))
+
+    def obstacle(self, op: FusedOp) -> str:
+        """Why `find` gives nothing."""
+        return str(self._body(op))
+
+    def once(self, key: Hashable, decide: Callable[[], _Decision]) -> _Decision:
+        """What `decide` returns, worked out once for each `key`."""
+        if key not in self._decisions:
+            self._decisions[key] = decide()
+        return self._decisions[key]
+
+    def sizes(self, body: Body) -> tuple[Shape, ...]:
+        return self._signatures[body].sizes
+
+    def spelling(self, body: Body) -> str:
+        """The body's structure, as text that is the same in every process."""
+
+        def spell() -> str:
+            self._spellings += map(str, list(self._numbers)[len(self._spellings) :])
+            entries = self._signatures[body].structure
+            return repr([(*names, [self._spellings[number] for number in numbers]) for *names, numbers in entries])
+
+        return self.once(("spelling", body), spell)
+
+    def _body(self, op: FusedOp) -> Body | Refusal:
+        if op not in self._body_of:
+            try:
+                self._body_of[op] = self._shared_body(op)
+            except Refusal as refusal:
+                self._body_of[op] = refusal
+        return self._body_of[op]
+
+    def _shared_body(self, op: FusedOp) -> Body:
+        signature = _Signature(self._structure(op), tuple(map(self._sizes_of, op.body.block.args)))
+        if signature not in self._bodies:
+            self._bodies[signature] = body = Body(op, self._indexing)
+            self._signatures[body] = signature
+        return self._bodies[signature]
+
+    def _sizes_of(self, argument: SSAValue) -> Shape:
+        if is_tensor(argument):
+            return self.analysis.shape(argument)
+        return (self.analysis.size(argument),) if argument.type in (INDEX, i1) else ()
+
+    def _number(self, attribute: Attribute) -> int:
+        entry = self._seen.get(id(attribute))
+        if entry is None:
+            entry = self._seen[id(attribute)] = self._numbers.setdefault(attribute, len(self._numbers)), attribute
+        return entry[0]
+
+    def _structure(self, op: FusedOp) -> tuple[Any, ...]:
+        values: dict[SSAValue, int] = {}
+        entries = []
+        for inner in op.walk():
+            is_kernel = inner is op
+            operands = () if is_kernel else tuple(values[operand] for operand in inner.operands)
+            properties = {} if is_kernel else inner.properties
+            arguments = [argument for region in inner.regions for block in region.blocks for argument in block.args]
+            defined = arguments if is_kernel else [*inner.results, *arguments]
+            for value in defined:
+                values[value] = len(values)
+            attributes = (*properties.values(), *(value.type for value in defined))
+            entries.append((inner.name, operands, tuple(properties), tuple(map(self._number, attributes))))
+        return tuple(entries)
+
+
+@contextmanager
+def shared_catalogues() -> Iterator[None]:
+    """Let the kernel passes that run meanwhile share what they know. No other pass may change the module in between."""
+    known = _shared.get()
+    token = _shared.set({} if known is None else known)
+    try:
+        yield
+    finally:
+        _shared.reset(token)
+
+
+def catalogue_of(function: func.FuncOp) -> Catalogue:
+    known = _shared.get()
+    if known is None:
+        return Catalogue(function)
+    if function not in known:
+        known[function] = Catalogue(function)
+    return known[function]

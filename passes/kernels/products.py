@@ -1,0 +1,171 @@
+"""Recognises a sum of products by its body and its indexing maps, whatever op it came from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr
+from xdsl.dialects.linalg.ops import FillOp
+from xdsl.ir import BlockArgument, SSAValue
+from xdsl.ir.affine import AffineDimExpr, AffineMap
+
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.dims import Dim, Shape
+from unspool.dialects.core.elements import FLOAT32, FLOAT64, INT8, INT32, UINT8, DType
+from unspool.dialects.core.errors import Refusal
+from unspool.dialects.kernel import Packing
+from unspool.passes.analysis.shapes import yielded
+from unspool.passes.builders.nests import Nest
+from unspool.passes.kernels.indexing import is_tensor
+from unspool.passes.kernels.loop_nests import Loop, LoopNest, Read, estimate, trip_count
+from unspool.passes.kernels.stored import Kernel
+
+_FEWEST_CHANNELS_PER_TAP = 16
+"""With fewer, testing whether a tap is in the padding costs more than a padded copy of the input."""
+_FEWEST_ROWS_TO_PACK = 4
+"""Packing weights at run time costs about as much as multiplying this many rows by them."""
+
+
+class Factor(NamedTuple):
+    operand: int
+    dtype: DType
+
+
+def factors(reduction: Nest) -> tuple[Factor, Factor] | None:
+    """The two operands, if the op computes `sum += a * b` in float32 or float64, or in int32 from 8-bit integers."""
+    block = reduction.op.body.block
+    total = yielded(block)[0].owner
+    if len(reduction.outputs) != 1 or not any(reduction.reduces) or not isinstance(total, arith.AddfOp | arith.AddiOp):
+        return None
+    terms = [term.owner for term in total.operands if term is not block.args[-1]]
+    if len(terms) != 1 or not isinstance(terms[0], arith.MulfOp | arith.MuliOp):
+        return None
+    a, b = (_factor(reduction, value) for value in terms[0].operands)
+    return (a, b) if a and b and a.operand != b.operand else None
+
+
+def _factor(reduction: Nest, value: SSAValue) -> Factor | None:
+    dtype = elements.dtype_of(value.type)
+    if dtype == INT32 and isinstance(widening := value.owner, arith.ExtSIOp | arith.ExtUIOp):
+        value = widening.input
+        dtype = UINT8 if isinstance(widening, arith.ExtUIOp) else INT8
+        if elements.dtype_of(value.type) != INT8:
+            return None
+    elif dtype not in (FLOAT32, FLOAT64):
+        return None
+    if not isinstance(value, BlockArgument) or value.block is not reduction.op.body.block:
+        return None
+    is_input = value.index < len(reduction.inputs) and is_tensor(reduction.inputs[value.index])
+    return Factor(value.index, dtype) if is_input else None
+
+
+def pads_in_place(reduction: Nest) -> bool:
+    """Whether a convolution should read its padding through guards, rather than from a copy."""
+    shared = _plain_loops(reduction.maps[0]) & _plain_loops(reduction.maps[1])
+    channels = [reduction.sizes[loop] for loop in shared if reduction.reduces[loop]]
+    return all(isinstance(size, int) and size >= _FEWEST_CHANNELS_PER_TAP for size in channels)
+
+
+def _plain_loops(indexing: AffineMap) -> set[int]:
+    return {index.position for index in indexing.results if isinstance(index, AffineDimExpr)}
+
+
+@dataclass(frozen=True, eq=False)
+class Product:
+    """A sum of products, seen as a matrix product.
+
+    The weights vary along `column` and the data does not; the data varies along `rows` and the weights do not. The
+    remaining parallel loops are a batch.
+    """
+
+    kernel: Kernel
+    reduction: Nest
+    data: Factor
+    weights: Factor
+    column: Loop
+    rows: list[Loop]
+    batch: list[Loop]
+
+    @property
+    def nest(self) -> LoopNest:
+        return self.kernel.nests[0]
+
+    @property
+    def sums(self) -> SSAValue:
+        return self.reduction.op.results[0]
+
+    @property
+    def weights_tensor(self) -> SSAValue:
+        return self.tensor(self.weights)
+
+    @property
+    def accumulates_in(self) -> DType:
+        return elements.dtype_of(self.reduction.outputs[0].type)
+
+    @property
+    def has_constant_weights(self) -> bool:
+        return self.kernel.is_constant(self.weights_tensor)
+
+    @property
+    def pays_to_pack(self) -> bool:
+        return self.has_constant_weights or estimate(trip_count(self.rows)) >= _FEWEST_ROWS_TO_PACK
+
+    def tensor(self, factor: Factor) -> SSAValue:
+        return self.reduction.inputs[factor.operand]
+
+    def indices(self, factor: Factor, nest: LoopNest | None = None) -> Shape:
+        """The element of a factor that an iteration takes: of the kernel's nest, or of one that is made from it."""
+        return self.reduction.indices(factor.operand, (nest or self.nest).point)
+
+    def data_read(self, nest: LoopNest | None = None) -> Read | None:
+        """Where the data is in memory, if it is read as it lies there."""
+        return self.kernel.source(self.tensor(self.data), self.indices(self.data, nest))
+
+
+def _starts_at_zero(reduction: Nest) -> bool:
+    fill = reduction.outputs[0].owner
+    start = fill.inputs[0].owner if isinstance(fill, FillOp) else None
+    number = start.value if isinstance(start, arith.ConstantOp) else None
+    return isinstance(number, IntegerAttr | FloatAttr) and number.value.data == 0
+
+
+def _is_read_whole(nest: LoopNest, shape: Shape, indices: Shape) -> bool:
+    """Whether each axis is run through by a loop of its own. A lone window may leave part of an image unread."""
+    sizes: dict[Dim, Dim] = {0: 1, **{loop.index: loop.size for loop in nest.loops}}
+    moving = [index for index in indices if index != 0]
+    return tuple(map(sizes.get, indices)) == shape and len(set(moving)) == len(moving)
+
+
+def products_in(kernel: Kernel) -> Iterator[Product]:
+    """Each way to see the kernel as a matrix product: either factor may be able to serve as the weights."""
+    nest = kernel.nests[0]
+    reduction = nest.reduction
+    if reduction is None or (pair := factors(reduction)) is None or not nest.window or not _starts_at_zero(reduction):
+        return
+    for data, weights in (pair, pair[::-1]):
+        indices = reduction.indices(weights.operand, nest.point)
+        moves_weights = dims.symbols(*indices)
+        moves_data = dims.symbols(*reduction.indices(data.operand, nest.point))
+        columns = [loop for loop in nest.parallel if loop.symbol in moves_weights - moves_data]
+        if not columns or any(loop.symbol not in moves_weights for loop in nest.window):
+            continue
+        if _is_read_whole(nest, kernel.body.indexing.shape(reduction.inputs[weights.operand]), indices):
+            rows = [loop for loop in nest.parallel if loop.symbol not in moves_weights]
+            batch = [loop for loop in nest.parallel if loop.symbol in moves_weights and loop is not columns[-1]]
+            yield Product(kernel, reduction, data, weights, columns[-1], rows, batch)
+
+
+def best_product(kernel: Kernel) -> Product | None:
+    """The kernel as a matrix product, if register tiles would pay. A constant factor makes the better weights."""
+    worthwhile = [product for product in products_in(kernel) if product.pays_to_pack]
+    return max(worthwhile, key=lambda product: product.has_constant_weights, default=None)
+
+
+def packed_product(kernel: Kernel, packing: Packing) -> Product:
+    for product in products_in(kernel):
+        if (product.weights.operand, product.column.number) == (packing.operand, packing.column):
+            return product
+    raise Refusal(f"it is no product with weights in operand {packing.operand} and columns along loop {packing.column}")

@@ -1,0 +1,71 @@
+"""Flat buffers, as the schedules address them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeAlias
+
+from xdsl.dialects import memref, vector
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from unspool.dialects.core import elements
+from unspool.dialects.core.builder import current, integer
+from unspool.dialects.core.dims import Dim
+from unspool.dialects.repairs.missing_ops import PrefetchOp
+from unspool.passes.targets.processors import CACHE_LINE
+from unspool.passes.torch_to_linalg.structured import segments, static_entries
+
+_MOST_STACK_BYTES = 16 * 1024
+"""A few such buffers fit on the stack of any thread that may call a model."""
+
+
+Place: TypeAlias = tuple[SSAValue, Dim]
+"""A flat buffer and an offset in it."""
+
+
+def flattened(buffer: SSAValue, count: Dim) -> SSAValue:
+    return current().value(
+        memref.ReinterpretCastOp,
+        (buffer, current().index(count)),
+        MemRefType(elements.element_of(buffer.type), [DYNAMIC_INDEX]),
+        static_offsets=static_entries([0]),
+        static_sizes=static_entries([DYNAMIC_INDEX]),
+        static_strides=static_entries([1]),
+        operandSegmentSizes=segments(1, 0, 1, 0),
+    )
+
+
+def allocate(element: Attribute, shape: Sequence[Dim], kind: type[Operation] = memref.AllocOp) -> SSAValue:
+    sizes = current().dynamic(shape)
+    properties = {"alignment": integer(CACHE_LINE), "operandSegmentSizes": segments(len(sizes), 0)}
+    return current().value(kind, sizes, elements.memref_type(element, shape), **properties)
+
+
+@contextmanager
+def scratch(element: Attribute, count: Dim) -> Iterator[SSAValue]:
+    """A flat buffer that lives as long as the `with` block."""
+    small = isinstance(count, int) and count * elements.dtype_of(element).itemsize <= _MOST_STACK_BYTES
+    memory = allocate(element, [count], memref.AllocaOp if small else memref.AllocOp)
+    yield memory
+    if not small:
+        current().emit(memref.DeallocOp, (memory,))
+
+
+def load(memory: SSAValue, offset: Dim) -> SSAValue:
+    return current().value(memref.LoadOp, (memory, current().index(offset)), elements.element_of(memory.type))
+
+
+def load_vector(memory: SSAValue, offset: Dim, lanes: int) -> SSAValue:
+    of_type = elements.vector_type(elements.element_of(memory.type), lanes)
+    return current().value(vector.LoadOp, (memory, current().index(offset)), of_type)
+
+
+def store_vector(value: SSAValue, memory: SSAValue, offset: Dim) -> None:
+    current().emit(vector.StoreOp, (value, memory, current().index(offset)))
+
+
+def prefetch(memory: SSAValue, offset: Dim) -> None:
+    """Start to bring a line into the second-level cache."""
+    current().emit(PrefetchOp, (memory, current().index(offset)), **PrefetchOp.hints(False, locality=2))

@@ -1,0 +1,151 @@
+"""Builds the code for one element, or one vector of them, by following its index back through a kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.dialects import tensor
+from xdsl.dialects.builtin import i1
+from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
+from xdsl.dialects.linalg.ops import IndexOp
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.builder import current
+from unspool.dialects.core.dims import Dim, Shape
+from unspool.dialects.kernel import in_order
+from unspool.passes.analysis.shapes import size_rule, yielded
+from unspool.passes.builders.nests import Nest
+from unspool.passes.builders.scalars import Scalar, in_lanes, literal, shaped_like
+from unspool.passes.kernels.indexing import is_tensor
+from unspool.passes.kernels.loop_nests import LoopNest
+from unspool.passes.schedules.cpu.accesses import Accesses
+from unspool.passes.schedules.cpu.frames import Frame
+from unspool.passes.schedules.cpu.lanes import LaneArithmetic, Lanes
+
+_Known = SSAValue | Dim
+"""An index stays a `Dim` for as long as it can, so that a load at it can still be seen to be contiguous."""
+
+
+class Evaluator:
+    """Evaluates within one block, and reuses what it has evaluated. Only the first `active` lanes touch memory.
+
+    With `in_bounds`, the caller promises that no element which it asks for lies in any padding.
+    """
+
+    def __init__(self, frame: Frame, lanes: Lanes, active: Dim | None = None, *, in_bounds: bool = False) -> None:
+        self._frame = frame
+        self._kernel = frame.kernel
+        self._indexing = frame.kernel.body.indexing
+        self._in_bounds = in_bounds
+        self._arithmetic = LaneArithmetic(lanes)
+        self.accesses = Accesses(self._arithmetic, active)
+        self._reduced: dict[SSAValue, SSAValue] = {}
+        """The results of the kernel's reduction, for the element that is being stored."""
+        self._elements: dict[tuple[SSAValue, Shape, Shape], SSAValue] = {}
+
+    def finish(self, nest: LoopNest, reduced: Sequence[SSAValue] = ()) -> None:
+        """Evaluate and store the elements of a nest that has no parallel loop left."""
+        frame = self._frame
+        self._reduced = dict(zip(nest.reduction.op.results, reduced)) if nest.reduction else {}
+        if sums := nest.sums:
+            self._reduced = {sums.tensor: self.accesses.load(frame.memory[sums.tensor], frame.offset(sums))}
+        for store in nest.stores:
+            value = self.element(store.value, store.source, store.guards)
+            self.accesses.store(value, frame.memory[store.tensor], frame.offset(store))
+
+    def element(self, value: SSAValue, indices: Shape, guards: Shape = ()) -> SSAValue:
+        """The element at `indices`. Where a guard fails, no memory is read, and a copy of an input gives zero."""
+        if value in self._reduced:
+            return self._reduced[value]
+        key = value, indices, guards
+        if key not in self._elements:
+            self._elements[key] = self._element(value, indices, guards)
+        return self._elements[key]
+
+    def _element(self, value: SSAValue, indices: Shape, guards: Shape) -> SSAValue:
+        if not self._kernel.body.defines(value):
+            offset = self._frame.placement(value).offset(in_order(indices, self._kernel.order(value)))
+            return self.accesses.load(self._frame.memory[value], offset, guards)
+        op = value.owner
+        assert isinstance(op, Operation)
+        if isinstance(op, LinalgStructuredOperation):
+            nest = self._indexing.nest(op)
+            point = self._indexing.point(nest, len(nest.inputs), indices)
+            return self.iteration(nest, point, guards=guards)[0]
+        if isinstance(op, tensor.EmptyOp):
+            return literal(0, elements.element_of(value.type))
+        (use,) = self._indexing.uses(op, indices)
+        if isinstance(op, tensor.PadOp) and not self._in_bounds:
+            return self._padded(op, use.indices, guards)
+        return self.element(use.value, use.indices, guards)
+
+    def _padded(self, op: tensor.PadOp, indices: Shape, guards: Shape) -> SSAValue:
+        """The element of the pad's source at `indices`, or the fill where those are outside it."""
+        inside = self._indexing.inside_pad(op, indices)
+        fill = self._value(self._frame.scalars[yielded(op.region.block)[0]], elements.element_of(op.source.type))
+        if 0 in inside:
+            return fill
+
+        safe: list[Dim] = []
+        masks: list[Dim] = []
+        for index, size, condition in zip(indices, self._indexing.shape(op.source), inside):
+            # Even a load that is wholly masked off is very slow where no page is mapped, so its address stays inside.
+            is_clamped = condition != 1 and not self._arithmetic.varies(index)
+            safe.append(dims.clamp(index, 0, size - 1) if is_clamped else index)
+            # Only AVX-512 masks a load for free. Elsewhere a load that is sure to be inside goes without.
+            is_safe = is_clamped and dims.bounds(size)[0] > 0
+            if condition != 1 and (self._frame.target.has("avx512f") or not is_safe):
+                masks.append(condition)
+        found = self.element(op.source, tuple(safe), (*guards, *masks))
+
+        conditions = [condition for condition in inside if condition != 1]
+        source = self._kernel.body.source(op.source, indices)
+        masks_give_fill = source and not source.fills and fill is literal(0, fill.type) and masks == conditions
+        if masks_give_fill or not conditions:
+            return found
+        return Scalar(self._arithmetic.all_of(conditions)).where(Scalar(found), Scalar(fill)).value
+
+    def iteration(
+        self, nest: Nest, point: Shape, so_far: Sequence[SSAValue] = (), guards: Shape = ()
+    ) -> list[SSAValue]:
+        """One iteration of a structured op's body. `so_far` stands for its outputs, if it is a reduction."""
+        block = nest.op.body.block
+        known: dict[SSAValue, _Known] = dict(self._frame.scalars)
+        known.update(zip(block.args[len(nest.inputs) :], so_far))
+        for position, (argument, operand) in enumerate(zip(block.args, nest.op.operands)):
+            if argument in known or not nest.reads(position):
+                continue
+            if is_tensor(operand):
+                known[argument] = self.element(operand, nest.indices(position, point), guards)
+            else:
+                known[argument] = known[operand]
+
+        *body, terminator = block.ops
+        for op in body:
+            if isinstance(op, IndexOp):
+                known[op.result] = point[op.dim.value.data]
+            elif isinstance(op, tensor.ExtractOp):
+                indices = tuple(self._dim(known[index]) for index in op.indices)
+                known[op.result] = self.element(op.tensor, indices, guards)
+            else:
+                known.update(zip(op.results, self._apply(op, [known[operand] for operand in op.operands])))
+        return [self._value(known[value], value.type) for value in terminator.operands]
+
+    def _apply(self, op: Operation, operands: list[_Known]) -> Sequence[_Known]:
+        """A scalar op of a body, on as many lanes as its operands have."""
+        rule = None if any(isinstance(operand, SSAValue) for operand in operands) else size_rule(op)
+        if rule and (size := rule(*operands)) is not None:
+            return [size]
+        values = in_lanes(*(self._value(found, old.type) for found, old in zip(operands, op.operands)))
+        types = [shaped_like(values[0].type, scalar) if values else scalar for scalar in op.result_types]
+        return current().emit(type(op), values, *types, **op.properties).results
+
+    def _dim(self, found: _Known) -> Dim:
+        return self._arithmetic.as_dim(found) if isinstance(found, SSAValue) else found
+
+    def _value(self, found: _Known, of_type: Attribute) -> SSAValue:
+        if isinstance(found, SSAValue):
+            return found
+        build = self._arithmetic.condition if of_type == i1 else self._arithmetic.index
+        return build(found).value

@@ -1,0 +1,232 @@
+"""A scheduled step, as the function that it is to become: what that takes and gives, and how to build its body."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+
+from xdsl.dialects.builtin import i1
+from xdsl.ir import Attribute, BlockArgument, SSAValue
+
+from unspool.dialects.core import elements
+from unspool.dialects.core.builder import INDEX, current
+from unspool.dialects.core.dims import Dim
+from unspool.dialects.core.errors import Refusal, require
+from unspool.dialects.kernel import RowsOp, Schedule, Tiles, Vectors, Winograd
+from unspool.passes.kernels.catalogue import Catalogue
+from unspool.passes.kernels.indexing import is_tensor
+from unspool.passes.kernels.loop_nests import LoopNest, Port, Result
+from unspool.passes.kernels.row_groups import Member
+from unspool.passes.kernels.stored import outer_value
+from unspool.passes.schedules.cpu.frames import Frame
+from unspool.passes.schedules.cpu.outlining import Arguments, Name, Parameter, Routine
+from unspool.passes.schedules.cpu.rows.blocks import RowBlocks
+from unspool.passes.schedules.cpu.rows.emission import emit_rows
+from unspool.passes.schedules.cpu.steps import Step
+from unspool.passes.schedules.cpu.tiles.emission import emit_tiles
+from unspool.passes.schedules.cpu.tiles.panels import Panels, panels_of
+from unspool.passes.schedules.cpu.tiles.tiling import without_weights
+from unspool.passes.schedules.cpu.vectors.choice import choose_vectors
+from unspool.passes.schedules.cpu.vectors.emission import emit_vectors
+from unspool.passes.schedules.cpu.weights import Constants, Form, Weights, require_pairs_fit
+from unspool.passes.schedules.cpu.winograd.convolution import Convolution
+from unspool.passes.schedules.cpu.winograd.emission import WinogradEmitter, check_winograd
+from unspool.passes.targets.processors import Target
+
+_SIZE_TYPES = (INDEX, i1)
+
+
+class Routines:
+    """For the steps of one function."""
+
+    def __init__(self, catalogue: Catalogue, target: Target, constants: Constants) -> None:
+        self._catalogue = catalogue
+        self._target = target
+        self._constants = constants
+
+    def of(self, step: Step) -> Iterator[Routine]:
+        """The step's own routine comes last, after those that pack its weights at run time."""
+        inputs: dict[Name, Parameter] = {}
+        for member in step.members:
+            _check_schedules(step, member)
+            inputs |= self._parameters(member, self._tensors_read(member))
+            if panels := self._panels(member):
+                inputs |= self._prepare_weights(member, panels)
+                if not panels.product.has_constant_weights:
+                    yield self._packing_routine(member, panels)
+
+        temporaries = {result for member in step.members for result in member.op.results}
+        last = step.members[-1]
+        outputs = self._parameters(last, [Result(position) for position in range(len(last.op.results))])
+        decisions = [(member.op.packing, member.op.schedules) for member in step.members]
+        yield Routine(
+            op=step.op,
+            kind=_kind(step),
+            structure=(*map(self._structure, step.members), *decisions, step.wiring(), step.axes, step.rows_per_block),
+            sizes=self._sizes(step.members),
+            inputs={name: parameter for name, parameter in inputs.items() if name not in temporaries},
+            outputs=outputs,
+            scalars=_scalars(step.members),
+            emit=partial(self._emit_step, step),
+        )
+
+    def _structure(self, member: Member) -> tuple[object, ...]:
+        return self._catalogue.spelling(member.kernel.body), member.kernel.orders
+
+    def _sizes(self, members: Sequence[Member]) -> list[Dim]:
+        shapes = (shape for member in members for shape in self._catalogue.sizes(member.kernel.body))
+        return list(chain.from_iterable(shapes))
+
+    def _panels(self, member: Member) -> Panels | None:
+        """If the kernel's schedule reads its weights from panels."""
+        if isinstance(member.op.schedules[0], Vectors):
+            return None
+        panels = self._catalogue.once(
+            (Panels, member.product, member.op.packing), partial(panels_of, member, self._target)
+        )
+        if panels is None:
+            raise Refusal("its schedule needs a 'packing'")
+        return panels
+
+    def _convolution(self, panels: Panels) -> Convolution:
+        convolution = self._catalogue.once((Convolution, panels), partial(Convolution.of, panels))
+        if convolution is None:
+            raise Refusal("Winograd's method needs a 3x3 convolution in float32, of stride 1 and one group")
+        return convolution
+
+    def _tensors_read(self, member: Member) -> list[SSAValue]:
+        """The arguments of the body that the schedule loads from. Weights that are packed are not among them."""
+        nests = member.kernel.nests
+        if panels := self._panels(member):
+            nests = [self._catalogue.once((without_weights, panels), partial(without_weights, panels, member.nest))]
+        return [*(read.tensor for nest in nests for read in nest.reads), *member.kernel.body.gathered_inputs]
+
+    def _parameters(self, member: Member, ports: Sequence[Port]) -> dict[Name, Parameter]:
+        values = {port: outer_value(member.op, port) for port in ports}
+        return {value: Parameter(value.type, member.kernel.shape(port)) for port, value in values.items()}
+
+    def _prepare_weights(self, member: Member, panels: Panels) -> dict[Name, Parameter]:
+        op = member.op
+        require_pairs_fit(op, panels)
+        parameters: dict[Name, Parameter] = {Weights(op, Form.PACKED): _packed(panels)}
+        if isinstance(schedule := op.schedules[0], Winograd):
+            convolution = self._convolution(panels)
+            check_winograd(convolution, schedule, self._target)
+            self._constants.start_transforming(op, convolution, schedule.outputs)
+            shape = convolution.transformed_shape(schedule.outputs)
+            parameters[Weights(op, Form.TRANSFORMED)] = Parameter.of(_weights_element(panels), shape)
+        if panels.product.has_constant_weights:
+            self._constants.start_packing(op, panels)
+        return parameters
+
+    def _packing_routine(self, member: Member, panels: Panels) -> Routine:
+        tiles = member.op.schedules[0]
+        assert isinstance(tiles, Tiles)
+        name = Weights(member.op, Form.PACKED)
+        unbound = Frame(self._target, member.kernel)
+        frame, nest = self._catalogue.once((Panels.packing_nest, panels), partial(panels.packing_nest, unbound))
+        vectors = tiles.pack or choose_vectors(frame, nest, threads=True)
+
+        def emit(arguments: Arguments) -> None:
+            bound = self._bound(frame, member, arguments).with_memory(Result(0), arguments[name])
+            emit_vectors(bound, nest, vectors, threads=True)
+
+        tensors = [*(read.tensor for read in nest.reads), *member.kernel.body.gathered_inputs]
+        return Routine(
+            op=member.op,
+            kind="packing",
+            structure=(self._structure(member), panels.packing, vectors, Step(member.op, [member]).wiring()),
+            sizes=self._sizes([member]),
+            inputs=self._parameters(member, tensors),
+            outputs={name: _packed(panels)},
+            scalars=_scalars([member]),
+            emit=emit,
+        )
+
+    def _bound(self, frame: Frame, member: Member, arguments: Mapping[Name, SSAValue]) -> Frame:
+        """The frame, with what stands for each argument, result and literal of the body in the new function."""
+        body = member.kernel.body
+        memory = dict(frame.memory)
+        scalars: dict[SSAValue, SSAValue | Dim] = {}
+        ports: list[Port] = [*body.block.args, *map(Result, range(len(body.results)))]
+        for port in ports:
+            value = outer_value(member.op, port)
+            if isinstance(port, BlockArgument) and not is_tensor(port):
+                scalars[port] = self._catalogue.analysis.size(port) if port.type in _SIZE_TYPES else arguments[value]
+            elif value in arguments:
+                memory[port] = arguments[value]
+        for literal in body.literals:
+            is_size = literal.result.type in _SIZE_TYPES
+            scalars[literal.result] = (
+                self._catalogue.analysis.size(literal.result) if is_size else current().constant(literal.value)
+            )
+        return replace(frame, memory=memory, scalars=scalars)
+
+    def _emit_step(self, step: Step, arguments: Arguments) -> None:
+        if step.rows_per_block is None:
+            (member,) = step.members
+            frame = self._bound(Frame(self._target, member.kernel), member, arguments)
+            for nest, schedule in zip(member.kernel.nests, member.op.schedules):
+                self._emit_nest(member, frame, nest, schedule, arguments, threads=True)
+            return
+
+        def emit_member(member: Member, frame: Frame, nest: LoopNest) -> None:
+            frame = self._bound(frame, member, arguments)
+            self._emit_nest(member, frame, nest, member.op.schedules[0], arguments, threads=False)
+
+        emit_rows(RowBlocks(step.group(), step.rows_per_block, self._target), emit_member)
+
+    def _emit_nest(
+        self, member: Member, frame: Frame, nest: LoopNest, schedule: Schedule, arguments: Arguments, *, threads: bool
+    ) -> None:
+        if isinstance(schedule, Vectors):
+            emit_vectors(frame, nest, schedule, threads=threads)
+            return
+        panels = self._panels(member)
+        assert panels is not None
+        packed = arguments[Weights(member.op, Form.PACKED)]
+        if isinstance(schedule, Tiles):
+            emit_tiles(frame, nest, panels, schedule, packed, threads=threads)
+        else:
+            points = arguments[Weights(member.op, Form.TRANSFORMED)]
+            WinogradEmitter(frame, self._convolution(panels), schedule, packed, points).emit()
+
+
+def _check_schedules(step: Step, member: Member) -> None:
+    schedules = member.op.schedules
+    nests = len(member.kernel.nests)
+    require(len(schedules) == nests, f"it has {nests} nests of loops, and {len(schedules)} schedules")
+    is_in_group = isinstance(step.op, RowsOp)
+    require(not (is_in_group and isinstance(schedules[0], Winograd)), "Winograd's method cannot run by rows")
+    is_uniform = nests == 1 or all(isinstance(schedule, Vectors) for schedule in schedules)
+    require(is_uniform, "the parts of a concatenation need a #kernel.vectors each")
+
+
+def _weights_element(panels: Panels) -> Attribute:
+    return elements.element_of(panels.product.weights_tensor.type)
+
+
+def _packed(panels: Panels) -> Parameter:
+    return Parameter.of(_weights_element(panels), panels.shape)
+
+
+def _scalars(members: Sequence[Member]) -> list[SSAValue]:
+    """The operands that are neither tensors nor sizes."""
+    operands = dict.fromkeys(operand for member in members for operand in member.op.operands)
+    return [operand for operand in operands if not is_tensor(operand) and operand.type not in _SIZE_TYPES]
+
+
+def _kind(step: Step) -> str:
+    """What a profile calls it."""
+    if isinstance(step.op, RowsOp):
+        return "attention" if any(member.product for member in step.members) else "rows"
+    (member,) = step.members
+    match member.op.schedules[0]:
+        case Winograd():
+            return "winograd"
+        case Tiles():
+            return "convolution" if len(member.nest.window) > 1 else "matmul"
+        case _:
+            return "reduction" if member.nest.reduction else "elementwise"

@@ -1,0 +1,1 @@
+"""The one schedule for matrix products and convolutions: register tiles, over weights that are packed in panels."""

@@ -1,0 +1,230 @@
+"""The loops that a `#kernel.tiles` describes.
+
+parallel for each outer loop, each block of rows, and each panel:
+    for each block of the depth:
+        for each tile of `height` rows:
+            for each depth loop:
+                add one element of each row, times one row of the panel, to the tile
+            finish the tile in its registers, or keep its sums
+    run the epilogue over the sums that were kept
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import product
+
+from xdsl.dialects import arith
+from xdsl.ir import SSAValue
+
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.builder import current
+from unspool.dialects.core.dims import Dim, Shape
+from unspool.dialects.kernel import Tiles, Vectors
+from unspool.passes.builders.scalars import splat
+from unspool.passes.kernels.loop_nests import Loop, LoopNest, Read, trip_count, unflattened
+from unspool.passes.schedules.cpu.buffers import Place, flattened, load_vector, prefetch, scratch, store_vector
+from unspool.passes.schedules.cpu.evaluation import Evaluator
+from unspool.passes.schedules.cpu.frames import Frame
+from unspool.passes.schedules.cpu.items import Indices, Span, block_of, in_sequence
+from unspool.passes.schedules.cpu.lanes import Lanes
+from unspool.passes.schedules.cpu.tiles.panels import Panels
+from unspool.passes.schedules.cpu.tiles.registers import Multiplier
+from unspool.passes.schedules.cpu.tiles.tiling import Block, Tiling
+from unspool.passes.schedules.cpu.vectors.emission import emit_vectors
+from unspool.passes.targets.processors import CACHE_LINE
+
+_Sums = Sequence[SSAValue]
+
+
+def emit_tiles(frame: Frame, nest: LoopNest, panels: Panels, tiles: Tiles, weights: SSAValue, *, threads: bool) -> None:
+    """`weights` is the buffer that holds the panels."""
+    tiling = Tiling.of(frame, nest, panels, tiles)
+    total = tiling.rows.size
+    blocks = dims.ceildiv(total, tiling.row_block)
+    items = Loop.over(blocks * panels.count)
+    epilogue = tiles.epilogue
+    if epilogue is None and not tiling.has_whole_tiles:
+        epilogue = Vectors(along=tiling.column.number)  # A width or a block was edited, and sums must now be kept.
+
+    def item(at: Indices) -> None:
+        block_number, panel = _block_and_panel(tiling, at.pop(items.symbol), blocks)
+        rows = Span(0, total) if blocks == 1 else block_of(total, tiling.row_block, block_number)
+        block = tiling.block(at, rows, block_of(tiling.column.size, tiling.tile.columns, panel))
+        with _padding(tiling) as padding:
+            emitter = _BlockEmitter(tiling, block, (weights, panels.start(block.nest, panel)), padding)
+            if epilogue:
+                emitter.with_epilogue(epilogue)
+            else:
+                emitter.in_registers()
+
+    loops = [*tiling.outer, items]
+    if threads:
+        current().parallel(trip_count(loops), lambda index: item(unflattened(index, loops)))
+    else:
+        in_sequence(loops, item)
+
+
+def _block_and_panel(tiling: Tiling, item: Dim, blocks: Dim) -> tuple[Dim, Dim]:
+    """Each thread takes a run of items, and so its own part of whichever operand is the larger."""
+    panels = tiling.panels.count
+    data_is_larger = dims.less(tiling.column.size, tiling.rows.size)
+    slow_block, fast_panel = dims.delinearize(item, (blocks, panels))
+    slow_panel, fast_block = dims.delinearize(item, (panels, blocks))
+    block = dims.where(data_is_larger, slow_block, fast_block)
+    panel = dims.where(data_is_larger, fast_panel, slow_panel)
+    return _as_symbol(block, blocks), _as_symbol(panel, panels)
+
+
+def _as_symbol(index: Dim, limit: Dim) -> Dim:
+    """An index whose range is known, and whose spelling no longer matters."""
+    return index if isinstance(index, int) else current().symbol(current().index(index), limit=limit)
+
+
+@contextmanager
+def _padding(tiling: Tiling) -> Iterator[SSAValue | None]:
+    """A run of the pad value, which stands in for the data of a tap that falls outside."""
+    data = tiling.nest.reads[0]
+    if not data.guards:
+        yield None
+        return
+    fill = tiling.frame.scalars[data.fills[0]]
+    assert isinstance(fill, SSAValue)
+    run = tiling.depth[-1].size
+    lanes = tiling.tile.lanes
+    vectors = dims.ceildiv(run, lanes)
+    with scratch(fill.type, vectors * lanes) as memory:
+        filled = splat(fill, elements.vector_type(fill.type, lanes))
+        current().loop(0, vectors, lambda at: store_vector(filled, memory, at * lanes))
+        yield flattened(memory, run)
+
+
+class _BlockEmitter:
+    def __init__(self, tiling: Tiling, block: Block, panel: Place, padding: SSAValue | None) -> None:
+        self._tiling = tiling
+        self._frame = tiling.frame
+        self._tile = tiling.tile
+        self._block = block
+        self._panel = panel
+        self._padding = padding
+        self._product = tiling.panels.product
+        self._multiplier = Multiplier(
+            tiling.tile,
+            data=self._product.data.dtype,
+            weights=self._product.weights.dtype,
+            sums=self._product.accumulates_in,
+            group=tiling.panels.packing.group,
+            pairs_fit=tiling.panels.packing.pairs_fit,
+        )
+
+    def in_registers(self) -> None:
+        self._tile.cover(self._block.rows.size, self._tiling.rows.size, self._whole_tile)
+
+    def with_epilogue(self, epilogue: Vectors) -> None:
+        tiling = self._tiling
+        depth = tiling.depth[0].size
+        parts = 1 if tiling.depth_block == depth else dims.ceildiv(depth, tiling.depth_block)
+        with scratch(elements.storage_type(self._multiplier.sums), dims.product(tiling.sums.shape)) as sums:
+
+            def add_part(part: Dim) -> None:
+                self._tile.cover(self._block.rows.size, tiling.rows.size, partial(self._partial_tile, sums, part))
+
+            current().loop(0, parts, add_part)
+            frame, nest = tiling.epilogue(self._block)
+            emit_vectors(frame.with_memory(self._product.sums, sums), nest, epilogue, threads=False)
+
+    def _whole_tile(self, row: Dim, height: int) -> None:
+        block = self._block
+        sums = self._multiply(row, self._first_sums(row, height), Span(0, self._tiling.depth[0].size))
+        lanes = Lanes(self._tile.lanes)
+        evaluator = Evaluator(self._frame, lanes)
+        nest = block.nest.without_reads()
+        for (down, vector), value in zip(product(range(height), range(self._tile.vectors)), sums):
+            at = {block.rows.symbol: row + down, block.columns.symbol: lanes.of_vector(vector)}
+            evaluator.finish(nest.bound(at), [value])
+
+    def _partial_tile(self, memory: SSAValue, part: Dim, row: Dim, height: int) -> None:
+        """Add one block of the depth to a tile of sums that waits in `memory`."""
+        tile = self._tile
+        offsets = [row * tile.columns + at * tile.lanes for at in range(height * tile.vectors)]
+        sums = current().branch(
+            dims.equal(part, 0),
+            lambda: self._first_sums(row, height),
+            lambda: [load_vector(memory, offset, tile.lanes) for offset in offsets],
+        )
+        span = block_of(self._tiling.depth[0].size, self._tiling.depth_block, part)
+        for value, offset in zip(self._multiply(row, sums, span), offsets):
+            store_vector(value, memory, offset)
+
+    def _first_sums(self, row: Dim, height: int) -> list[SSAValue]:
+        """Zeros. While the tile is multiplied, the lines that its epilogue will touch are fetched."""
+        rows = self._block.rows.symbol
+        columns = self._block.columns.symbol
+        for access in self._block.epilogue_accesses:
+            offset = self._frame.offset(access)
+            is_stream = dims.stride(offset, columns) == 1 and rows in dims.symbols(offset)
+            if not is_stream or access.tensor in self._frame.blocks:
+                continue  # It is in the cache already.
+            memory = self._frame.memory[access.tensor]
+            line = CACHE_LINE // elements.dtype_of(memory.type).itemsize
+            for down, column in product(range(height), range(0, self._tile.columns, line)):
+                prefetch(memory, dims.substitute(offset, {rows: row + down, columns: column}))
+        return self._multiplier.zeros(height)
+
+    def _multiply(self, row: Dim, sums: _Sums, part: Span) -> _Sums:
+        """Add to a tile the products of a `part` of the first depth loop, and of all of the others."""
+        *taps, run = [part, *(Span(0, loop.size) for loop in self._tiling.depth[1:])]
+
+        def over_taps(outer: Shape, sums: _Sums) -> _Sums:
+            if len(outer) == len(taps):
+                return self._multiply_run(row, sums, part, outer, run)
+            tap = taps[len(outer)]
+            return current().loop(0, tap.length, lambda at, *so_far: over_taps((*outer, tap.start + at), so_far), sums)
+
+        return over_taps((), sums)
+
+    def _multiply_run(self, row: Dim, sums: _Sums, part: Span, tap: Shape, run: Span) -> _Sums:
+        """The innermost loop: at one `tap` of the outer depth loops, a `run` of each row's data."""
+        depth = self._tiling.depth
+        at_tap = {loop.symbol: index for loop, index in zip(depth, tap)}
+        height = len(sums) // self._tile.vectors
+        reads = (self._block.data.bound(at_tap | {self._block.rows.symbol: row + down}) for down in range(height))
+        rows = [self._run_of(read) for read in reads]
+
+        def data(at: Dim) -> list[Place]:
+            return [(memory, dims.substitute(offset, {depth[-1].symbol: run.start + at})) for memory, offset in rows]
+
+        weights, panel_start = self._panel
+        first_step = dims.linearize((*tap, run.start), (loop.size for loop in depth)) // self._multiplier.group
+        panel = weights, panel_start + first_step * self._multiplier.step_size
+        # Weights that were packed at run time are still in the cache.
+        ahead = partial(self._ahead, row, part, first_step) if self._product.has_constant_weights else None
+        return self._multiplier.run(sums, run.length, data, panel, ahead)
+
+    def _ahead(self, row: Dim, part: Span, first_step: Dim, step: Dim) -> Dim:
+        """What to prefetch at a step of a run, so that the block's tiles between them fetch the next weights."""
+        multiplier = self._multiplier
+        per_iteration = trip_count(self._tiling.depth[1:])
+        part_start = part.start * per_iteration // multiplier.group
+        part_steps = part.length * per_iteration // multiplier.group
+        _, panel_start = self._panel
+        following = panel_start + (part_start + part_steps) * multiplier.step_size
+
+        steps_so_far = row // self._tile.rows * part_steps + first_step - part_start + step
+        tiles = dims.ceildiv(self._block.rows.size, self._tile.rows)
+        return following + steps_so_far * multiplier.prefetch_step(tiles)
+
+    def _run_of(self, read: Read) -> Place:
+        """Where one row's run of data is, in terms of the innermost depth loop."""
+        memory = self._frame.memory[read.tensor]
+        offset = self._frame.offset(read)
+        inside = dims.all_of(*read.guards)
+        if inside == 1 or self._padding is None:
+            return memory, offset
+        if memory.type != self._padding.type:  # Scratch memory has its size in its type.
+            memory = flattened(memory, dims.product(self._frame.placement(read.tensor).shape))
+        chosen = current().value(arith.SelectOp, (current().condition(inside), memory, self._padding), memory.type)
+        along = self._tiling.depth[-1].index
+        return chosen, dims.where(inside, offset - along, 0) + along

@@ -1,0 +1,192 @@
+"""The register tile: a few rows of data times a few vectors of weights, summed in registers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from xdsl.dialects import arith, vector
+from xdsl.dialects.builtin import (
+    AffineMapAttr,
+    ArrayAttr,
+    DenseArrayBase,
+    StringAttr,
+    UnitAttr,
+    VectorType,
+    i16,
+    i32,
+    i64,
+)
+from xdsl.ir import SSAValue
+from xdsl.ir.affine import AffineMap
+
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.builder import current
+from unspool.dialects.core.dims import Dim
+from unspool.dialects.core.elements import DType
+from unspool.dialects.repairs.missing_ops import ContractOp, ShapeCastOp
+from unspool.passes.builders.scalars import Scalar, literal, splat
+from unspool.passes.schedules.cpu.buffers import Place, load, load_vector, prefetch, scratch, store_vector
+from unspool.passes.targets.processors import CACHE_LINE, Target
+
+_MOST_ROWS = 12
+"""More rows hardly save loads, and each needs an address."""
+_LONGEST_WIDENED_RUN = 16384
+"""A tile's rows of this many 16-bit numbers stay in the second-level cache."""
+_INT16 = elements.dtype_of(i16)
+
+
+@dataclass(frozen=True)
+class Tile:
+    rows: int
+    vectors: int
+    lanes: int
+
+    @property
+    def columns(self) -> int:
+        return self.vectors * self.lanes
+
+    @staticmethod
+    def of_width(target: Target, dtype: DType, columns: int, rows: int | None = None) -> Tile:
+        """Without `rows`, the tallest tile that fits in the registers."""
+        lanes = min(target.vector_bytes // dtype.itemsize, columns)
+        vectors = columns // lanes
+        # Beside the sums, registers hold one row of weights, one broadcast element of data, and an integer product.
+        spare = vectors + (1 if elements.is_float(dtype) else 2)
+        fitting = max(min((target.registers - spare) // vectors, _MOST_ROWS), 1)
+        return Tile(rows or fitting, vectors, lanes)
+
+    def cover(self, count: Dim, total: Dim, visit: Callable[[Dim, int], None]) -> None:
+        """Call `visit(first_row, height)` for tiles that cover exactly `count` rows.
+
+        The rows are a block of `total`, of which only the last may end in a partial tile.
+        """
+        builder = current()
+        builder.loop(0, count // self.rows, lambda at: visit(at * self.rows, self.rows))
+        left = count % self.rows
+        last = left if isinstance(left, int) else total % self.rows
+        if isinstance(last, int):
+            if last:
+                builder.branch(dims.less(0, left), lambda: visit(count - last, last))
+            return
+        # An unknown remainder is covered by the powers of two that it is the sum of.
+        for bit in reversed(range((self.rows - 1).bit_length())):
+            height = 1 << bit
+            builder.branch(dims.at_least(left, height), partial(visit, count - left, height))
+            left = left % height
+
+
+@dataclass(frozen=True)
+class Multiplier:
+    """Adds products to a tile of sums, which is a flat list of vectors, row by row."""
+
+    tile: Tile
+    data: DType
+    weights: DType
+    sums: DType
+    group: int = 1
+    pairs_fit: bool = False
+
+    @property
+    def step_size(self) -> int:
+        """How many weights one step of the innermost loop takes."""
+        return self.tile.columns * self.group
+
+    def zeros(self, height: int) -> list[SSAValue]:
+        of_type = elements.vector_type(elements.storage_type(self.sums), self.tile.lanes)
+        return [literal(0, of_type)] * (height * self.tile.vectors)
+
+    def run(
+        self,
+        sums: Sequence[SSAValue],
+        depth: Dim,
+        rows: Callable[[Dim], Sequence[Place]],
+        panel: Place,
+        ahead: Callable[[Dim], Dim] | None = None,
+    ) -> Sequence[SSAValue]:
+        """Add `depth` products to each sum.
+
+        `rows` gives the data of each row at a depth, and `ahead` an offset in the weights to prefetch at each step.
+        """
+        longest = dims.bounds(depth)[1]
+        if self.group == 2 and self.data.itemsize == 1 and longest <= _LONGEST_WIDENED_RUN:
+            # Widening a pair each time that it is broadcast takes as long as multiplying it.
+            starts = rows(0)
+            with scratch(i16, len(starts) * longest) as wide:
+                self._widen(starts, depth, wide, longest)
+
+                def widened(at: Dim) -> list[Place]:
+                    return [(wide, row * longest + at) for row in range(len(starts))]
+
+                return replace(self, data=_INT16).run(sums, depth, widened, panel, ahead)
+        width = self.tile.lanes * self.group
+
+        def step(at: Dim, *sums: SSAValue) -> list[SSAValue]:
+            memory, start = panel
+            if ahead is not None:
+                prefetch(memory, ahead(at))
+            offsets = (start + (at * self.tile.vectors + v) * width for v in range(self.tile.vectors))
+            columns = [self._widened(load_vector(memory, offset, width), self.weights) for offset in offsets]
+            so_far = iter(sums)
+            updated = []
+            for place in rows(at * self.group):
+                element = self._widened(self._broadcast(place), self.data)
+                updated += [self._multiply_add(element, column, next(so_far)) for column in columns]
+            return updated
+
+        return current().loop(0, depth // self.group, step, sums)
+
+    def _widen(self, rows: Sequence[Place], depth: Dim, wide: SSAValue, pitch: int) -> None:
+        def copy(count: int, at: Dim) -> None:
+            for row, (memory, start) in enumerate(rows):
+                run = Scalar(load_vector(memory, start + at, count), self.data)
+                store_vector(run.to(_INT16).value, wide, row * pitch + at)
+
+        count = 2 * self.tile.lanes
+        current().loop(0, depth // count, lambda at: copy(count, at * count))
+        current().loop(0, depth % count // 2, lambda at: copy(2, depth - depth % count + at * 2))
+
+    def prefetch_step(self, tiles: Dim) -> Dim:
+        """How far to advance in each step, so that `tiles` tiles between them fetch the next block of weights."""
+        line = CACHE_LINE // self.weights.itemsize
+        return dims.minimum(dims.ceildiv(self.step_size, tiles), line)
+
+    def _broadcast(self, place: Place) -> SSAValue:
+        lanes = self.tile.lanes
+        if self.group == 1:
+            element = load(*place)
+            return splat(element, elements.vector_type(element.type, lanes))
+        run = load_vector(*place, self.group)
+        return current().value(
+            vector.ShuffleOp,
+            (run, run),
+            elements.vector_type(elements.element_of(run.type), lanes * self.group),
+            mask=DenseArrayBase.from_list(i64, list(range(self.group)) * lanes),
+        )
+
+    def _widened(self, value: SSAValue, dtype: DType) -> SSAValue:
+        if self.group == 1:
+            return Scalar(value, dtype).to(self.sums).value
+        narrow = Scalar(value, dtype) if self.group == 4 else Scalar(value, dtype).to(_INT16)
+        shape = (self.tile.lanes, self.group)
+        in_groups = VectorType(elements.element_of(narrow.value.type), shape)
+        grouped = current().value(ShapeCastOp, (narrow.value,), in_groups)
+        extend = arith.ExtUIOp if elements.is_unsigned(narrow.dtype) else arith.ExtSIOp
+        return current().value(extend, (grouped,), VectorType(i32, shape))
+
+    def _multiply_add(self, a: SSAValue, b: SSAValue, so_far: SSAValue) -> SSAValue:
+        if self.group == 1:
+            return Scalar(a).fma(Scalar(b), Scalar(so_far)).value
+        op = current().emit(ContractOp, (a, b, so_far), so_far.type, **_DOT_IN_EACH_LANE)
+        if self.pairs_fit:
+            op.attributes[ContractOp.PAIRS_FIT] = UnitAttr()
+        return op.results[0]
+
+
+_DOT_IN_EACH_LANE = {
+    "indexing_maps": ArrayAttr(
+        map(AffineMapAttr, [*[AffineMap.identity(2)] * 2, AffineMap.from_callable(lambda lane, _: (lane,))])
+    ),
+    "iterator_types": ArrayAttr([StringAttr("parallel"), StringAttr("reduction")]),
+}

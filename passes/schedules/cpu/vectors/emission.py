@@ -1,0 +1,259 @@
+"""The loops that a `#kernel.vectors` describes.
+
+    parallel for each outer loop, and each block:
+        for `unroll` iterations of the jammed loop at a time:
+            for each vector along the vector loop, the last one masked:
+                for each reduction loop:
+                    add a term to each sum
+                finish the sums, and store them
+
+If the vector loop is one of the reduction's, it is the innermost, and its lanes are joined before the result is stored.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from xdsl.ir import SSAValue
+
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.builder import current
+from unspool.dialects.core.dims import Dim, Shape
+from unspool.dialects.core.errors import Refusal, require
+from unspool.dialects.kernel import Vectors
+from unspool.passes.builders.nests import Nest
+from unspool.passes.builders.scalars import Scalar, splat
+from unspool.passes.kernels.loop_nests import Loop, LoopNest, bound, trip_count, unflattened
+from unspool.passes.kernels.products import factors
+from unspool.passes.schedules.cpu.evaluation import Evaluator
+from unspool.passes.schedules.cpu.frames import Frame
+from unspool.passes.schedules.cpu.items import Indices, block_of, in_sequence, iterate
+from unspool.passes.schedules.cpu.lanes import Lanes
+from unspool.passes.schedules.cpu.limits import MOST_UNROLLED, require_count, require_loops
+from unspool.passes.schedules.cpu.vectors.combiners import Combiner
+
+_MOST_UNROLLED_TAPS = 9
+"""A 3x3 window is unrolled, so that neighbouring results share its loads. A larger one would not fit in registers."""
+
+_Sums = Sequence[SSAValue]
+
+
+def emit_vectors(frame: Frame, nest: LoopNest, vectors: Vectors, *, threads: bool) -> None:
+    _check(nest, vectors)
+    nest = nest.without_reads()
+    for numbers in vectors.loops:
+        if merging := nest.numbered(numbers):
+            require(len({loop.reduces for loop in merging}) == 1, "a reduction loop cannot merge with a parallel one")
+            nest, _ = nest.flattened(merging)
+    nest = nest.ordered(number for numbers in vectors.loops for number in numbers)
+
+    # A loop of one iteration is not in the nest, and what the schedule says of it does not apply.
+    along = nest.loop(vectors.along)
+    jam = nest.loop(vectors.jam)
+    across = nest.loop(vectors.across)
+    inner = [loop for loop in (jam, across, along) if loop]
+    require(len(set(inner)) == len(inner), "'along', 'jam' and 'across' must name different loops")
+    require(not any(loop.reduces for loop in inner if loop is not along), "'jam' and 'across' must be parallel loops")
+
+    emitter = _Emitter(frame, Lanes(frame.target.lanes if along else 1), vectors.unroll, threads=threads)
+    if along is None:
+        iterate(nest.parallel, lambda at: emitter.complete([nest.bound(at)], active=1), threads=threads)
+    elif along.reduces:
+        iterate(nest.parallel, lambda at: emitter.reduce_lanes(nest.bound(at), along), threads=threads)
+    elif across and vectors.block:
+        emitter.in_squares(nest, across, along, vectors.block)
+    elif vectors.block:
+        emitter.in_blocks(nest, jam, along, vectors.block)
+    else:
+        iterate(_outside(nest, jam, along), lambda at: emitter.sweep(nest.bound(at), jam, along), threads=threads)
+
+
+def _check(nest: LoopNest, vectors: Vectors) -> None:
+    listed = [number for numbers in vectors.loops for number in numbers]
+    require_loops(nest, [*listed, vectors.along, vectors.jam, vectors.across])
+    require(len(set(listed)) == len(listed), "'loops' names a loop twice")
+    require_count("unroll", vectors.unroll, MOST_UNROLLED)
+    require(vectors.block != 0, "'block' must be positive")
+    require(vectors.across is None or vectors.block, "'across' needs a 'block', for the side of the squares")
+
+
+def _outside(nest: LoopNest, *inner: Loop | None) -> list[Loop]:
+    return [loop for loop in nest.parallel if loop not in inner]
+
+
+class _Emitter:
+    def __init__(self, frame: Frame, lanes: Lanes, unroll: int, *, threads: bool) -> None:
+        self._frame = frame
+        self._lanes = lanes
+        self._unroll = unroll
+        self._threads = threads
+
+    def in_blocks(self, nest: LoopNest, jam: Loop | None, along: Loop, size: int) -> None:
+        cut = jam or along
+        blocks = Loop.over(dims.ceildiv(cut.size, size))
+
+        def block(at: Indices) -> None:
+            span = block_of(cut.size, size, at.pop(blocks.symbol))
+            part, loop = nest.bound(at).restricted(cut, *span)
+            if jam:
+                self.sweep(part, loop, along)
+            else:
+                self.sweep(part, None, loop)
+
+        iterate([*_outside(nest, jam, along), blocks], block, threads=self._threads)
+
+    def in_squares(self, nest: LoopNest, across: Loop, along: Loop, side: int) -> None:
+        """A transposition uses all of each cache line that it touches, before that is evicted."""
+        rows = Loop.over(dims.ceildiv(across.size, side))
+        columns = Loop.over(dims.ceildiv(along.size, side))
+
+        def square(at: Indices) -> None:
+            tall = block_of(across.size, side, at.pop(rows.symbol))
+            wide = block_of(along.size, side, at.pop(columns.symbol))
+            part, down = nest.bound(at).restricted(across, *tall)
+            part, loop = part.restricted(along, *wide)
+            in_sequence([down], lambda row: self.sweep(part.bound(row), None, loop))
+
+        iterate([*_outside(nest, across, along), rows, columns], square, threads=self._threads)
+
+    def sweep(self, nest: LoopNest, jam: Loop | None, along: Loop) -> None:
+        """Every result along the jammed loop and the vector loop."""
+        if jam is None:
+            return self._sweep_vectors([nest], along, together=self._unroll)
+
+        def rows(first: Dim, count: int) -> None:
+            self._sweep_vectors([nest.bound({jam.symbol: first + row}) for row in range(count)], along, together=1)
+
+        current().loop(0, jam.size // self._unroll, lambda at: rows(at * self._unroll, self._unroll))
+        left = jam.size % self._unroll
+        # The rows that are left go together too, if their number is known.
+        step = left if isinstance(left, int) and left else 1
+        current().loop(0, left // step, lambda at: rows(jam.size - left + at, step))
+
+    def _sweep_vectors(self, nests: Sequence[LoopNest], along: Loop, *, together: int) -> None:
+        lanes = self._lanes
+
+        def vectors(first: Dim, count: int, active: Dim = lanes.count) -> None:
+            indices = [lanes.of_vector(first + at) for at in range(count)]
+            self.complete([nest.bound({along.symbol: index}) for nest in nests for index in indices], active)
+
+        whole = along.size // lanes.count
+        together = max(min(together, dims.bounds(whole)[1]), 1)
+        single = whole % together
+        tail = along.size % lanes.count
+        current().loop(0, whole // together, lambda at: vectors(at * together, together))
+        current().loop(0, single, lambda at: vectors(whole - single + at, 1))
+        current().branch(dims.less(0, tail), lambda: vectors(whole, 1, tail))
+
+    def complete(self, nests: Sequence[LoopNest], active: Dim) -> None:
+        """Reduce and store one vector of results for each of `nests`, which have no parallel loop left."""
+        evaluator = Evaluator(self._frame, self._lanes, active)
+        reduction = nests[0].reduction
+        if reduction is None:
+            for nest in nests:
+                evaluator.finish(nest)
+            return
+
+        def by_nest(sums: _Sums) -> list[_Sums]:
+            count = len(reduction.outputs)
+            return [sums[start : start + count] for start in range(0, len(sums), count)]
+
+        def add_taps(taps: Sequence[Indices], sums: _Sums) -> _Sums:
+            # One evaluator serves all of them, so an element that several need is loaded once.
+            inner = Evaluator(self._frame, self._lanes, active)
+            for tap in taps:
+                points = [bound(nest.point, tap) for nest in nests]
+                terms = map(partial(_add_term, inner, reduction), points, by_nest(sums))
+                sums = [self._in_lanes(value) for values in terms for value in values]
+            return sums
+
+        first = [self._in_lanes(value) for nest in nests for value in _initial(evaluator, nest)]
+        totals = _over_window(nests[0].window, add_taps, first, unrolled=_MOST_UNROLLED_TAPS)
+        for nest, reduced in zip(nests, by_nest(totals)):
+            evaluator.finish(nest, reduced)
+
+    def _in_lanes(self, value: SSAValue) -> SSAValue:
+        return splat(value, self._lanes.vector_of(elements.element_of(value.type)))
+
+    def reduce_lanes(self, nest: LoopNest, along: Loop) -> None:
+        """One result, from vectors along a reduction loop whose lanes are joined at the end."""
+        combiner = Combiner.of(nest.reduction)
+        if combiner is None:
+            raise Refusal("its terms must be joined in order, so 'along' must be a parallel loop")
+        # A chain that would get only one vector is not worth joining to the others.
+        most_vectors = dims.bounds(along.size // self._lanes.count)[1]
+        chains = max(min(self._unroll, most_vectors // 2), 1)
+        identity = combiner.identity(self._lanes.vector_of(combiner.op.results[0].type))
+
+        def add_row(taps: Sequence[Indices], sums: _Sums) -> _Sums:
+            (tap,) = taps
+            return self._add_row(nest.bound(tap), along, sums)
+
+        others = [loop for loop in nest.window if loop is not along]
+        sums = list(_over_window(others, add_row, [identity] * chains, unrolled=1))
+        while len(sums) > 1:
+            sums = [*sums[2:], combiner.join(*sums[:2])]
+        total = combiner.join_lanes(sums[0])
+
+        evaluator = Evaluator(self._frame, Lanes(1))
+        (initial,) = _initial(evaluator, nest)
+        evaluator.finish(nest, [combiner.join(initial, total)])
+
+    def _add_row(self, nest: LoopNest, along: Loop, sums: _Sums) -> _Sums:
+        """Add every vector along a reduction loop to one of the chains of `sums`."""
+        builder = current()
+        lanes = self._lanes
+
+        def add(first: Dim, sums: _Sums, active: Dim = lanes.count) -> _Sums:
+            assert nest.reduction is not None
+            evaluator = Evaluator(self._frame, lanes, active)
+            updated = []
+            for chain, so_far in enumerate(sums):
+                point = bound(nest.point, {along.symbol: lanes.of_vector(first + chain)})
+                (value,) = _add_term(evaluator, nest.reduction, point, [so_far])
+                if (mask := evaluator.accesses.mask()) is not None:
+                    value = Scalar(mask).where(Scalar(value), Scalar(so_far)).value
+                updated.append(value)
+            return updated
+
+        chains = len(sums)
+        whole = along.size // lanes.count
+        single = whole % chains
+        tail = along.size % lanes.count
+        sums = builder.loop(0, whole // chains, lambda at, *so_far: add(at * chains, so_far), sums)
+        # What is left goes to the first chain.
+        first = builder.loop(0, single, lambda at, *so_far: add(whole - single + at, so_far), sums[:1])
+        finished = builder.branch(dims.less(0, tail), lambda: add(whole, first, tail), lambda: first)
+        return [*finished, *sums[1:]]
+
+
+def _over_window(
+    loops: Sequence[Loop], add: Callable[[Sequence[Indices], _Sums], _Sums], sums: _Sums, *, unrolled: int
+) -> _Sums:
+    """Carry `sums` through reduction loops. `add` gets the innermost iterations together: up to `unrolled` of them."""
+
+    def nest(loops: Sequence[Loop], outer: Indices, sums: _Sums) -> _Sums:
+        taps = trip_count(loops)
+        if isinstance(taps, int) and taps <= unrolled:
+            return add([outer | unflattened(tap, loops) for tap in range(taps)], sums)
+        first, *inner = loops
+        return current().loop(0, first.size, lambda at, *so_far: nest(inner, outer | {first.symbol: at}, so_far), sums)
+
+    return nest(loops, {}, sums)
+
+
+def _initial(evaluator: Evaluator, nest: LoopNest) -> list[SSAValue]:
+    reduction = nest.reduction
+    assert reduction is not None
+    indices = reduction.indices(len(reduction.inputs), nest.point)
+    return [evaluator.element(output, indices) for output in reduction.outputs]
+
+
+def _add_term(evaluator: Evaluator, reduction: Nest, point: Shape, so_far: _Sums) -> list[SSAValue]:
+    """One iteration of a reduction. A product of floats and its addition become one instruction."""
+    pair = factors(reduction)
+    if pair is None or not elements.is_float(pair[0].dtype):
+        return evaluator.iteration(reduction, point, so_far)
+    a, b = (evaluator.element(reduction.inputs[operand], reduction.indices(operand, point)) for operand, _ in pair)
+    return [Scalar(a).fma(Scalar(b), Scalar(so_far[0])).value]

@@ -1,0 +1,86 @@
+"""Constant weights, rewritten into the form in which a schedule reads them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from concurrent.futures import Executor, Future
+from enum import Enum, auto
+from functools import partial
+from typing import NamedTuple
+
+from xdsl.dialects import arith
+from xdsl.ir import Attribute, SSAValue
+
+from unspool.dialects.core import elements
+from unspool.dialects.core.builder import current
+from unspool.dialects.core.elements import Array
+from unspool.dialects.core.errors import require
+from unspool.dialects.kernel import FusedOp
+from unspool.passes.kernels.stored import constant_at, outer_value
+from unspool.passes.schedules.cpu.tiles.panels import Panels, has_seven_bits, pack
+from unspool.passes.schedules.cpu.winograd.convolution import Convolution, transformed
+from unspool.passes.schedules.cpu.winograd.transforms import VARIANTS
+
+
+class Form(Enum):
+    PACKED = auto()
+    TRANSFORMED = auto()
+    """The points of Winograd's method."""
+
+
+class Weights(NamedTuple):
+    """Names a tensor that is made from a kernel's weights."""
+
+    op: FusedOp
+    form: Form
+
+
+class Constants:
+    """NumPy rewrites the weights on another thread, while this one emits functions. Equal work is done once."""
+
+    def __init__(self, worker: Executor) -> None:
+        self._worker = worker
+        self._started: dict[Hashable, Future[Array]] = {}
+        self._arrays: dict[Weights, Future[Array]] = {}
+
+    def start_packing(self, op: FusedOp, panels: Panels) -> None:
+        packing = panels.packing
+        unpacked = panels.unpacked(_own_weights(op, panels))
+        settings = len(panels.product.batch), packing.width, packing.group
+        self._start(Weights(op, Form.PACKED), panels, unpacked, pack, settings)
+
+    def start_transforming(self, op: FusedOp, convolution: Convolution, outputs: int) -> None:
+        filters = convolution.filters(_own_weights(op, convolution.panels))
+        settings = VARIANTS[outputs], convolution.width
+        self._start(Weights(op, Form.TRANSFORMED), convolution.panels, filters, transformed, settings)
+
+    def _start(
+        self, name: Weights, panels: Panels, view: Array, rewrite: Callable[..., Array], settings: tuple[Hashable, ...]
+    ) -> None:
+        constant = outer_value(name.op, panels.product.weights_tensor)
+        key = constant, view.shape, view.strides, rewrite, settings
+        if key not in self._started:
+            self._started[key] = self._worker.submit(rewrite, view, *settings)
+        self._arrays[name] = self._started[key]
+
+    def value(self, name: Weights, of_type: Attribute) -> SSAValue:
+        """A constant in the function that is being built."""
+        array = self._arrays[name]
+        return current().shared((array, of_type), partial(_constant, array, of_type))
+
+
+def _constant(array: Future[Array], of_type: Attribute) -> SSAValue:
+    return current().value(arith.ConstantOp, (), of_type, value=elements.dense(array.result(), of_type))
+
+
+def _own_weights(op: FusedOp, panels: Panels) -> Array:
+    weights = constant_at(op, panels.product.weights_tensor)
+    assert weights is not None
+    return weights
+
+
+def require_pairs_fit(op: FusedOp, panels: Panels) -> None:
+    """A false claim would make sums saturate."""
+    if panels.packing.pairs_fit:
+        weights = constant_at(op, panels.product.weights_tensor)
+        require(has_seven_bits(weights), "'pairs_fit' needs constant weights from -64 to 64")

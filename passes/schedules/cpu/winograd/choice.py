@@ -1,0 +1,162 @@
+"""The `schedule-winograd` pass: chooses the convolutions for Winograd's method, and its variant and blocks for each.
+
+attributes {packing = ...}   =>   attributes {packing = ..., schedule = #kernel.winograd<outputs = 4, ...>}
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from math import prod
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.linalg.ops import GenericOp
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+
+from unspool.dialects.core import dims
+from unspool.dialects.core.elements import FLOAT32, Array
+from unspool.dialects.core.errors import Refusal, require
+from unspool.dialects.kernel import FusedOp, Winograd
+from unspool.passes.builders.precision import are_whole_numbers
+from unspool.passes.drivers.conversion import functions
+from unspool.passes.drivers.remarks import Topic, remark
+from unspool.passes.kernels.catalogue import Catalogue, catalogue_of
+from unspool.passes.kernels.faults import naming
+from unspool.passes.kernels.loop_nests import Loop, estimate, trip_count
+from unspool.passes.kernels.row_groups import Member
+from unspool.passes.kernels.stored import constant_at
+from unspool.passes.kernels.wrapping import kernels_in
+from unspool.passes.schedules.cpu.frames import Frame
+from unspool.passes.schedules.cpu.items import block_size
+from unspool.passes.schedules.cpu.tiles.panels import panels_of
+from unspool.passes.schedules.cpu.tiles.registers import Tile
+from unspool.passes.schedules.cpu.vectors.choice import choose_vectors
+from unspool.passes.schedules.cpu.winograd.convolution import Convolution
+from unspool.passes.schedules.cpu.winograd.transforms import TAPS, VARIANTS, Variant
+from unspool.passes.targets.attribute import target_of
+from unspool.passes.targets.processors import Target
+
+_BYTES_PER_MULTIPLY = 4
+"""What a core reads from memory in the time of one vector multiply-add."""
+_TRANSFORM_COST = 12
+"""Transforming one vector, with its loads and stores, in vector multiply-adds."""
+_RESIDENT_WEIGHTS = 5 / 8
+"""Weights of up to this share of the second-level cache can stay there from one block to the next."""
+_CACHE_WITH_WEIGHTS = 7 / 8
+"""The share that such weights and a block fill together. The rest is for the image, as it streams through."""
+_CACHE_WITHOUT_WEIGHTS = 3 / 4
+"""The share that a block fills when the weights stream through as well."""
+_REGISTER_TILES = (2, 9)
+"""The fewest and the most in a block. One does not pay for a pass over the weights, and ten gain nothing more."""
+_FEWEST_ITEMS = 4
+"""One or three blocks would leave one of two threads idle, and four items do not."""
+
+
+@dataclass(frozen=True)
+class ScheduleWinograd(ModulePass):
+    """Schedule 3x3 convolutions with packed weights as F(4, 3) or F(2, 3), where a cost model says that is faster."""
+
+    name = "schedule-winograd"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        target = target_of(op)
+        for function in functions(op):
+            catalogue = catalogue_of(function)
+            delicate = _before_a_choice(function)
+            for fused in kernels_in(function):
+                if fused.schedules or not (convolution := _convolution(fused, catalogue, target)):
+                    continue
+                try:
+                    require(fused not in delicate, "a later pool chooses between near ties, which it would change")
+                    schedule = catalogue.once((Winograd, convolution), partial(_choose, convolution, target))
+                    _require_accuracy(convolution, constant_at(fused, convolution.product.weights_tensor))
+                except Refusal as refusal:
+                    remark(fused, Topic.WINOGRAD, str(refusal))
+                else:
+                    fused.set_schedules([schedule])
+
+
+def _convolution(op: FusedOp, catalogue: Catalogue, target: Target) -> Convolution | None:
+    with naming(op):
+        member = Member.of(op, catalogue)
+        panels = panels_of(member, target) if member else None
+    return catalogue.once((Convolution, panels), partial(Convolution.of, panels)) if panels else None
+
+
+def _before_a_choice(function: func.FuncOp) -> set[Operation]:
+    """The ops that lead to a pool with indices, whose choice between near ties coarser rounding would change."""
+    pending: list[Operation] = [op for op in kernels_in(function) if _is_pool_with_indices(op)]
+    found = set(pending)
+    while pending:
+        op = pending.pop()
+        users = [op] if isinstance(op, FusedOp) else op.walk()
+        for owner in {value.owner for user in users for value in user.operands} - found:
+            if isinstance(owner, Operation):
+                found.add(owner)
+                pending.append(owner)
+    return found
+
+
+def _is_pool_with_indices(op: FusedOp) -> bool:
+    pairs = [inner for inner in op.body.block.ops if isinstance(inner, GenericOp) and len(inner.results) > 1]
+    maps = [indexing.data for pair in pairs for indexing in pair.indexing_maps]
+    return any(len(index.used_dims()) > 1 for indexing in maps for index in indexing.results)
+
+
+def _require_accuracy(convolution: Convolution, weights: Array | None) -> None:
+    assert weights is not None
+    require(not are_whole_numbers(weights), "its weights are small whole numbers, so a direct sum can be exact")
+    # `accuracy.py` notices an outlier by the many filters that it disturbs at once.
+    connected = (convolution.filters(weights) != 0).any(axis=(1, 2)).mean()
+    require(connected >= 1 / 2, "most filters ignore most channels, so an outlier could pass unnoticed")
+
+
+def _choose(convolution: Convolution, target: Target) -> Winograd:
+    tile = Tile.of_width(target, FLOAT32, convolution.width)
+    convolution.check(tile.lanes)
+    variant = min((None, *VARIANTS.values()), key=partial(_cost, convolution, tile.lanes))
+    if variant is None:
+        raise Refusal("at these sizes the transforms would cost more than they save")
+
+    image_tiles = trip_count(convolution.tile_loops(variant.outputs))
+    block = _block(convolution, variant, tile, target)
+    blocks = dims.ceildiv(image_tiles, block_size(image_tiles, block, tile.rows))
+    # With few blocks, threads share out the filters instead, and each transforms the data for itself.
+    wanted = estimate(dims.ceildiv(_FEWEST_ITEMS, blocks)) if blocks in (1, 3) else 1
+    shares = max(count for count in range(1, wanted + 1) if convolution.panels.count % count == 0)
+
+    patch = convolution.patch(Loop.over(image_tiles).index, Loop.over(convolution.panels.count).index, variant.outputs)
+    epilogue = choose_vectors(*patch.epilogue(Frame(target, convolution.product.kernel)), threads=False)
+    return Winograd(variant.outputs, tile.rows, block, epilogue, shares)
+
+
+def _cost(convolution: Convolution, lanes: int, variant: Variant | None) -> float:
+    """In vector multiply-adds; None is a direct sum. Transformed weights are larger, and come from memory each run."""
+    channels = estimate(convolution.channel.size)
+    filters = estimate(convolution.product.column.size)
+    side = variant.outputs if variant else 1
+    points = variant.inputs**2 if variant else TAPS**2
+    transforms = _TRANSFORM_COST * (channels + filters) if variant else 0
+
+    # An unknown batch is taken for one image.
+    images = prod(loop.size for loop in convolution.images if isinstance(loop.size, int))
+    tiles = images * prod(-(-estimate(loop.size) // side) for loop in convolution.spatial)
+    fetching = points * channels * filters * FLOAT32.itemsize / _BYTES_PER_MULTIPLY
+    return tiles * points * (channels * filters + transforms) / lanes + fetching
+
+
+def _block(convolution: Convolution, variant: Variant, tile: Tile, target: Target) -> int:
+    """As many image tiles as fit in the second-level cache: beside the weights, if those can stay there."""
+    channels = estimate(convolution.channel.size)
+    bytes_per_channel = variant.inputs**2 * FLOAT32.itemsize
+    weights = bytes_per_channel * channels * estimate(convolution.product.column.size)
+    if weights <= target.l2_bytes * _RESIDENT_WEIGHTS:
+        room = target.l2_bytes * _CACHE_WITH_WEIGHTS - weights
+    else:
+        room = target.l2_bytes * _CACHE_WITHOUT_WEIGHTS
+    image_tiles = int(room) // (bytes_per_channel * (channels + tile.columns))
+    fewest, most = _REGISTER_TILES
+    return min(max(image_tiles // tile.rows, fewest), most) * tile.rows

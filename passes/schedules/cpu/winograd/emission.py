@@ -1,0 +1,278 @@
+"""The loops that a `#kernel.winograd` describes. Nothing that is transformed leaves the cache.
+
+parallel for each share of the panels, and each block of image tiles:
+    for each image tile:
+        transform its data into points
+    for each panel:
+        for each point:
+            multiply the block's data by the panel's transformed weights, in register tiles
+        for each image tile:
+            transform its sums back into results
+            compute again, directly, those that `accuracy.py` doubts
+            run the epilogue
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from xdsl.dialects.builtin import f32
+from xdsl.ir import SSAValue
+
+from unspool.dialects.core import dims, elements
+from unspool.dialects.core.builder import current
+from unspool.dialects.core.dims import Dim, Shape
+from unspool.dialects.core.elements import FLOAT32
+from unspool.dialects.core.errors import require
+from unspool.dialects.kernel import Winograd
+from unspool.passes.builders.scalars import Scalar, literal, splat
+from unspool.passes.kernels.loop_nests import LoopNest, bound, estimate, trip_count
+from unspool.passes.schedules.cpu.buffers import load_vector, scratch, store_vector
+from unspool.passes.schedules.cpu.evaluation import Evaluator
+from unspool.passes.schedules.cpu.frames import Frame
+from unspool.passes.schedules.cpu.items import Indices, Span, block_of, block_size, in_sequence
+from unspool.passes.schedules.cpu.lanes import Lanes
+from unspool.passes.schedules.cpu.limits import LONGEST_BLOCK, MOST_UNROLLED, require_count
+from unspool.passes.schedules.cpu.tiles.registers import Multiplier, Tile
+from unspool.passes.schedules.cpu.vectors.emission import emit_vectors
+from unspool.passes.schedules.cpu.winograd.accuracy import Spread, is_doubtful
+from unspool.passes.schedules.cpu.winograd.convolution import Convolution, Patch
+from unspool.passes.schedules.cpu.winograd.transforms import TAPS, VARIANTS, Transform
+from unspool.passes.targets.processors import CACHE_LINE, Target
+
+_LINE = CACHE_LINE // FLOAT32.itemsize
+
+
+def check_winograd(convolution: Convolution, schedule: Winograd, target: Target) -> None:
+    require(schedule.outputs in VARIANTS, f"'outputs' must be one of {sorted(VARIANTS)}")
+    require_count("height", schedule.height, MOST_UNROLLED)
+    require_count("block", schedule.block, LONGEST_BLOCK)
+    convolution.check(Tile.of_width(target, FLOAT32, convolution.width).lanes)
+    panels = convolution.panels.count
+    require(schedule.shares and panels % schedule.shares == 0, f"'shares' must divide the {panels} panels")
+
+
+@dataclass(frozen=True)
+class _Points:
+    """Scratch memory that holds a matrix for each point, with a row for each image tile of the block."""
+
+    memory: SSAValue
+    rows: int
+    columns: int
+
+    @staticmethod
+    def pitch(rows: int, columns: int) -> int:
+        """One line more than a power of two keeps the points of a tile out of each other's cache sets."""
+        return rows * columns + _LINE
+
+    def offset(self, point: Dim, row: Dim, column: Dim) -> Dim:
+        return point * self.pitch(self.rows, self.columns) + row * self.columns + column
+
+
+class WinogradEmitter:
+    """`packed` holds the weights as panels, for the direct sums, and `transformed` holds their points."""
+
+    def __init__(
+        self, frame: Frame, convolution: Convolution, schedule: Winograd, packed: SSAValue, transformed: SSAValue
+    ) -> None:
+        self._frame = frame
+        self._convolution = convolution
+        self._product = convolution.product
+        self._schedule = schedule
+        self._packed = packed
+        self._transformed = transformed
+        self._variant = VARIANTS[schedule.outputs]
+        self._points = self._variant.inputs**2
+        self._tile = Tile.of_width(frame.target, FLOAT32, convolution.width, schedule.height)
+        self._lanes = Lanes(self._tile.lanes)
+        self._channels = estimate(convolution.channel.size)
+        self._image_tiles = trip_count(convolution.tile_loops(schedule.outputs))
+
+    def emit(self) -> None:
+        shares = self._schedule.shares
+        size = block_size(self._image_tiles, self._schedule.block, self._tile.rows)
+        blocks = dims.ceildiv(self._image_tiles, size)
+        panels_per_share = self._convolution.panels.count // shares
+
+        def item(index: Dim) -> None:
+            share, block = dims.delinearize(index, (shares, blocks))
+            tiles = Span(0, self._image_tiles) if blocks == 1 else block_of(self._image_tiles, size, block)
+            self._emit_item(tiles, Span(share * panels_per_share, panels_per_share))
+
+        current().parallel(shares * blocks, item)
+
+    def _emit_item(self, tiles: Span, panels: Span) -> None:
+        loop = partial(current().loop, 0)
+        rows = max(self._schedule.block, self._tile.rows)
+        width = self._tile.columns
+        with (
+            scratch(f32, self._points * _Points.pitch(rows, self._channels)) as data_memory,
+            scratch(f32, self._points * _Points.pitch(rows, width)) as sums_memory,
+            scratch(f32, self._variant.outputs**2 * width) as results,
+            scratch(f32, self._points * self._lanes.count) as middle,
+        ):
+            data = _Points(data_memory, rows, self._channels)
+            sums = _Points(sums_memory, rows, width)
+
+            def filter_block(at: Dim) -> None:
+                panel = panels.start + at
+                loop(self._points, lambda point: self._multiply(data, sums, panel, point, tiles.length))
+                loop(tiles.length, lambda row: self._finish(tiles.start + row, panel, sums, row, results, middle))
+
+            loop(tiles.length, lambda row: self._transform_data(tiles.start + row, data, row, middle))
+            loop(panels.length, filter_block)
+
+    def _down_columns(
+        self, transform: Transform, element: Callable[[int, Dim], Scalar], middle: SSAValue
+    ) -> Callable[[Dim], list[Scalar]]:
+        """Transform the columns of a square of vectors into `middle`. The function given back finishes one row.
+
+        Two short loops compile in half the time of their unrolled form, which would spill its registers anyway.
+        """
+        side = self._variant.inputs
+        lanes = self._lanes.count
+
+        def column(x: Dim) -> None:
+            for y, value in enumerate(transform([element(y, x) for y in range(side)])):
+                store_vector(value.value, middle, (y * side + x) * lanes)
+
+        def row(y: Dim) -> list[Scalar]:
+            return transform([Scalar(load_vector(middle, (y * side + x) * lanes, lanes)) for x in range(side)])
+
+        current().loop(0, side, column)
+        return row
+
+    def _data_indices(self, image: Indices, pixel: Sequence[Dim], channel: Dim) -> Shape:
+        """The element of the padded data that the first tap of a result at `pixel` reads."""
+        convolution = self._convolution
+        at = image | {convolution.channel.symbol: channel} | {tap.symbol: 0 for tap in convolution.taps}
+        at |= {loop.symbol: position for loop, position in zip(convolution.spatial, pixel)}
+        return bound(self._product.indices(self._product.data), at)
+
+    def _transform_data(self, tile: Dim, data: _Points, row: Dim, middle: SSAValue) -> None:
+        side = self._variant.inputs
+        lanes = self._lanes
+        source = self._product.tensor(self._product.data)
+        image, spans = self._convolution.tile_at(tile, self._variant.outputs)
+        corner = [span.start for span in spans]
+        sizes = [loop.size for loop in self._convolution.spatial]
+
+        def transform(vector: Dim, *, in_bounds: bool) -> None:
+            def element(y: int, x: Dim) -> Scalar:
+                pixel = [corner[0] + y, corner[1] + x]
+                if not in_bounds:
+                    pixel = list(map(_within_last_window, pixel, sizes))
+                indices = self._data_indices(image, pixel, lanes.of_vector(vector))
+                found = Evaluator(self._frame, lanes, in_bounds=in_bounds).element(source, indices)
+                return Scalar(splat(found, lanes.vector_of(f32)))
+
+            def store_row(y: Dim) -> None:
+                for x, value in enumerate(finish_row(y)):
+                    store_vector(value.value, data.memory, data.offset(y * side + x, row, vector * lanes.count))
+
+            finish_row = self._down_columns(self._variant.data, element, middle)
+            current().loop(0, side, store_row)
+
+        # Most tiles touch no edge, which two opposite corners tell. Those need no masks.
+        inside = [dims.less(start + side, size + TAPS) for start, size in zip(corner, sizes)]
+        for offset in (0, side - 1):
+            indices = self._data_indices(image, [start + offset for start in corner], 0)
+            inside += (guard for read in self._frame.kernel.reads(source, indices) for guard in read.guards)
+        over_channels = partial(current().loop, 0, self._channels // lanes.count)
+        current().branch(
+            dims.all_of(*inside),
+            lambda: over_channels(partial(transform, in_bounds=True)),
+            lambda: over_channels(partial(transform, in_bounds=False)),
+        )
+
+    def _multiply(self, data: _Points, sums: _Points, panel: Dim, point: Dim, count: Dim) -> None:
+        """One point's matrix product, for `count` image tiles."""
+        tile = self._tile
+        multiplier = Multiplier(tile, FLOAT32, FLOAT32, FLOAT32)
+        matrix_size = self._channels * tile.columns
+        start = (panel * self._points + point) * matrix_size
+        pace = multiplier.prefetch_step(dims.ceildiv(count, tile.rows))
+
+        def register_tile(row: Dim, height: int) -> None:
+            results = multiplier.run(
+                multiplier.zeros(height),
+                self._channels,
+                rows=lambda at: [(data.memory, data.offset(point, row + down, at)) for down in range(height)],
+                panel=(self._transformed, start),
+                ahead=lambda at: start + matrix_size + (row // tile.rows * self._channels + at) * pace,
+            )
+            for at, value in enumerate(results):
+                store_vector(value, sums.memory, sums.offset(point, row, at * tile.lanes))
+
+        tile.cover(count, self._image_tiles, register_tile)
+
+    def _finish(self, tile: Dim, panel: Dim, sums: _Points, row: Dim, results: SSAValue, middle: SSAValue) -> None:
+        """From the sums of one image tile, at `row` of the block, to the kernel's result."""
+        builder = current()
+        side = self._variant.inputs
+        outputs = self._variant.outputs
+        lanes = self._lanes.count
+        patch = self._convolution.patch(tile, panel, outputs)
+
+        def transform(vector: Dim) -> None:
+            def element(y: int, x: Dim) -> Scalar:
+                return Scalar(load_vector(sums.memory, sums.offset(y * side + x, row, vector * lanes), lanes))
+
+            def store_row(y: Dim, *so_far: SSAValue) -> Spread:
+                spread = Spread(*so_far)
+                for x, value in enumerate(finish_row(y)):
+                    store_vector(value.value, results, patch.placement.offset((y, x, vector * lanes)))
+                    spread = spread.including(value)
+                return spread
+
+            finish_row = self._down_columns(self._variant.results, element, middle)
+            spread = Spread(*builder.loop(0, outputs, store_row, Spread.of_nothing(elements.vector_type(f32, lanes))))
+            threshold = spread.threshold(outputs**2)
+            mend = partial(self._mend, patch, panel, vector, results, threshold)
+            builder.branch(is_doubtful(Scalar(spread.least), threshold), lambda: in_sequence(patch.pixels, mend))
+
+        builder.loop(0, self._tile.vectors, transform)
+        frame, nest = patch.epilogue(self._frame.with_memory(self._product.sums, results))
+        emit_vectors(frame, nest, self._schedule.epilogue, threads=False)
+
+    def _mend(
+        self, patch: Patch, panel: Dim, vector: Dim, results: SSAValue, threshold: Scalar, pixel: Indices
+    ) -> None:
+        """Replace one vector of results by direct sums, if it is in doubt."""
+        lanes = self._lanes.count
+        position = bound([loop.index for loop in patch.pixels], pixel)
+        offset = patch.placement.offset((*position, vector * lanes))
+        magnitudes = abs(Scalar(load_vector(results, offset, lanes)))
+        current().branch(
+            is_doubtful(magnitudes, threshold),
+            lambda: store_vector(self._direct_sum(patch.nest.bound(pixel), panel, vector), results, offset),
+        )
+
+    def _direct_sum(self, nest: LoopNest, panel: Dim, vector: Dim) -> SSAValue:
+        """One vector of filters applied to one window, tap by tap."""
+        panels = self._convolution.panels
+        depth = panels.depth
+        lanes = self._lanes
+        data = self._product.data
+        start = panels.start(nest, panel) + vector * lanes.count
+
+        def add(tap: Shape, so_far: SSAValue) -> Sequence[SSAValue]:
+            if len(tap) < len(depth):
+                return current().loop(0, depth[len(tap)].size, lambda at, inner: add((*tap, at), inner), [so_far])
+            indices = bound(self._product.indices(data, nest), {loop.symbol: at for loop, at in zip(depth, tap)})
+            element = Evaluator(self._frame, lanes).element(self._product.tensor(data), indices)
+            step = dims.linearize(tap, (loop.size for loop in depth))
+            weights = load_vector(self._packed, start + step * self._tile.columns, lanes.count)
+            return [Scalar(element).fma(Scalar(weights), Scalar(so_far)).value]
+
+        return add((), literal(0, elements.vector_type(f32, lanes.count)))[0]
+
+
+def _within_last_window(position: Dim, size: Dim) -> Dim:
+    """What lies beyond the last window only reaches results that are not stored, so any element will do.
+
+    It is taken from the image, because results made of padding alone would make the tile look uneven.
+    """
+    return dims.where(dims.less(position, size + TAPS - 1), position, size - 1)
