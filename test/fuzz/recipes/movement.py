@@ -68,7 +68,8 @@ def unit_axes(g):
         return g.op("Squeeze", x, ints(g.choice(units)))
     if x.rank and g.chance(0.4):
         return g.op("Flatten", x, axis=g.randint(0, x.rank))
-    return g.op("Unsqueeze", x, ints(g.randint(-x.rank - 1, x.rank)))
+    lowest = -x.rank - 1 if g.opset >= 11 else 0
+    return g.op("Unsqueeze", x, ints(g.randint(lowest, x.rank)))
 
 
 def pad(g):
