@@ -1,4 +1,4 @@
-"""The `// expected-error {{...}}` comments of a test, checked against the errors that arose."""
+"""The `// expected-error {{...}}` and `expected-remark` comments of a test, checked against what arose."""
 
 from __future__ import annotations
 
@@ -11,13 +11,15 @@ _ARGUMENTS = re.compile(r"(?P<re>-re)?\s*(?:@(?P<where>[+-]\d+|above|below|unkno
 
 
 class Report(NamedTuple):
-    """An error, with the lines of the input that it is about: none if it is about the module as a whole."""
+    """An error or a remark, with the lines of the input that it is about: none if it is about the module as a whole."""
 
     lines: tuple[int, ...]
     message: str
+    kind: str = "error"
 
 
 class _Expectation(NamedTuple):
+    kind: str
     written_at: int
     line: int | None
     text: str
@@ -25,7 +27,7 @@ class _Expectation(NamedTuple):
 
     def is_met_by(self, report: Report) -> bool:
         in_place = self.line in report.lines or not report.lines
-        return in_place and self.pattern.search(report.message) is not None
+        return self.kind == report.kind and in_place and self.pattern.search(report.message) is not None
 
 
 def _target_line(lines: Sequence[str], line: int, where: str | None) -> int | None:
@@ -46,28 +48,35 @@ def _pattern(text: str, is_regex: bool) -> re.Pattern[str]:
     return re.compile("".join(f"(?:{part})" if at % 2 else re.escape(part) for at, part in enumerate(parts)))
 
 
+def _expectation(lines: Sequence[str], number: int, directive: re.Match[str]) -> _Expectation | Report:
+    """What the comment on a line expects, or what is wrong with the comment."""
+    arguments = _ARGUMENTS.fullmatch(directive["rest"])
+    if arguments is None or directive["kind"] not in ("error", "remark"):
+        return Report((number,), "write an expectation as: expected-error @below {{message}}")
+    try:
+        pattern = _pattern(arguments["text"], is_regex=bool(arguments["re"]))
+    except re.error as error:
+        return Report((number,), f"invalid regular expression: {error}")
+    line = _target_line(lines, number, arguments["where"])
+    return _Expectation(directive["kind"], number, line, arguments["text"], pattern)
+
+
 def mismatches(source: str, reports: Sequence[Report]) -> list[Report]:
-    """Every error that no comment expects, and every comment that no error meets. One error meets one comment."""
+    """Every report that no comment expects, and every comment that no report meets. One report meets one comment."""
     lines = source.split("\n")
-    found, expected = [], []
-    for number, line in enumerate(lines, 1):
-        if (directive := _DIRECTIVE.search(line)) is None:
-            continue
-        arguments = _ARGUMENTS.fullmatch(directive["rest"])
-        if arguments is None or directive["kind"] != "error":
-            found.append(Report((number,), "write an expectation as: expected-error @below {{message}}"))
-            continue
-        try:
-            pattern = _pattern(arguments["text"], bool(arguments["re"]))
-        except re.error as error:
-            found.append(Report((number,), f"invalid regular expression: {error}"))
-            continue
-        expected.append(
-            _Expectation(number, _target_line(lines, number, arguments["where"]), arguments["text"], pattern)
-        )
+    comments = [
+        _expectation(lines, number, directive)
+        for number, line in enumerate(lines, 1)
+        if (directive := _DIRECTIVE.search(line))
+    ]
+    faults = [comment for comment in comments if isinstance(comment, Report)]
+    unmet = [comment for comment in comments if isinstance(comment, _Expectation)]
     for report in reports:
-        if met := next((expectation for expectation in expected if expectation.is_met_by(report)), None):
-            expected.remove(met)
+        met = next((expectation for expectation in unmet if expectation.is_met_by(report)), None)
+        if met:
+            unmet.remove(met)
         else:
-            found.append(Report(report.lines, f"unexpected error: {report.message}"))
-    return found + [Report((left.written_at,), f'expected error "{left.text}" was not produced') for left in expected]
+            faults.append(Report(report.lines, f"unexpected {report.kind}: {report.message}"))
+    for left in unmet:
+        faults.append(Report((left.written_at,), f'expected {left.kind} "{left.text}" was not produced'))
+    return faults

@@ -21,7 +21,8 @@ examples:
 _SWITCHES = {
     ("--list-passes",): "describe unspool's passes, and name xDSL's",
     ("--split-input-file",): "treat the parts between '// -----' lines as separate modules",
-    ("--verify-diagnostics",): "check errors against '// expected-error {{...}}' comments",
+    ("--verify-diagnostics",): "check errors against '// expected-error {{...}}' comments, and remarks likewise",
+    ("--remarks",): "say what each pass declined, and why, on standard error",
     ("--allow-unregistered-dialect",): "accept ops of unknown dialects, in the generic form",
     ("--print-op-generic", "--mlir-print-op-generic"): "print ops in the generic form",
     ("--print-debuginfo", "--mlir-print-debuginfo"): "print locations",

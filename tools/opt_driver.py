@@ -13,21 +13,23 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import FusedLoc, ModuleOp, UnknownLoc
+from xdsl.dialects.builtin import LocationAttr, ModuleOp, UnknownLoc
 from xdsl.ir import Attribute, Operation
 from xdsl.passes import ModulePass
 from xdsl.universe import Universe
 from xdsl.utils.arg_spec import parse_pipeline
 from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException
 
+from unspool.dialects.core import provenance
 from unspool.dialects.core.errors import Rejected, UnspoolError, printable, quoted
 from unspool.files import write_atomically
 from unspool.frontends.mlir import text
 from unspool.passes import PASSES
+from unspool.passes.drivers import remarks
 from unspool.tools.expectations import Report, mismatches
+from unspool.tools.terminal import progress
 
 _SPLIT = re.compile(r"^[ \t]*// -----[ \t]*$", re.MULTILINE)
 _CODE = re.compile(r"^[ \t]*(?!//)\S", re.MULTILINE)
@@ -81,8 +83,17 @@ class _Lines:
     def of(self, op: Operation) -> tuple[int, ...]:
         if op in self._of_op:
             return (self._of_op[op],)
-        parts: Any = op.location.locations if isinstance(op.location, FusedLoc) else ()
-        return tuple(line for part in (op.location, *parts) for line in self._of_location.get(part, ()))
+        return self.at(op.location)
+
+    def at(self, location: LocationAttr) -> tuple[int, ...]:
+        parts = (location, *provenance.parts(location))
+        return tuple(line for part in parts for line in self._of_location.get(part, ()))
+
+
+def _as_report(remark: remarks.Remark, lines: _Lines) -> Report:
+    # A place in the input is already at the start of the printed line.
+    names_nodes = bool(provenance.origins(remark.location))
+    return Report(lines.at(remark.location), str(remark if names_nodes else remark.note), "remark")
 
 
 class Driver:
@@ -134,43 +145,59 @@ class Driver:
     def _process_model(self) -> str:
         from unspool.frontends.onnx.importer import import_onnx
 
-        with self._timed("(import)"):
+        with self._timed("(import)"), progress("running") as step:
+            step("import")
             module = import_onnx(self.name)
-        return self._transform(module)
+        with remarks.collected(enabled=self.options.remarks) as made:
+            output = self._transform(module)
+        for remark in made:
+            self._show(Report((), str(remark), "remark"))
+        return output
 
     def _process_text(self, source: str) -> str:
-        output, reports, places = "", [], _Lines({})
+        output = ""
+        lines = _Lines({})
         try:
             with self._timed("(parse)"):
-                if _CODE.search(source):
-                    reader = text.Reader(source, self.name, self.context)
-                    module, places = reader.read(), _Lines(reader.places)
-                else:
-                    module = ModuleOp([])
-            output = self._transform(module)
+                module, lines = self._parse(source)
+            with remarks.collected(enabled=self.options.remarks) as made:
+                output = self._transform(module)
+            reports = [_as_report(remark, lines) for remark in made]
         except text.SourceError as error:
             _, line, column, reason = error.args
             if not self.options.verify_diagnostics:
-                self._complain(f":{line}:{column}", reason)
+                self._show(Report((line,), reason), column)
                 return ""
             reports = [Report((line,), reason)]
         except Rejected as error:
-            reports = [Report(places.of(op), message) for op, message in error.diagnostics] or [Report((), str(error))]
+            reports = [Report(lines.of(op), message) for op, message in error.diagnostics] or [Report((), str(error))]
         except UnspoolError as error:
             reports = [Report((), str(error))]
-        for report in mismatches(source, reports) if self.options.verify_diagnostics else reports:
-            self._complain(f":{report.lines[0]}" if report.lines else "", report.message)
+        if self.options.verify_diagnostics:
+            reports = mismatches(source, reports)
+        for report in reports:
+            self._show(report)
         return output
 
-    def _complain(self, place: str, message: str) -> None:
-        self.failed = True
-        message = "\n".join(map(printable, message.removeprefix(f"{self.name}{place}: ").split("\n")))
-        print(f"{printable(self.name)}{place}: error: {message}", file=sys.stderr)
+    def _parse(self, source: str) -> tuple[ModuleOp, _Lines]:
+        if not _CODE.search(source):
+            return ModuleOp([]), _Lines({})
+        reader = text.Reader(source, self.name, self.context)
+        module = reader.read()
+        return module, _Lines(reader.places)
+
+    def _show(self, report: Report, column: int | None = None) -> None:
+        self.failed |= report.kind == "error"
+        place = "".join(f":{number}" for number in (*report.lines[:1], column) if number is not None)
+        message = report.message.removeprefix(f"{self.name}{place}: ")
+        message = "\n".join(map(printable, message.split("\n")))
+        print(f"{printable(self.name)}{place}: {report.kind}: {message}", file=sys.stderr)
 
     def _transform(self, module: ModuleOp) -> str:
         for current in self.passes:
             try:
-                with self._timed(current.name):
+                with self._timed(current.name), progress("running") as step:
+                    step(current.name)
                     current.apply(self.context, module)
             except DiagnosticException as error:
                 raise UnspoolError(f"{current.name} failed: {error}") from None

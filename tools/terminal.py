@@ -5,30 +5,34 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from functools import cache, partial
+
+
+class _Spinner:
+    """One line on standard error, until `stack` is closed."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        from rich.console import Console
+        from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+        columns = SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+        display = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+        self._display = stack.enter_context(display)
+        self._task = display.add_task("", total=None)
+
+    def show(self, text: str) -> None:
+        self._display.update(self._task, description=text, refresh=True)
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str], None]]:
+def progress(activity: str = "compiling") -> Iterator[Callable[[str], None]]:
     """A function that names the step under way, on a line that goes away afterwards. Only a terminal shows it."""
     with ExitStack() as stack:
-        shown: list[Any] = []
+        spinner = cache(partial(_Spinner, stack))
 
         def report(step: str) -> None:
-            if not sys.stderr.isatty():
-                return
-            if not shown:
-                from rich import console
-                from rich import progress as bars
-
-                columns = (
-                    bars.SpinnerColumn(),
-                    bars.TimeElapsedColumn(),
-                    bars.TextColumn("compiling: {task.description}"),
-                )
-                display = bars.Progress(*columns, console=console.Console(stderr=True), transient=True)
-                shown.extend((stack.enter_context(display), display.add_task(step, total=None)))
-            shown[0].update(shown[1], description=step, refresh=True)
+            if sys.stderr.isatty():
+                spinner().show(f"{activity}: {step}")
 
         yield report
 

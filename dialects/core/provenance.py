@@ -31,10 +31,10 @@ def node_location(name: str, op_type: str) -> LocationAttr:
     return NameLoc(StringAttr(name), NameLoc(StringAttr(op_type), NoneAttr()))
 
 
-def _parts(location: Attribute) -> Iterator[LocationAttr]:
+def parts(location: Attribute) -> Iterator[LocationAttr]:
     if isinstance(location, FusedLoc):
         for part in location.locations:  # type: ignore[attr-defined]
-            yield from _parts(part)
+            yield from parts(part)
     elif isinstance(location, NameLoc | FileLineColLoc):
         yield location
 
@@ -44,17 +44,17 @@ def fused(locations: Iterable[LocationAttr]) -> LocationAttr:
     distinct = list({id(location): location for location in locations}.values())
     if len(distinct) == 1:
         return distinct[0]
-    parts = list(dict.fromkeys(part for location in distinct for part in _parts(location)))
-    if len(parts) < 2:
-        return parts[0] if parts else UNKNOWN
-    return FusedLoc(ArrayAttr(parts), NoneAttr())
+    named = list(dict.fromkeys(part for location in distinct for part in parts(location)))
+    if len(named) < 2:
+        return named[0] if named else UNKNOWN
+    return FusedLoc(ArrayAttr(named), NoneAttr())
 
 
 def origins(location: LocationAttr) -> list[Origin]:
     """The ONNX nodes that a location names."""
     return [
         Origin(part.desc.data, part.location.desc.data if isinstance(part.location, NameLoc) else "")
-        for part in _parts(location)
+        for part in parts(location)
         if isinstance(part, NameLoc)
     ]
 
@@ -66,7 +66,7 @@ def describe(where: Operation | LocationAttr) -> str:
     if nodes:
         more = f" and {len(nodes) - 3} more" if len(nodes) > 3 else ""
         return ("node " if len(nodes) == 1 else "nodes ") + ", ".join(nodes[:3]) + more
-    for part in _parts(location):
+    for part in parts(location):
         if isinstance(part, FileLineColLoc):
             return f"{part.filename.data}:{part.line.data}"
     return where.name if isinstance(where, Operation) else "an unnamed op"

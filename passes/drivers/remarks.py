@@ -46,10 +46,10 @@ _collected: ContextVar[dict[Remark, None] | None] = ContextVar("remarks", defaul
 
 
 @contextmanager
-def collected() -> Iterator[dict[Remark, None]]:
+def collected(*, enabled: bool = True) -> Iterator[dict[Remark, None]]:
     """The remarks that passes make meanwhile: the keys, each once and in order."""
     found: dict[Remark, None] = {}
-    token = _collected.set(found)
+    token = _collected.set(found if enabled else None)
     try:
         yield found
     finally:

@@ -6,18 +6,23 @@ import argparse
 import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from unspool.dialects.core.errors import UnspoolError, ValuesNeeded, quoted
+from unspool.collector import without_collection
+from unspool.dialects.core.errors import UnspoolError, ValuesNeeded, printable, quoted
 from unspool.files import write_atomically
-from unspool.options import STAGES, Options
+from unspool.options import STAGES, Options, Progress
 from unspool.passes.targets import processors
 from unspool.tools.arguments import add_compilation_flags, fixed_values
 from unspool.tools.terminal import progress
 
+if TYPE_CHECKING:
+    from xdsl.dialects.builtin import ModuleOp
+
 EXAMPLES = """\
 unspool compile model.onnx --emit torch --elide-constants
 unspool compile model.onnx --emit linalg --shape image=1x3x224x224 -o model.mlir
-unspool compile model.onnx --emit so -o libmodel.so
+unspool compile model.onnx --emit so -o libmodel.so --remarks
 unspool compile model.onnx --emit obj --target aarch64-linux-gnu -o model.o
 """
 _BY_SUFFIX = {".ll": "llvm", ".s": "asm", ".o": "obj", ".so": "so"}
@@ -31,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="OUT", help="where to write (default: standard output)")
     add("--target", metavar="TRIPLE", help="cross-compile: x86_64-linux-gnu or aarch64-linux-gnu")
     add("--elide-constants", action="store_true", help="leave out large constants and locations, for reading")
+    add("--remarks", action="store_true", help="say what each pass declined, and why, on standard error")
 
 
 def _target(triple: str | None, cpu: str | None) -> processors.Target | None:
@@ -47,44 +53,77 @@ def _target(triple: str | None, cpu: str | None) -> processors.Target | None:
     return replace(target, triple=f"{architecture}-unknown-linux-{'musl' if 'musl' in rest else 'gnu'}")
 
 
-def run(options: argparse.Namespace) -> int:
-    output = None if options.output in (None, "-") else Path(options.output)
-    emit = options.emit or _BY_SUFFIX.get(output.suffix if output else "", "linalg")
-    if emit in ("obj", "so") and output is None:
-        raise UnspoolError(f"--emit {emit} needs -o, as in -o model.{'o' if emit == 'obj' else 'so'}")
+def _lower(options: argparse.Namespace, stage: str, report: Progress) -> tuple[ModuleOp, Options]:
     target = _target(options.target, options.cpu)
 
     from unspool import pipeline
-    from unspool.collector import without_collection
     from unspool.driver import compilation
     from unspool.frontends import loading
-    from unspool.frontends.mlir import text
 
-    with progress() as report, without_collection():
-        report("import")
-        module = loading.load(options.model, dict(options.shape), ignore_size_names=options.ignore_size_names)
-        values = fixed_values(options, lambda: compilation.inputs_of(module))
-        settings = Options(target, not options.plain, options.exact, values)
-        try:
-            pipeline.run_pipeline(module, emit if emit in STAGES else "loops", settings, report)
-        except ValuesNeeded as refusal:
-            flags = " ".join(f"--value {quoted(name + '=...')}" for name in refusal.inputs)
-            raise UnspoolError(f"{refusal}\nfix the values with {flags}") from None
+    report("import")
+    module = loading.load(options.model, dict(options.shape), ignore_size_names=options.ignore_size_names)
+    values = fixed_values(options, lambda: compilation.inputs_of(module))
+    settings = Options(target, tuned=not options.plain, exact=options.exact, values=values)
+    try:
+        pipeline.run_pipeline(module, stage, settings, report)
+    except ValuesNeeded as refusal:
+        flags = " ".join(f"--value {quoted(name + '=...')}" for name in refusal.inputs)
+        raise UnspoolError(f"{refusal}\nfix the values with {flags}") from None
+    return module, settings
+
+
+def _as_text(module: ModuleOp, emit: str, *, elide: bool) -> str:
+    if emit in STAGES:
+        from unspool.frontends.mlir.text import print_mlir
+
+        return print_mlir(module, elide=elide)
+    from unspool.codegen.aot.objects import listing
+
+    return listing(module, assembly=emit == "asm")
+
+
+def _lower_for_remarks(module: ModuleOp, settings: Options, report: Progress) -> None:
+    """Most remarks come from the passes that lead to loops, so those run whichever stage was asked for."""
+    from unspool import pipeline
+
+    try:
+        pipeline.run_pipeline(module, "loops", replace(settings, values={}), report)
+    except UnspoolError as error:
+        print(f"unspool: the later stages give no remarks: {error}", file=sys.stderr)
+
+
+def run(options: argparse.Namespace) -> int:
+    output = None if options.output in (None, "-") else Path(options.output)
+    emit = options.emit or _BY_SUFFIX.get(output.suffix if output else "", "linalg")
+    is_binary = emit in ("obj", "so")
+    if is_binary and output is None:
+        raise UnspoolError(f"--emit {emit} needs -o, as in -o model.{'o' if emit == 'obj' else 'so'}")
+    stage = emit if emit in STAGES else "loops"
+
+    from unspool.passes.drivers import remarks
+
+    printed = None
+    with progress() as report, without_collection(), remarks.collected(enabled=options.remarks) as made:
+        module, settings = _lower(options, stage, report)
         report(emit)
-        if emit in STAGES:
-            printed = text.print_mlir(module, elide=options.elide_constants)
-        elif emit in ("llvm", "asm"):
-            from unspool.codegen.aot.objects import listing
-
-            printed = listing(module, assembly=emit == "asm")
-        else:
+        if is_binary:
             from unspool.codegen.aot.linking import write_native
 
-            write_native(module, Path(options.output), shared=emit == "so", values=values)
-            return 0
+            write_native(module, Path(options.output), shared=emit == "so", values=settings.values)
+        else:
+            printed = _as_text(module, emit, elide=options.elide_constants)
+        if options.remarks and stage != "loops":
+            _lower_for_remarks(module, settings, report)
+    if printed is not None:
+        _write(printed, output)
+    for remark in made:
+        print(f"remark: {printable(str(remark))}", file=sys.stderr)
+    return 0
+
+
+def _write(printed: str, output: Path | None) -> None:
     if output is None:
         sys.stdout.write(printed)
-    else:
-        with write_atomically(output) as file:
-            file.write(printed.encode())
-    return 0
+        return
+    with write_atomically(output) as file:
+        file.write(printed.encode())

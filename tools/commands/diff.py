@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.tools.arguments import positive
+from unspool.tools.terminal import progress
 
 if TYPE_CHECKING:
     from unspool.inspection.comparison.differences import Comparison
@@ -81,17 +82,22 @@ def _compare(options: argparse.Namespace) -> int:
     from unspool.inspection.comparison.differences import compare
     from unspool.inspection.comparison.terms import Network
 
-    a, b = (Network(load_onnx_stage(path)) for path in (options.first, options.second))
-    found = compare(a, b)
+    with progress("comparing") as step:
+        step("the first model")
+        a = Network(load_onnx_stage(options.first))
+        step("the second model")
+        b = Network(load_onnx_stage(options.second))
+        step("the graphs")
+        found = compare(a, b)
+        step("the outputs")
+        verdicts = [] if options.no_run else list(_run_both(options, a, b, found))
     names = f"{quoted(str(options.first))} and {quoted(str(options.second))}"
     print(f"{names} differ:" if found.differences else f"{names} are the same network.")
     for difference in found.differences[: options.top]:
         print(f"  {difference}")
     if len(found.differences) > options.top:
         print(f"  and {len(found.differences) - options.top} more")
-    for line in _labels(a, b, found):
-        print(line)
-    for line in () if options.no_run else _run_both(options, a, b, found):
+    for line in (*_labels(a, b, found), *verdicts):
         print(line)
     return int(bool(found.differences))
 

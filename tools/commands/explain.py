@@ -44,12 +44,15 @@ def run(options: argparse.Namespace) -> int:
     from unspool.driver import compilation
     from unspool.frontends.onnx.input_shapes import fix_sizes
     from unspool.inspection.explanation import page, report
-    from unspool.inspection.explanation.account import follow
+    from unspool.inspection.explanation.account import add_remarks, follow
 
-    with progress() as step, without_collection():
+    with progress("explaining") as step, without_collection():
+        step("import")
         module = optimizer.load_onnx_stage(options.model, options.keep_inputs)
         fix_sizes(module, dict(options.shape), ignore_size_names=options.ignore_size_names)
+        step("rewrites")
         account = follow(module, options.disable, options.opset)
+        add_remarks(account, module, step)
         parts = [report.summary(account, options.all)]
         if options.why is not None:
             parts.append(report.reasons(account, options.why, options.all))

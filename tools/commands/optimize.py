@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from unspool.dialects.core.errors import UnspoolError, printable, quoted
 from unspool.files import is_stream
 from unspool.tools.arguments import add_size_flags, positive
+from unspool.tools.terminal import progress
 
 if TYPE_CHECKING:
     from unspool.api.optimizer import Census
@@ -85,18 +86,23 @@ def _table(before: Census, after: Census, applied: Counter[str]) -> str:
 
 def run(options: argparse.Namespace) -> int:
     from unspool.api import optimizer
+    from unspool.collector import without_collection
     from unspool.frontends.onnx import exporter
     from unspool.passes.onnx_rewrites.rewriter import History
 
     output = "/dev/stdout" if options.output == "-" else options.output
-    module = optimizer.load_onnx_stage(options.model, options.keep_inputs)
-    before = optimizer.census(module, exported=False)
     history = History()
-    with optimizer.sized(module, dict(options.shape), ignore_size_names=options.ignore_size_names):
-        exporter.rename(module, _renames(options.rename))
-        optimizer.rewrite(module, options.disable, options.opset, history)
-    after = optimizer.census(module, exported=True)
-    exporter.save_onnx(module, output)
+    with progress("optimising") as step, without_collection():
+        step("import")
+        module = optimizer.load_onnx_stage(options.model, options.keep_inputs)
+        before = optimizer.census(module, exported=False)
+        step("rewrites")
+        with optimizer.sized(module, dict(options.shape), ignore_size_names=options.ignore_size_names):
+            exporter.rename(module, _renames(options.rename))
+            optimizer.rewrite(module, options.disable, options.opset, history)
+        after = optimizer.census(module, exported=True)
+        step("export")
+        exporter.save_onnx(module, output)
     table = _table(before, after, Counter(event.rewrite for event in history.applied))
     print(table, file=sys.stderr if is_stream(output) else sys.stdout)
     return 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
@@ -18,8 +19,10 @@ from unspool.dialects import onnx, torch
 from unspool.dialects.core import provenance
 from unspool.dialects.core.errors import UnspoolError
 from unspool.dialects.core.provenance import Origin
-from unspool.options import Options
+from unspool.options import Options, Progress
 from unspool.passes import load_pass
+from unspool.passes.drivers import remarks
+from unspool.passes.drivers.remarks import Note
 from unspool.passes.onnx_rewrites.rewriter import History
 
 DEAD_CODE = "dead code"
@@ -58,6 +61,8 @@ class Account:
     groups: list[Group] = field(default_factory=list)
     """A node is in one group, or in two if it is fixed in the file and what it becomes is then fused."""
     misses: list[Miss] = field(default_factory=list)
+    remarks: list[tuple[Note, list[int]]] = field(default_factory=list)
+    """What the later passes declined, each with the nodes of the kernel that it is about."""
     nodes_after: int = 0
     blocked: str | None = None
     """Why the model cannot be lowered to `torch`, in which case no fusion is known."""
@@ -167,3 +172,14 @@ def follow(module: ModuleOp, disable: Iterable[str] = (), opset: int | None = No
     others = sorted(set(range(len(account.nodes))) - {node for group in account.groups for node in group.nodes})
     account.groups += [Group(Kind.ONE_TO_ONE, [node], spelled.get(node, []), []) for node in others]
     return account
+
+
+def add_remarks(account: Account, module: ModuleOp, progress: Progress | None = None) -> None:
+    """Lower a copy of the module that `follow` left, and note what the passes decline on the way."""
+    if account.blocked:
+        return
+    # A model that needs an input's value, say, stops early; the remarks up to there still hold.
+    with remarks.collected() as made, suppress(UnspoolError):
+        pipeline.run_pipeline(module.clone(), "loops", progress=progress)
+    for location, note in made:
+        account.remarks.append((note, account.positions(provenance.origins(location))))

@@ -44,6 +44,7 @@ class List {
 const nodes = data.nodes.map(([name, op], id) => ({ id, name, op, groups: [], kernels: [], misses: [], share: 0 }));
 for (const group of data.groups) for (const id of group.nodes) nodes[id].groups.push(group);
 for (const [rewrite, id, reason] of data.misses) nodes[id].misses.push(`${rewrite} did not fire: ${reason}`);
+for (const [remark, ids] of data.remarks) for (const id of ids) nodes[id].misses.push(remark);
 for (const kernel of data.kernels) {
   for (const id of kernel.nodes) {
     nodes[id].kernels.push(kernel);

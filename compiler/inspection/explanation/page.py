@@ -106,6 +106,7 @@ def _page_data(title: str, account: Account, module: ModuleOp, make_inputs: Make
         "nodes": [[printable(name), printable(op_type)] for name, op_type in account.nodes],
         "groups": groups,
         "misses": [miss[:3] for miss in account.misses if miss.came_close],
+        "remarks": [[printable(str(note)), nodes] for note, nodes in account.remarks],
         "stages": stages,
         "kernels": kernels,
         "notes": notes,

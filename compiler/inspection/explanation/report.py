@@ -59,11 +59,23 @@ def _section(account: Account, kind: Kind, everything: bool) -> Iterator[str]:
         yield f"  {constants:4} x Constant -> an initializer, or nothing"
 
 
+def _remarks(account: Account, everything: bool) -> Iterator[str]:
+    places: dict[str, list[list[int]]] = defaultdict(list)
+    for note, nodes in account.remarks:
+        places[printable(str(note))].append(nodes)
+    yield f"\nWhere speed may be lost on this processor: {_count(len(account.remarks), 'remark')}"
+    for title, kernels in sorted(places.items()):
+        yield f"  {len(kernels):4} x {title}"
+        yield f"{'':9}at {_some(account, (nodes[-1] for nodes in kernels if nodes), everything)}"
+
+
 def summary(account: Account, everything: bool = False) -> str:
-    """The three classes. With `everything`, every node is named."""
+    """The three classes, and the remarks. With `everything`, every node is named."""
     lines = [f"{_count(len(account.nodes) + account.constants, 'node')}; optimised, {account.nodes_after:,}"]
     for kind in Kind:
         lines += _section(account, kind, everything)
+    if account.remarks:
+        lines += _remarks(account, everything)
     if account.blocked:
         lines += ["", "No fusion is known, because the model does not compile:", account.blocked]
     return "\n".join(lines)
