@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from enum import Enum
@@ -65,3 +65,11 @@ def remark(where: Operation | LocationAttr, topic: Topic, reason: str) -> None:
     if (found := _collected.get()) is not None:
         location = where.location if isinstance(where, Operation) else where
         found[Remark(location, Note(topic, reason))] = None
+
+
+def withdraw(ops: Iterable[Operation], topic: Topic) -> None:
+    """A later pass has done for these ops what an earlier one declined."""
+    if found := _collected.get():
+        locations = {op.location for op in ops}
+        for outdated in [made for made in found if made.note.topic is topic and made.location in locations]:
+            del found[outdated]

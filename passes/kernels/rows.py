@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Region, SSAValue
+from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -19,7 +19,7 @@ from unspool.dialects.core import dims, provenance
 from unspool.dialects.kernel import RowsOp, YieldOp
 from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.drivers.conversion import functions
-from unspool.passes.drivers.remarks import Topic, remark
+from unspool.passes.drivers.remarks import Topic, remark, withdraw
 from unspool.passes.kernels.catalogue import Catalogue, catalogue_of
 from unspool.passes.kernels.faults import naming
 from unspool.passes.kernels.loop_nests import estimate
@@ -59,6 +59,11 @@ class FuseRows(ModulePass):
                         del free[temporary]
             for group in groups:
                 _wrap(group, catalogue.analysis)
+            withdraw((inner for group in groups for inner in _kept_in_cache(group)), Topic.FUSION)
+
+
+def _kept_in_cache(group: RowGroup) -> list[Operation]:
+    return [op for member in group.members[:-1] for op in member.op.body.block.ops]
 
 
 def _unscheduled(function: func.FuncOp, catalogue: Catalogue) -> list[Member]:

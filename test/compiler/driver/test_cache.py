@@ -9,8 +9,10 @@ import onnx
 import pytest
 
 import unspool
+from support.models import assert_same, graph_model, noise, run_onnx_runtime
 from support.onnx_models import model
-from unspool.driver import cache
+from unspool.codegen.native import kernel_text
+from unspool.driver import cache, kernel_objects
 
 
 def save_adder(path, addend, size=4, **options):
@@ -121,3 +123,40 @@ def test_a_group_shares_a_folder_as_the_umask_allows(tmp_path, folder, monkeypat
     assert first(path) == (1, False)
     folder.chmod(0o777)
     assert first(path) == (1, True)
+
+
+def two_layers(last, *, scale=1.0):
+    nodes = f"p = MatMul(x, v) q = Relu(p) r = MatMul(q, w) y = {last}(r)"
+    return graph_model(nodes, {"x": noise(9, 20)}, {"v": noise(20, 30) * scale, "w": noise(30, 10)})
+
+
+def kernels_compiled_for(source, monkeypatch, **options):
+    """Also checks the result."""
+    texts = []
+    monkeypatch.setattr(kernel_objects, "kernel_text", lambda module: texts.append(module) or kernel_text(module))
+    feed = {"x": noise(9, 20)}
+    assert_same(unspool.compile(source, **options).run(feed), run_onnx_runtime(source, feed))
+    return len(texts)
+
+
+def test_an_edited_model_compiles_only_its_new_kernels(monkeypatch):
+    assert kernels_compiled_for(two_layers("Abs"), monkeypatch) == 2
+    assert kernels_compiled_for(two_layers("Abs", scale=2.0), monkeypatch) == 0
+    assert kernels_compiled_for(two_layers("Neg"), monkeypatch) == 1
+    assert kernels_compiled_for(two_layers("Neg"), monkeypatch, cache=False) == 2
+
+
+def test_a_damaged_kernel_is_rebuilt(folder, monkeypatch):
+    unspool.compile(two_layers("Abs"))
+    for entry in folder.rglob("*"):
+        if entry.is_file():
+            entry.write_bytes(flipped(0.5)(entry.read_bytes()))
+    assert kernels_compiled_for(two_layers("Abs"), monkeypatch) == 2
+
+
+def test_kernels_that_differ_in_the_sign_of_a_zero_are_not_shared():
+    x = np.ones(40, np.float32)
+    zeros = {"plus": np.float32(0.0), "minus": np.float32(-0.0)}
+    positive, negative = unspool.compile(graph_model("y = Mul(x, plus) z = Mul(x, minus)", {"x": x}, zeros, "yz"))(x)
+    assert not np.signbit(positive).any()
+    assert np.signbit(negative).all()

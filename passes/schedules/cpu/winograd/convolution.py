@@ -59,8 +59,8 @@ class Convolution:
     def check(self, lanes: int) -> None:
         if not self.product.has_constant_weights:
             raise Refusal("its weights are not constant")
-        is_whole = self.channel.size % lanes == 0 and self.product.column.size % self.width == 0
-        require(is_whole, "its channels do not fill whole vectors")
+        require(self.channel.size % lanes == 0, f"its channels are no multiple of a vector's {lanes} lanes")
+        require(self.product.column.size % self.width == 0, f"its filters are no multiple of a panel's {self.width}")
 
     @property
     def product(self) -> Product:

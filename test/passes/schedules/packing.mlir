@@ -1,13 +1,14 @@
 // RUN: unspool-opt %s -p 'convert-torch-to-linalg,set-target{cpu=avx2},fuse-kernels,pack-weights' | filecheck %s --check-prefixes=CHECK,AVX2
 // RUN: unspool-opt %s -p 'convert-torch-to-linalg,set-target{cpu="avx512-vnni"},fuse-kernels,pack-weights' | filecheck %s --check-prefixes=CHECK,AVX512
+// RUN: unspool-opt %s -p 'convert-torch-to-linalg,set-target{cpu=avx2},fuse-kernels,pack-weights,schedule-kernels,emit-kernels' | filecheck %s --check-prefix=EMITTED
 
 // CHECK-LABEL: @constants_are_packed_now
-// AVX2:      arith.constant {{.*}} : tensor<8x20x16xf32>
-// AVX512:    arith.constant {{.*}} : tensor<2x20x64xf32>
-// CHECK:     scf.execute_region
-// AVX2:        ((d1 floordiv 16), d2, (d1 mod 16))
-// AVX512:      ((d1 floordiv 64), d2, (d1 mod 64))
-// CHECK-NOT: scf.execute_region
+// AVX2:   packing = #kernel.packing<operand = 1, column = 1, depth = [2], width = 16>
+// AVX512: packing = #kernel.packing<operand = 1, column = 1, depth = [2], width = 64>
+// EMITTED-LABEL: @constants_are_packed_now
+// EMITTED-NOT: func.call
+// EMITTED:     arith.constant {{.*}} : tensor<8x20x16xf32>
+// EMITTED:     func.call @matmul_
 func.func @constants_are_packed_now(%x: tensor<?x20xf32>) -> tensor<?x128xf32> {
   %w = torch.constant dense<1.0> : tensor<20x128xf32>
   %y = torch.matmul %x, %w : (tensor<?x20xf32>, tensor<20x128xf32>) -> tensor<?x128xf32>
@@ -15,18 +16,19 @@ func.func @constants_are_packed_now(%x: tensor<?x20xf32>) -> tensor<?x128xf32> {
 }
 
 // CHECK-LABEL: @other_weights_are_packed_by_a_kernel
-// AVX2:   scf.execute_region -> (tensor<8x20x16xf32>)
-// AVX512: scf.execute_region -> (tensor<2x20x64xf32>)
-// CHECK:    tensor.pad
-// CHECK:  scf.execute_region -> (tensor<?x127xf32>)
+// AVX2:   width = 16>
+// AVX512: width = 64>
+// EMITTED-LABEL: @other_weights_are_packed_by_a_kernel
+// EMITTED:     func.call @packing_{{.*}}memref<8x20x16xf32>
+// EMITTED:     func.call @matmul_
 func.func @other_weights_are_packed_by_a_kernel(%x: tensor<?x20xf32>, %w: tensor<20x127xf32>) -> tensor<?x127xf32> {
   %y = torch.matmul %x, %w : (tensor<?x20xf32>, tensor<20x127xf32>) -> tensor<?x127xf32>
   return %y : tensor<?x127xf32>
 }
 
 // CHECK-LABEL: @bytes_are_grouped_for_the_dot_product
-// AVX2:   tensor<8x10x16x2xi8>
-// AVX512: tensor<2x5x64x4xi8>
+// AVX2:   width = 16, group = 2>
+// AVX512: width = 64, group = 4>
 func.func @bytes_are_grouped_for_the_dot_product(%x: tensor<?x20xui8>) -> tensor<?x128xi32> {
   %w = torch.constant dense<65> : tensor<20x128xi8>
   %y = torch.matmul %x, %w dtype i32 : (tensor<?x20xui8>, tensor<20x128xi8>) -> tensor<?x128xi32>
@@ -34,8 +36,8 @@ func.func @bytes_are_grouped_for_the_dot_product(%x: tensor<?x20xui8>) -> tensor
 }
 
 // CHECK-LABEL: @seven_bit_weights_are_grouped_by_four_without_vnni_too
-// AVX2:   tensor<8x5x16x4xi8>
-// AVX512: tensor<2x5x64x4xi8>
+// AVX2:   width = 16, group = 4, pairs_fit = true>
+// AVX512: width = 64, group = 4, pairs_fit = true>
 func.func @seven_bit_weights_are_grouped_by_four_without_vnni_too(%x: tensor<?x20xui8>) -> tensor<?x128xi32> {
   %w = torch.constant dense<-64> : tensor<20x128xi8>
   %y = torch.matmul %x, %w dtype i32 : (tensor<?x20xui8>, tensor<20x128xi8>) -> tensor<?x128xi32>
@@ -43,7 +45,7 @@ func.func @seven_bit_weights_are_grouped_by_four_without_vnni_too(%x: tensor<?x2
 }
 
 // CHECK-LABEL: @one_row_does_not_pay_for_packing
-// CHECK-NOT: floordiv
+// CHECK-NOT: #kernel.packing
 // CHECK:     return
 func.func @one_row_does_not_pay_for_packing(%x: tensor<1x20xf32>, %w: tensor<20x128xf32>) -> tensor<1x128xf32> {
   %y = torch.matmul %x, %w : (tensor<1x20xf32>, tensor<20x128xf32>) -> tensor<1x128xf32>

@@ -2,9 +2,9 @@
 // RUN: unspool-opt %s -p convert-torch-to-linalg,fuse-kernels,assign-layouts,tile-and-vectorize | filecheck %s --check-prefix=CALLS
 
 // CHECK-LABEL: @channels_stay_last_until_the_result
-// CHECK: scf.execute_region -> (tensor<?x10x12x32xf32>)
-// CHECK: scf.execute_region -> (tensor<?x5x6x32xf32>)
-// CHECK: %[[Y:.*]] = scf.execute_region -> (tensor<?x32x5x6xf32>)
+// CHECK: kernel.fused {{.*}} -> (tensor<?x10x12x32xf32> order [0, 2, 3, 1])
+// CHECK: kernel.fused {{.*}} -> (tensor<?x5x6x32xf32> order [0, 2, 3, 1])
+// CHECK: %[[Y:.*]] = kernel.fused {{.*}} -> (tensor<?x32x5x6xf32>)
 // CHECK: return %[[Y]]
 func.func @channels_stay_last_until_the_result(%x: tensor<?x3x10x12xf32>) -> tensor<?x32x5x6xf32> {
   %v = torch.constant dense<1.0> : tensor<32x3x1x1xf32>
@@ -16,8 +16,8 @@ func.func @channels_stay_last_until_the_result(%x: tensor<?x3x10x12xf32>) -> ten
 }
 
 // CHECK-LABEL: @an_input_with_many_channels_is_transposed_once
-// CHECK: scf.execute_region -> (tensor<1x10x12x32xf32>)
-// CHECK: scf.execute_region -> (tensor<1x16x8x10xf32>)
+// CHECK: kernel.fused {{.*}} -> (tensor<1x10x12x32xf32> order [0, 2, 3, 1])
+// CHECK: kernel.fused {{.*}} -> (tensor<1x16x8x10xf32>)
 func.func @an_input_with_many_channels_is_transposed_once(%x: tensor<1x32x10x12xf32>) -> tensor<1x16x8x10xf32> {
   %w = torch.constant dense<1.0> : tensor<16x32x3x3xf32>
   %0 = torch.convolution %x, %w strides [1, 1] pads [0, 0, 0, 0] dilations [1, 1] : (tensor<1x32x10x12xf32>, tensor<16x32x3x3xf32>) -> tensor<1x16x8x10xf32>
@@ -25,8 +25,8 @@ func.func @an_input_with_many_channels_is_transposed_once(%x: tensor<1x32x10x12x
 }
 
 // CHECK-LABEL: @without_a_convolution_nothing_moves
-// CHECK: scf.execute_region -> (tensor<1x32x5x6xf32>)
-// CHECK: scf.execute_region -> (tensor<1x32xf32>)
+// CHECK: kernel.fused {{.*}} -> (tensor<1x32x5x6xf32>)
+// CHECK: kernel.fused {{.*}} -> (tensor<1x32xf32>)
 func.func @without_a_convolution_nothing_moves(%x: tensor<1x32x10x12xf32>) -> tensor<1x32xf32> {
   %0 = torch.max_pool %x kernel [2, 2] strides [2, 2] pads [0, 0, 0, 0] dilations [1, 1] : (tensor<1x32x10x12xf32>) -> tensor<1x32x5x6xf32>
   %1 = torch.sum %0 axes [2, 3] : (tensor<1x32x5x6xf32>) -> tensor<1x32xf32>
@@ -34,8 +34,8 @@ func.func @without_a_convolution_nothing_moves(%x: tensor<1x32x10x12xf32>) -> te
 }
 
 // CHECK-LABEL: @a_concatenation_keeps_the_order_of_its_parts
-// CHECK: scf.execute_region -> (tensor<1x10x12x32xf32>)
-// CHECK: scf.execute_region -> (tensor<1x10x12x64xf32>)
+// CHECK: kernel.fused {{.*}} -> (tensor<1x10x12x32xf32> order [0, 2, 3, 1])
+// CHECK: kernel.fused {{.*}} -> (tensor<1x10x12x64xf32> order [0, 2, 3, 1])
 // CALLS-LABEL: @a_concatenation_keeps_the_order_of_its_parts
 // CALLS-NOT: tensor.concat
 func.func @a_concatenation_keeps_the_order_of_its_parts(%x: tensor<1x3x10x12xf32>) -> tensor<1x64xf32> {
@@ -47,8 +47,8 @@ func.func @a_concatenation_keeps_the_order_of_its_parts(%x: tensor<1x3x10x12xf32
 }
 
 // CHECK-LABEL: @a_wide_pointwise_convolution_gets_its_channels_last
-// CHECK: scf.execute_region -> (tensor<1x10x12x64xf32>)
-// CHECK: scf.execute_region -> (tensor<1x64x10x12xf32>)
+// CHECK: kernel.fused {{.*}} -> (tensor<1x10x12x64xf32> order [0, 2, 3, 1])
+// CHECK: kernel.fused {{.*}} -> (tensor<1x64x10x12xf32>)
 func.func @a_wide_pointwise_convolution_gets_its_channels_last(%x: tensor<1x64x10x12xf32>) -> tensor<1x64x10x12xf32> {
   %w = torch.constant dense<1.0> : tensor<64x64x1x1xf32>
   %0 = torch.convolution %x, %w strides [1, 1] pads [0, 0, 0, 0] dilations [1, 1] : (tensor<1x64x10x12xf32>, tensor<64x64x1x1xf32>) -> tensor<1x64x10x12xf32>
@@ -56,8 +56,8 @@ func.func @a_wide_pointwise_convolution_gets_its_channels_last(%x: tensor<1x64x1
 }
 
 // CHECK-LABEL: @a_narrow_one_reads_its_input_as_it_is
-// CHECK:     scf.execute_region -> (tensor<1x8x10x12xf32>)
-// CHECK-NOT: scf.execute_region
+// CHECK:     kernel.fused {{.*}} -> (tensor<1x8x10x12xf32>)
+// CHECK-NOT: kernel.fused
 // CHECK:     return
 func.func @a_narrow_one_reads_its_input_as_it_is(%x: tensor<1x64x10x12xf32>) -> tensor<1x8x10x12xf32> {
   %w = torch.constant dense<1.0> : tensor<8x64x1x1xf32>
@@ -66,8 +66,8 @@ func.func @a_narrow_one_reads_its_input_as_it_is(%x: tensor<1x64x10x12xf32>) -> 
 }
 
 // CHECK-LABEL: @a_window_follows_the_order_of_a_transposed_input
-// CHECK: scf.execute_region -> (tensor<1x5x6x32xf32>)
-// CHECK: scf.execute_region -> (tensor<1x32xf32>)
+// CHECK: kernel.fused {{.*}} -> (tensor<1x5x6x32xf32> order [0, 2, 3, 1])
+// CHECK: kernel.fused {{.*}} -> (tensor<1x32xf32>)
 func.func @a_window_follows_the_order_of_a_transposed_input(%x: tensor<1x10x12x32xf32>) -> tensor<1x32xf32> {
   %0 = torch.permute %x order [0, 3, 1, 2] : (tensor<1x10x12x32xf32>) -> tensor<1x32x10x12xf32>
   %1 = torch.max_pool %0 kernel [2, 2] strides [2, 2] pads [0, 0, 0, 0] dilations [1, 1] : (tensor<1x32x10x12xf32>) -> tensor<1x32x5x6xf32>

@@ -2,8 +2,10 @@
 // RUN: unspool-opt %s -p 'convert-torch-to-linalg,set-target{cpu=avx2},fuse-kernels,pack-weights,fuse-rows,tile-and-vectorize' | filecheck %s --check-prefix=CALLS
 
 // CHECK-LABEL: @softmax_is_one_kernel
-// CHECK:      scf.execute_region
-// CHECK-NEXT:   scf.execute_region
+// CHECK:      %[[Y:.*]] = kernel.rows -> (tensor<?x?xf32>) attributes {axes = 1 : i64}
+// CHECK-COUNT-4: kernel.fused
+// CHECK-NOT:  kernel.fused
+// CHECK:      return %[[Y]]
 // CALLS-LABEL: @softmax_is_one_kernel
 // CALLS:      func.call @rows_0
 // CALLS-NOT:  func.call
@@ -13,6 +15,7 @@ func.func @softmax_is_one_kernel(%x: tensor<?x?xf32>) -> tensor<?x?xf32> {
 }
 
 // CHECK-LABEL: @attention_never_stores_its_scores
+// CHECK-NEXT: kernel.rows -> (tensor<4x100x32xf32>) attributes {axes = 2 : i64}
 // CALLS-LABEL: @attention_never_stores_its_scores
 // CALLS-NOT:  memref<4x100x100xf32>
 // CALLS:      func.call @attention_0
@@ -25,8 +28,8 @@ func.func @attention_never_stores_its_scores(%q: tensor<4x100x32xf32>, %k: tenso
 }
 
 // CHECK-LABEL: @columns_are_not_rows
-// CHECK:      scf.execute_region
-// CHECK-NEXT:   tensor.empty
+// CHECK-NOT:  kernel.rows
+// CHECK:      return
 // CALLS-LABEL: @columns_are_not_rows
 // CALLS:      func.call @reduction_0
 func.func @columns_are_not_rows(%x: tensor<100x100xf32>) -> tensor<100x100xf32> {

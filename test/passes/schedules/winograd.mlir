@@ -1,15 +1,16 @@
 // RUN: unspool-opt %s -p 'convert-torch-to-linalg,set-target{cpu=avx512},fuse-kernels,assign-layouts,pack-weights,schedule-winograd' | filecheck %s
 
 // CHECK-LABEL: @a_large_image_gets_large_tiles
-// CHECK: func.call @winograd_{{.*}}memref<1x36x64x64xf32>
+// CHECK: schedule = #kernel.winograd<outputs = 4, height = 6, block = 12,
 func.func @a_large_image_gets_large_tiles(%x: tensor<1x64x56x56xf32>) -> tensor<1x64x56x56xf32> {
   %w = torch.constant dense<0.3> : tensor<64x64x3x3xf32>
   %y = torch.convolution %x, %w strides [1, 1] pads [1, 1, 1, 1] dilations [1, 1] : (tensor<1x64x56x56xf32>, tensor<64x64x3x3xf32>) -> tensor<1x64x56x56xf32>
   return %y : tensor<1x64x56x56xf32>
 }
 
+// Its 25 tiles are one block, so threads share out the filters.
 // CHECK-LABEL: @heavy_weights_get_small_tiles
-// CHECK: func.call @winograd_{{.*}}memref<4x16x256x64xf32>
+// CHECK: schedule = #kernel.winograd<outputs = 2, {{.*}} shares = 4>
 func.func @heavy_weights_get_small_tiles(%x: tensor<1x256x10x10xf32>) -> tensor<1x256x10x10xf32> {
   %w = torch.constant dense<0.3> : tensor<256x256x3x3xf32>
   %y = torch.convolution %x, %w strides [1, 1] pads [1, 1, 1, 1] dilations [1, 1] : (tensor<1x256x10x10xf32>, tensor<256x256x3x3xf32>) -> tensor<1x256x10x10xf32>
@@ -17,7 +18,7 @@ func.func @heavy_weights_get_small_tiles(%x: tensor<1x256x10x10xf32>) -> tensor<
 }
 
 // CHECK-LABEL: @a_tiny_image_does_not_pay_for_larger_weights
-// CHECK-NOT: func.call
+// CHECK-NOT: #kernel.winograd
 // CHECK: return
 func.func @a_tiny_image_does_not_pay_for_larger_weights(%x: tensor<1x256x2x2xf32>) -> tensor<1x256x2x2xf32> {
   %w = torch.constant dense<0.3> : tensor<256x256x3x3xf32>
@@ -26,7 +27,7 @@ func.func @a_tiny_image_does_not_pay_for_larger_weights(%x: tensor<1x256x2x2xf32
 }
 
 // CHECK-LABEL: @stride_two
-// CHECK-NOT: func.call
+// CHECK-NOT: #kernel.winograd
 // CHECK: return
 func.func @stride_two(%x: tensor<1x64x56x56xf32>) -> tensor<1x64x28x28xf32> {
   %w = torch.constant dense<0.3> : tensor<64x64x3x3xf32>
@@ -35,7 +36,7 @@ func.func @stride_two(%x: tensor<1x64x56x56xf32>) -> tensor<1x64x28x28xf32> {
 }
 
 // CHECK-LABEL: @rounding_could_move_an_index
-// CHECK-NOT: func.call
+// CHECK-NOT: #kernel.winograd
 // CHECK: return
 func.func @rounding_could_move_an_index(%x: tensor<1x64x56x56xf32>) -> tensor<1x64x28x28xi64> {
   %w = torch.constant dense<0.3> : tensor<64x64x3x3xf32>
@@ -45,7 +46,7 @@ func.func @rounding_could_move_an_index(%x: tensor<1x64x56x56xf32>) -> tensor<1x
 }
 
 // CHECK-LABEL: @whole_numbers_are_summed_directly
-// CHECK-NOT: func.call
+// CHECK-NOT: #kernel.winograd
 // CHECK: return
 func.func @whole_numbers_are_summed_directly(%x: tensor<1x64x56x56xf32>) -> tensor<1x64x56x56xf32> {
   %w = torch.constant dense<0.75> : tensor<64x64x3x3xf32>

@@ -1,13 +1,13 @@
 // RUN: unspool-opt %s -p convert-torch-to-linalg,fuse-kernels | filecheck %s
 
 // CHECK-LABEL: @bias_and_activation_join_the_product
-// CHECK:      scf.execute_region
-// CHECK-NOT:  scf.yield
+// CHECK:      kernel.fused
+// CHECK-NOT:  kernel.yield
 // CHECK:        "reduction"
-// CHECK-NOT:  scf.yield
+// CHECK-NOT:  kernel.yield
 // CHECK:        arith.select
-// CHECK:        scf.yield
-// CHECK-NOT:  scf.execute_region
+// CHECK:        kernel.yield
+// CHECK-NOT:  kernel.fused
 func.func @bias_and_activation_join_the_product(%x: tensor<8x4xf32>, %w: tensor<4x5xf32>, %b: tensor<5xf32>) -> tensor<8x5xf32> {
   %0 = torch.matmul %x, %w : (tensor<8x4xf32>, tensor<4x5xf32>) -> tensor<8x5xf32>
   %1 = torch.add %0, %b : (tensor<8x5xf32>, tensor<5xf32>) -> tensor<8x5xf32>
@@ -16,10 +16,10 @@ func.func @bias_and_activation_join_the_product(%x: tensor<8x4xf32>, %w: tensor<
 }
 
 // CHECK-LABEL: @a_view_is_repeated_in_each_reader
-// CHECK:      scf.execute_region
-// CHECK-NEXT:   tensor.extract_slice %x
-// CHECK:      scf.execute_region
-// CHECK-NEXT:   tensor.extract_slice %x
+// CHECK:      kernel.fused ({{.*}} = %x : tensor<8xf32>)
+// CHECK-NEXT:   tensor.extract_slice
+// CHECK:      kernel.fused ({{.*}} = %x : tensor<8xf32>)
+// CHECK-NEXT:   tensor.extract_slice
 func.func @a_view_is_repeated_in_each_reader(%x: tensor<8xf32>) -> (tensor<4xf32>, tensor<4xf32>) {
   %0 = torch.slice %x starts [1] sizes [4] steps [2] : (tensor<8xf32>) -> tensor<4xf32>
   %1 = torch.exp %0 : (tensor<4xf32>) -> tensor<4xf32>
@@ -29,8 +29,8 @@ func.func @a_view_is_repeated_in_each_reader(%x: tensor<8xf32>) -> (tensor<4xf32
 
 // CHECK-LABEL: @a_broadcast_value_is_not_computed_again
 // CHECK:      math.exp
-// CHECK:      scf.yield
-// CHECK:      scf.execute_region
+// CHECK:      kernel.yield
+// CHECK:      kernel.fused
 // CHECK:      arith.mulf
 func.func @a_broadcast_value_is_not_computed_again(%x: tensor<8x4xf32>, %s: tensor<4xf32>) -> tensor<8x4xf32> {
   %0 = torch.exp %s : (tensor<4xf32>) -> tensor<4xf32>
@@ -39,9 +39,9 @@ func.func @a_broadcast_value_is_not_computed_again(%x: tensor<8x4xf32>, %s: tens
 }
 
 // CHECK-LABEL: @a_result_that_is_also_used_is_stored
-// CHECK:      %[[FIRST:.*]] = scf.execute_region
+// CHECK:      %[[FIRST:.*]] = kernel.fused
 // CHECK:      math.exp
-// CHECK:      %[[SECOND:.*]] = scf.execute_region
+// CHECK:      %[[SECOND:.*]] = kernel.fused
 // CHECK-NOT:  math.exp
 // CHECK:      return %[[FIRST]], %[[SECOND]]
 func.func @a_result_that_is_also_used_is_stored(%x: tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>) {
@@ -51,7 +51,7 @@ func.func @a_result_that_is_also_used_is_stored(%x: tensor<4xf32>) -> (tensor<4x
 }
 
 // CHECK-LABEL: @a_reshape_alone_needs_no_kernel
-// CHECK-NOT:  scf.execute_region
+// CHECK-NOT:  kernel.fused
 // CHECK:      return
 func.func @a_reshape_alone_needs_no_kernel(%x: tensor<8x4xf32>) -> tensor<32xf32> {
   %0 = torch.reshape %x shape [32] : (tensor<8x4xf32>) -> tensor<32xf32>
