@@ -36,15 +36,15 @@ def seconds(model: Path, cache: str, path: str | None = None) -> float:
 
 
 def save_edited(model: Path, output: Path) -> None:
-    """The layer in the middle gets its weights in reverse, and an Abs on its result, so its kernel is a new one."""
+    """The layer in the middle gets an Abs on its result, so its kernel is a new one, and its own weights reversed."""
     edited = onnx.load(model)
     graph = edited.graph
-    weights = {tensor.name: tensor for tensor in graph.initializer}
-    layers = [at for at, node in enumerate(graph.node) if node.op_type in LAYERS and node.input[1] in weights]
+    layers = [at for at, node in enumerate(graph.node) if node.op_type in LAYERS]
     position = layers[len(layers) // 2]
     layer = graph.node[position]
-    tensor = weights[layer.input[1]]
-    tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor)[::-1], tensor.name))
+    for tensor in graph.initializer:
+        if tensor.name == layer.input[1]:
+            tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor)[::-1], tensor.name))
     result = layer.output[0]
     layer.output[0] = f"{result} before the edit"
     graph.node.insert(position + 1, helper.make_node("Abs", [layer.output[0]], [result]))

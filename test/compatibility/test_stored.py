@@ -26,6 +26,17 @@ def test_the_text_of_each_stage_runs(stage):
         assert_same(model.run(feed), run_onnx_runtime(original, feed))
 
 
+@pytest.mark.skipif(not runs_here("sse2"), reason="the stored kernels are for x86-64")
+@pytest.mark.parametrize("last_pass", ["fuse-kernels", "fuse-rows", "tile-and-vectorize"])
+def test_the_text_that_a_tuning_pass_printed_runs(last_pass):
+    """Its kernels are `scf.execute_region` ops, and its weights may be packed already."""
+    original = onnx.parser.parse_model((STORED / "kernels/network.onnxtxt").read_text())
+    model = unspool.compile(STORED / f"kernels/{last_pass}.mlir")
+    for batch in (1, 3):
+        feed = {"image": noise(batch, 3, 6, 6)}
+        assert_same(model.run(feed), run_onnx_runtime(original, feed))
+
+
 def test_a_pickle_of_the_first_format_opens():
     """The model is a Squeeze with its input `axes` fixed at [2], on one thread."""
     squeeze = pickle.loads((STORED / "format_1.pickle").read_bytes())

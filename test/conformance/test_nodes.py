@@ -1,4 +1,8 @@
-"""ONNX's node tests: one for each op, or all of them when UNSPOOL_CONFORMANCE is "all"."""
+"""ONNX's node tests. Every one runs as it is.
+
+With constant inputs, and through `mlir-opt`, they run in a share that rotates with the commit, or all of them when
+UNSPOOL_CONFORMANCE is "all".
+"""
 
 import os
 import shutil
@@ -14,11 +18,22 @@ from unspool import onnx_backend
 from unspool.dialects.core.errors import ValuesNeeded
 from unspool.text import print_mlir
 
-EVERYTHING = os.environ.get("UNSPOOL_CONFORMANCE") == "all"
 # Making the tests takes seconds, so their names are not known when pytest collects. Each shard reports its own.
-SHARDS = 32 if EVERYTHING else 4
+SHARDS = 32
+TURNS = 8
+"""One commit in this many, on average, gives a shard its turn."""
+
+
+def shards_of_this_commit():
+    if os.environ.get("UNSPOOL_CONFORMANCE") == "all":
+        return range(SHARDS)
+    head = subprocess.run("git rev-parse HEAD", shell=True, cwd=Path(__file__).parent, capture_output=True, text=True)
+    turn = int(head.stdout, 16) % TURNS if head.returncode == 0 else 0
+    return range(turn, SHARDS, TURNS)
+
+
 in_shards = pytest.mark.parametrize("shard", range(SHARDS))
-only_in_full = pytest.mark.skipif(not EVERYTHING, reason="part of `make conformance`")
+in_turns = pytest.mark.parametrize("shard", shards_of_this_commit())
 
 
 def read_known_refusals():
@@ -35,13 +50,7 @@ KNOWN_REFUSALS = read_known_refusals()
 
 
 def cases_of(shard):
-    cases = list(node_tests().values())
-    if not EVERYTHING:
-        # For each op the test with the fewest nodes, and a passing one if there is any.
-        ordered = sorted(cases, key=lambda case: (case.name in KNOWN_REFUSALS, len(case.model.graph.node), case.name))
-        chosen = {node.op_type: case for case in reversed(ordered) for node in case.model.graph.node}
-        cases = list({case.name: case for case in chosen.values()}.values())
-    return cases[shard::SHARDS]
+    return list(node_tests().values())[shard::SHARDS]
 
 
 def run(case, constant):
@@ -85,8 +94,7 @@ def test_outputs(shard):
     assert_no_faults(cases_of(shard), constant=False)
 
 
-@only_in_full
-@in_shards
+@in_turns
 def test_outputs_with_constant_inputs(shard):
     assert_no_faults(cases_of(shard), constant=True)
 
@@ -102,9 +110,8 @@ def linalg_text(case):
             values |= {name: given[name] for name in needed.inputs}
 
 
-@only_in_full
 @pytest.mark.skipif(not shutil.which("mlir-opt-22"), reason="mlir-opt-22 is not installed")
-@in_shards
+@in_turns
 def test_mlir_opt_accepts_the_linalg_stage(shard):
     cases = [case for case in cases_of(shard) if case.name not in KNOWN_REFUSALS]
     texts = {case.name: linalg_text(case) for case in cases}

@@ -127,11 +127,29 @@ def test_an_error_is_one_message(unspool, line, message):
     assert printed.startswith("unspool: error: ") and re.search(message, printed)
 
 
-def test_progress_shows_on_a_terminal_only(unspool, monkeypatch):
-    assert unspool("compile two.onnx -o two.ll") == ""
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [
+        ("compile two.onnx -o two.ll", "compiling: convert-onnx-to-torch"),
+        ("optimize two.onnx -o small.onnx", "optimising: "),
+        ("explain two.onnx", "explaining: "),
+        ("diff two.onnx two.onnx", "comparing: "),
+    ],
+)
+def test_progress_shows_on_a_terminal_only(unspool, monkeypatch, line, shown):
+    assert shown not in unspool(line)
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    assert "compiling: convert-onnx-to-torch" in unspool("compile two.onnx -o two.ll")
+    assert shown in unspool(line)
+
+
+@pytest.mark.parametrize("line", ["compile open.onnx --remarks -o open.ll", "explain open.onnx"])
+def test_a_remark_names_the_node_and_the_reason(unspool, line):
+    onnx.save(model("g (float[n] a, float[m] b) => (float[k] y) { [sum] y = Add(a, b) }"), "open.onnx")
+    printed = unspool(line)
+    assert "run-time broadcast: whether axis 0" in printed
+    assert re.search(r"node 'sum' \(Add\): run-time|at run time\n +at '?sum", printed)
+    assert unspool("compile open.onnx -o open.ll") == ""
 
 
 def store(folder, **tensors):
