@@ -15,7 +15,7 @@ lint: $(VENV)/.installed-test build/typed/unspool
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	cd build/typed && $(BIN)/mypy --config-file ../../pyproject.toml -p unspool
-	cd build/typed && $(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd build/typed && $(BIN)/lint-imports ../../pyproject.toml --no-cache
 
 lit: $(VENV)/.installed-test
 	$(BIN)/lit -sv test

@@ -30,7 +30,7 @@ _SETTLED_SECONDS = 2
 """The coarsest clock of a file system. A file that changed more recently could change again with no new timestamp."""
 _SEAL_BYTES = hashlib.sha256().digest_size
 _OWN_FILE = re.compile(r"[0-9a-f]{64}\.(model|object|digest)|(?P<draft>\.[0-9a-f]{40}\.[0-9a-f]+\.part)")
-_LIBRARIES = ("xdsl", "onnx", "llvmlite", "numpy")
+_LIBRARIES = ("xdsl", "onnx", "llvmlite", "numpy", "ml_dtypes")
 
 
 def folder() -> Path | None:

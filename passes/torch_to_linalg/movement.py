@@ -94,7 +94,8 @@ def extract_slice(x: Tensor, starts: Sizes, sizes: Sizes, steps: Ints, result: T
 def insert_slice(x: Tensor, part: Tensor, starts: Sizes, steps: Ints) -> Tensor:
     if 0 in part.shape or _starts_at_an_end(x, starts):
         return x
-    return _slicing(tensor.InsertSliceOp, [part.value, x.value], starts, part.shape, steps, x)
+    source = torch.value_with_shape(part, part.shape)  # Its type may leave open a size that is known.
+    return _slicing(tensor.InsertSliceOp, [source, x.value], starts, part.shape, steps, x)
 
 
 @lowers(torch.flip)

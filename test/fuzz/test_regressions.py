@@ -46,3 +46,8 @@ def test_padding_stands_in_for_scratch_memory_of_another_type():
     nodes = "y = ConvTranspose<pads=[1, 0, 1, 0, 0, 1]>(x, w)"
     text.verify(unspool.lower(graph_model(nodes, feed), "loops", cpu="avx2"))
     check(nodes, feed)
+
+
+def test_a_single_trip_appends_a_carried_value_whose_type_is_more_open_than_its_shape():
+    body = "b (int64 i, bool c, float[?, ?] v) => (bool d, float[?, ?] w) { w = Concat<axis=1>(v, v) d = Identity(c) }"
+    check(f"y = Loop<body = {body}>(once, go, x)", {"x": noise(4, 6)}, {"once": np.int64(1), "go": np.array(True)})

@@ -2,7 +2,7 @@
 // RUN: unspool-opt %s -p convert-torch-to-linalg --remarks --split-input-file -o %t 2>&1 | filecheck %s
 
 func.func @a_broadcast_that_may_not_happen(%a: tensor<?xf32>, %b: tensor<8xf32>) -> tensor<8xf32> {
-  // CHECK: opt_remarks.mlir:[[@LINE+3]]: remark: {{.*}}run-time broadcast
+  // CHECK: opt_remarks.mlir:8: remark: {{.*}}run-time broadcast
   // expected-remark @+2 {{gather: it reads at indices that it computes}}
   // expected-remark @+1 {{run-time broadcast: whether axis 0}}
   %y = torch.add %a, %b : (tensor<?xf32>, tensor<8xf32>) -> tensor<8xf32>

@@ -66,7 +66,7 @@ def test_optimize_writes_nothing_on_an_error(unspool, flags, message):
 
 @needs_shared
 def test_explain_puts_upresnet_in_the_three_classes(unspool):
-    _, fixable, fused, plain = unspool(f"explain {UPRESNET}").split("\n\n")
+    _, fixable, fused, plain, _remarks = unspool(f"explain {UPRESNET}").split("\n\n")
     assert "5 x ReduceMean -> GlobalAveragePool + Flatten   (by reduce-to-global-pool)" in fixable
     assert "5 x Expand + Mul -> Mul   (by absorb-broadcast)" in fixable
     assert "5 x Unsqueeze + Expand + Mul + Add -> torch.axpy" in fused

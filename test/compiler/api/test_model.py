@@ -11,8 +11,8 @@ import unspool
 from support.loops import parse
 from support.models import assert_same, graph_model, noise, run_onnx_runtime
 from support.onnx_models import model
-from unspool import UnspoolError, pickling
-from unspool.driver import compilation
+from unspool import UnspoolError
+from unspool.driver import compilation, states
 
 SUBTRACT = model("g (float[n, 2] a, float[n, 2] b) => (float[n, 2] y) { y = Sub(a, b) }")
 SQUEEZE = model("g (float[1, 2, 1] x, int64[1] axes) => (float[] y) { y = Squeeze(x, axes) }")
@@ -30,7 +30,12 @@ def subtract():
 def builds(monkeypatch):
     """The requests that have been compiled since the test began."""
     seen, build = [], compilation.build
-    monkeypatch.setattr(compilation, "build", lambda *arguments: seen.append(arguments[1]) or build(*arguments))
+
+    def recording(source, request, *arguments, **options):
+        seen.append(request)
+        return build(source, request, *arguments, **options)
+
+    monkeypatch.setattr(compilation, "build", recording)
     return seen
 
 
@@ -182,7 +187,7 @@ def test_sequences_are_lists_and_absent_optionals_are_none():
 def test_a_pickle_compiles_again_only_in_another_environment(subtract, builds, monkeypatch):
     stored = pickle.dumps(subtract)
     assert pickle.loads(stored)(A, ONES)[0].tolist() == (A - 1).tolist() and not builds
-    monkeypatch.setattr(pickling, "environment", lambda: "another processor")
+    monkeypatch.setattr(states, "environment", lambda: "another processor")
     assert pickle.loads(stored)(A, ONES)[0].tolist() == (A - 1).tolist() and len(builds) == 1
 
 
@@ -192,7 +197,7 @@ def test_a_pickle_holds_external_data(tmp_path, monkeypatch):
     onnx.save(source, tmp_path / "m.onnx", save_as_external_data=True, location="k.bin", size_threshold=0)
     stored = pickle.dumps(unspool.compile(tmp_path / "m.onnx"))
     (tmp_path / "k.bin").unlink()
-    monkeypatch.setattr(pickling, "environment", lambda: "another processor")
+    monkeypatch.setattr(states, "environment", lambda: "another processor")
     assert pickle.loads(stored)(ONES)[0].tolist() == (A + 1).tolist()
 
 

@@ -130,7 +130,7 @@ def test_the_saturating_product_needs_a_promise():
 
 
 def test_relu_is_one_instruction_on_the_widest_registers():
-    body = "%zero = arith.constant dense<0.0> : T(f32)\n%y = arith.maximumf %x0, %zero : T(f32)"
+    body = "%zero = arith.constant dense<0.0> : T(f32)\n%y = arith.maximumf %x0, %zero fastmath<nsz> : T(f32)"
     text = assembly(elementwise(body, ["f32"], "f32", 16), "avx512")
     assert "vmaxps" in text and "zmm" in text
     assert "ymm" not in text and "vcmp" not in text
