@@ -24,11 +24,12 @@ def is_stream(path: str | os.PathLike[str]) -> bool:
 
 
 @contextmanager
-def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def write_atomically(path: str | os.PathLike[str], *, durable: bool = True) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path` once the block ends without an error.
 
     Until then the old file is untouched, and whoever has it open or mapped keeps its contents afterwards too, so the
     output may be the input. A symbolic link is written through. A stream is written to directly.
+    Unless it is `durable`, a power cut may leave the file damaged.
     """
     try:
         if os.fspath(path) in _STANDARD_OUTPUT:
@@ -40,7 +41,7 @@ def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             with open(path, "wb") as file:
                 yield file
         else:
-            with _replacing(Path(os.path.realpath(path))) as file:
+            with _replacing(Path(os.path.realpath(path)), durable=durable) as file:
                 yield file
     except BrokenPipeError:
         raise
@@ -49,7 +50,7 @@ def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def _replacing(target: Path) -> Iterator[BinaryIO]:
+def _replacing(target: Path, *, durable: bool) -> Iterator[BinaryIO]:
     if target.is_dir():
         raise IsADirectoryError("it is a folder")
     if not target.parent.is_dir():
@@ -62,8 +63,9 @@ def _replacing(target: Path) -> Iterator[BinaryIO]:
             with suppress(OSError):
                 os.chmod(draft, stat.S_IMODE(target.stat().st_mode))
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         os.replace(draft, target)
     finally:
         draft.unlink(missing_ok=True)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+import threading
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cache
 
 from xdsl.dialects.builtin import ModuleOp
@@ -14,6 +16,7 @@ from unspool.codegen.llvm.modules import all_definitions, assemble, emit_functio
 from unspool.codegen.llvm.unit import Definition, Unit
 from unspool.codegen.ports import ports_of
 from unspool.dialects.core import signature
+from unspool.options import Progress
 from unspool.passes.targets import processors
 from unspool.passes.targets.processors import Target
 from unspool.runtime.program import Program
@@ -33,9 +36,19 @@ def llvm_threads() -> Iterator[Executor]:
         workers.shutdown(wait=False, cancel_futures=True)
 
 
-def compile_text(target: Target, text: str) -> bytes:
+class _Machines(threading.local):
+    """Each thread keeps its own, since LLVM takes a few milliseconds to set one up for a processor."""
+
+    def __init__(self) -> None:
+        self.for_target = cache(Machine)
+
+
+_machines = _Machines()
+
+
+def compile_text(target: Target, text: str, *, is_kernel: bool = False) -> bytes:
     """LLVM IR as an object file."""
-    return Machine(target).compile(text)
+    return _machines.for_target(target).compile(text, is_kernel=is_kernel)
 
 
 @cache
@@ -60,32 +73,48 @@ def _batches(unit: Unit) -> Iterator[str]:
         yield assemble(batch)
 
 
-def build_program(
+@dataclass
+class PendingProgram:
+    """A program that LLVM is still working on. It holds none of the module."""
+
+    without_code: Program
+    objects: list[Future[bytes]]
+    runtime: Future[bytes]
+
+    def result(self, progress: Progress | None = None) -> Program:
+        objects = []
+        for number, future in enumerate(self.objects, 1):
+            if progress:
+                progress(f"machine code ({number} of {len(self.objects)})")
+            objects.append(future.result())
+        return replace(self.without_code, objects=objects, runtime=self.runtime.result())
+
+
+def start_program(
     module: ModuleOp,
+    workers: Executor,
     *,
     profile: bool = False,
-    progress: Callable[[str], None] | None = None,
     kernels: Mapping[str, Future[bytes]] | None = None,
     runtime: Future[bytes] | None = None,
-) -> Program:
+) -> PendingProgram:
     """`kernels` has the object file of each function that the module only declares."""
-    report = progress or (lambda step: None)
     kernels = kernels or {}
+    runtime = runtime or workers.submit(runtime_object)
     unit = Unit(module, profile=profile, kernels=kernels)
+    objects = [workers.submit(compile_text, unit.target, text) for text in _batches(unit)]
+    main = signature.main_function(module)
+    without_code = Program(
+        inputs=ports_of(signature.inputs(main)),
+        outputs=ports_of(signature.outputs(main)),
+        objects=[],
+        runtime=b"",
+        constants=unit.constants,
+        sites=unit.sites,
+    )
+    return PendingProgram(without_code, [*kernels.values(), *objects], runtime)
+
+
+def build_program(module: ModuleOp, *, profile: bool = False) -> Program:
     with llvm_threads() as workers:
-        runtime = runtime or workers.submit(runtime_object)
-        report("LLVM IR")
-        pending = [*kernels.values(), *(workers.submit(compile_text, unit.target, text) for text in _batches(unit))]
-        objects = []
-        for number, future in enumerate(pending, 1):
-            report(f"machine code ({number} of {len(pending)})")
-            objects.append(future.result())
-        main = signature.main_function(module)
-        return Program(
-            inputs=ports_of(signature.inputs(main)),
-            outputs=ports_of(signature.outputs(main)),
-            objects=objects,
-            runtime=runtime.result(),
-            constants=unit.constants,
-            sites=unit.sites,
-        )
+        return start_program(module, workers, profile=profile).result()

@@ -180,7 +180,7 @@ def _write(path: Path, pieces: list[bytes]) -> None:
 
     with suppress(OSError, UnspoolError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with write_atomically(path) as file:
+        with write_atomically(path, durable=False) as file:  # Every entry has a checksum.
             file.writelines(pieces)
 
 

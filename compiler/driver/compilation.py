@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor, Future
 from dataclasses import replace
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 
 from unspool import pipeline
-from unspool.codegen.native import build_program, llvm_threads
+from unspool.codegen.native import PendingProgram, llvm_threads, start_program
 from unspool.codegen.ports import value_infos
 from unspool.collector import without_collection
 from unspool.dialects.core import signature
@@ -23,14 +24,15 @@ from unspool.frontends.onnx.input_shapes import relies_on_size_names
 from unspool.options import Options, Progress
 from unspool.passes.targets.attribute import target_of
 from unspool.runtime.loader import require_runnable
-from unspool.runtime.program import Program
 from unspool.runtime.values import ValueInfo, checked
-
-_WORTH_COLLECTING = 8 << 20
 
 
 def inputs_of(module: ModuleOp) -> list[ValueInfo]:
     return value_infos(signature.inputs(signature.main_function(module)))
+
+
+def _outputs_of(module: ModuleOp) -> list[ValueInfo]:
+    return value_infos(signature.outputs(signature.main_function(module)))
 
 
 def _checked_values(values: Mapping[str, Any], inputs: Sequence[ValueInfo]) -> dict[str, Any]:
@@ -49,48 +51,64 @@ def _refined(declared: ValueInfo, compiled: ValueInfo) -> ValueInfo:
     return compiled._replace(shape=tuple(sizes))
 
 
-def _compile(module: ModuleOp, options: Options, progress: Progress | None, *, profile: bool, cached: bool) -> Program:
-    target = options.target or target_of(module)
-    require_runnable(target)
-    if profile:
-        # A profile counts the arithmetic inside each kernel, so its kernels are not those that the cache has.
-        pipeline.run_pipeline(module, "loops", options, progress)
-        return build_program(module, profile=True, progress=progress)
-    with llvm_threads() as workers:
-        library = KernelObjects(target, options, workers, cached=cached)
-        pipeline.run_pipeline(module, "loops", options, progress, library=library)
-        return build_program(module, progress=progress, kernels=library.objects, runtime=library.runtime)
+class _Compilation:
+    """Python's part of a build. What it leaves running on `workers` holds none of the module."""
 
+    def __init__(self, source: Source, request: Request, workers: Executor, progress: Progress | None) -> None:
+        self._source = source
+        self._request = request
+        self._workers = workers
+        self._report = progress or (lambda step: None)
+        self.program: PendingProgram | None = None
+        self.digests: dict[str, Future[str | None]] = {}
+        """Of the files of external data, by their location."""
 
-def _build(source: Source, request: Request, progress: Progress | None, *, cached: bool) -> Build:
-    if progress:
-        progress("import")
-    module = source.load(request.shapes, ignore_size_names=request.independent_sizes)
-    main = signature.main_function(module)
-    result = Build(inputs_of(module), value_infos(signature.outputs(main)))
-    result.relies_on_names = relies_on_size_names(module)
-    if EXTERNAL_DATA in module.attributes:
-        result.external = {location: source.external_digest(location) or "" for location in source.external_locations()}
-    options = replace(request.options, values=_checked_values(request.options.values, result.inputs))
-    if any(info.shape is None and not (info.sequence or info.optional) for info in result.inputs):
+    def start(self, *, cached: bool) -> Build:
+        """The build, but for its program and its digests."""
+        source = self._source
+        request = self._request
+        self._report("import")
+        module = source.load(request.shapes, ignore_size_names=request.independent_sizes)
+        if EXTERNAL_DATA in module.attributes:
+            for location in source.external_locations():
+                self.digests[location] = self._workers.submit(source.external_digest, location)
+
+        result = Build(inputs_of(module), _outputs_of(module), relies_on_names=relies_on_size_names(module))
+        options = replace(request.options, values=_checked_values(request.options.values, result.inputs))
+        if any(info.shape is None and not (info.sequence or info.optional) for info in result.inputs):
+            return result
+        try:
+            self.program = self._lower(module, options, cached=cached)
+        except ValuesNeeded as refusal:
+            result.needed = [name for name in refusal.inputs if name not in options.values]
+            if not result.needed:
+                raise
+            return result
+        result.outputs = [_refined(*pair) for pair in zip(result.outputs, _outputs_of(module), strict=True)]
         return result
-    try:
-        result.program = _compile(module, options, progress, profile=request.profile, cached=cached)
-    except ValuesNeeded as refusal:
-        result.needed = [name for name in refusal.inputs if name not in options.values]
-        if not result.needed:
-            raise
-        return result
-    compiled = value_infos(signature.outputs(signature.main_function(module)))
-    result.outputs = [_refined(*pair) for pair in zip(result.outputs, compiled, strict=True)]
-    return result
+
+    def _lower(self, module: ModuleOp, options: Options, *, cached: bool) -> PendingProgram:
+        target = options.target or target_of(module)
+        require_runnable(target)
+        if self._request.profile:
+            # A profile counts the arithmetic inside each kernel, so its kernels are not those that the cache has.
+            pipeline.run_pipeline(module, "loops", options, self._report)
+            return start_program(module, self._workers, profile=True)
+        library = KernelObjects(target, options, self._workers, cached=cached)
+        pipeline.run_pipeline(module, "loops", options, self._report, library=library)
+        self._report("LLVM IR")
+        return start_program(module, self._workers, kernels=library.objects, runtime=library.runtime)
 
 
 def build(source: Source, request: Request, progress: Progress | None = None, *, cached: bool = False) -> Build:
     """With `cached`, kernels come from the cache and go into it."""
-    with without_collection():
-        result = _build(source, request, progress, cached=cached)
-    # The module is a cycle of references, and holds the weights as they were before packing.
-    if result.program and sum(constant.size for constant in result.program.constants) > _WORTH_COLLECTING:
-        gc.collect()
+    with without_collection(), llvm_threads() as workers:
+        compilation = _Compilation(source, request, workers, progress)
+        result = compilation.start(cached=cached)
+        # The module is a cycle of references, and holds the weights as they were before packing. No collection has
+        # run since it was made, so it is all in the youngest generation. It goes while LLVM finishes.
+        gc.collect(0)
+        if compilation.program:
+            result.program = compilation.program.result(progress)
+        result.external = {location: digest.result() or "" for location, digest in compilation.digests.items()}
     return result

@@ -27,19 +27,23 @@ _serials = itertools.count()
 class Atom:
     """A factor of a polynomial. Atoms are unique, and ordered by age."""
 
-    __slots__ = ("depth", "high", "low", "serial")
+    __slots__ = ("_dim", "depth", "high", "low", "serial")
 
     def __init__(self, low: int, high: int) -> None:
         self.serial = next(_serials)
-        self.low, self.high = low, high
+        self.low = low
+        self.high = high
         self.depth = 0
+        self._dim: Expr | None = None
 
     def __hash__(self) -> int:
         return self.serial
 
     @property
     def dim(self) -> Expr:
-        return Expr({(self,): 1})
+        if self._dim is None:
+            self._dim = Expr({(self,): 1})
+        return self._dim
 
 
 class Symbol(Atom):
@@ -101,34 +105,46 @@ class Expr:
         raise TypeError(f"the truth of {self} is not known until run time")
 
     def __add__(self, other: Dim) -> Dim:
-        if not isinstance(other, int | Expr):
+        return self._plus(other, 1)
+
+    def __sub__(self, other: Dim) -> Dim:
+        return self._plus(other, -1)
+
+    def _plus(self, other: Dim, sign: int) -> Dim:
+        if not isinstance(other, (int, Expr)):
             return NotImplemented
-        result = dict(self.terms)
-        for monomial, coefficient in terms(other).items():
-            result[monomial] = result.get(monomial, 0) + coefficient
-        return from_terms(result)
+        added = terms(other)
+        if not added:
+            return self
+        result = self.terms.copy()
+        for monomial, coefficient in added.items():
+            result[monomial] = result.get(monomial, 0) + sign * coefficient
+        return _from_own_terms(result)
 
     def __mul__(self, other: Dim) -> Dim:
-        if not isinstance(other, int | Expr):
+        if isinstance(other, int):
+            return self._scaled(other)
+        if not isinstance(other, Expr):
             return NotImplemented
         result: dict[Monomial, int] = {}
-        for right, b in terms(other).items():
+        for right, b in other.terms.items():
             for left, a in self.terms.items():
                 monomial = tuple(sorted(left + right, key=_age)) if left and right else left or right
                 result[monomial] = result.get(monomial, 0) + a * b
-        return from_terms(result)
+        return _from_own_terms(result)
 
-    def __radd__(self, other: Dim) -> Dim:
-        return self.__add__(other)
+    def _scaled(self, factor: int) -> Dim:
+        if factor == 0:
+            return 0
+        if factor == 1:
+            return self
+        return Expr({monomial: factor * coefficient for monomial, coefficient in self.terms.items()})
 
-    def __rmul__(self, other: Dim) -> Dim:
-        return self.__mul__(other)
+    __radd__ = __add__
+    __rmul__ = __mul__
 
     def __neg__(self) -> Dim:
-        return self * -1
-
-    def __sub__(self, other: Dim) -> Dim:
-        return self + -other if isinstance(other, int | Expr) else NotImplemented
+        return self._scaled(-1)
 
     def __rsub__(self, other: Dim) -> Dim:
         return -self + other
@@ -176,8 +192,15 @@ def ordered_terms(dim: Dim) -> list[tuple[Monomial, int]]:
 
 
 def from_terms(found: Mapping[Monomial, int]) -> Dim:
-    kept = {monomial: coefficient for monomial, coefficient in found.items() if coefficient}
-    return Expr(kept) if len(kept) > (() in kept) else kept.get((), 0)
+    return _from_own_terms(dict(found))
+
+
+def _from_own_terms(found: dict[Monomial, int]) -> Dim:
+    """The result keeps `found`."""
+    if 0 in found.values():
+        found = {monomial: coefficient for monomial, coefficient in found.items() if coefficient}
+    has_atoms = len(found) > (() in found)
+    return Expr(found) if has_atoms else found.get((), 0)
 
 
 def as_atom(dim: Dim) -> Atom | None:
@@ -485,6 +508,8 @@ _CALLS: dict[str, Callable[..., Dim]] = {
 
 def substitute(dim: Dim, values: Mapping[Symbol, Dim]) -> Dim:
     """`dim` with symbols replaced, simplified again."""
+    if isinstance(dim, int):
+        return dim
     done: dict[Atom, Dim] = {}
 
     def visit_atom(atom: Atom) -> Dim:
@@ -496,9 +521,13 @@ def substitute(dim: Dim, values: Mapping[Symbol, Dim]) -> Dim:
         return done[atom]
 
     def visit(part: Dim) -> Dim:
-        if symbols(part).isdisjoint(values):
+        if isinstance(part, int) or symbols(part).isdisjoint(values):
             return part
-        return total(c * product(map(visit_atom, monomial)) for monomial, c in terms(part).items())
+        result: dict[Monomial, int] = {}
+        for monomial, factor in part.terms.items():
+            for replaced, coefficient in terms(product(map(visit_atom, monomial))).items():
+                result[replaced] = result.get(replaced, 0) + factor * coefficient
+        return _from_own_terms(result)
 
     return visit(dim)
 
@@ -549,5 +578,6 @@ def assume(condition: Dim) -> None:
         if not others and len(monomial) == 1 and factor > 0:
             (atom,) = monomial
             atom.low = min(max(atom.low, -(offset // factor)), atom.high - 1)
+            atom._dim = None  # It remembers the old bounds.
             if isinstance(atom, Call) and atom.kind == "floordiv" and isinstance(atom.args[1], int):
                 assume(at_least(atom.args[0], atom.low * atom.args[1]))

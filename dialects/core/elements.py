@@ -108,9 +108,10 @@ def storage_type(dtype: DType) -> Attribute:
 def dtype_of(found: Attribute) -> DType:
     """The NumPy type of a scalar type, or of the elements of a shaped one."""
     element = getattr(found, "element_type", found) if not isinstance(found, builtin.ComplexType) else found
-    if element not in _DTYPES:
+    dtype = _DTYPES.get(element)
+    if dtype is None:
         raise Refusal(f"elements of type {element} are not supported")
-    return _DTYPES[element]
+    return dtype
 
 
 def static_shape(shape: Iterable[Dim]) -> tuple[int, ...]:

@@ -64,6 +64,8 @@ class Analysis:
 
     def fact(self, value: SSAValue) -> Any:
         """A `Tensor` for a shaped value, a `Dim` for an index or an i1, or the `Refusal` that says why neither."""
+        if (known := self._facts.get(value)) is not None:
+            return known
         # An explicit stack, because a chain of ops can be longer than Python's recursion limit.
         pending = [value]
         while pending:

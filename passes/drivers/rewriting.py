@@ -16,6 +16,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from unspool.dialects import torch
 from unspool.dialects.core import provenance
 from unspool.dialects.core.errors import Refusal, UnspoolError, quoted, require
+from unspool.dialects.core.walking import all_ops
 from unspool.dialects.torch import Tensor
 from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.drivers.conversion import cast_to_shape, functions
@@ -105,7 +106,7 @@ class Rewriter:
         with self.active():
             while idle < _MOST_IDLE_SWEEPS:
                 remove_dead_code(self.function)
-                size = sum(1 for _ in self.function.walk())
+                size = len(all_ops(self.function))
                 smallest, idle = (size, 0) if size < smallest else (smallest, idle + 1)
                 self.begin_sweep()
                 if not self._sweep(self.function.body.block):
@@ -143,7 +144,7 @@ class Rewriter:
         erase(op)
         location = provenance.fused([*reversed(self._erase_unused(operands)), op.location])
         for new_op in built:
-            for nested in new_op.walk():
+            for nested in all_ops(new_op):
                 nested.location = provenance.fused([location, nested.location])
         self._last_applied = rule.name
         self.applied(rule, op, location)
@@ -171,7 +172,7 @@ def _between(first: Operation | None, last: Operation) -> list[Operation]:
 
 
 def _producers(op: Operation) -> list[Operation]:
-    return [value.owner for nested in op.walk() for value in nested.operands if isinstance(value.owner, Operation)]
+    return [value.owner for nested in all_ops(op) for value in nested.operands if isinstance(value.owner, Operation)]
 
 
 def running() -> Rewriter:

@@ -14,6 +14,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from unspool.dialects.core.builder import INDEX
 from unspool.dialects.core.dims import Shape
 from unspool.dialects.core.errors import Refusal
+from unspool.dialects.core.walking import all_ops
 from unspool.dialects.kernel import FusedOp
 from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.kernels.bodies import Body
@@ -108,7 +109,7 @@ class Catalogue:
     def _structure(self, op: FusedOp) -> tuple[Any, ...]:
         values: dict[SSAValue, int] = {}
         entries = []
-        for inner in op.walk():
+        for inner in all_ops(op):
             is_kernel = inner is op
             operands = () if is_kernel else tuple(values[operand] for operand in inner.operands)
             properties = {} if is_kernel else inner.properties

@@ -15,6 +15,7 @@ from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr
 from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim, Shape
 from unspool.dialects.core.errors import Refusal
+from unspool.dialects.core.walking import all_ops
 from unspool.dialects.torch import Tensor
 from unspool.passes.analysis.shapes import Analysis, yielded
 from unspool.passes.builders.nests import Nest, reshape_groups
@@ -53,7 +54,7 @@ def has_own_sizes(x: Tensor) -> bool:
 
 def gathered(op: Operation) -> list[SSAValue]:
     """The tensors that the op's body reads at indices that it computes."""
-    return [inner.tensor for inner in op.walk() if isinstance(inner, tensor.ExtractOp) and inner is not op]
+    return [inner.tensor for inner in all_ops(op) if isinstance(inner, tensor.ExtractOp) and inner is not op]
 
 
 class Indexing:

@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from unspool.dialects.core.walking import all_ops
 from unspool.dialects.kernel import FusedOp, RowsOp, YieldOp
 from unspool.passes.analysis.shapes import yielded
 from unspool.passes.drivers.dead_code import erase
@@ -71,7 +72,7 @@ class _OpenKernel:
             op.detach()
         own = op if move else op.clone()
         local = {argument for region in own.regions for block in region.blocks for argument in block.args}
-        for inner in own.walk():
+        for inner in all_ops(own):
             is_reshape = isinstance(inner, tensor.ReshapeOp)
             for position, value in enumerate(inner.operands):
                 if value not in local:

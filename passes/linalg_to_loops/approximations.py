@@ -19,6 +19,7 @@ from xdsl.passes import ModulePass
 from unspool.dialects.core import elements
 from unspool.dialects.core.builder import Builder, current
 from unspool.dialects.core.elements import FLOAT32, INT32
+from unspool.dialects.core.walking import all_ops
 from unspool.dialects.repairs.missing_ops import ShapeCastOp
 from unspool.passes.builders.scalars import Scalar
 from unspool.passes.drivers.dead_code import erase
@@ -136,7 +137,7 @@ class ApproximateMath(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         with Builder() as builder:
-            for call in [inner for inner in op.walk() if inner.name in _FUNCTIONS]:
+            for call in [inner for inner in all_ops(op) if inner.name in _FUNCTIONS]:
                 of_type = call.results[0].type
                 if isinstance(of_type, VectorType) and of_type.element_type == f32:
                     builder.before(call)

@@ -12,6 +12,7 @@ becomes
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,6 +25,7 @@ from xdsl.passes import ModulePass
 from unspool.dialects.core import elements, signature
 from unspool.dialects.core.builder import Builder
 from unspool.dialects.core.elements import BOOL, INT8
+from unspool.dialects.core.walking import all_ops
 from unspool.passes.builders.scalars import Scalar, shaped_like
 
 _STORED_OPERAND = {
@@ -41,14 +43,27 @@ class WidenBooleans(ModulePass):
     name = "widen-booleans"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        users = [inner for inner in op.walk() if any(_holds_booleans(value.type) for value in inner.operands)]
+        users = _users_of_booleans(op)
         if not any(isinstance(value.type, VectorType) for user in users for value in (*user.operands, *user.results)):
             return
         with Builder() as builder:
             for user in users:
                 _convert_elements(user, builder)
-        for inner in op.walk():
+        for inner in all_ops(op):
             _retype(inner)
+
+
+def _users_of_booleans(module: ModuleOp) -> list[Operation]:
+    ops = all_ops(module)
+    buffers = (value for op in ops for value in _defined_by(op) if _holds_booleans(value.type))
+    users = {use.operation for buffer in buffers for use in buffer.uses}
+    return [op for op in ops if op in users] if users else []
+
+
+def _defined_by(op: Operation) -> Sequence[SSAValue]:
+    if not op.regions:
+        return op.results
+    return [*op.results, *(argument for region in op.regions for block in region.blocks for argument in block.args)]
 
 
 def _holds_booleans(found: Attribute) -> bool:
@@ -79,9 +94,7 @@ def _convert_elements(access: Operation, builder: Builder) -> None:
 
 
 def _retype(op: Operation) -> None:
-    arguments = [argument for region in op.regions for block in region.blocks for argument in block.args]
-    values: list[SSAValue] = [*op.results, *arguments]
-    for value in values:
+    for value in _defined_by(op):
         value._type = _widened(value.type)
     if isinstance(op, func.FuncOp):
         inputs, outputs = signature.inputs(op), signature.outputs(op)

@@ -21,6 +21,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
+from unspool.dialects.core.walking import all_ops
 from unspool.passes.drivers.dead_code import remove_dead_code
 from unspool.passes.kernels.inlining import inline_kernels
 from unspool.passes.kernels.wrapping import inline, replace
@@ -46,7 +47,7 @@ class Bufferize(ModulePass):
         functions = [f for f in op.ops if isinstance(f, func.FuncOp) and _has_tensors(f)]
         for function in functions:
             _simplify(function)
-        obstacles = [(inner, _obstacle(inner)) for function in functions for inner in function.walk()]
+        obstacles = [(inner, _obstacle(inner)) for function in functions for inner in all_ops(function)]
         if refused := [(inner, reason) for inner, reason in obstacles if reason]:
             raise rejection("cannot bufferize", refused)
         constants = Constants(op)
@@ -65,13 +66,13 @@ def _types(op: Operation) -> Iterable[Attribute]:
 
 
 def _has_tensors(root: Operation) -> bool:
-    return any(isinstance(found, TensorType | UnrankedTensorType) for op in root.walk() for found in _types(op))
+    return any(isinstance(found, TensorType | UnrankedTensorType) for op in all_ops(root) for found in _types(op))
 
 
 def _simplify(function: func.FuncOp) -> None:
     inline_kernels(function)
     remove_dead_code(function)
-    for op in list(function.walk()):
+    for op in all_ops(function):
         if isinstance(op, BroadcastOp | ReduceOp):
             generalize(op)
         elif isinstance(op, scf.ExecuteRegionOp) and len(op.region.blocks) == 1:
@@ -98,7 +99,7 @@ def _retype(function: func.FuncOp) -> None:
     """Give memref types to the values that cross the edge of a region or a call."""
     old = function.function_type
     function.function_type = FunctionType.from_lists([*map(buffer_type, old.inputs)], [*map(buffer_type, old.outputs)])
-    for op in function.walk():
+    for op in all_ops(function):
         if isinstance(op, (*CARRIERS, func.FuncOp, func.CallOp)):
             arguments = [argument for region in op.regions for block in region.blocks for argument in block.args]
             for value in (*arguments, *op.results):

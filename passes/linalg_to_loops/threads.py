@@ -16,6 +16,7 @@ from unspool.dialects.core import dims
 from unspool.dialects.core.builder import INDEX, Builder, current
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.errors import UnspoolError
+from unspool.dialects.core.walking import all_ops
 from unspool.passes.drivers.dead_code import erase, remove_dead_code
 from unspool.passes.linalg_to_loops.work import Work
 from unspool.passes.targets.attribute import target_of
@@ -45,7 +46,7 @@ class PlanThreads(ModulePass):
             estimate = Work(functions[name], lanes, callees).of_block(functions[name].body.blocks[0], op)
             callees[name] = dims.bounds(estimate)[1]
         for name, function in functions.items():
-            loops = [inner for inner in function.walk() if isinstance(inner, scf.ParallelOp) and not inner.results]
+            loops = [inner for inner in all_ops(function) if isinstance(inner, scf.ParallelOp) and not inner.results]
             if loops:
                 self._plan(function, loops, Work(function, lanes, callees), sequential=name in in_tasks)
 
@@ -90,7 +91,7 @@ def _is_in_task(op: Operation) -> bool:
 
 def _called_from_tasks(functions: dict[str, func.FuncOp]) -> list[str]:
     """The functions that run inside a parallel loop, each after those that it calls."""
-    calls = {name: [op for op in f.walk() if isinstance(op, func.CallOp)] for name, f in functions.items()}
+    calls = {name: [op for op in all_ops(f) if isinstance(op, func.CallOp)] for name, f in functions.items()}
     seen: set[str] = set()
 
     def reach(call: func.CallOp) -> Iterator[str]:

@@ -6,13 +6,14 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from xdsl.dialects import arith, func, memref, scf
+from xdsl.dialects import func, memref, scf
 from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Block, Operation, SSAValue
 
 from unspool.dialects.core import dims
 from unspool.dialects.core.builder import INDEX
 from unspool.dialects.core.dims import Atom, Call, Dim, Symbol
+from unspool.dialects.core.walking import all_ops
 from unspool.dialects.repairs.missing_ops import ContractOp
 from unspool.passes.analysis.shapes import Analysis, is_known_outside
 
@@ -21,6 +22,8 @@ _GUESSED_TRIPS = 64
 _MEANINGFUL_BOUND = 2**24
 """A larger bound of a size comes from the width of integers, not from the program."""
 _LIBRARY_CALL = 20
+_FREE = ("arith.constant", "scf.yield", "scf.reduce")
+_INDEX_ARITHMETIC = ("arith.addi", "arith.subi", "arith.muli")
 _CHEAP_MATH = ("math.abs", "math.fma", "math.copysign", "math.floor", "math.ceil", "math.round", "math.trunc")
 
 
@@ -31,7 +34,7 @@ class Work:
         self.analysis = Analysis(function)
         self._lanes, self._callees = lanes, callees
         self._ranges: dict[Atom, tuple[Dim, Dim]] = {}
-        for op in function.walk():
+        for op in all_ops(function):
             for index, start, stop, _ in _loops(op):
                 low, limit = self.analysis.size(start), self.analysis.size(stop)
                 symbol = Symbol("i", dims.bounds(low)[0], dims.INT64_MAX, limit=limit, source=index)
@@ -52,12 +55,14 @@ class Work:
             if loops := _loops(op):
                 return inside * dims.product(self._at_most(self.trips(*limits), scope) for _, *limits in loops)
             return inside * (1 if isinstance(op, scf.IfOp) else _GUESSED_TRIPS)
+        if op.name in _FREE:
+            return 0
+        if op.name in _INDEX_ARITHMETIC and op.results[0].type is INDEX:
+            return 1  # Half of a kernel's ops are these, so they skip the tests below.
         if isinstance(op, func.CallOp):
             return self._callees.get(op.callee.root_reference.data, _MEANINGFUL_BOUND)
         if isinstance(op, memref.CopyOp):
             return self._at_most(dims.product(self.analysis.shape(op.source)), scope) // self._lanes + 1
-        if isinstance(op, arith.ConstantOp | scf.YieldOp | scf.ReduceOp):
-            return 0
         sizes = [v.type.element_count() for v in (*op.operands, *op.results) if isinstance(v.type, VectorType)]
         # Each axis of a matrix product occurs in two of its three operands.
         count = math.isqrt(math.prod(sizes[:3])) if isinstance(op, ContractOp) else max(sizes, default=1)
@@ -103,6 +108,8 @@ class Work:
 
 def _loops(op: Operation) -> list[tuple[SSAValue, SSAValue, SSAValue, SSAValue]]:
     """The index, start, stop and step of each counted loop that `op` is."""
+    if not op.regions:
+        return []
     if isinstance(op, scf.ParallelOp):
         return list(zip(op.body.block.args, op.lowerBound, op.upperBound, op.step))
     if isinstance(op, scf.ForOp) and op.lb.type == INDEX:

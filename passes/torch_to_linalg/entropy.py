@@ -11,6 +11,7 @@ from unspool.dialects import torch
 from unspool.dialects.core.builder import Builder, current
 from unspool.dialects.core.elements import UINT64
 from unspool.dialects.core.signature import ENTROPY
+from unspool.dialects.core.walking import all_ops
 from unspool.dialects.torch import Tensor
 from unspool.passes.builders.scalars import Scalar, literal
 from unspool.passes.torch_to_linalg.structured import filled, lowers
@@ -23,7 +24,7 @@ def entropy() -> Tensor:
 
 def define_source(module: ModuleOp) -> None:
     """Add the function, if it is called. Its body returns 0, so that other compilers can run the module as it is."""
-    calls = (op for op in module.walk() if isinstance(op, func.CallOp))
+    calls = (op for op in all_ops(module) if isinstance(op, func.CallOp))
     if any(call.callee.string_value() == ENTROPY for call in calls) and not SymbolTable.lookup_symbol(module, ENTROPY):
         with Builder(block := Block()) as builder:
             builder.emit(func.ReturnOp, [literal(0, i64)])

@@ -14,7 +14,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import product
 
 from xdsl.dialects import arith
 from xdsl.ir import SSAValue
@@ -141,9 +140,11 @@ class _BlockEmitter:
         lanes = Lanes(self._tile.lanes)
         evaluator = Evaluator(self._frame, lanes)
         nest = block.nest.without_reads()
-        for (down, vector), value in zip(product(range(height), range(self._tile.vectors)), sums):
-            at = {block.rows.symbol: row + down, block.columns.symbol: lanes.of_vector(vector)}
-            evaluator.finish(nest.bound(at), [value])
+        remaining = iter(sums)
+        for down in range(height):
+            in_row = nest.bound({block.rows.symbol: row + down})
+            for vector in range(self._tile.vectors):
+                evaluator.finish(in_row.bound({block.columns.symbol: lanes.of_vector(vector)}), [next(remaining)])
 
     def _partial_tile(self, memory: SSAValue, part: Dim, row: Dim, height: int) -> None:
         """Add one block of the depth to a tile of sums that waits in `memory`."""
@@ -169,8 +170,10 @@ class _BlockEmitter:
                 continue  # It is in the cache already.
             memory = self._frame.memory[access.tensor]
             line = CACHE_LINE // elements.dtype_of(memory.type).itemsize
-            for down, column in product(range(height), range(0, self._tile.columns, line)):
-                prefetch(memory, dims.substitute(offset, {rows: row + down, columns: column}))
+            for down in range(height):
+                first = dims.substitute(offset, {rows: row + down, columns: 0})
+                for column in range(0, self._tile.columns, line):
+                    prefetch(memory, first + column)
         return self._multiplier.zeros(height)
 
     def _multiply(self, row: Dim, sums: _Sums, part: Span) -> _Sums:
