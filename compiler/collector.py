@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 
 @contextmanager
@@ -17,3 +18,11 @@ def without_collection() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@cache
+def age_imports() -> None:
+    """Move what exists now into the oldest generation, once. Most of it is the compiler itself, which never goes."""
+    if not gc.get_freeze_count():  # Otherwise the program has frozen objects of its own, which must stay so.
+        gc.freeze()
+        gc.unfreeze()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -24,15 +25,20 @@ from unspool.runtime.threads import available_processors
 
 _BATCH_CHARACTERS = 100_000
 """About 50 ms of LLVM's time: enough to hide what a module costs, and little enough to share out and to interrupt."""
+_SWITCH_SECONDS = 2e-4
+"""A worker needs the GIL after each of some forty calls into LLVM. At Python's usual 5 ms it would mostly wait."""
 
 
 @contextmanager
 def llvm_threads() -> Iterator[Executor]:
     """LLVM compiles on these, while Python emits the next functions. An error or Ctrl-C does not wait for them."""
     workers = ThreadPoolExecutor(available_processors(), "unspool-llvm")
+    usual_interval = sys.getswitchinterval()
+    sys.setswitchinterval(min(usual_interval, _SWITCH_SECONDS))
     try:
         yield workers
     finally:
+        sys.setswitchinterval(usual_interval)
         workers.shutdown(wait=False, cancel_futures=True)
 
 

@@ -13,7 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 from unspool import pipeline
 from unspool.codegen.native import PendingProgram, llvm_threads, start_program
 from unspool.codegen.ports import value_infos
-from unspool.collector import without_collection
+from unspool.collector import age_imports, without_collection
 from unspool.dialects.core import signature
 from unspool.dialects.core.errors import ValuesNeeded, require_known
 from unspool.dialects.onnx.bookkeeping import EXTERNAL_DATA
@@ -102,6 +102,7 @@ class _Compilation:
 
 def build(source: Source, request: Request, progress: Progress | None = None, *, cached: bool = False) -> Build:
     """With `cached`, kernels come from the cache and go into it."""
+    age_imports()
     with without_collection(), llvm_threads() as workers:
         compilation = _Compilation(source, request, workers, progress)
         result = compilation.start(cached=cached)

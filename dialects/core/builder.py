@@ -130,7 +130,8 @@ class Builder:
     def emit(
         self, kind: type[_Op], operands: Sequence[SSAValue], /, *results: Attribute, **properties: Attribute
     ) -> _Op:
-        return self.insert(kind.create(operands=operands, result_types=results, properties=properties))
+        op = kind.create(operands=operands, result_types=results, properties=properties, location=self.location)
+        return self.insert(op)
 
     def value(
         self, kind: type[Operation], operands: Sequence[SSAValue], result: Attribute, /, **properties: Attribute
@@ -140,15 +141,19 @@ class Builder:
     def shared(self, key: Any, build: Callable[[], Any], depth: int = 0) -> Any:
         """What `build` returns, built once for each `key`, in the block that is `depth` levels into the function."""
         known = self._scopes[depth].known
-        if key not in known:
+        found = known.get(key)
+        if found is None:
             with self._outside(depth):
-                known[key] = build()
-        return known[key]
+                found = known[key] = build()
+        return found
 
     def depth_of(self, *values: SSAValue) -> int:
         """The depth of the innermost open block that defines one of `values`."""
         blocks = {owner if isinstance(owner := value.owner, Block) else owner.parent for value in values}
-        return next((at for at in reversed(range(len(self._scopes))) if self._scopes[at].block in blocks), 0)
+        depth = len(self._scopes) - 1
+        while depth > 0 and self._scopes[depth].block not in blocks:
+            depth -= 1
+        return depth
 
     def constant(self, attribute: Any) -> SSAValue:
         return self.shared(attribute, lambda: self.value(arith.ConstantOp, (), attribute.type, value=attribute))
@@ -169,6 +174,9 @@ class Builder:
 
     def index(self, dim: Dim) -> SSAValue:
         """`dim` as a value of type index."""
+        for scope in self._scopes:
+            if (known := scope.known.get(dim)) is not None:
+                return known
         if isinstance(dim, int):
             wrapped = (dim - dims.INT64_MIN) % 2**64 + dims.INT64_MIN
             return self.shared(dim, lambda: self.constant(integer(wrapped, INDEX)))

@@ -26,6 +26,8 @@ from unspool.dialects.core.errors import Refusal
 from unspool.dialects.torch import Tensor
 from unspool.passes.analysis.loop_sizes import Facts, Loop, Shapes, invariant_sizes
 
+_WITHOUT_CONTENT = ("linalg.", "tensor.", "kernel.", "bufferization.", "memref.")
+
 
 class Analysis:
     """Facts about the values of one function, worked out on demand and remembered."""
@@ -72,6 +74,8 @@ class Analysis:
             top = pending[-1]
             if top in self._facts:
                 pending.pop()
+            elif _type_says_all(top):
+                self._facts[top] = self._merge_with_type(top, None)
             elif missing := [needed for needed in self._needs(top) if needed not in self._facts]:
                 pending += reversed(missing)
             else:
@@ -277,6 +281,14 @@ def destination(value: SSAValue) -> SSAValue | None:
             inner = destination(inner)
         return None if inner is None else op.iter_args[position]
     return None
+
+
+def _type_says_all(value: SSAValue) -> bool:
+    """Whether the shape is static, and comes from an op whose elements the analysis never follows."""
+    name = getattr(value.owner, "name", "")
+    if not name.startswith(_WITHOUT_CONTENT) or name == "tensor.from_elements":
+        return False
+    return isinstance(value.type, ShapedType) and DYNAMIC_INDEX not in value.type.get_shape()
 
 
 def size_rule(op: Operation) -> Callable[..., Dim | None] | None:

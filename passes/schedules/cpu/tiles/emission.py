@@ -23,7 +23,7 @@ from unspool.dialects.core.builder import current
 from unspool.dialects.core.dims import Dim, Shape
 from unspool.dialects.kernel import Tiles, Vectors
 from unspool.passes.builders.scalars import splat
-from unspool.passes.kernels.loop_nests import Loop, LoopNest, Read, trip_count, unflattened
+from unspool.passes.kernels.loop_nests import Access, Loop, LoopNest, Read, trip_count, unflattened
 from unspool.passes.schedules.cpu.buffers import Place, flattened, load_vector, prefetch, scratch, store_vector
 from unspool.passes.schedules.cpu.evaluation import Evaluator
 from unspool.passes.schedules.cpu.frames import Frame
@@ -161,20 +161,25 @@ class _BlockEmitter:
 
     def _first_sums(self, row: Dim, height: int) -> list[SSAValue]:
         """Zeros. While the tile is multiplied, the lines that its epilogue will touch are fetched."""
-        rows = self._block.rows.symbol
-        columns = self._block.columns.symbol
-        for access in self._block.epilogue_accesses:
-            offset = self._frame.offset(access)
-            is_stream = dims.stride(offset, columns) == 1 and rows in dims.symbols(offset)
-            if not is_stream or access.tensor in self._frame.blocks:
-                continue  # It is in the cache already.
-            memory = self._frame.memory[access.tensor]
-            line = CACHE_LINE // elements.dtype_of(memory.type).itemsize
-            for down in range(height):
-                first = dims.substitute(offset, {rows: row + down, columns: 0})
-                for column in range(0, self._tile.columns, line):
-                    prefetch(memory, first + column)
+        streams = [access for access in self._block.epilogue_accesses if self._is_stream(access)]
+        if streams:
+            current().loop(0, height, lambda down: self._prefetch_row(streams, row + down))
         return self._multiplier.zeros(height)
+
+    def _is_stream(self, access: Access) -> bool:
+        """Whether each row of the block has a run of its own in memory. Anything else is in the cache already."""
+        offset = self._frame.offset(access)
+        is_run = dims.stride(offset, self._block.columns.symbol) == 1
+        return is_run and self._block.rows.symbol in dims.symbols(offset) and access.tensor not in self._frame.blocks
+
+    def _prefetch_row(self, streams: Sequence[Access], row: Dim) -> None:
+        start = {self._block.rows.symbol: row, self._block.columns.symbol: 0}
+        for access in streams:
+            memory = self._frame.memory[access.tensor]
+            first = dims.substitute(self._frame.offset(access), start)
+            line = CACHE_LINE // elements.dtype_of(memory.type).itemsize
+            for column in range(0, self._tile.columns, line):
+                prefetch(memory, first + column)
 
     def _multiply(self, row: Dim, sums: _Sums, part: Span) -> _Sums:
         """Add to a tile the products of a `part` of the first depth loop, and of all of the others."""
