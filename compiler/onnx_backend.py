@@ -84,5 +84,8 @@ class Backend(base.Backend):
         return cls.run_model(model, feed, device, **kwargs)
 
 
-is_compatible, prepare, run_model = Backend.is_compatible, Backend.prepare, Backend.run_model
-run_node, supports_device = Backend.run_node, Backend.supports_device
+is_compatible = Backend.is_compatible
+prepare = Backend.prepare
+run_model = Backend.run_model
+run_node = Backend.run_node
+supports_device = Backend.supports_device

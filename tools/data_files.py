@@ -104,7 +104,8 @@ def _protobuf(info: ValueInfo, value: Any) -> Any:
 
 def require_writable(path: Path, infos: Sequence[ValueInfo]) -> None:
     """Refuse a kind of file that cannot hold these outputs."""
-    suffix, where = path.suffix.lower(), f"cannot write {quoted(str(path))}"
+    suffix = path.suffix.lower()
+    where = f"cannot write {quoted(str(path))}"
     if suffix not in (".npz", ".npy", ".pb") and not pictures.picture_format(path):
         raise UnspoolError(f"{where}: its name must end in .npy, .npz, .pb or a picture's suffix, such as .png")
     if suffix != ".npz" and len(infos) != 1:

@@ -26,7 +26,8 @@ class Model:
     """A compiled model. Any number of threads may call it at once, and it can be pickled."""
 
     def __init__(self, root: Variant, threads: int | None) -> None:
-        self._root, self._asked_threads = root, threads
+        self._root = root
+        self._asked_threads = threads
         self.inputs: tuple[ValueInfo, ...] = tuple(root.build.inputs)
         self.outputs: tuple[ValueInfo, ...] = tuple(root.build.outputs)
         self.threads: int = root.threads

@@ -99,7 +99,8 @@ class Census(NamedTuple):
 
 def census(module: ModuleOp, exported: bool) -> Census:
     """What a module was imported from, or what it will be once `exported`, which makes constants initializers."""
-    nodes, size = Counter[str](), 0
+    nodes = Counter[str]()
+    size = 0
     for op in module.walk():
         if isinstance(op, onnx.ConstantOp):
             value = op.attributes.get("value")

@@ -152,7 +152,8 @@ class InferenceSession:
             return ModelMetadata(), {}
         from unspool.dialects.onnx.types import DTYPES
 
-        graph, properties = model.graph, {entry.key: entry.value for entry in model.metadata_props}
+        graph = model.graph
+        properties = {entry.key: entry.value for entry in model.metadata_props}
         listed = {value.name for value in graph.input}
         defaults = [
             ValueInfo(t.name, DTYPES[t.data_type], tuple(t.dims)) for t in graph.initializer if t.name in listed

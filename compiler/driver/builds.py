@@ -121,7 +121,8 @@ def deserialise(buffer: Any) -> Build | None:
     if len(buffer) < _PREFACE.size:
         return None
     magic, expected, length = _PREFACE.unpack_from(buffer)
-    raw, start = np.frombuffer(buffer, np.uint8), _PREFACE.size + length
+    raw = np.frombuffer(buffer, np.uint8)
+    start = _PREFACE.size + length
     text = raw[_PREFACE.size : start].tobytes()
     checksum = zlib.crc32(text)
     blobs: list[Array] = []

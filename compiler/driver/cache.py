@@ -83,7 +83,8 @@ def identity(status: os.stat_result) -> tuple[int, ...]:
 
 def file_digest(file: BinaryIO) -> str:
     """The digest of a file's content. That of a large file is remembered for as long as the file stays the same."""
-    status, root = os.fstat(file.fileno()), folder()
+    status = os.fstat(file.fileno())
+    root = folder()
     note = root / f"{key(identity(status))}.digest" if root and status.st_size >= _SMALL else None
     with suppress(OSError, ValueError):
         if note and root and _is_trusted(note.stat(), root):

@@ -23,7 +23,9 @@ class Source:
     """The content of a model's file. Later changes to what the user passed do not reach it."""
 
     def __init__(self, content: bytes, suffix: str = ".onnx", name: str = "the model") -> None:
-        self._content, self.suffix, self.name = content, suffix, name
+        self._content = content
+        self.suffix = suffix
+        self.name = name
 
     def content(self) -> bytes:
         return self._content
@@ -83,7 +85,8 @@ class _File(Source):
 
     def __init__(self, path: Path) -> None:
         super().__init__(b"", path.suffix.lower(), quoted(str(path)))
-        self._given, self._path = path, path.absolute()
+        self._given = path
+        self._path = path.absolute()
         try:
             self._file = open(path, "rb")  # noqa: SIM115
             weakref.finalize(self, self._file.close)
@@ -103,7 +106,8 @@ class _File(Source):
         if self._file.closed:
             return self._content
         self._require_unchanged()
-        step, size = 1 << 30, self._status.st_size
+        step = 1 << 30
+        size = self._status.st_size
         return b"".join(os.pread(self._file.fileno(), min(step, size - at), at) for at in range(0, size, step))
 
     def digest(self) -> str | None:

@@ -73,13 +73,18 @@ def _to_cache(name: str, build: Build) -> None:
 
 class Variant:
     def __init__(self, source: Source, request: Request, build: Build, threads: int, cached: bool) -> None:
-        self.source, self.request, self.build, self.threads, self.cached = source, request, build, threads, cached
+        self.source = source
+        self.request = request
+        self.build = build
+        self.threads = threads
+        self.cached = cached
         self.executable = Executable.load(build.program, threads) if build.program else None
         self._children: dict[Any, Variant] = {}
 
     def _specialised(self, values: Sequence[Any]) -> tuple[Any, Callable[[], Request]] | None:
         """If these arguments need another variant: what tells it from its siblings, and how to ask for it."""
-        request, inputs = self.request, self.build.inputs
+        request = self.request
+        inputs = self.build.inputs
         if conflict := conflict_of_named_sizes(values, inputs):
             if self.build.relies_on_names:
                 raise UnspoolError(f"{conflict}; to allow that, compile the ONNX model with --ignore-size-names")

@@ -66,7 +66,8 @@ def profile(model: Model, inputs: Mapping[str, Any], seconds: float = 1.0) -> li
 
 
 def _peak_kernel(lanes: int, chains: int) -> str:
-    vector, table = f"vector<{lanes}xf32>", f"memref<?x{chains}x{lanes}xf32>"
+    vector = f"vector<{lanes}xf32>"
+    table = f"memref<?x{chains}x{lanes}xf32>"
     types = ", ".join([vector] * chains)
 
     def each(line: str, separator: str = "\n") -> str:

@@ -87,7 +87,8 @@ class Subject:
         return probe
 
     def _ancestors(self, name: str) -> set[Operation]:
-        found, pending = set(), [self.producers[name]]
+        found = set()
+        pending = [self.producers[name]]
         while pending:
             if (op := pending.pop()) not in found:
                 found.add(op)
@@ -116,7 +117,8 @@ class Subject:
         while True:
             before = self._ancestors(probed)
             if found := first_among([probed]):
-                culprit, names = found, [name for name in names if self.producers[name] in before and name != probed]
+                culprit = found
+                names = [name for name in names if self.producers[name] in before and name != probed]
             else:
                 names = [name for name in names if self.producers[name] not in before]
             if not names:

@@ -25,7 +25,8 @@ def difference(found: Any, expected: Any, *, relative: float = RELATIVE, absolut
             return f"it has {len(found)} elements, not {len(expected)}"
         clauses = (difference(a, b, relative=relative, absolute=absolute) for a, b in zip(found, expected))
         return next((f"in element {position}, {clause}" for position, clause in enumerate(clauses) if clause), None)
-    found, expected = np.asarray(found), np.asarray(expected)
+    found = np.asarray(found)
+    expected = np.asarray(expected)
     if found.dtype != expected.dtype:
         return f"its type is {found.dtype}, not {expected.dtype}"
     if found.shape != expected.shape:
@@ -45,7 +46,8 @@ def difference(found: Any, expected: Any, *, relative: float = RELATIVE, absolut
 
 def _float_errors(found: Any, expected: Any, relative: float, absolute: float) -> tuple[Any, Any]:
     with np.errstate(invalid="ignore", over="ignore"):
-        ours, theirs = found.astype(np.float64), expected.astype(np.float64)
+        ours = found.astype(np.float64)
+        theirs = expected.astype(np.float64)
         largest = np.abs(theirs[np.isfinite(theirs)]).max(initial=0)
         right = np.isclose(ours, theirs, rtol=relative, atol=absolute + OF_LARGEST * largest, equal_nan=True)
         return ~np.asarray(right), np.nan_to_num(np.abs(ours - theirs), nan=np.inf)

@@ -60,7 +60,8 @@ def flatten(values: Sequence[Any], ports: Sequence[Port]) -> list[Array]:
 
 
 def _sequence(data: Array, shapes: Array) -> list[Array]:
-    elements, start = [], 0
+    elements = []
+    start = 0
     for row in shapes.tolist():
         shape = [size for size in row if size >= 0]
         elements.append(data[start : start + math.prod(shape)].reshape(shape))

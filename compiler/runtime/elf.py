@@ -13,9 +13,15 @@ from typing import NamedTuple
 
 from unspool.dialects.core.errors import UnspoolError
 
-_SYMBOL_TABLE, _RELOCATIONS, _NO_BITS = 2, 4, 8
-_WRITABLE, _ALLOCATED = 1, 2
-_ABSOLUTE, _RELATIVE, _CALL, _THROUGH_TABLE = 1, 2, 4, (9, 41, 42)
+_SYMBOL_TABLE = 2
+_RELOCATIONS = 4
+_NO_BITS = 8
+_WRITABLE = 1
+_ALLOCATED = 2
+_ABSOLUTE = 1
+_RELATIVE = 2
+_CALL = 4
+_THROUGH_TABLE = (9, 41, 42)
 _STUB = struct.Struct("<Q6s2x")
 """A symbol's address, which serves as its entry in the global offset table, and a jump through that address."""
 _JUMP_BACK = b"\xff\x25" + struct.pack("<i", -14)

@@ -86,7 +86,8 @@ class _Frame:
 @lru_cache(maxsize=256)
 def _block_type(size: int, free_address: int) -> Any:
     """A buffer over a block that generated code allocated. It frees the block when the last array on it is gone."""
-    free, addressof = _Procedure(free_address), ctypes.addressof
+    free = _Procedure(free_address)
+    addressof = ctypes.addressof
     members = {"_type_": ctypes.c_char, "_length_": size, "__del__": lambda self: free(addressof(self))}
     return type("Output", (ctypes.Array,), members)
 
@@ -109,8 +110,12 @@ class Executable:
         keep: object,
         sites: int = 0,
     ) -> None:
-        self.inputs, self.outputs, self.constants, self.threads = inputs, outputs, constants, threads
-        self.input_words, self.output_words = _words(inputs), _words(outputs)
+        self.inputs = inputs
+        self.outputs = outputs
+        self.constants = constants
+        self.threads = threads
+        self.input_words = _words(inputs)
+        self.output_words = _words(outputs)
         self.laps = np.zeros((sites, 3), np.int64)
         """In a profiling build: the nanoseconds, operations and bytes of each site, summed over all calls."""
         self.clear: Callable[[c_void_p], None] = _Procedure(functions["unspool_clear"])
@@ -130,7 +135,8 @@ class Executable:
         runtime = {**loader.runtime_functions(program.runtime), **(replacements or {})}
         image = loader.load(program.objects, runtime, [ENTRY])
         table = np.array([constant.ctypes.data for constant in program.constants], np.uintp)
-        functions, keep = {**runtime, ENTRY: image[ENTRY]}, (image, table, program.constants)
+        functions = {**runtime, ENTRY: image[ENTRY]}
+        keep = (image, table, program.constants)
         return cls(
             program.inputs, program.outputs, functions, table.ctypes.data, threads, keep=keep, sites=len(program.sites)
         )

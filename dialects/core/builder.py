@@ -80,7 +80,8 @@ class Builder:
 
     def before(self, op: Operation) -> None:
         """Go on in front of `op`, with its location."""
-        self.location, self._scopes = op.location, []
+        self.location = op.location
+        self._scopes = []
         inner: Operation | None = op
         while inner is not None and inner.parent is not None:
             self._scopes.insert(0, self._scope(inner.parent, inner))
@@ -233,9 +234,12 @@ class Builder:
             case "where", (condition, a, b):
                 pass
             case "broadcast", (b, *others):
-                condition, a = dims.equal(b, 1), dims.broadcast(*others)
+                condition = dims.equal(b, 1)
+                a = dims.broadcast(*others)
             case _:
-                condition, a, b = atom.dim, 1, 0
+                condition = atom.dim
+                a = 1
+                b = 0
         return self.value(arith.SelectOp, (self.condition(condition), self.index(a), self.index(b)), INDEX)
 
     def condition(self, dim: Dim) -> SSAValue:
@@ -255,17 +259,22 @@ class Builder:
             if b == 0 or a == 1:
                 kind, second = (arith.AndIOp, a) if b == 0 else (arith.OrIOp, b)
                 return self.value(kind, (self.condition(first), self.condition(second)), i1)
-        comparison, difference = "ne", dim
+        comparison = "ne"
+        difference = dim
         if isinstance(atom, Call) and atom.kind in ("is_zero", "non_negative"):
-            comparison, difference = "eq" if atom.kind == "is_zero" else "sge", atom.args[0]
+            comparison = "eq" if atom.kind == "is_zero" else "sge"
+            difference = atom.args[0]
         left = dims.from_terms({monomial: c for monomial, c in dims.terms(difference).items() if c > 0})
-        right, offset = left - difference, dims.terms(difference).get((), 0)
+        right = left - difference
+        offset = dims.terms(difference).get((), 0)
         if max(dims.bounds(left)[1], dims.bounds(right)[1]) > dims.INT64_MAX:
             # A value read from a tensor may be the greatest integer, which any constant added to it would wrap.
             if isinstance(right if offset > 0 else left, int):
-                left, right = left - abs(offset), right - abs(offset)
+                left = left - abs(offset)
+                right = right - abs(offset)
             elif (comparison, offset) == ("sge", -1):
-                comparison, right = "sgt", right - 1
+                comparison = "sgt"
+                right = right - 1
         return self.value(arith.CmpiOp, self.indices((left, right)), i1, predicate=predicate(comparison))
 
     def check(self, condition: Dim | SSAValue, reason: str, *, is_assumption: bool = False) -> None:
@@ -328,7 +337,8 @@ class Builder:
             taken = then if condition else otherwise
             return (taken() if taken else None) or ()
         value = condition if isinstance(condition, SSAValue) else self.condition(condition)
-        regions, results = [Region(), Region()], ()
+        regions = [Region(), Region()]
+        results = ()
         for region, build in zip(regions, (then, otherwise)):
             if build is not None:
                 region.add_block(Block())

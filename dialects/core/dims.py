@@ -14,7 +14,8 @@ import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
+INT64_MIN = -(2**63)
+INT64_MAX = 2**63 - 1
 MAX_SIZE = 2**48
 """No dimension is longer than the address space."""
 
@@ -58,7 +59,9 @@ class Symbol(Atom):
         self, name: str, low: int = 0, high: int = MAX_SIZE, *, limit: Dim | None = None, source: Any = None
     ) -> None:
         super().__init__(low, high if limit is None else max(low, min(high, bounds(limit)[1] - 1)))
-        self.name, self.limit, self.source = name, limit, source
+        self.name = name
+        self.limit = limit
+        self.source = source
         self.calls: dict[tuple[str, tuple[Dim, ...]], Call] = {}
 
     def __repr__(self) -> str:
@@ -72,7 +75,9 @@ class Call(Atom):
 
     def __init__(self, kind: str, args: tuple[Dim, ...], low: int, high: int) -> None:
         super().__init__(low, high)
-        self.kind, self.args, self.symbols = kind, args, symbols(*args)
+        self.kind = kind
+        self.args = args
+        self.symbols = symbols(*args)
         self.depth = 1 + max(map(_depth, args))
 
     def __repr__(self) -> str:
@@ -291,8 +296,10 @@ def _interval(dim: Dim) -> tuple[int, int]:
         a = b = coefficient
         for atom in monomial:
             corners = (a * atom.low, a * atom.high, b * atom.low, b * atom.high)
-            a, b = min(corners), max(corners)
-        low, high = low + a, high + b
+            a = min(corners)
+            b = max(corners)
+        low = low + a
+        high = high + b
     return low, high
 
 
@@ -403,7 +410,8 @@ def _extreme(kind: str, a: Dim, b: Dim) -> Dim:
             inner = arguments(varying - offset, kind)
             if inner and isinstance(inner[1], int):
                 return _extreme(kind, inner[0] + offset, pick(inner[1] + offset, limit))
-    (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
+    (a_low, a_high) = bounds(a)
+    (b_low, b_high) = bounds(b)
     return _call(kind, tuple(sorted((a, b), key=_order)), pick(a_low, b_low), pick(a_high, b_high))
 
 
@@ -452,7 +460,8 @@ def where(condition: Dim, a: Dim, b: Dim) -> Dim:
         joined = broadcast(a, b)
         if arguments(joined, "broadcast") == (b, *(arguments(a, "broadcast") or (a,))):
             return joined
-    (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
+    (a_low, a_high) = bounds(a)
+    (b_low, b_high) = bounds(b)
     return _call("where", (condition, a, b), min(a_low, b_low), max(a_high, b_high))
 
 

@@ -155,7 +155,8 @@ def array_of(attribute: Attribute, dtype: DType | None = None) -> Array:
     """The values of a dense attribute, as a read-only view where the encodings agree."""
     if not isinstance(attribute, DenseIntOrFPElementsAttr):
         raise Refusal("the values of a constant are not in the file (were they elided?)")
-    stored, shape = dtype_of(attribute.type), attribute.get_shape()
+    stored = dtype_of(attribute.type)
+    shape = attribute.get_shape()
     if stored == BOOL:
         return np.asarray(np.frombuffer(attribute.data.data, UINT8).reshape(shape) != 0)
     if stored in _SIGNED and is_narrow(stored):

@@ -17,7 +17,9 @@ from xdsl.ir import Attribute
 from unspool.dialects.core.elements import DType, dtype_of
 from unspool.dialects.core.errors import UnspoolError
 
-NAME, DIM_PARAMS, TYPE = "onnx.name", "onnx.dim_params", "onnx.type"
+NAME = "onnx.name"
+DIM_PARAMS = "onnx.dim_params"
+TYPE = "onnx.type"
 KIND = "unspool.kind"
 """On the function of a generated kernel: what the profile calls it, such as "matmul"."""
 ENTROPY = "unspool.entropy"

@@ -19,7 +19,8 @@ DECLARED = "onnx.declared"  # on a Yield, the types that the subgraph declares, 
 GRAPH_NAME = "onnx.graph_name"  # on the function, or on a Yield
 SPARSE = "onnx.sparse"  # on a constant that was stored as a sparse tensor
 DEFAULT = "onnx.default"  # on an argument that has an initializer
-DOC, METADATA = "onnx.doc_string", "onnx.metadata_props"
+DOC = "onnx.doc_string"
+METADATA = "onnx.metadata_props"
 
 BOOKKEEPING = frozenset({OPSETS, NODE_NAME, OUTPUTS, INPUTS, DECLARED, GRAPH_NAME, SPARSE, DOC, METADATA})
 MODEL_FIELDS = ("ir_version", "producer_name", "producer_version", "domain", "model_version")

@@ -74,7 +74,8 @@ class ConstantOp(OnnxOp):
         own: dict[str, Any] = self.node_attributes()
         if list(own) != ["value"] or not attributes.fits(own["value"], AttributeProto.TENSOR):
             raise Invalid("expected exactly one value, of the type that the attribute's name says")
-        stored, result = own["value"].type, self.results[0].type
+        stored = own["value"].type
+        result = self.results[0].type
         types.constraint_name(stored)
         if stored is not result and types.refine(result, stored) != stored:
             raise Invalid(f"a value of type {stored} cannot be a {result}")

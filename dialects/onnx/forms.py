@@ -94,7 +94,8 @@ def _stands_for(new: OpSchema, old: OpSchema) -> bool:
         return False
     if new.min_input > old.min_input or new.max_input < old.max_input or new.max_output < old.max_output:
         return False
-    before, after = old.attributes, new.attributes
+    before = old.attributes
+    after = new.attributes
     kept = all(
         name in after and (was.type, was.default_value) == (after[name].type, after[name].default_value)
         for name, was in before.items()

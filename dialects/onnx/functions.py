@@ -37,7 +37,8 @@ def function_body(op: OnnxOp, operand_types: Sequence[Attribute]) -> Block | Non
 
     The block yields one value for each result. None if the schema has no body, or none for these types.
     """
-    schema, versions = op.schema, opsets(op)
+    schema = op.schema
+    versions = opsets(op)
     if schema is None or op.regions:
         return None
     inputs = ["" if isinstance(found, NoneType) else f"i{n}" for n, found in enumerate(operand_types)]

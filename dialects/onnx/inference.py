@@ -159,7 +159,8 @@ def _from_subgraphs(op: OnnxOp, operands: Sequence[Attribute]) -> list[Attribute
     if op.op_type == "SequenceMap":
         return [SeqType(found) for found in yielded]
     given = op.python_attributes()
-    scanned, axes = given.get("num_scan_inputs"), given.get("scan_output_axes", ())
+    scanned = given.get("num_scan_inputs")
+    axes = given.get("scan_output_axes", ())
     if op.version < 9 or not isinstance(scanned, int) or not isinstance(axes, tuple):
         return [types.without_shape(found) for found in yielded]
     states = [types.join(first, last) for first, last in zip(operands[: len(operands) - scanned], yielded)]

@@ -19,7 +19,8 @@ from unspool.dialects.onnx.constant import ConstantOp
 from unspool.dialects.onnx.forms import FORMS, NEWEST, Form, canonical_domain, facts, find_form
 
 _PURE = OpTraits(lambda: (Pure(),))
-_GRAPHS, _ESCAPE = "onnx.graphs", "onnx.attribute."
+_GRAPHS = "onnx.graphs"
+_ESCAPE = "onnx.attribute."
 # The last three are onnx-mlir's hints for shape inference.
 _RESERVED = BOOKKEEPING | {"function_name", "domain_name", _GRAPHS}
 _RESERVED |= {"output_element_type", "shape_infer_pattern", "inputs_for_infer"}

@@ -27,7 +27,8 @@ def _uses(node: NodeProto) -> Iterator[str]:
 def in_order(nodes: Sequence[NodeProto]) -> Iterator[NodeProto]:
     """The nodes in their own order, except that each comes after those it depends on."""
     producers = {name: index for index, node in enumerate(nodes) for name in node.output if name}
-    done, started = [False] * len(nodes), [False] * len(nodes)
+    done = [False] * len(nodes)
+    started = [False] * len(nodes)
     for root, node in enumerate(nodes):
         if done[root]:
             continue

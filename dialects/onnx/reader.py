@@ -141,7 +141,8 @@ class Reader:
         return name
 
     def _read_node(self, node: NodeProto, scope: Scope) -> None:
-        op_type, domain = as_text(node.op_type), canonical_domain(as_text(node.domain))
+        op_type = as_text(node.op_type)
+        domain = canonical_domain(as_text(node.domain))
         name = scope.prefix + (as_text(node.name) or self._fresh_name(op_type))
         self._count += 1
         try:
@@ -183,7 +184,8 @@ class Reader:
     def _add_op(
         self, node: NodeProto, name: str, schema: OpSchema | None, operands: list[SSAValue], scope: Scope
     ) -> Sequence[SSAValue]:
-        op_type, domain = as_text(node.op_type), canonical_domain(as_text(node.domain))
+        op_type = as_text(node.op_type)
+        domain = canonical_domain(as_text(node.domain))
         validate(op_type, "it has no op type")
         operand_types = [value.type for value in operands]
         given: dict[str, Attribute] = {}

@@ -83,7 +83,8 @@ def _checked_shape(dims: Sequence[int]) -> tuple[int, ...]:
 def read_tensor(tensor: TensorProto, external: ExternalData | None = None) -> Array:
     """The values of a tensor. Raw bytes are viewed, not copied, unless several elements share a byte."""
     validate(tensor.data_type in DTYPES, f"{tensor.data_type} is not one of ONNX's element types")
-    dtype, shape = DTYPES[tensor.data_type], _checked_shape(tensor.dims)
+    dtype = DTYPES[tensor.data_type]
+    shape = _checked_shape(tensor.dims)
     count = math.prod(shape)
     if tensor.data_type == TensorProto.STRING:
         validate(len(tensor.string_data) == count, f"it has {len(tensor.string_data)} strings for shape {list(shape)}")

@@ -60,7 +60,9 @@ class UnknownType(ParametrizedAttribute, TypeAttribute):
     name = "onnx.Unknown"
 
 
-NONE, STRING, UNKNOWN = NoneType(), StringType(), UnknownType()
+NONE = NoneType()
+STRING = StringType()
+UNKNOWN = UnknownType()
 AnyTensor = TensorType | UnrankedTensorType
 
 DTYPES: dict[int, elements.DType] = {
@@ -151,7 +153,8 @@ def type_to_proto(found: Attribute, names: Mapping[int, str] | None = None) -> T
     elif isinstance(found, SparseType) and isinstance(found.dense, AnyTensor):
         _fill_tensor(proto.sparse_tensor_type, found.dense, names or {})
     elif isinstance(found, OpaqueType):
-        proto.opaque_type.domain, proto.opaque_type.name = found.domain.data, found.type_name.data
+        proto.opaque_type.domain = found.domain.data
+        proto.opaque_type.name = found.type_name.data
     elif not isinstance(found, UnknownType):
         raise Invalid(f"{found} is not one of ONNX's types")
     return proto
@@ -200,7 +203,8 @@ def refine(known: Attribute, claimed: Attribute) -> Attribute:
         return type(known)(refine(known.element, claimed.element))
     if not isinstance(known, AnyTensor) or not isinstance(claimed, TensorType):
         return known
-    ours, theirs = shape_of(known), claimed.get_shape()
+    ours = shape_of(known)
+    theirs = claimed.get_shape()
     if ours is None:
         return tensor_of(known.element_type, theirs)
     if len(ours) != len(theirs) or any(m != n and min(m, n) >= 0 for m, n in zip(ours, theirs)):

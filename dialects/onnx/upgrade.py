@@ -38,7 +38,8 @@ class _Step:
 
     def __init__(self, op: OnnxOp, opset: int, goal: int) -> None:
         self.goal = goal
-        self.op, self.inputs = op, op.inputs
+        self.op = op
+        self.inputs = op.inputs
         self.given = {name: value for name, value in op.python_attributes().items() if name != "consumed_inputs"}
         self.opsets = {**opsets(op), "": opset}
         self.made: list[OnnxOp] = []
@@ -103,11 +104,13 @@ def _split(step: _Step) -> None:
 
 def _softmax(step: _Step) -> None:
     """The old form works on all the axes from `axis` on, as one."""
-    x, axis = step.op.operands[0], step.given["axis"]
+    x = step.op.operands[0]
+    axis = step.given["axis"]
     if axis in (-1, len(types.shape_of(x.type) or ()) - 1):
         return step.same()
     rows = step.emit(step.op.op_type, step.emit("Flatten", x, axis=axis), axis=-1)
-    shape, sizes = step.emit("Shape", x), types.shape_of(x.type)
+    shape = step.emit("Shape", x)
+    sizes = types.shape_of(x.type)
     # A 0 in a Reshape's target copies the size of `rows`, which is right only for a first axis that was left as it is.
     if sizes is not None and all(size > 0 for size in sizes[1 if axis == 1 else 0 :]):
         step.emit("Reshape", rows, shape)
@@ -169,7 +172,8 @@ def _dft(step: _Step) -> None:
 
 
 def _group_normalization(step: _Step) -> None:
-    x, groups = step.inputs[0], step.constant([step.given["num_groups"]])
+    x = step.inputs[0]
+    groups = step.constant([step.given["num_groups"]])
     repeats = step.emit("Div", step.emit("Shape", x, start=1, end=2), groups)
     table = step.emit("Concat", groups, repeats, axis=0)
 

@@ -71,11 +71,13 @@ def check_regions(op: Operation, op_type: str) -> None:
         end = region.block.last_op if len(region.blocks) == 1 else None
         if end is None or end.name != "onnx.Yield":
             raise Invalid("a subgraph must be one block that ends in onnx.Yield")
-        arguments, yields = len(region.block.args), len(op.results)
+        arguments = len(region.block.args)
+        yields = len(op.results)
         if op_type == "If":
             arguments = 0
         elif op_type == "Loop":
-            arguments, yields = max(len(op.operands), 2), yields + 1
+            arguments = max(len(op.operands), 2)
+            yields = yields + 1
             validate(yields >= arguments - 1, "every loop-carried value needs an output")
         elif op_type == "SequenceMap" or (op_type == "Scan" and not op.name.endswith("V8")):
             arguments = len(op.operands)

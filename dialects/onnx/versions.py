@@ -64,7 +64,8 @@ def raise_opset(module: ModuleOp, opset: int) -> None:
     recorded = recorded_opsets(module)
     if not (least := recorded.get("", 1)) <= opset <= NEWEST[""]:
         raise UnspoolError(f"the opset must be from {least} to {NEWEST['']}, not {opset}")
-    refused, pending = [], _standard_ops(module)
+    refused = []
+    pending = _standard_ops(module)
     while pending:
         op = pending.pop()
         try:

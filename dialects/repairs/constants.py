@@ -32,7 +32,9 @@ class _Borrowed(np.ndarray[Any, Any]):
     def __eq__(self, other: Any) -> bool:
         if not isinstance(other, bytes | _Borrowed) or len(self) != len(other):
             return False
-        ours, theirs, step = np.frombuffer(self, np.uint8), np.frombuffer(other, np.uint8), 1 << 20
+        ours = np.frombuffer(self, np.uint8)
+        theirs = np.frombuffer(other, np.uint8)
+        step = 1 << 20
         return self is other or all(
             np.array_equal(ours[at : at + step], theirs[at : at + step]) for at in range(0, len(ours), step)
         )
@@ -66,7 +68,8 @@ def _spells(values: Any, element: Any, raw: bytes) -> bool:
 
 
 def _print(self: DenseIntOrFPElementsAttr[Any], printer: Printer) -> None:
-    element, raw = self.get_element_type(), self.data.data
+    element = self.get_element_type()
+    raw = self.data.data
     splat = 0 < len(raw) <= _LARGEST_EXPANDED and self.is_splat()
     if splat:
         raw = bytes(raw[: element.compile_time_size])
@@ -131,14 +134,18 @@ def _from_hexadecimal(parser: AttrParser, text: str, shaped: Any, start: int) ->
         parser.raise_error("a dense string must be hexadecimal, and start with 0x", start)
     if shaped.element_type != i1:
         return raw
-    count, flags = math.prod(shaped.get_shape()), np.frombuffer(raw, np.uint8)
+    count = math.prod(shaped.get_shape())
+    flags = np.frombuffer(raw, np.uint8)
     if len(raw) == (count + 7) // 8:
         flags = np.unpackbits(flags, count=count, bitorder="little")
     return np.where(flags, np.uint8(0xFF), np.uint8(0)).tobytes()
 
 
 def _parse(self: AttrParser, shaped: Any) -> DenseIntOrFPElementsAttr[Any]:
-    start, text, literals, shape = self.pos, None, list[Any](), list[int]()
+    start = self.pos
+    text = None
+    literals = list[Any]()
+    shape = list[int]()
     with self.in_angle_brackets():
         if self._current_token.kind == MLIRTokenKind.STRING_LIT:
             text = self._consume_token().text
@@ -150,7 +157,8 @@ def _parse(self: AttrParser, shaped: Any) -> DenseIntOrFPElementsAttr[Any]:
     if shape and shape != list(shaped.get_shape()):
         self.raise_error(f"a literal of shape {shape} cannot be a {shaped}", start)
     raw = _from_hexadecimal(self, text, shaped, start) if text else pack(self, literals, shaped.element_type)
-    count, size = math.prod(shaped.get_shape()), shaped.element_type.compile_time_size
+    count = math.prod(shaped.get_shape())
+    size = shaped.element_type.compile_time_size
     if len(raw) == size:
         check_size(self, count * size)
         raw *= count

@@ -72,7 +72,9 @@ def _parse_dense_or_strings(self: AttrParser) -> Attribute:
 
 def _parse_sparse(parser: AttrParser) -> Attribute:
     """`sparse<[[0, 1], [2, 0]], [1.5, 2.5]> : tensor<3x2xf32>`, as the dense tensor that it stands for."""
-    start, indices, values = parser.pos, list[Any](), list[Any]()
+    start = parser.pos
+    indices = list[Any]()
+    values = list[Any]()
     with parser.in_angle_brackets():
         if parser._current_token.kind != MLIRTokenKind.GREATER:
             indices = parser._parse_tensor_literal()[0]
@@ -80,7 +82,8 @@ def _parse_sparse(parser: AttrParser) -> Attribute:
             values = parser._parse_tensor_literal()[0]
     parser.parse_punctuation(":")
     shaped: Any = parser._parse_dense_literal_type()
-    shape, element = shaped.get_shape(), shaped.element_type
+    shape = shaped.get_shape()
+    element = shaped.element_type
     constants.check_size(parser, math.prod(shape) * element.compile_time_size)
     rows = np.zeros((math.prod(shape), element.compile_time_size), np.uint8)
     if values:

@@ -97,7 +97,8 @@ class ShapeCastOp(IRDLOperation):
     assembly_format = "$source attr-dict `:` type($source) `to` type($result)"
 
     def verify_(self) -> None:
-        source, result = cast(Any, self.source.type), self.result.type
+        source = cast(Any, self.source.type)
+        result = self.result.type
         if (source.element_type, source.element_count()) != (result.element_type, result.element_count()):
             raise VerifyException("source and result must have the same elements")
 

@@ -95,8 +95,11 @@ def cond(condition: Dim, then: Branch, otherwise: Branch) -> list[Any]:
     """
     if isinstance(condition, int):
         return list(then() if condition else otherwise())
-    build, blocks, outcomes = builder(), (Block(), Block()), []
-    chosen, known = build.condition(condition), known_so_far()
+    build = builder()
+    blocks = (Block(), Block())
+    outcomes = []
+    chosen = build.condition(condition)
+    known = known_so_far()
     for position, (block, branch) in enumerate(zip(blocks, (then, otherwise))):
         try:
             with build.inside(block):
@@ -125,7 +128,8 @@ def overwritten(buffer: Tensor, start: Dim, part: Tensor, axis: int = 0) -> Tens
 
 def appended(buffer: Tensor, used: Dim, part: Tensor, axis: int = 0) -> Tensor:
     """`buffer` with `part` after its first `used` rows. It doubles when it is full, so appending takes linear time."""
-    needed, capacity = used + part.shape[axis], buffer.shape[axis]
+    needed = used + part.shape[axis]
+    capacity = buffer.shape[axis]
     pads = replaced([0] * 2 * buffer.rank, buffer.rank + axis, dims.maximum(needed, capacity))
     (roomy,) = cond(dims.less(capacity, needed), lambda: [constant_pad(buffer, buffer.like(0), pads)], lambda: [buffer])
     return overwritten(roomy, used, part, axis)
@@ -149,7 +153,8 @@ class _GrowingStack(_Stack):
     """The outputs as a flat buffer, with the shape of the last one. After no iteration, its unknown sizes are 0."""
 
     def __init__(self, form: TensorForm) -> None:
-        self.form, self.axes = form, [axis for axis, size in enumerate(form.shape) if size is None]
+        self.form = form
+        self.axes = [axis for axis, size in enumerate(form.shape) if size is None]
         self.forms = [TensorForm(form.dtype, (None,)), *[TensorForm(INT64, ())] * len(self.axes)]
 
     def add(self, state: Sequence[Tensor], index: Dim, output: Tensor) -> list[Tensor]:
@@ -176,7 +181,8 @@ def _invariants(count: Dim | None, initial: Sequence[Any], body: Body) -> tuple[
 
     The body is traced on the initial forms, and then on wider ones until it keeps them.
     """
-    forms, known = [form_of(value) for value in initial], known_so_far()
+    forms = [form_of(value) for value in initial]
+    known = known_so_far()
     while True:
         with Tracer() as tracer:
             index, *arguments = Block(arg_types=[INDEX, *_types(forms)]).args
@@ -245,13 +251,15 @@ def _for(count: Dim, values: Sequence[SSAValue], advance: _Advance) -> tuple[Dim
 def _while(
     count: Dim | None, start: Dim, values: Sequence[SSAValue], advance: _Advance
 ) -> tuple[Dim, Sequence[SSAValue]]:
-    build, types = builder(), [value.type for value in values]
+    build = builder()
+    types = [value.type for value in values]
 
     def in_range(index: Dim) -> Dim:
         return 1 if count is None else dims.less(index, count)
 
     operands = [build.condition(dims.all_of(start, in_range(0))), build.index(0), *values]
-    before, after = Block(arg_types=[i1, INDEX, *types]), Block(arg_types=[INDEX, *types])
+    before = Block(arg_types=[i1, INDEX, *types])
+    after = Block(arg_types=[INDEX, *types])
     with build.inside(before):
         build.emit(scf.ConditionOp, before.args)
     with build.inside(after):

@@ -77,12 +77,14 @@ class TorchOp(Operation):
         found: Arguments = {}
         for operand in self.definition.operands:
             if operand.annotation == "Sequence[Tensor]":
-                found[operand.name], tensors = tensors, []
+                found[operand.name] = tensors
+                tensors = []
             else:
                 validate(tensors or not operand.required, f"operand '{operand.name}' is missing")
                 found[operand.name] = tensors.pop(0) if tensors else None
         for attribute in self.definition.attributes:
-            stored, kind = self.properties.get(attribute.name), _KINDS[attribute.annotation]
+            stored = self.properties.get(attribute.name)
+            kind = _KINDS[attribute.annotation]
             validate(stored is not None or not attribute.required, f"attribute '{attribute.name}' is missing")
             validate(isinstance(stored, kind.stored_as | None), f"attribute '{attribute.name}' has the wrong type")
             value = attribute.default if stored is None else kind.decode(stored)

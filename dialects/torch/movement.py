@@ -113,7 +113,8 @@ def flip(x: Tensor, axes: Ints) -> Tensor:
 @operation(**_moves(np.concatenate))
 def cat(parts: Sequence[Tensor], axis: int) -> Tensor:
     validate(parts, "expected at least one operand")
-    first, shape = parts[0], list(parts[0].shape)
+    first = parts[0]
+    shape = list(parts[0].shape)
     validate_axes([axis], first.rank)
     for part in parts[1:]:
         validate((part.dtype, part.rank) == (first.dtype, first.rank), "the operands' element types or ranks differ")

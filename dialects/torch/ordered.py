@@ -36,7 +36,8 @@ def cumulative(x: Tensor, axis: int, reduce: str) -> Tensor:
 def _put(x: Array, updates: Array, indices: Sequence[Array], reduce: str) -> Array | None:
     if any(at.size and not -size <= int(at.min()) <= int(at.max()) < size for at, size in zip(indices, x.shape)):
         return None  # It is left to fail at run time.
-    result, places = x.copy(), tuple(at.astype(INT64) for at in indices)
+    result = x.copy()
+    places = tuple(at.astype(INT64) for at in indices)
     if reduce == "none":
         result[places] = updates
     else:
@@ -98,7 +99,8 @@ def lexsort(x: Tensor) -> Tensor:
 def _suppress(boxes: Array, counts: Array, threshold: Array, limit: Sequence[int]) -> Array:
     kept = np.zeros(boxes.shape[:2], BOOL)
     for row, (own, count) in enumerate(zip(boxes, counts)):
-        low, high = own[:, :2], own[:, 2:]
+        low = own[:, :2]
+        high = own[:, 2:]
         areas = (high - low).prod(-1)
         for box in range(min(count, len(own))):
             chosen = kept[row]

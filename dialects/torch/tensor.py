@@ -45,7 +45,9 @@ class Tensor:
     def __init__(
         self, dtype: DType, shape: Sequence[Dim], value: SSAValue | None = None, content: Array | None = None
     ) -> None:
-        self.dtype, self._value, self.content = dtype, value, content
+        self.dtype = dtype
+        self._value = value
+        self.content = content
         self.shape: Shape = tuple(shape)
 
     def __repr__(self) -> str:
@@ -141,8 +143,10 @@ class Tensor:
 
     def narrow(self, axis: int, start: Dim, length: Dim, step: int = 1) -> Tensor:
         """`length` elements along `axis`, from `start`."""
-        at, rank = self.axis(axis), self.rank
-        starts, steps = replaced([0] * rank, at, start), [step if a == at else 1 for a in range(rank)]
+        at = self.axis(axis)
+        rank = self.rank
+        starts = replaced([0] * rank, at, start)
+        steps = [step if a == at else 1 for a in range(rank)]
         return _build("slice", self, starts, replaced(self.shape, at, length), steps)
 
     def select(self, axis: int, index: Dim) -> Tensor:
@@ -172,7 +176,8 @@ class Tensor:
     def __truediv__(self, other: Operand) -> Tensor:
         return self if isinstance(other, int | float) and other == 1 else _build("div", self, self.like(other))
 
-    __radd__, __rmul__ = __add__, __mul__
+    __radd__ = __add__
+    __rmul__ = __mul__
 
     def __rsub__(self, other: Operand) -> Tensor:
         return self.like(other) - self

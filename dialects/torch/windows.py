@@ -64,7 +64,8 @@ def convolution(
     *,
     shape: Ints,
 ) -> Array | None:
-    kernel, counts = weight.shape[2:], shape[2:]
+    kernel = weight.shape[2:]
+    counts = shape[2:]
     if not _is_affordable(kernel, math.prod(shape) * weight.shape[1]):
         return None
     data = _grouped(_padded(_wide(x, dtype), kernel, counts, strides, pads, dilations, 0), 1, groups)
@@ -78,11 +79,14 @@ def convolution(
 def conv_transpose(
     x: Array, weight: Array, bias: Array | None, strides: Ints, pads: Ints, dilations: Ints, groups: int, *, shape: Ints
 ) -> Array | None:
-    kernel, counts = weight.shape[2:], x.shape[2:]
+    kernel = weight.shape[2:]
+    counts = x.shape[2:]
     if not _is_affordable(kernel, x.size * weight.shape[1]) or 0 in counts:
         return None
-    data, filters = _grouped(_wide(x), 1, groups), _grouped(_wide(weight), 0, groups)
-    begins, ends = pads[: len(kernel)], pads[len(kernel) :]
+    data = _grouped(_wide(x), 1, groups)
+    filters = _grouped(_wide(weight), 0, groups)
+    begins = pads[: len(kernel)]
+    ends = pads[len(kernel) :]
     whole = np.zeros([*shape[:2], *(size + begin + end for size, begin, end in zip(shape[2:], begins, ends))])
     for tap, places in _taps(kernel, counts, strides, dilations):
         whole[places] += np.einsum("ngc...,gcf->ngf...", data, filters[tap]).reshape(*shape[:2], *counts)
@@ -126,13 +130,16 @@ def max_pool_with_indices(
     before = np.arange(math.prod(x.shape[:2])).reshape(*x.shape[:2], *[1] * len(kernel)) * plane
     positions = within + (before if indices_over == "tensor" else np.zeros_like(before))
 
-    wide, least = _wide(x), extremes(x.dtype)[0]
-    best, best_index = np.full(shape, least, wide.dtype), np.full(shape, -1, INT64)
+    wide = _wide(x)
+    least = extremes(x.dtype)[0]
+    best = np.full(shape, least, wide.dtype)
+    best_index = np.full(shape, -1, INT64)
     elements = _windows(wide, kernel, strides, pads, dilations, shape, least)
     for element, index in zip(elements, _windows(positions, kernel, strides, pads, dilations, shape, -1)):
         is_first_nan = (element != element) & (best == best)
         is_better = ((element > best) | (best_index < 0) | is_first_nan) & (index >= 0)
-        best, best_index = np.where(is_better, element, best), np.where(is_better, index, best_index)
+        best = np.where(is_better, element, best)
+        best_index = np.where(is_better, index, best_index)
     return best, best_index
 
 

@@ -35,7 +35,8 @@ def _chains(loop: Loop) -> list[_Chain]:
         block = loop.body.block
         names = map(list, zip(block.args[1:], loop.results))
         return list(map(_Chain, loop.iter_args, _operands_of_end(block), names))
-    before, after = loop.before_region.block, loop.after_region.block
+    before = loop.before_region.block
+    after = loop.after_region.block
     forwarded = list(zip(_operands_of_end(before)[1:], after.args, loop.results))
     return [
         _Chain(initial, following, [own, *(name for value, *names in forwarded if value is own for name in names)])

@@ -44,7 +44,8 @@ class Analysis:
                 self._read_argument(port, argument)
 
     def _read_argument(self, port: signature.Port, argument: SSAValue) -> None:
-        shape, names = list(torch.shape_of_type(argument)), port.size_names
+        shape = list(torch.shape_of_type(argument))
+        names = port.size_names
         for axis, size in enumerate(shape):
             if isinstance(symbol := dims.as_atom(size), Symbol):
                 name = names.get(axis, "")
@@ -172,7 +173,8 @@ class Analysis:
         if isinstance(op, arith.ConstantOp) and isinstance(op.value, IntegerAttr):
             return op.value.value.data if op.result.type == INDEX else op.value.value.data & 1
         if isinstance(op, tensor.DimOp | memref.DimOp):
-            axis, shape = self.size(op.index), self.shape(op.source)
+            axis = self.size(op.index)
+            shape = self.shape(op.source)
             return shape[axis] if isinstance(axis, int) and 0 <= axis < len(shape) else None
         if isinstance(op, torch.ItemOp):
             vector = self.tensor(op.vector)
@@ -203,10 +205,12 @@ class Analysis:
             case tensor.ReshapeOp() if self.tensor(op.shape).content is not None:
                 return _shaped(self.tensor(op.shape).dims())
             case tensor.PadOp():
-                low, high = self.mixed(op.static_low, op.low), self.mixed(op.static_high, op.high)
+                low = self.mixed(op.static_low, op.low)
+                high = self.mixed(op.static_high, op.high)
                 return _shaped([dims.total(parts) for parts in zip(self.shape(op.source), low, high)])
             case tensor.ConcatOp():
-                shapes, axis = [self.shape(value) for value in op.inputs], op.dim.value.data
+                shapes = [self.shape(value) for value in op.inputs]
+                axis = op.dim.value.data
                 return _shaped(torch.replaced(shapes[0], axis, dims.total(shape[axis] for shape in shapes)))
             case kernel.FusedOp():
                 inner = [_known_outside(self.shape(value), op) for value in yielded(op.body.block)]

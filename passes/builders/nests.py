@@ -33,7 +33,8 @@ def evaluate_affine(expression: AffineExpr, point: Sequence[Dim]) -> Dim:
         case AffineConstantExpr():
             return expression.value
         case AffineBinaryOpExpr():
-            a, b = evaluate_affine(expression.lhs, point), evaluate_affine(expression.rhs, point)
+            a = evaluate_affine(expression.lhs, point)
+            b = evaluate_affine(expression.rhs, point)
             match expression.kind:
                 case AffineBinaryOpKind.Add:
                     return a + b
@@ -72,7 +73,8 @@ class Nest:
 
     def __init__(self, op: LinalgStructuredOperation, analysis: Analysis) -> None:
         self.op = op
-        self.inputs, self.outputs = list(op.inputs), list(op.outputs)
+        self.inputs = list(op.inputs)
+        self.outputs = list(op.outputs)
         self.maps = [attribute.data for attribute in op.get_indexing_maps()]
         """One for each input, then one for each output."""
         self.reduces = [kind.data == "reduction" for kind in op.get_iterator_types()]
@@ -95,7 +97,8 @@ class Nest:
 
     def inline(self, elements: Sequence[SSAValue | None], point: Sequence[Dim]) -> list[SSAValue]:
         """Build one iteration on the given elements (None for those it does not read), and return what it yields."""
-        builder, block = current(), self.op.body.block
+        builder = current()
+        block = self.op.body.block
         mapping: dict[SSAValue, SSAValue] = {arg: given for arg, given in zip(block.args, elements) if given}
         *body, terminator = block.ops
         for op in body:

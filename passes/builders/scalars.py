@@ -37,7 +37,8 @@ def splat(value: SSAValue, like: Attribute) -> SSAValue:
     """`value` in every lane, if `like` is a vector type and `value` is not a vector yet."""
     if not isinstance(like, VectorType) or isinstance(value.type, VectorType):
         return value
-    builder, result = current(), shaped_like(like, value.type)
+    builder = current()
+    result = shaped_like(like, value.type)
     return builder.shared(
         (value, result), lambda: builder.value(vector.BroadcastOp, (value,), result), builder.depth_of(value)
     )
@@ -96,7 +97,8 @@ class Scalar:
         return Scalar(current().value(self._pick(*kinds), operands, operands[0].type), self.dtype)
 
     def _compare(self, other: Operand, *names: str) -> Scalar:
-        operands, name = in_lanes(self.value, self.like(other).value), self._pick(*names)
+        operands = in_lanes(self.value, self.like(other).value)
+        name = self._pick(*names)
         code = integer(arith.CMPF_COMPARISON_OPERATIONS.index(name)) if is_float(self.dtype) else predicate(name)
         kind = self._pick(arith.CmpfOp, arith.CmpiOp)
         return Scalar(current().value(kind, operands, shaped_like(operands[0].type, i1), predicate=code), BOOL)
@@ -133,7 +135,8 @@ class Scalar:
     def __rshift__(self, other: Operand) -> Scalar:
         return self._binary(other, None, arith.ShRSIOp, arith.ShRUIOp)
 
-    __radd__, __rmul__ = __add__, __mul__
+    __radd__ = __add__
+    __rmul__ = __mul__
 
     def __rsub__(self, other: Operand) -> Scalar:
         return self.like(other) - self
@@ -216,7 +219,8 @@ class Scalar:
 
     def to(self, dtype: DType) -> Scalar:
         """Converts between booleans, integers of 8 bits or more, and floats of 16 bits or more."""
-        source, element = self.dtype, elements.storage_type(dtype)
+        source = self.dtype
+        element = elements.storage_type(dtype)
         if self.is_index:
             return self._unary(arith.IndexCastOp, elements.storage_type(INT64), INT64).to(dtype)
         if dtype == source:

@@ -38,7 +38,8 @@ class Conversion:
     """Translates the ops of one dialect, in order. Other ops stay, and use the translated values."""
 
     def __init__(self, function: func.FuncOp, builder: torch.TorchBuilder) -> None:
-        self.function, self.builder = function, builder
+        self.function = function
+        self.builder = builder
         self.analysis = Analysis(function)
         self.translated: dict[SSAValue, Any] = {}
         self.refusals: list[tuple[Operation, Refusal]] = []

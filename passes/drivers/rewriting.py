@@ -65,7 +65,9 @@ class Rewriter:
         analysis: Analysis | None = None,
         builder: torch.TorchBuilder | None = None,
     ) -> None:
-        self.function, self.rules, self.disabled = function, rules, disabled
+        self.function = function
+        self.rules = rules
+        self.disabled = disabled
         self.analysis = analysis or Analysis(function)
         self.builder = builder or torch.TorchBuilder()
         self._last_applied = ""
@@ -102,7 +104,9 @@ class Rewriter:
 
     def run(self) -> bool:
         """Rewrite until no rule applies, and say whether any did."""
-        changed, smallest, idle = False, math.inf, 0
+        changed = False
+        smallest = math.inf
+        idle = 0
         with self.active():
             while idle < _MOST_IDLE_SWEEPS:
                 remove_dead_code(self.function)
@@ -164,7 +168,8 @@ class Rewriter:
 
 
 def _between(first: Operation | None, last: Operation) -> list[Operation]:
-    found, op = [], last.prev_op
+    found = []
+    op = last.prev_op
     while op is not None and op is not first:
         found.append(op)
         op = op.prev_op
@@ -181,7 +186,8 @@ def running() -> Rewriter:
 
 def produced_by(x: Tensor, definition: torch.Definition[..., Any]) -> torch.Arguments | None:
     """The arguments of the op that made `x`, if it is of this kind."""
-    op, analysis = None if x.content is not None else x.value.owner, running().analysis
+    op = None if x.content is not None else x.value.owner
+    analysis = running().analysis
     return op.arguments(analysis.tensor, analysis.size) if isinstance(op, definition.op) else None
 
 

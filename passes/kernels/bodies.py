@@ -109,7 +109,8 @@ class Body:
         loops = _loops_over(reduction.sizes, reduction.reduces)
         point = tuple(loop.index for loop in loops)
         reduced_element = reduction.indices(len(reduction.inputs), point)
-        stores, reads = [], []
+        stores = []
+        reads = []
         for position, (reduced, result) in enumerate(zip(reduction.op.results, self.results)):
             place = self._carried(reduced, reduced_element, result)
             self._require_one_element(result, reduced)

@@ -61,7 +61,8 @@ class Indexing:
     """The roles and the index maps of the ops of one function."""
 
     def __init__(self, analysis: Analysis) -> None:
-        self.analysis, self.shape = analysis, analysis.shape
+        self.analysis = analysis
+        self.shape = analysis.shape
         self._nests: dict[Operation, Nest] = {}
 
     def nest(self, op: Operation) -> Nest:
@@ -157,7 +158,8 @@ class Indexing:
         return found
 
     def _permutes(self, nest: Nest, operand: int) -> bool:
-        results, shape = nest.maps[operand].results, self.shape(nest.op.operands[operand])
+        results = nest.maps[operand].results
+        shape = self.shape(nest.op.operands[operand])
         loops = [index.position for index in results if isinstance(index, AffineDimExpr)]
         simple = all(
             isinstance(index, AffineDimExpr) or (isinstance(index, AffineConstantExpr) and size == 1)
@@ -168,7 +170,8 @@ class Indexing:
 
     def inside_pad(self, op: tensor.PadOp, source_indices: Shape) -> Shape:
         """For each axis, the condition under which an element of a padded tensor is one of its source's."""
-        low, high = self.analysis.mixed(op.static_low, op.low), self.analysis.mixed(op.static_high, op.high)
+        low = self.analysis.mixed(op.static_low, op.low)
+        high = self.analysis.mixed(op.static_high, op.high)
         return tuple(
             dims.all_of(1 if before == 0 else dims.at_least(index, 0), 1 if after == 0 else dims.less(index, size))
             for index, size, before, after in zip(source_indices, self.shape(op.source), low, high)
@@ -185,7 +188,8 @@ class Indexing:
         return None
 
     def _reshaped(self, op: Operation, indices: Shape, backwards: bool) -> Shape:
-        source, result = self.shape(op.operands[0]), self.shape(op.results[0])
+        source = self.shape(op.operands[0])
+        result = self.shape(op.results[0])
         groups: Sequence[tuple[Sequence[int], Sequence[int]]]
         if isinstance(op, tensor.CastOp):
             return indices

@@ -24,12 +24,15 @@ from unspool.dialects.repairs.missing_ops import ShapeCastOp
 from unspool.passes.builders.scalars import Scalar
 from unspool.passes.drivers.dead_code import erase
 
-_FRACTION_BITS, _BIAS = 23, 127
+_FRACTION_BITS = 23
+_BIAS = 127
 # ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
 _LN2_HIGH = 355 / 512
 _LN2_LOW = math.log(2) - _LN2_HIGH
 _ROUNDER = 1.5 * 2**_FRACTION_BITS + _BIAS - 1
-_LOG_OF_NOTHING, _LOG_OF_TINY, _LOG_OF_TOO_LARGE = -104.0, -64.0, 89.0
+_LOG_OF_NOTHING = -104.0
+_LOG_OF_TINY = -64.0
+_LOG_OF_TOO_LARGE = 89.0
 """Below the first e^x rounds to 0, and above the last to infinity. Any place between does for the middle one."""
 _HEADROOM = 64
 
@@ -52,7 +55,8 @@ def exp(x: Scalar) -> Scalar:
     """Within 3 ulp, denormal results included."""
     # A product that underflows takes some processors a hundred times longer, and masked scores would all give one. So
     # lanes whose result is 0 compute on something harmless. Tiny ones are computed scaled up, and scaled down last.
-    vanishes, is_tiny = x < _LOG_OF_NOTHING, x < _LOG_OF_TINY
+    vanishes = x < _LOG_OF_NOTHING
+    is_tiny = x < _LOG_OF_TINY
     x = (x > _LOG_OF_TOO_LARGE).where(_LOG_OF_TOO_LARGE, vanishes.where(0, x))
     headroom = is_tiny.where(x.like(_ROUNDER + _HEADROOM), _ROUNDER)
     return _exp_in_range(x, headroom) * is_tiny.where(vanishes.where(x.like(0), 2.0**-_HEADROOM), 1)
@@ -103,7 +107,8 @@ def _magnitude(x: Scalar, saturation: float) -> Scalar:
 # GELU adds 1 to a value near -1, so in the tails these two compute the distance from 1, and round only once after it.
 def tanh(x: Scalar) -> Scalar:
     """Within 3 ulp."""
-    size, square = _magnitude(x, 10.0), x * x
+    size = _magnitude(x, 10.0)
+    square = x * x
     near_zero = (size * square).fma(_polynomial(square, _TANH), size)
     return (size < 0.625).where(near_zero, 1 - 2 / (_exp_in_range(size + size) + 1)).math("copysign", x)
 

@@ -97,7 +97,8 @@ def _retype(op: Operation) -> None:
     for value in _defined_by(op):
         value._type = _widened(value.type)
     if isinstance(op, func.FuncOp):
-        inputs, outputs = signature.inputs(op), signature.outputs(op)
+        inputs = signature.inputs(op)
+        outputs = signature.outputs(op)
         signature.set_signature(op, [_widened_port(port) for port in inputs], [_widened_port(port) for port in outputs])
     elif isinstance(op, memref.GlobalOp) and _holds_booleans(op.type):
         op.properties["type"] = _widened(op.type)

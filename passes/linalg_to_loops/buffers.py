@@ -42,7 +42,8 @@ def free(buffer: SSAValue) -> Operation:
 
 def reshape(buffer: SSAValue, of_type: MemRefType[Any], shape: Sequence[Dim]) -> SSAValue:
     """The same elements in the same order, under another shape."""
-    builder, declared = current(), of_type.get_shape()
+    builder = current()
+    declared = of_type.get_shape()
     sizes = [builder.index(size) if known == DYNAMIC_INDEX else known for size, known in zip(shape, declared)]
     products = [dims.product(shape[axis + 1 :]) for axis in range(len(shape))]
     strides = [stride if isinstance(stride, int) else builder.index(stride) for stride in products]
@@ -79,7 +80,8 @@ def for_each(shape: Shape, body: Callable[[Shape], None], work: Dim = 1) -> None
         return
     shared = 0
     while shared < len(shape):
-        items, left = dims.product(shape[:shared]), dims.product(shape[shared + 1 :]) * work
+        items = dims.product(shape[:shared])
+        left = dims.product(shape[shared + 1 :]) * work
         if items != 1 and (dims.bounds(items)[0] >= _ENOUGH_ITEMS or dims.bounds(left)[1] < _ROW):
             break
         shared += 1

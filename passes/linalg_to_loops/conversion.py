@@ -88,7 +88,8 @@ class Conversion:
         return self._memory.adopt(value, self._analysis.shape(value), owned=owned)
 
     def _convert_block(self, block: Block, *, owns_arguments: bool = True, given: Sequence[Storage] = ()) -> None:
-        memory, ops = self._memory, list(block.ops)
+        memory = self._memory
+        ops = list(block.ops)
         op = ops[0]
         try:
             memory.enter(op)
@@ -159,8 +160,10 @@ class Conversion:
                 memory.bind(result, Buffer(result, self._analysis.shape(result), source.storage, base))
 
     def _convert_structured(self, op: LinalgStructuredOperation) -> None:
-        memory, count = self._memory, len(op.inputs)
-        operands, maps = list(op.operands), [indexing.data for indexing in op.get_indexing_maps()]
+        memory = self._memory
+        count = len(op.inputs)
+        operands = list(op.operands)
+        maps = [indexing.data for indexing in op.get_indexing_maps()]
         inputs = [memory.read(value).value if is_shaped(value) else value for value in op.inputs]
 
         def in_step(value: SSAValue, indexing: AffineMap) -> Buffer | None:
@@ -184,7 +187,8 @@ class Conversion:
         self._rebuild(op, [*inputs, *outputs], op.results)
 
     def _convert_if(self, op: scf.IfOp) -> None:
-        memory, outer = self._memory, self._memory.block
+        memory = self._memory
+        outer = self._memory.block
         branches = [block for region in op.regions for block in region.blocks]
         expiring = [memory.expiring(value) for value in memory.liveness.captured.get(op, ())]
         moved = {b.storage: b.storage.aliases for b in expiring if b is not None and len(branches) == 2}
@@ -192,7 +196,9 @@ class Conversion:
         frees: dict[Storage, list[Operation]] = {storage: [] for storage in moved}
         for branch in branches:
             for storage, aliases in moved.items():
-                storage.owner, storage.aliases, storage.freed_by = branch, aliases & memory.liveness.used[branch], None
+                storage.owner = branch
+                storage.aliases = aliases & memory.liveness.used[branch]
+                storage.freed_by = None
             self._convert_block(branch, given=list(moved))
             for storage in moved:
                 frees[storage] += filter(None, [storage.freed_by])
@@ -203,7 +209,8 @@ class Conversion:
                 # One deallocation beside the allocation lets the buffer live in the arena.
                 for dealloc in frees[storage]:
                     erase(dealloc)
-                storage.owner, storage.aliases = outer, aliases
+                storage.owner = outer
+                storage.aliases = aliases
         same = zip(op.results, *map(yielded, branches))
         unchanged = {result: outside[then] for result, then, otherwise in same if then is otherwise and then in outside}
         for branch in branches if unchanged else ():
@@ -216,9 +223,11 @@ class Conversion:
         for region in op.regions:
             self._convert_block(region.block)
         memory.enter(op)
-        operands, unchanged = list(op.operands), {}
+        operands = list(op.operands)
+        unchanged = {}
         if isinstance(op, scf.ForOp):
-            body, first = op.body.block, len(operands) - len(op.results)
+            body = op.body.block
+            first = len(operands) - len(op.results)
             arguments = body.args[1:]
             for position, (argument, value) in enumerate(zip(arguments, yielded(body))):
                 if value is argument and is_shaped(value):
@@ -236,7 +245,8 @@ class Conversion:
         memory = self._memory
         results = self._rebuild(op, operands, unchanged) if unchanged else {result: result for result in op.results}
         for result, buffer in unchanged.items():
-            buffer.storage.owner, buffer.storage.aliases = memory.block, set()
+            buffer.storage.owner = memory.block
+            buffer.storage.aliases = set()
             memory.bind(result, buffer)
         for old, new in results.items():
             if is_shaped(old):

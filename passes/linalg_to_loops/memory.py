@@ -63,7 +63,8 @@ class PlanMemory(ModulePass):
 
 
 def _temporaries(function: func.FuncOp) -> list[_Temporary]:
-    body, analysis = function.body.block, Analysis(function)
+    body = function.body.block
+    analysis = Analysis(function)
     steps = {op: step for step, op in enumerate(body.ops)}
     found = []
     for op in steps:
@@ -74,7 +75,8 @@ def _temporaries(function: func.FuncOp) -> list[_Temporary]:
         if len(frees) != 1 or frees[0] not in steps or (of_type.layout, of_type.memory_space) != (NoneAttr(),) * 2:
             continue
         try:
-            shape, itemsize = analysis.shape(op.memref), elements.dtype_of(of_type).itemsize
+            shape = analysis.shape(op.memref)
+            itemsize = elements.dtype_of(of_type).itemsize
         except Refusal:
             continue
         known_bytes = itemsize * math.prod(max(size, 0) for size in shape if isinstance(size, int))
@@ -86,7 +88,8 @@ def _temporaries(function: func.FuncOp) -> list[_Temporary]:
 
 
 def _place(function: func.FuncOp, temporaries: Sequence[_Temporary]) -> None:
-    builder, ops = current(), list(function.body.ops)
+    builder = current()
+    ops = list(function.body.ops)
     static = [temporary for temporary in temporaries if not temporary.unknown_sizes]
     symbolic = [temporary for temporary in temporaries if temporary.unknown_sizes]
     lifetimes = [packing.Lifetime(*t.span, -(-t.known_bytes // CACHE_LINE) * CACHE_LINE) for t in static]
@@ -117,12 +120,14 @@ def _place(function: func.FuncOp, temporaries: Sequence[_Temporary]) -> None:
 def _share_slots(temporaries: Sequence[_Temporary]) -> tuple[list[_Slot], list[int]]:
     """As many slots as buffers are live at once, and the slot of each buffer."""
     slots: list[_Slot] = []
-    chosen, vacant = [0] * len(temporaries), []
+    chosen = [0] * len(temporaries)
+    vacant = []
     for number, begins in packing.events([temporary.span for temporary in temporaries]):
         if not begins:
             vacant.append(chosen[number])
             continue
-        needed, sizes = temporaries[number].known_bytes, temporaries[number].unknown_sizes
+        needed = temporaries[number].known_bytes
+        sizes = temporaries[number].unknown_sizes
         if not vacant:
             vacant.append(len(slots))
             slots.append({})

@@ -94,7 +94,8 @@ class Memory:
     def enter(self, op: Operation) -> None:
         """Go on in front of `op`, whose operands are still the original ones."""
         assert op.parent is not None
-        self.op, self.block = op, op.parent
+        self.op = op
+        self.block = op.parent
         self._uses = Counter(op.operands)
         current().before(op)
 
@@ -155,14 +156,16 @@ class Memory:
                 whole = buffer is not None and buffer.base is buffer.storage.root
                 if buffer is None or not whole or any(alias in captured for alias in buffer.storage.aliases):
                     buffer = self.copy(value)
-                buffer.storage.owner, buffer.storage.aliases = None, set()
+                buffer.storage.owner = None
+                buffer.storage.aliases = set()
                 self.op.operands[position] = buffer.value
                 given[position] = buffer
         return given
 
     def take_new(self) -> list[Storage]:
         """The storage allocated since the last call."""
-        new, self._new = self._new, []
+        new = self._new
+        self._new = []
         return new
 
     def release(self, values: Sequence[Any], others: Sequence[Storage] = ()) -> None:

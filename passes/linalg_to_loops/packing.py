@@ -58,7 +58,8 @@ class _Heap:
 
     def _add(self, start: int, end: int) -> None:
         if end > start:
-            self._holes[start], self._starts[end] = end, start
+            self._holes[start] = end
+            self._starts[end] = start
             insort(self._by_size, (end - start, start))
 
     def _remove(self, start: int) -> int:
@@ -88,7 +89,8 @@ class _Heap:
 
 
 def _most_recent_first(lifetimes: Sequence[Lifetime], order: Sequence[tuple[int, bool]]) -> list[int]:
-    heap, offsets = _Heap(), [0] * len(lifetimes)
+    heap = _Heap()
+    offsets = [0] * len(lifetimes)
     for number, begins in order:
         if size := lifetimes[number].size:
             if begins:

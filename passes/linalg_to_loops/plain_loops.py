@@ -44,7 +44,8 @@ def _lower_function(function: func.FuncOp) -> dict[Operation, str]:
     found = [op for op in function.walk() if isinstance(op, kinds) and not has_tensors(op)]
     if not found:
         return {}
-    analysis, reasons = Analysis(function), {}
+    analysis = Analysis(function)
+    reasons = {}
     with Builder() as builder:
         for original in found:
             op = original if isinstance(original, LinalgStructuredOperation) else generalize(original)
@@ -62,7 +63,8 @@ def _lower_function(function: func.FuncOp) -> dict[Operation, str]:
 
 def _lower(nest: Nest) -> None:
     """Loops whose iterations write different elements go outside; the others keep their order inside."""
-    count, loops = len(nest.inputs), range(len(nest.sizes))
+    count = len(nest.inputs)
+    loops = range(len(nest.sizes))
     output_maps = nest.maps[count:]
     outer = [
         loop

@@ -11,7 +11,8 @@ from xdsl.rewriter import Rewriter
 
 def generalize(op: BroadcastOp | ReduceOp) -> GenericOp:
     """Replace `op` by the generic op that does the same."""
-    reduces, axes = isinstance(op, ReduceOp), op.dimensions.get_values()
+    reduces = isinstance(op, ReduceOp)
+    axes = op.dimensions.get_values()
     rank = (op.input if reduces else op.init).type.get_num_dims()  # type: ignore[attr-defined]
     kept = AffineMap(rank, 0, tuple(AffineDimExpr(axis) for axis in range(rank) if axis not in axes))
     maps = (AffineMap.identity(rank), kept) if reduces else (kept, AffineMap.identity(rank))

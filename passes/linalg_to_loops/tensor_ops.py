@@ -41,7 +41,8 @@ def _declared(op: Operation, shape: Sequence[Dim]) -> Shape:
 
 
 def _view(op: Operation, source: Buffer | Undefined, shape: Sequence[Dim]) -> Buffer | Undefined:
-    shape, of_type = _declared(op, shape), buffers.buffer_type(op.results[0].type)
+    shape = _declared(op, shape)
+    of_type = buffers.buffer_type(op.results[0].type)
     if isinstance(source, Undefined):
         return Undefined(shape)
     if source.value.type == of_type and source.shape == shape:
@@ -58,7 +59,8 @@ def empty(op: tensor.EmptyOp, memory: Memory, analysis: Analysis) -> Undefined:
 
 @_converts(tensor.DimOp, memref.DimOp)
 def dim(op: tensor.DimOp, memory: Memory, analysis: Analysis) -> SSAValue:
-    axis, shape = analysis.size(op.index), memory.shape(op.source)
+    axis = analysis.size(op.index)
+    shape = memory.shape(op.source)
     require(shape and (not isinstance(axis, int) or 0 <= axis < len(shape)), "the tensor has no such axis")
     if isinstance(axis, int) and any((op.source, axis) == (value, at) for _, value, at in analysis.repeated_sizes):
         # The analysis takes this size to equal another, and this may be the very read that checks it.
@@ -163,7 +165,8 @@ class _Slice:
 
 @_converts(tensor.ExtractSliceOp)
 def extract_slice(op: tensor.ExtractSliceOp, memory: Memory, analysis: Analysis) -> Buffer | Undefined:
-    window, source = _Slice(op, op.result, analysis), memory.contents[op.source]
+    window = _Slice(op, op.result, analysis)
+    source = memory.contents[op.source]
     if isinstance(source, Undefined) or window.covers(source.shape):
         return _view(op, source, window.shape)
     result = memory.allocate(op.result, window.shape)
@@ -173,7 +176,8 @@ def extract_slice(op: tensor.ExtractSliceOp, memory: Memory, analysis: Analysis)
 
 @_converts(tensor.InsertSliceOp)
 def insert_slice(op: tensor.InsertSliceOp, memory: Memory, analysis: Analysis) -> Buffer | Undefined:
-    window, source = _Slice(op, op.source, analysis), memory.contents[op.source]
+    window = _Slice(op, op.source, analysis)
+    source = memory.contents[op.source]
     if window.covers(memory.shape(op.dest)):
         return _view(op, source, window.sizes)
     result = memory.update(op.dest)
@@ -194,7 +198,8 @@ def _place(source: Buffer | Undefined, target: Buffer, corner: Sequence[Dim]) ->
 @_converts(tensor.PadOp)
 def pad(op: tensor.PadOp, memory: Memory, analysis: Analysis) -> Buffer:
     source = memory.contents[op.source]
-    low, high = analysis.mixed(op.static_low, op.low), analysis.mixed(op.static_high, op.high)
+    low = analysis.mixed(op.static_low, op.low)
+    high = analysis.mixed(op.static_high, op.high)
     result = memory.allocate(op.result, _declared(op, [dims.total(parts) for parts in zip(source.shape, low, high)]))
     *body, terminator = op.region.block.ops
 
@@ -211,7 +216,8 @@ def pad(op: tensor.PadOp, memory: Memory, analysis: Analysis) -> Buffer:
 
 @_converts(tensor.ConcatOp)
 def concat(op: tensor.ConcatOp, memory: Memory, analysis: Analysis) -> Buffer:
-    parts, axis = [memory.contents[value] for value in op.inputs], op.dim.value.data
+    parts = [memory.contents[value] for value in op.inputs]
+    axis = op.dim.value.data
     shape = list(parts[0].shape)
     shape[axis] = dims.total(part.shape[axis] for part in parts)
     result = memory.allocate(op.result, _declared(op, shape))

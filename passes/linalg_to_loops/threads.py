@@ -106,7 +106,8 @@ def _called_from_tasks(functions: dict[str, func.FuncOp]) -> list[str]:
 
 
 def _run_in_chunks(loop: scf.ParallelOp, count: Dim, tasks: Dim, work: Work) -> None:
-    start, step = work.analysis.size(loop.lowerBound[0]), work.analysis.size(loop.step[0])
+    start = work.analysis.size(loop.lowerBound[0])
+    step = work.analysis.size(loop.step[0])
 
     def task(number: Dim) -> None:
         first, last = (start + dims.maximum(count, 0) * edge // tasks * step for edge in (number, number + 1))
@@ -117,7 +118,8 @@ def _run_in_chunks(loop: scf.ParallelOp, count: Dim, tasks: Dim, work: Work) -> 
 
 def _run_in_order(loop: scf.ParallelOp, start: SSAValue, stop: SSAValue) -> None:
     """Move the body into `scf.for` loops that run the first axis from `start` to `stop`, and share one scratch."""
-    builder, body = current(), loop.body.block
+    builder = current()
+    body = loop.body.block
     allocations, deallocations = _scratch(loop)
     for op in (*allocations, *deallocations):
         op.detach()

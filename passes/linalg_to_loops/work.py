@@ -32,11 +32,13 @@ class Work:
 
     def __init__(self, function: func.FuncOp, lanes: int, callees: Mapping[str, int]) -> None:
         self.analysis = Analysis(function)
-        self._lanes, self._callees = lanes, callees
+        self._lanes = lanes
+        self._callees = callees
         self._ranges: dict[Atom, tuple[Dim, Dim]] = {}
         for op in all_ops(function):
             for index, start, stop, _ in _loops(op):
-                low, limit = self.analysis.size(start), self.analysis.size(stop)
+                low = self.analysis.size(start)
+                limit = self.analysis.size(stop)
                 symbol = Symbol("i", dims.bounds(low)[0], dims.INT64_MAX, limit=limit, source=index)
                 self.analysis.record(index, symbol.dim)
                 self._ranges[symbol] = low, limit - 1

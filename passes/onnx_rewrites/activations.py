@@ -17,7 +17,8 @@ from unspool.passes.onnx_rewrites.registry import rewrites
 from unspool.passes.onnx_rewrites.rewriter import rewriter
 
 _Gate = TypeVar("_Gate")
-_TANH_SLOPE, _TANH_CUBIC = math.sqrt(2 / math.pi), 0.044715
+_TANH_SLOPE = math.sqrt(2 / math.pi)
+_TANH_CUBIC = 0.044715
 _LAST_OPSET_OF_SWISH = 24
 
 

@@ -63,7 +63,8 @@ def _build(op_type: str, *inputs: Any, **named: Any) -> Value:
     opsets = rewriter().opsets
     form = find_form("", op_type, opsets[""])
     assert form is not None
-    schema, given = form.at(opsets[""]), list(inputs)
+    schema = form.at(opsets[""])
+    given = list(inputs)
     for position, formal in enumerate(facts(schema).inputs):
         if formal.name in named and formal.name not in facts(schema).kinds:
             given += [None] * (position + 1 - len(given))

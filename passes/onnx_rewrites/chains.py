@@ -59,7 +59,8 @@ def merge_reshapes(outer: Node) -> Value:
     """Two nodes in a row that only change the shape are one, or none."""
     inner = outer.inputs[0].producer(*RESHAPES, "Transpose")
     match(keeps_order(outer) and keeps_order(inner), "a Transpose reorders the elements")
-    x, target = inner.inputs[0], outer.input(1)
+    x = inner.inputs[0]
+    target = outer.input(1)
     if outer.op_type == "Reshape" and target and (outer.get("allowzero") or _copies_nothing(target)):
         return rebuilt(outer, [x, target])
     if (y := reshaped(x, outer.output.shape)) is None:
@@ -94,7 +95,8 @@ def transpose_between_reshapes(split: Node) -> Value:
 
 def _joined_axes(fine: Shape, coarse: Shape) -> list[range]:
     """For each axis of `coarse`, the axes of `fine` that it is made of."""
-    groups, start = [], 0
+    groups = []
+    start = 0
     for axis, size in enumerate(coarse):
         stops = [len(fine)] if axis == len(coarse) - 1 else range(start + 1, len(fine) + 1)
         stop = next((stop for stop in stops if dims.product(fine[start:stop]) == size), None)
@@ -107,7 +109,8 @@ def _joined_axes(fine: Shape, coarse: Shape) -> list[range]:
 
 def slices(node: Node) -> dict[int, tuple[int, int, int]]:
     """The start, end and step of a Slice, by axis."""
-    starts, ends = node.ints("starts") or [], node.ints("ends") or []
+    starts = node.ints("starts") or []
+    ends = node.ints("ends") or []
     axes = [axis if axis >= 0 else axis + node.inputs[0].rank for axis in node.ints("axes") or range(len(starts))]
     return dict(zip(axes, zip(starts, ends, node.ints("steps") or [1] * len(starts))))
 
@@ -116,7 +119,8 @@ def slices(node: Node) -> dict[int, tuple[int, int, int]]:
 def merge_slices(outer: Node) -> Value:
     """A slice of a slice is one slice."""
     inner = outer.inputs[0].producer("Slice")
-    x, merged = inner.inputs[0], slices(inner)
+    x = inner.inputs[0]
+    merged = slices(inner)
     for axis, second in slices(outer).items():
         merged[axis] = _composed(merged[axis], second, x.shape[axis]) if axis in merged else second
     axes = sorted(merged)
@@ -150,7 +154,8 @@ def _is_lossless(source: DType, wider: DType) -> bool:
 def merge_casts(outer: Node) -> Value:
     """A Cast that loses nothing can be skipped by the Cast after it."""
     inner = outer.inputs[0].producer("Cast")
-    x, result = inner.inputs[0], outer.output.dtype
+    x = inner.inputs[0]
+    result = outer.output.dtype
     require(_is_lossless(x.dtype, inner.output.dtype), "the first Cast may round or overflow")
     require(result.kind != "O", "the spelling of a number as a string depends on its type")
     # Out of range, an integer wraps and a float does not.
@@ -163,7 +168,8 @@ def merge_casts(outer: Node) -> Value:
 def merge_concats(outer: Node) -> Value:
     """A Concat of Concats along the same axis is one."""
     match(any(part.made_by("Concat") for part in outer.inputs), "no input comes from Concat")
-    rank, parts = outer.output.rank, []
+    rank = outer.output.rank
+    parts = []
     for part in outer.inputs:
         inner = part.made_by("Concat")
         same_axis = inner is not None and inner.get("axis", 1) % rank == outer.get("axis", 1) % rank

@@ -72,7 +72,8 @@ def _known(value: SSAValue) -> Array | None:
 def _size(value: SSAValue) -> int | None:
     """The bytes of a tensor, if its shape is static."""
     try:
-        shape, dtype = Value(value).shape, Value(value).dtype
+        shape = Value(value).shape
+        dtype = Value(value).dtype
     except Refusal:
         return None
     return math.prod(shape) * dtype.itemsize if dims.is_static(*shape) else None  # type: ignore[return-value]
@@ -85,7 +86,9 @@ def _require_no_growth(op: Operation, size: int) -> None:
 
 def _freed_with(op: Operation) -> int:
     """The bytes of the constants that go when `op` does, less what their other readers will fold into."""
-    freed, pending, seen = 0, [op], set[SSAValue]()
+    freed = 0
+    pending = [op]
+    seen = set[SSAValue]()
     while pending:
         reader = pending.pop()
         for value in set(reader.operands) - seen:

@@ -12,13 +12,16 @@ from unspool.passes.onnx_rewrites.registry import rewrites
 
 def _pads(pad: Node, rank: int) -> tuple[list[int], list[int]]:
     """What a Pad adds before each axis, and after it."""
-    amounts, axes = pad.ints("pads") or [], pad.ints("axes") or range(rank)
+    amounts = pad.ints("pads") or []
+    axes = pad.ints("axes") or range(rank)
     require(
         len(amounts) == 2 * len(axes) and all(-rank <= axis < rank for axis in axes), "the pads do not fit the axes"
     )
-    before, after = [0] * rank, [0] * rank
+    before = [0] * rank
+    after = [0] * rank
     for position, axis in enumerate(axes):
-        before[axis], after[axis] = amounts[position], amounts[len(axes) + position]
+        before[axis] = amounts[position]
+        after[axis] = amounts[len(axes) + position]
     return before, after
 
 

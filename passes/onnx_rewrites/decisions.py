@@ -35,7 +35,8 @@ def _ends_exactness(node: Node) -> bool:
 
 def reaches_a_decision(start: Value) -> bool:
     """Whether arithmetic that can be exact leads from `start` to an op that jumps at a boundary."""
-    pending, seen = [start], {start}
+    pending = [start]
+    seen = {start}
     while pending and len(seen) < _MOST_VISITED:
         for user in filter(None, pending.pop().users):
             if _decides(user):

@@ -67,7 +67,8 @@ def _same_attributes(a: onnx.OnnxOp, b: onnx.OnnxOp) -> bool:
     if a.regions or (a.domain, a.version) != (b.domain, b.version):
         return False
     defaults = onnx.forms.facts(a.schema).defaults if a.schema else {}
-    ours, theirs = a.node_attributes(), b.node_attributes()
+    ours = a.node_attributes()
+    theirs = b.node_attributes()
     for name in ours.keys() ^ theirs.keys():
         given = ours[name] if name in ours else theirs[name]
         if name not in defaults or onnx.attributes.to_python(given) != defaults[name]:

@@ -40,7 +40,8 @@ def matmul_add_to_gemm(add: Node) -> Value:
 @rewrites("Gemm", "MatMul")
 def transpose_into_gemm(product: Node) -> Value:
     """Gemm transposes its factors itself."""
-    factors, flags = product.inputs[:2], {}
+    factors = product.inputs[:2]
+    flags = {}
     match(any(factor.made_by("Transpose") for factor in factors), "neither factor comes from Transpose")
     require_matrices(product)
     for position, flag in enumerate(("transA", "transB")):

@@ -84,7 +84,8 @@ _LOSES_SIGN_OF_ZERO = ("Softmax", "LogSoftmax", "Exp", "Sigmoid", "Abs", "Conv",
 
 
 def _sign_of_zero_matters(start: Value) -> bool:
-    pending, seen = [start], {start}
+    pending = [start]
+    seen = {start}
     while pending:
         value = pending.pop()
         for use in value.ssa.uses:
@@ -108,7 +109,8 @@ def select_constant_branch(where: Node) -> Value:
     """A Where whose condition is the same everywhere is one of its operands, broadcast."""
     condition, a, b = where.inputs
     match(is_filled_with(condition, 1) or is_filled_with(condition, 0), "the condition varies")
-    chosen, shape = a if is_filled_with(condition, 1) else b, where.output.shape
+    chosen = a if is_filled_with(condition, 1) else b
+    shape = where.output.shape
     if chosen.shape == shape:
         return chosen
     require(all(isinstance(size, int) for size in shape), "the result is wider than the operand, by unknown sizes")

@@ -47,7 +47,8 @@ def _is_never_empty(x: Value) -> bool:
     ONNX Runtime refuses a Conv whose result would have no pixels, so the original fails there too.
     """
     unsure = {size for size in x.shape[1:] if dims.bounds(size)[0] < 1}
-    pending, seen = [x], {x}
+    pending = [x]
+    seen = {x}
     while pending and unsure:
         value = pending.pop()
         if value.made_by("Conv"):

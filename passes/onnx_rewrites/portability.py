@@ -18,7 +18,8 @@ def clamp_backward_slice(node: Node) -> Value:
     steps = others[-1]
     match(ends is not None and steps is not None, "it has no steps")
     assert ends is not None and steps is not None
-    last, strides = ends.constant("'ends'"), steps.constant("'steps'")
+    last = ends.constant("'ends'")
+    strides = steps.constant("'steps'")
     is_misread = (strides < 0) & np.isin(last, [np.iinfo(np.int32).max, np.iinfo(np.int64).max])
     match(is_misread.any(), "it does not run backwards to the greatest integer")
     return rebuilt(node, [x, starts, last - is_misread.astype(last.dtype), *others])
@@ -28,9 +29,11 @@ def clamp_backward_slice(node: Node) -> Value:
 def shrink_unpool_window(node: Node) -> Value:
     """With `output_shape` the window decides nothing, but ONNX Runtime refuses a shape smaller than it implies."""
     match(node.input(2) is not None, "it has no output_shape")
-    x, sizes = node.inputs[0], node.output.shape[2:]
+    x = node.inputs[0]
+    sizes = node.output.shape[2:]
     count = len(sizes)
-    strides, pads = node.strides or [1] * count, node.pads or [0] * 2 * count
+    strides = node.strides or [1] * count
+    pads = node.pads or [0] * 2 * count
     axes = zip(x.shape[2:], node.kernel_shape, strides, pads, pads[count:])
     implied = dims.product((size - 1) * stride + taps - begin - end for size, taps, stride, begin, end in axes)
     match(

@@ -31,7 +31,9 @@ def is_rounded(found: float | None, exact: float, dtype: DType) -> bool:
 
 def product(x: Value, leaf: Value | None = None, *, is_root: bool = False) -> Product:
     """`x` as a number times other values, looking through the Mul, Div and Pow nodes that nothing else reads."""
-    coefficient, factors, pending = 1.0, list[Value](), [x]
+    coefficient = 1.0
+    factors = list[Value]()
+    pending = [x]
     while pending:
         value = pending.pop()
         node = value.made_by("Mul", "Div", "Pow") if value != leaf and len(factors + pending) < _MOST_FACTORS else None

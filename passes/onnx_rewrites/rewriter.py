@@ -21,7 +21,8 @@ from unspool.passes.onnx_rewrites.nodes import Mismatch, Node, Value, is_plain, 
 from unspool.passes.onnx_rewrites.registry import ANY_OP, rule_set
 from unspool.passes.onnx_to_torch.tracing import OnnxAnalysis
 
-_SMALL, _LARGE = 1 << 10, 1 << 28
+_SMALL = 1 << 10
+_LARGE = 1 << 28
 
 
 class Applied(NamedTuple):
@@ -56,7 +57,8 @@ class OnnxRewriter(Rewriter):
         exact: bool = False,
     ) -> None:
         super().__init__(function, rule_set(), disabled, OnnxAnalysis(function))
-        self.opsets, self.history = opsets, history
+        self.opsets = opsets
+        self.history = history
         self.for_comparison = for_comparison
         """Whether the result is only compared with another model, so that it need not stay small, or load anywhere."""
         self.exact = exact
@@ -113,7 +115,8 @@ class OnnxRewriter(Rewriter):
         require(not old.owner.is_ancestor(new.owner), "the replacement is the node itself")
         readers = (operand for operand in getattr(new.owner, "operands", ()))
         require(all(operand is not old for operand in readers), "the replacement reads what it replaces")
-        was, now = self.analysis.fact(old), self.analysis.fact(new)
+        was = self.analysis.fact(old)
+        now = self.analysis.fact(new)
         if isinstance(was, torch.Tensor) and isinstance(now, torch.Tensor):
             differ = any(dims.is_static(a, b) and a != b for a, b in zip(was.shape, now.shape))
             same = (was.dtype, was.rank) == (now.dtype, now.rank) and not differ
@@ -121,7 +124,8 @@ class OnnxRewriter(Rewriter):
 
     def _pass_on_names(self, op: Operation, results: Sequence[Value | None], before: Operation | None) -> None:
         """A new node takes the name and the notes of the one that it replaces, and its output that output's name."""
-        built, last = set(), op.prev_op
+        built = set()
+        last = op.prev_op
         while last is not None and last is not before:
             built.add(last)
             last = last.prev_op

@@ -20,7 +20,8 @@ _LAYERS = ("Conv", "ConvTranspose", "Gemm")
 def _per_channel(array: Array, x: Value) -> Array:
     """A constant that is broadcast against `x`, as one number for each channel."""
     require(x.rank >= max(array.ndim, 2), "the constant widens the result")
-    channels, shape = x.shape[1], (1,) * (x.rank - array.ndim) + array.shape
+    channels = x.shape[1]
+    shape = (1,) * (x.rank - array.ndim) + array.shape
     if not isinstance(channels, int):
         raise Refusal("the number of channels is unknown")
     require(array.size == shape[1] and shape[1] in (1, channels), "the constant is not one number for each channel")
@@ -82,7 +83,8 @@ def _followed_by(layer: Node, scale: Array, shift: Array, result: Value) -> Valu
         x, gain, offset, *statistics = layer.inputs
         moved = _stored(offset.constant("the shift") * scale + shift, offset)
         return rebuilt(layer, [x, _stored(gain.constant("the scale") * scale, gain), moved, *statistics])
-    x, old = layer.inputs[0], layer.input(2)
+    x = layer.inputs[0]
+    old = layer.input(2)
     if old is not None and layer.get("beta", 1) != 0:
         shift = old.constant("the bias").astype(FLOAT64) * layer.get("beta", 1) * scale + shift
         stays_small = shift.size == len(scale) or shift.shape == old.shape or shift.nbytes <= rewriter().allowance
@@ -125,7 +127,8 @@ def _affine(node: Node) -> tuple[Value, Array, Array]:
         raise Mismatch("it does not scale or shift by a constant")
     match(elements.is_float(other.array.dtype), "it computes in integers")
     numbers = _per_channel(other.array, x)
-    zeros, ones = np.zeros_like(numbers), np.ones_like(numbers)
+    zeros = np.zeros_like(numbers)
+    ones = np.ones_like(numbers)
     if node.op_type in ("Mul", "Div"):
         with np.errstate(all="ignore"):
             return x, numbers if node.op_type == "Mul" else 1 / numbers, zeros
@@ -146,7 +149,8 @@ def fold_scale_and_shift(node: Node) -> Value:
 @rewrites("Conv")
 def fold_input_scale(conv: Node) -> Value:
     """A constant scale of each input channel goes into the weights of the Conv after it. Padding stays zero."""
-    scaling, weight = conv.inputs[0].producer("Mul", "Div"), conv.inputs[1]
+    scaling = conv.inputs[0].producer("Mul", "Div")
+    weight = conv.inputs[1]
     x, scale, _ = _affine(scaling)
     require_no_other_use(scaling)
     _require_harmless_rounding(scale, conv.output)

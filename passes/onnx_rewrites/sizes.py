@@ -36,7 +36,8 @@ def reshape_to(x: Value, target: Sequence[int], shape: Shape) -> Value:
 @rewrites("Reshape")
 def fold_reshape_target(reshape: Node) -> Value:
     """A target that is computed from sizes becomes a constant, with 0 and -1 for the sizes that are unknown."""
-    x, computed = reshape.inputs[0], reshape.input(1)
+    x = reshape.inputs[0]
+    computed = reshape.input(1)
     match(computed is not None and computed.array is None, "the target is constant")
     assert computed is not None
     if (entries := computed.sizes) is None:
@@ -72,7 +73,8 @@ def fold_expand_target(expand: Node) -> Value:
 def read_sizes_from_input(node: Node) -> Value:
     """Sizes that are those of a graph input are read from there, which frees the values they were read from."""
     match(node.output.dtype == INT64 and node.output.rank == 1, "it does not compute a list of sizes")
-    sizes, arguments = node.output.sizes, rewriter().function.args
+    sizes = node.output.sizes
+    arguments = rewriter().function.args
     match(sizes and not dims.is_static(*sizes), "it does not compute unknown sizes")
     match(node.op_type != "Shape" or node.inputs[0].ssa not in arguments, "it reads an input already")
     assert sizes is not None

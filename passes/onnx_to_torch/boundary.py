@@ -57,7 +57,8 @@ def from_parts(of_type: Attribute, parts: Iterator[Tensor]) -> Any:
         return Optional(from_parts(of_type.element, parts), truth(next(parts)))
     if not isinstance(form := _form(of_type), PackedForm):
         return next(parts)
-    data, shapes = next(parts), next(parts)
+    data = next(parts)
+    shapes = next(parts)
     sizes = torch.prod((shapes < 0).where(1, shapes), [1])
     return Packed(form.elements, data, shapes, torch.cumulative(sizes, 0, "add") - sizes, shapes.shape[0], data.size)
 

@@ -143,8 +143,10 @@ class Packed:
 
     def spliced(self, first: Dim, last: Dim, middle: Packed) -> Packed:
         """The sequence with `middle` in place of the elements from `first` up to `last`."""
-        begin, end = self.start(first), self.start(last)
-        columns, shift = dims.maximum(self.shapes.shape[1], middle.shapes.shape[1]), middle.used - (end - begin)
+        begin = self.start(first)
+        end = self.start(last)
+        columns = dims.maximum(self.shapes.shape[1], middle.shapes.shape[1])
+        shift = middle.used - (end - begin)
 
         def splice(x: Tensor, new: Tensor, low: Dim, high: Dim, total: Dim, moved: Dim = 0) -> Tensor:
             return torch.cat([x.narrow(0, 0, low), new, x.narrow(0, high, total - high) + moved], 0)

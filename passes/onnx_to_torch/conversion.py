@@ -50,7 +50,8 @@ class _ToTorch(Conversion):
         self.translated[argument] = boundary.from_parts(port.type, iter(parts))
 
     def finish(self, terminator: Operation) -> None:
-        values, ports = [], []
+        values = []
+        ports = []
         for port, result in zip(signature.outputs(self.function), terminator.operands):
             self.builder.location = provenance.node_location(port.name, "output")
             for part, x in boundary.to_parts(self.lookup(result), port.type).items():
@@ -96,9 +97,11 @@ def _convert(function: func.FuncOp) -> tuple[list[Diagnostic], list[list[str]]]:
         conversion.run()
     finally:
         CONVERTING.reset(token)
-    diagnostics, needs = [], []
+    diagnostics = []
+    needs = []
     for op, refusal in conversion.refusals:
-        names, advice = [], ""
+        names = []
+        advice = ""
         if isinstance(refusal, torch.NotConstant):
             names = conversion.deciding_inputs(refusal.tensor)
             advice = f"; give --value for {', '.join(map(quoted, names))}" if names else "; --shape may help"

@@ -67,14 +67,17 @@ class Lowering:
         return list(inspect.signature(self.function).parameters.values())
 
     def __call__(self, node: Node, inputs: Sequence[Any]) -> Any:
-        attributes, given = node.op.python_attributes(), list(inputs)
+        attributes = node.op.python_attributes()
+        given = list(inputs)
         positional: list[Any] = []
         keywords: dict[str, Any] = {}
         for parameter in self.parameters:
             if parameter.kind is parameter.VAR_POSITIONAL:
-                positional, given = positional + given, []
+                positional = positional + given
+                given = []
             elif parameter.kind is parameter.VAR_KEYWORD:
-                keywords, attributes = keywords | attributes, {}
+                keywords = keywords | attributes
+                attributes = {}
             elif parameter.kind is parameter.KEYWORD_ONLY:
                 default = None if parameter.default is parameter.empty else parameter.default
                 keywords[parameter.name] = node if parameter.name == "node" else attributes.pop(parameter.name, default)

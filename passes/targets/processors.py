@@ -38,7 +38,8 @@ class Target:
         return f"+{feature}" in self.features.split(",")
 
 
-_X86, _ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
+_X86 = "x86_64-unknown-linux-gnu"
+_ARM = "aarch64-unknown-linux-gnu"
 PRESETS = {
     "sse2": Target(_X86, "x86-64", "", 16, 16, 32 * _KIB, 256 * _KIB),
     "avx2": Target(_X86, "x86-64-v3", "+avx2,+fma,+f16c", 32, 16, 32 * _KIB, 512 * _KIB),
@@ -83,7 +84,8 @@ def host() -> Target:
     else:
         target = PRESETS["sse2"]
     triple = target.triple.replace("unknown-linux-gnu", "apple-darwin") if sys.platform == "darwin" else target.triple
-    l1, l2 = _cache_bytes(1) or target.l1_bytes, _cache_bytes(2) or target.l2_bytes
+    l1 = _cache_bytes(1) or target.l1_bytes
+    l2 = _cache_bytes(2) or target.l2_bytes
     return replace(target, triple=triple, l1_bytes=l1, l2_bytes=l2)
 
 

@@ -65,7 +65,8 @@ def fuse_safe_softmax(condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
     """Zero where a softmax is NaN: a row is NaN as a whole or not at all."""
     negated = produced_by(condition, torch.bitwise_not)
     is_number, (kept, zero) = (negated["x"], (b, a)) if negated else (condition, (a, b))
-    compared, softmax = _made_by(is_number, torch.eq), _made_by(kept, torch.softmax)
+    compared = _made_by(is_number, torch.eq)
+    softmax = _made_by(kept, torch.softmax)
     require(compared["a"].value is compared["b"].value is kept.value, "the condition is not about this softmax")
     require(_number(zero) == 0 and zero.rank <= kept.rank, "NaN is not replaced by zero")
     require(len({use.operation for use in kept.value.uses}) == 2, "the softmax has other uses")
@@ -77,7 +78,8 @@ def fuse_safe_softmax(condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
 def _mean_of_last_axes(y: Tensor) -> tuple[Tensor, int]:
     """What `y` is the mean of, and the first of the axes."""
     mean = _made_by(y, torch.mean)
-    x, first = mean["x"], min(mean["axes"])
+    x = mean["x"]
+    first = min(mean["axes"])
     require(mean["keepdim"] and first + len(mean["axes"]) == x.rank, "the mean is not over the last axes")
     return x, first
 
@@ -90,9 +92,11 @@ def _is_square(y: Tensor, x: Tensor) -> bool:
 
 
 def _layer_norm(centred: Tensor, deviation: Tensor) -> Tensor:
-    difference, padded = _made_by(centred, torch.sub), _made_by(_made_by(deviation, torch.sqrt)["x"], torch.add)
+    difference = _made_by(centred, torch.sub)
+    padded = _made_by(_made_by(deviation, torch.sqrt)["x"], torch.add)
     variance, eps = sorted(padded.values(), key=lambda term: term.array is not None)
-    (x, axis), (squares, same_axis) = _mean_of_last_axes(difference["b"]), _mean_of_last_axes(variance)
+    (x, axis) = _mean_of_last_axes(difference["b"])
+    (squares, same_axis) = _mean_of_last_axes(variance)
     require(x.value is difference["a"].value and axis == same_axis, "the statistics are not of one input and its axes")
     require(_is_square(squares, centred), "the variance is not the mean of the squares")
     require(_number(eps) is not None and eps.rank <= x.rank, "epsilon is not a constant")

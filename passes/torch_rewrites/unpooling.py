@@ -38,7 +38,8 @@ def unpool_to_gather(
     block = torch.builder().block
     same_block = block is indices.value.owner.parent or not isinstance(block.parent_op(), scf.IfOp)
     require(same_block, "the unpool is already the other branch of a gather")
-    windows, plane = pool["kernel"], torch.unpooled_size(x, kernel, strides, pads, output_size)
+    windows = pool["kernel"]
+    plane = torch.unpooled_size(x, kernel, strides, pads, output_size)
     covered = [count * size for count, size in zip(x.shape[2:], windows)]
     exact = dims.all_of(*map(dims.equal, plane, pool["x"].shape[2:]), *map(dims.equal, plane, covered))
     exact = dims.all_of(exact, *map(dims.equal, x.shape, indices.shape))

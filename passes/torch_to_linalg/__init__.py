@@ -75,7 +75,8 @@ class _ToLinalg(Conversion):
                 entries = np.array([self.analysis.size(size) for size in op.sizes], object)
                 return [torch.sizes(entries.reshape(op.result.type.get_shape()), elements.dtype_of(op.result.type))]
             case torch.ItemOp():
-                vector, position = self.lookup(op.vector), op.position.value.data
+                vector = self.lookup(op.vector)
+                position = op.position.value.data
                 item = vector.dims()[position] if vector.content is not None else self.builder.item(vector, position)
                 op.result.replace_all_uses_with(value := self.builder.index(item))
                 self.analysis.record(value, item)

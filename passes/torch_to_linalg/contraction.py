@@ -29,13 +29,18 @@ def _contract(shape: Shape, window: Shape, dtype: DType, factors: Callable[..., 
 
 @lowers(torch.matmul)
 def matmul(a: Tensor, b: Tensor, dtype: DType | None, result: Tensor) -> Tensor:
-    a, b = widened(a), widened(b)
-    inner, rows, columns = b.shape[-min(b.rank, 2)], a.rank > 1, b.rank > 1
+    a = widened(a)
+    b = widened(b)
+    inner = b.shape[-min(b.rank, 2)]
+    rows = a.rank > 1
+    columns = b.rank > 1
     batch = result.shape[: result.rank - rows - columns]
     a = a.reshape(*a.shape[:-1], inner)
 
     def factors(at: Shape, k: Shape) -> tuple[Scalar, Scalar]:
-        outer, m, n = at[: len(batch)], at[len(batch) :][:rows], at[len(at) - columns :]
+        outer = at[: len(batch)]
+        m = at[len(batch) :][:rows]
+        n = at[len(at) - columns :]
         return (
             read_broadcast(a, (*outer, *m, *k), (*batch, *a.shape[-1 - rows :])),
             read_broadcast(b, (*outer, *k, *n), (*batch, *b.shape[-1 - columns :])),
@@ -62,7 +67,8 @@ def convolution(
 ) -> Tensor:
     filters, channels, *kernel = weight.shape
     batch, _, *spatial = result.shape
-    x, weight = widened(x), widened(weight)
+    x = widened(x)
+    weight = widened(weight)
     x = pad_spatial(x.reshape(batch, channels * groups, *x.shape[2:]), pads, 0)
     depthwise = filters == groups and channels == 1
     # A loop over groups, and one over the filters in a group, each only where there are several.
@@ -70,7 +76,8 @@ def convolution(
     weight = weight.reshape(*outer, *weight.shape[1:])
 
     def factors(at: Shape, tap: Shape) -> tuple[Scalar, Scalar]:
-        which, position = at[1 : 1 + len(outer)], at[1 + len(outer) :]
+        which = at[1 : 1 + len(outer)]
+        position = at[1 + len(outer) :]
         channel, offset = (0, tap) if depthwise else (tap[0], tap[1:])
         source = channel if groups == 1 else which[0] * channels + channel
         return (
@@ -95,7 +102,9 @@ def conv_transpose(
     result: Tensor,
 ) -> Tensor:
     """Each phase of the stride is an ordinary convolution, with the taps that reach it; the phases then interleave."""
-    x, weight, count = widened(x), widened(weight), len(strides)
+    x = widened(x)
+    weight = widened(weight)
+    count = len(strides)
     kernel = [taps for taps in weight.shape[2:] if isinstance(taps, int)]
     require(len(kernel) == count, "the kernel's size must be known at compile time")
     for axis, (stride, dilation) in enumerate(zip(strides, dilations), start=2):
@@ -141,8 +150,10 @@ def _phases(
     steps: Sizes,
 ) -> Tensor:
     """The part [N, F, phases..., steps...] of a transposed convolution, for one run of phases along each axis."""
-    (firsts, widths, taps), count = zip(*runs), len(runs)
-    channels, filters = weight.shape[0] // groups, weight.shape[1]
+    (firsts, widths, taps) = zip(*runs)
+    count = len(runs)
+    channels = weight.shape[0] // groups
+    filters = weight.shape[1]
     shape = (x.shape[0], groups * filters, *widths, *steps)
     if 0 in taps:
         return torch.full(shape, x.like(0))

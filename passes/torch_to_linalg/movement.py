@@ -38,12 +38,14 @@ def _reassociation(groups: Sequence[range]) -> Attribute:
 
 @lowers(torch.reshape)
 def reshape(x: Tensor, shape: Sizes, result: Tensor) -> Tensor:
-    builder, groups = current(), reshape_groups(x.shape, shape)
+    builder = current()
+    groups = reshape_groups(x.shape, shape)
     # MLIR 22's expand-strided-metadata crashes on an axis that is expanded into several of unknown size.
     if groups is None or any(sum(not dims.is_static(shape[axis]) for axis in target) > 1 for _, target in groups):
         listed = builder.value(tensor.FromElementsOp, builder.indices(shape), elements.tensor_type(INDEX, [len(shape)]))
         return emit(tensor.ReshapeOp, [x.value, listed], result)
-    sources, targets = [source for source, _ in groups], [target for _, target in groups]
+    sources = [source for source, _ in groups]
+    targets = [target for _, target in groups]
     if len(groups) < x.rank:
         collapsed = Tensor(x.dtype, [dims.product(x.shape[axis] for axis in group) for group in sources])
         x = emit(tensor.CollapseShapeOp, [x.value], collapsed, reassociation=_reassociation(sources))
@@ -66,7 +68,8 @@ def expand(x: Tensor, shape: Sizes) -> Tensor:
 
 
 def _slicing(kind: type, tensors: list[SSAValue], starts: Sizes, sizes: Sizes, steps: Ints, result: Tensor) -> Tensor:
-    offsets, lengths = current().dynamic(starts), current().dynamic(sizes)
+    offsets = current().dynamic(starts)
+    lengths = current().dynamic(sizes)
     return emit(
         kind,
         [*tensors, *offsets, *lengths],
@@ -119,13 +122,17 @@ def _dynamic_if(result: Tensor, axis: int, terms: Sizes) -> Tensor:
 
 @lowers(torch.constant_pad)
 def constant_pad(x: Tensor, fill: Tensor, pads: Sizes, result: Tensor) -> Tensor:
-    builder, element = current(), extract(fill, ())
+    builder = current()
+    element = extract(fill, ())
     if 0 in x.shape:
         return filled(result.shape, element)
-    begins, ends = pads[: x.rank], pads[x.rank :]
+    begins = pads[: x.rank]
+    ends = pads[x.rank :]
     for axis, terms in enumerate(zip(x.shape, begins, ends)):
         result = _dynamic_if(result, axis, terms)
-    low, high, block = builder.dynamic(begins), builder.dynamic(ends), Block(arg_types=[INDEX] * x.rank)
+    low = builder.dynamic(begins)
+    high = builder.dynamic(ends)
+    block = Block(arg_types=[INDEX] * x.rank)
     with builder.inside(block):
         builder.emit(tensor.YieldOp, [element.value])
     op = tensor.PadOp.create(
@@ -150,7 +157,8 @@ def checked_indices(indices: Tensor, size: Dim) -> Tensor:
     """`indices` as i64, after a check that each is in `[-size, size)`."""
     if indices.dtype == elements.UINT64:
         indices = indices.clamp(high=dims.INT64_MAX)
-    indices, reason = indices.to(INT64), f"an index is out of range for an axis of size {size}"
+    indices = indices.to(INT64)
+    reason = f"an index is out of range for an axis of size {size}"
     if indices.array is None:
         check_all(lambda index: (index >= -size) & (index < size), indices, reason)
     elif indices.array.size:
@@ -164,7 +172,8 @@ def from_the_front(index: Scalar, size: Dim) -> Scalar:
 
 @lowers(torch.index)
 def index(x: Tensor, indices: Sequence[Tensor], axis: int, result: Tensor) -> Tensor:
-    sizes, last = x.shape[axis:], result.rank - (x.rank - axis - len(indices))
+    sizes = x.shape[axis:]
+    last = result.rank - (x.rank - axis - len(indices))
     checked = list(map(checked_indices, indices, sizes))
     if 0 in x.shape:
         return empty(result.shape, x.dtype)

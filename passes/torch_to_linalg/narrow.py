@@ -64,8 +64,11 @@ def _decode_float(x: Scalar) -> Scalar:
 def _encode_float(x: Scalar, dtype: DType) -> Scalar:
     """Rounds to nearest even. A float64 is rounded straight from its own bits, because rounding twice can be wrong."""
     x = x if x.dtype == FLOAT64 else x.to(FLOAT32)
-    layout, source, integer = _format(dtype), np.finfo(x.dtype), INT64 if x.dtype == FLOAT64 else INT32
-    size, dropped = abs(x), source.nmant - layout.mantissa_bits
+    layout = _format(dtype)
+    source = np.finfo(x.dtype)
+    integer = INT64 if x.dtype == FLOAT64 else INT32
+    size = abs(x)
+    dropped = source.nmant - layout.mantissa_bits
     bits = size.bitcast(integer)
     rounded = (bits + ((bits >> dropped) & 1) + ((1 << dropped - 1) - 1)) >> dropped
     normal = rounded - ((layout.least_exponent - source.minexp) << layout.mantissa_bits)

@@ -55,7 +55,8 @@ def index_put(x: Tensor, updates: Tensor, indices: Sequence[Tensor], reduce: str
         place = [current().symbol(from_the_front(index, size).index().value) for index, size in zip(picked, x.shape)]
 
         def put(rest: Shape, y: Tensor) -> list[Tensor]:
-            element, at = extract(updates, (*point, *rest)), dims.linearize((*place, *rest), x.shape)
+            element = extract(updates, (*point, *rest))
+            at = dims.linearize((*place, *rest), x.shape)
             if reduce != "none":
                 element = _COMBINE[reduce](extract(y, [at]).widened(), element.widened()).to(x.dtype)
             return [insert(element, y, at)]

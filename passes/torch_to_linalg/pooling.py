@@ -83,7 +83,9 @@ def max_pool_with_indices(
     column_major: bool,
     result: Tensor,
 ) -> tuple[Tensor, Tensor]:
-    least, plane, order = extremes(x.dtype)[0], x.shape[2:], -1 if column_major else 1
+    least = extremes(x.dtype)[0]
+    plane = x.shape[2:]
+    order = -1 if column_major else 1
     wide = widened(x)
     padded, taps, where = _windows(wide, kernel, strides, pads, dilations, result, least)
 
@@ -118,7 +120,8 @@ def max_unpool(
     result: Tensor,
 ) -> Tensor:
     """Fill with zeros, then scatter in order, so that the last of repeated indices wins."""
-    planes, plane = dims.product(x.shape[:2]), dims.product(result.shape[2:])
+    planes = dims.product(x.shape[:2])
+    plane = dims.product(result.shape[2:])
     limit, offset = (plane, plane) if indices_over == "plane" else (result.size, 0)
     check_all(lambda index: (index >= 0) & (index < limit), indices, "an index is outside the output")
     x, indices = (part.reshape(planes, dims.product(x.shape[2:])) for part in (x, indices))

@@ -19,7 +19,8 @@ from unspool.passes.torch_to_linalg.structured import accumulate, lowers, read
 def split_axes(x: Tensor, axes: Ints) -> tuple[Shape, Shape, Callable[[Shape, Shape], Shape]]:
     """The sizes of the kept axes and of the reduced ones, and the function that joins an index of each."""
     order = [axis for axis in range(x.rank) if axis not in axes] + sorted(axes)
-    sizes, kept = tuple(x.shape[axis] for axis in order), x.rank - len(axes)
+    sizes = tuple(x.shape[axis] for axis in order)
+    kept = x.rank - len(axes)
     return sizes[:kept], sizes[kept:], lambda at, tap: tuple((*at, *tap)[order.index(a)] for a in range(x.rank))
 
 
@@ -54,7 +55,8 @@ def softmax(x: Tensor, axis: int, safe: bool) -> Tensor:
 
 @lowers(torch.layer_norm)
 def layer_norm(x: Tensor, scale: Tensor, shift: Tensor | None, axis: int, eps: float) -> Tensor:
-    wide, axes = widened(x), list(range(axis, x.rank))
+    wide = widened(x)
+    axes = list(range(axis, x.rank))
     centred = wide - centre_of(wide, axes)
     y = centred * (1 / torch.sqrt(torch.mean(centred * centred, axes, keepdim=True) + eps)) * widened(scale)
     return (y if shift is None else y + widened(shift)).to(x.dtype)

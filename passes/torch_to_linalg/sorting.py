@@ -69,8 +69,10 @@ def _sink(heap: Sequence[Tensor], start: Dim, size: Dim, entry: Entry, levels: D
 
     def step(_: Shape, hole: Scalar, *heap: Tensor) -> list[Any]:
         first = hole * 2 + 1
-        left, right = first.minimum(size - 1), (first + 1).minimum(size - 1)
-        a, b = _entry(heap, start, left), _entry(heap, start, right)
+        left = first.minimum(size - 1)
+        right = (first + 1).minimum(size - 1)
+        a = _entry(heap, start, left)
+        b = _entry(heap, start, right)
         goes_right = _precedes(a, b)
         child = _either(goes_right, b, a)
         sinks = (first < size) & _precedes(entry, child)
@@ -93,7 +95,8 @@ def _levels(size: Dim) -> Dim:
 
 def _least(keys: Tensor, k: Dim) -> Tensor:
     """The indices of the `k` least keys of each row, in order. It takes one comparison to pass over any other key."""
-    (rows, length), levels = keys.shape, _levels(k)
+    (rows, length) = keys.shape
+    levels = _levels(k)
     packed = 8 * keys.dtype.itemsize <= _HALF
     types = [UINT64 if is_unsigned(keys.dtype) else INT64] if packed else [keys.dtype, INT64]
     if packed:
@@ -103,14 +106,16 @@ def _least(keys: Tensor, k: Dim) -> Tensor:
         start = row[0] * k
 
         def offer(at: Shape, *heap: Tensor) -> list[Tensor]:
-            key, index = extract(keys, (*row, *at)).to(types[0]), Scalar.of(at[0], types[-1])
+            key = extract(keys, (*row, *at)).to(types[0])
+            index = Scalar.of(at[0], types[-1])
             entry = [key << _HALF | index] if packed else [key, index]
             admitted = _precedes(entry, _entry(heap, start, 0))
             return _sink(heap, start, k, entry, _as_size(admitted.where(Scalar.of(levels, INT64), 0)))
 
         def retire_root(done: Shape, *heap: Tensor) -> list[Tensor]:
             end = k - 1 - done[0]
-            last, root = _entry(heap, start, end), _entry(heap, start, 0)
+            last = _entry(heap, start, end)
+            root = _entry(heap, start, 0)
             return _sink(_with_entry(heap, start, end, root), start, end, last, levels)
 
         return fold_over([k - 1], fold_over([length], heap, offer), retire_root)
@@ -134,7 +139,8 @@ def topk(x: Tensor, k: Sizes, axis: int, largest: bool) -> tuple[Tensor, Tensor]
 @lowers(torch.lexsort)
 def lexsort(x: Tensor) -> Tensor:
     """Stable sorts by one column at a time, from the last to the first."""
-    (rows, columns), keys = x.shape, _keys(x, largest=False)
+    (rows, columns) = x.shape
+    keys = _keys(x, largest=False)
 
     def sort_by(done: Shape, order: Tensor) -> list[Tensor]:
         column = tabulate([1, rows], lambda at: read(keys, [read(order, at[1:]), columns - 1 - done[0]]))
@@ -157,12 +163,14 @@ def _overlap(a: Sequence[Scalar], b: Sequence[Scalar]) -> Scalar:
 
 @lowers(torch.nms)
 def nms(boxes: Tensor, counts: Tensor, threshold: Tensor, limit: Sizes) -> Tensor:
-    boxes, most = widened(boxes), extract(widened(threshold), ())
+    boxes = widened(boxes)
+    most = extract(widened(threshold), ())
     rows, length, _ = boxes.shape
 
     def select(row: Shape, keep: Tensor, kept: Tensor) -> list[Tensor]:
         def consider(at: Shape, total: Scalar, keep: Tensor, kept: Tensor) -> list[Any]:
-            box, has_room = [extract(boxes, (*row, *at, side)) for side in range(4)], total < limit[0]
+            box = [extract(boxes, (*row, *at, side)) for side in range(4)]
+            has_room = total < limit[0]
 
             def compare(other: Shape, clear: Scalar) -> list[Scalar]:
                 return [clear & ~(_overlap(box, [extract(kept, [other[0] * 4 + side]) for side in range(4)]) > most)]

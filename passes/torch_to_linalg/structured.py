@@ -165,7 +165,8 @@ class _OpenNest:
     """A `linalg.generic` whose body is being built."""
 
     def __init__(self, sizes: Shape, block: Block) -> None:
-        self.sizes, self.block = sizes, block
+        self.sizes = sizes
+        self.block = block
         self.indices = [current().emit(linalg.IndexOp, (), INDEX, dim=integer(at)) for at in range(len(sizes))]
         self.loops = [Symbol(f"d{at}", source=op.result) for at, op in enumerate(self.indices)]
         self.inputs: dict[tuple[SSAValue, Shape], SSAValue] = {}
@@ -198,7 +199,8 @@ def _builder() -> LinalgBuilder:
 def read(x: Tensor, indices: Sequence[Dim | Scalar]) -> Scalar:
     """An element of `x`, inside the function given to `tabulate` or `accumulate`."""
     builder = _builder()
-    nest, plain = builder.nests[-1], tuple(index for index in indices if not isinstance(index, Scalar))
+    nest = builder.nests[-1]
+    plain = tuple(index for index in indices if not isinstance(index, Scalar))
     if x.array is not None and x.size == 1:
         return extract(x, indices)
     with builder.outside_of(nest.block):
@@ -226,11 +228,13 @@ def read_broadcast(x: Tensor, point: Sequence[Dim], shape: Sequence[Dim]) -> Sca
 
 
 def _generic(shape: Shape, window: Shape, body: Callable[..., Any], initial: Sequence[Tensor] | None) -> list[Tensor]:
-    builder, block = _builder(), Block(arg_types=[elements.storage_type(x.dtype) for x in initial or ()])
+    builder = _builder()
+    block = Block(arg_types=[elements.storage_type(x.dtype) for x in initial or ()])
     with builder.inside(block):
         nest = _OpenNest((*shape, *window), block)
         loops = tuple(loop.dim for loop in nest.loops)
-        point, taps = loops[: len(shape)], loops[len(shape) :]
+        point = loops[: len(shape)]
+        taps = loops[len(shape) :]
         builder.nests.append(nest)
         try:
             so_far = [Scalar(argument, x.dtype) for argument, x in zip(block.args, initial or ())]

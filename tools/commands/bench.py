@@ -37,7 +37,8 @@ def _nodes(step: Step) -> str:
 
 def _row(steps: Sequence[Step], total: float, peak: float) -> str:
     seconds = sum(step.seconds for step in steps) or 1e-9
-    rate, moved = sum(step.operations for step in steps) / seconds, sum(step.bytes for step in steps)
+    rate = sum(step.operations for step in steps) / seconds
+    moved = sum(step.bytes for step in steps)
     speeds = f"{rate / 1e9:8.1f} {rate / peak:5.0%} {moved / 1e6:8.2f} {moved / seconds / 1e9:6.1f}"
     return f"{duration(seconds):>10} {seconds / total:6.1%} {speeds}"
 

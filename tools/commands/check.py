@@ -63,7 +63,8 @@ class _Check:
         return _Case(f"{title}, against {engine}", feed, expected)
 
     def cases(self) -> Iterator[_Case]:
-        options, inputs = self.options, self.model.inputs
+        options = self.options
+        inputs = self.model.inputs
         folders = [] if options.input or options.shape or options.value else data_sets(self.path)
         for folder in folders:
             feed = {info.name: value for info, value in zip(inputs, read_data_set(folder, "input", inputs))}
@@ -95,7 +96,8 @@ class _Check:
 
 
 def run(options: argparse.Namespace) -> int:
-    check, status = _Check(options), 0
+    check = _Check(options)
+    status = 0
     for case in check.cases():
         compared = zip(check.model.outputs, check.model.run(case.feed), case.expected)
         wrong = {info.name: how for info, found, expected in compared if (how := check.compare(found, expected))}

@@ -54,7 +54,8 @@ def write_native(module: ModuleOp, path: Path, *, shared: bool, values: Mapping[
     """Write `path`, and the header beside it. The C names start with the file's name, less any "lib" of a library."""
     if is_stream(path) or not path.name or path.suffix == ".h":
         raise UnspoolError(f"{quoted(str(path))} cannot be the output: a header is written beside it, as NAME.h")
-    target, main = target_of(module), signature.main_function(module)
+    target = target_of(module)
+    main = signature.main_function(module)
     prefix = identifier(path.stem.removeprefix("lib" if shared else ""), "model").rstrip("_")
     prefix += "_model" if prefix == "unspool" else ""
     linker = find_linker(target) if shared else []
@@ -67,7 +68,8 @@ def write_native(module: ModuleOp, path: Path, *, shared: bool, values: Mapping[
             output.writelines(pieces)
             return
         with tempfile.TemporaryDirectory() as folder:
-            source, library = Path(folder, "model.o"), Path(folder, "model.so")
+            source = Path(folder, "model.o")
+            library = Path(folder, "model.so")
             with source.open("wb") as file:
                 file.writelines(pieces)
             _link(linker, source, library)

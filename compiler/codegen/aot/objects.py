@@ -61,14 +61,17 @@ def _input_checks(unit: Unit, ports: Sequence[Port], ignored: Collection[str]) -
                 f.fail_if(f.let(f"icmp ne i64 {size}, {expected}"), f.message(Status.CHECK_FAILED, differs))
             elif isinstance(declared, str):
                 first_seen[declared] = size, port.name
-        is_null, has_elements = f.let(f"icmp eq ptr {pointer}, null"), f.let(f"icmp ne i64 {f.product(sizes)}, 0")
+        is_null = f.let(f"icmp eq ptr {pointer}, null")
+        has_elements = f.let(f"icmp ne i64 {f.product(sizes)}, 0")
         f.fail_if(f.let(f"and i1 {is_null}, {has_elements}"), f.message(Status.BAD_ARGUMENT, f"{where} has no data"))
     return f.finish(["ptr %inputs"], local=True)
 
 
 def _weights(constants: Sequence[Array]) -> tuple[str, list[Any]]:
     """Room for the weights with the table that points into it, and the buffers that are to fill the room."""
-    entries, pieces, size = [], [], 0
+    entries = []
+    pieces = []
+    size = 0
     for constant in constants:
         entries.append(f"ptr getelementptr (i8, ptr @weights, i64 {len(_MARKER) + size})")
         pieces += [constant.data, bytes(-constant.size % ALIGNMENT)]

@@ -17,9 +17,12 @@ def address(f: Function, base: SSAValue, indices: Sequence[SSAValue]) -> str:
 
     Nothing is `inbounds`: a masked access or a prefetch may start outside its buffer.
     """
-    buffer, element = f.values[base], f.type(base).stored.text
+    buffer = f.values[base]
+    element = f.type(base).stored.text
     require(len(indices) == len(buffer.sizes), "expected one index for each dimension")
-    stride, offset, terms = "1", 0, []
+    stride = "1"
+    offset = 0
+    terms = []
     for axis in reversed(range(len(indices))):
         index = f.values[indices[axis]]
         if (step := as_integer(stride)) is not None:
@@ -55,7 +58,8 @@ def _is_packed(f: Function, kind: Type) -> bool:
 @emits("memref.load", "vector.load")
 def load(f: Function, op: Operation) -> str:
     base, *indices = op.operands
-    kind, pointer = f.type(op.results[0]), address(f, base, indices)
+    kind = f.type(op.results[0])
+    pointer = address(f, base, indices)
     if _is_packed(f, kind):
         return f.let(f"load {kind}, ptr {pointer}, align 1")
     return _from_memory(f, kind, f.let(f"load {kind.stored.text}, ptr {pointer}, align {kind.element_bytes}"))
@@ -91,13 +95,15 @@ def _opaque(f: Function, mask: SSAValue) -> str:
     that element at its old width, over the bytes that follow.
     """
     f.declarations["opaque_true"] = "@opaque_true = private constant i1 true"
-    true, kind = f.on_entry("load volatile i1, ptr @opaque_true"), f.type(mask)
+    true = f.on_entry("load volatile i1, ptr @opaque_true")
+    kind = f.type(mask)
     return f"{kind} {f.let(f'select i1 {true}, {f.typed(mask)}, {kind} zeroinitializer')}"
 
 
 @emits("vector.maskedload", "vector.gather")
 def masked_load(f: Function, op: Operation) -> str:
-    kind, name = f.type(op.results[0]), "gather" if op.name == "vector.gather" else "load"
+    kind = f.type(op.results[0])
+    name = "gather" if op.name == "vector.gather" else "load"
     return _from_memory(f, kind, f.let(f"call {kind.stored} @llvm.masked.{name}({', '.join(_masked_operands(f, op))})"))
 
 
@@ -109,6 +115,7 @@ def masked_store(f: Function, op: Operation) -> None:
 
 @emits("memref.prefetch")
 def prefetch(f: Function, op: Any) -> None:
-    write, data = bool(op.isWrite.value.data), bool(op.isDataCache.value.data)
+    write = bool(op.isWrite.value.data)
+    data = bool(op.isDataCache.value.data)
     hints = f"i32 {write:d}, i32 {op.localityHint.value.data}, i32 {data:d}"
     f.do(f"call void @llvm.prefetch(ptr {address(f, op.memref, op.indices)}, {hints})")

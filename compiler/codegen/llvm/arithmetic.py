@@ -46,7 +46,8 @@ def constant(f: Function, op: arith.ConstantOp) -> str:
 @emits(*_names(_INTEGER))
 def integer_binary(f: Function, op: Operation) -> str:
     a, b = f.operands(op)
-    kind, instruction = f.type(op.results[0]), _INTEGER[short_name(op)]
+    kind = f.type(op.results[0])
+    instruction = _INTEGER[short_name(op)]
     overflow: Any = op.properties.get("overflowFlags")
     flags = "".join(sorted(f" {flag.value}" for flag in overflow.data)) if overflow is not None else ""
     result = f.pure(f"{instruction}{flags} {kind.text} {a}, {b}")
@@ -92,13 +93,16 @@ def _safe_divisor(f: Function, kind: Type, a: str, b: str, signed: bool) -> str:
 
 @emits(*_names(["divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ceildivui"]))
 def division(f: Function, op: Operation) -> str:
-    name, kind = short_name(op), f.type(op.results[0])
-    sign, flag = name[-2], kind.of("i1")
+    name = short_name(op)
+    kind = f.type(op.results[0])
+    sign = name[-2]
+    flag = kind.of("i1")
     a, b = f.operands(op)
     b = _safe_divisor(f, kind, a, b, sign == "s")
     if name[:3] in ("div", "rem"):
         return f.pure(f"{sign}{name[:3]} {kind} {a}, {b}")
-    quotient, remainder = f.pure(f"{sign}div {kind} {a}, {b}"), f.pure(f"{sign}rem {kind} {a}, {b}")
+    quotient = f.pure(f"{sign}div {kind} {a}, {b}")
+    remainder = f.pure(f"{sign}rem {kind} {a}, {b}")
     adjust = f.pure(f"icmp ne {kind} {remainder}, zeroinitializer")
     down = name == "floordivsi"
     if sign == "s":
@@ -111,7 +115,8 @@ def division(f: Function, op: Operation) -> str:
 
 @emits("arith.addui_extended")
 def add_with_carry(f: Function, op: Operation) -> list[str]:
-    (a, b), kind = f.operands(op), f.type(op.results[0])
+    (a, b) = f.operands(op)
+    kind = f.type(op.results[0])
     total = f.let(f"add {kind} {a}, {b}")
     return [total, f.let(f"icmp ult {kind} {total}, {a}")]
 
@@ -119,7 +124,8 @@ def add_with_carry(f: Function, op: Operation) -> list[str]:
 @emits("arith.mului_extended", "arith.mulsi_extended")
 def wide_product(f: Function, op: Operation) -> list[str]:
     kind = f.type(op.results[0])
-    wide, extend = kind.of(f"i{2 * kind.bits}"), "sext" if "mulsi" in op.name else "zext"
+    wide = kind.of(f"i{2 * kind.bits}")
+    extend = "sext" if "mulsi" in op.name else "zext"
     a, b = (f.let(f"{extend} {kind} {operand} to {wide}") for operand in f.operands(op))
     product = f.let(f"mul {wide} {a}, {b}")
     high = f.let(f"lshr {wide} {product}, {wide.splat(kind.bits)}")
@@ -150,7 +156,8 @@ def select(f: Function, op: Operation) -> str | None:
 
 @emits("arith.index_cast", "arith.extsi", "arith.extui", "arith.trunci")
 def resize_integer(f: Function, op: Operation) -> str:
-    source, result = f.type(op.operands[0]), f.type(op.results[0])
+    source = f.type(op.operands[0])
+    result = f.type(op.results[0])
     if source == result:
         return f.values[op.operands[0]]
     instruction = "trunc" if result.bits < source.bits else "zext" if op.name == "arith.extui" else "sext"

@@ -30,7 +30,8 @@ def _checked_byte_count(f: Function, element_bytes: int, sizes: tuple[str, ...])
     static = element_bytes * math.prod(known)
     if static >= 2**63 or min(known, default=0) < 0:
         return "-1"
-    total, invalid = str(static), "false"
+    total = str(static)
+    invalid = "false"
     for size in sizes:
         if as_integer(size) is None:
             pair = f.let(f"call {{i64, i1}} @llvm.smul.with.overflow(i64 {total}, i64 {size})")
@@ -43,7 +44,8 @@ def _checked_byte_count(f: Function, element_bytes: int, sizes: tuple[str, ...])
 @emits("memref.alloc", "memref.alloca")
 def allocate(f: Function, op: Any) -> MemRef:
     result = op.results[0]
-    shape, element_bytes = result.type.get_shape(), f.type(result).element_bytes
+    shape = result.type.get_shape()
+    element_bytes = f.type(result).element_bytes
     require(len(op.operands) == shape.count(DYNAMIC_INDEX), "expected one operand for each unknown size")
     sizes = sizes_of(result.type, iter(f.operands(op)))
     count = _checked_byte_count(f, element_bytes, sizes)

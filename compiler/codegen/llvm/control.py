@@ -35,7 +35,8 @@ class _Header:
     """The first block of a loop, whose phis are written once the back edge is known."""
 
     def __init__(self, f: Function, label: str, arguments: Sequence[SSAValue], initial: Sequence[str]) -> None:
-        self.f, self.entry = f, (f.label, initial)
+        self.f = f
+        self.entry = (f.label, initial)
         self.types = f.part_types([argument.type for argument in arguments])
         self.names = [f.fresh() for _ in self.types]
         f.start(label)
@@ -58,7 +59,8 @@ def _poll(f: Function, loop: Operation, trips: int | None = None) -> None:
     counter = f.counter("trips")
     count = f.let(f"add i64 {f.let(f'load i64, ptr {counter}')}, {_TRIPS_BETWEEN_POLLS // 2 if long else 1}")
     f.do(f"store i64 {count}, ptr {counter}")
-    poll, after = f.fresh("poll"), f.fresh("polled")
+    poll = f.fresh("poll")
+    after = f.fresh("polled")
     f.do(f"br i1 {f.let(f'icmp uge i64 {count}, {_TRIPS_BETWEEN_POLLS}')}, label %{poll}, label %{after}, !prof !1")
     f.start(poll)
     f.do(f"store i64 0, ptr {counter}")
@@ -74,10 +76,14 @@ def _has_loop(loop: Operation) -> bool:
 @emits("scf.for")
 def for_loop(f: Function, op: scf.ForOp) -> None:
     start, stop, step = (f.values[value] for value in (op.lb, op.ub, op.step))
-    kind, block, initial = f.type(op.lb), op.body.block, f.parts(op.iter_args)
-    first, last = as_integer(start), as_integer(stop)
+    kind = f.type(op.lb)
+    block = op.body.block
+    initial = f.parts(op.iter_args)
+    first = as_integer(start)
+    last = as_integer(stop)
     span = None if first is None or last is None else last - first
-    body, done = f.fresh("for"), f.fresh("done")
+    body = f.fresh("for")
+    done = f.fresh("done")
     edges: list[_Edge] = []
     if span is not None and span > 0:
         f.do(f"br label %{body}")
@@ -96,8 +102,11 @@ def for_loop(f: Function, op: scf.ForOp) -> None:
 
 @emits("scf.while")
 def while_loop(f: Function, op: scf.WhileOp) -> None:
-    test, body, done = f.fresh("while"), f.fresh("do"), f.fresh("done")
-    before, after = op.before_region.block, op.after_region.block
+    test = f.fresh("while")
+    body = f.fresh("do")
+    done = f.fresh("done")
+    before = op.before_region.block
+    after = op.after_region.block
     f.do(f"br label %{test}")
     header = _Header(f, test, before.args, f.parts(op.operands))
     with f.scope():
@@ -123,7 +132,9 @@ def _arm(f: Function, label: str, region: Region, done: str) -> _Edge:
 
 @emits("scf.if")
 def branch(f: Function, op: scf.IfOp) -> None:
-    then, otherwise, done = f.fresh("then"), f.fresh("else"), f.fresh("done")
+    then = f.fresh("then")
+    otherwise = f.fresh("else")
+    done = f.fresh("done")
     f.do(f"br {f.typed(op.cond)}, label %{then}, label %{otherwise}")
     _join(f, done, op.results, [_arm(f, then, op.true_region, done), _arm(f, otherwise, op.false_region, done)])
 

@@ -76,7 +76,8 @@ def _instruction(
     f: Function, group: int, a: _Factor, b: _Factor, pairs_fit: bool
 ) -> tuple[Callable[..., str], int] | None:
     """What computes one register of the result, and the most lanes that it takes."""
-    target, form = f.target, (group, a.kind.bits, b.kind.bits)
+    target = f.target
+    form = (group, a.kind.bits, b.kind.bits)
     if target.triple.startswith("x86_64"):
         widest = 16 if target.has("avx512bw") else 8 if target.has("avx2") else 4
         if form == (2, 16, 16) and a.signed and b.signed:
@@ -95,7 +96,8 @@ def _instruction(
 def _by_register(f: Function, kind: Type, total: str, factors: list[_Factor], step: Any, width: int) -> str:
     if width == kind.lanes:
         return step(f, kind, total, *factors)
-    group, piece = factors[0].kind.lanes // kind.lanes, shaped("i32", width)
+    group = factors[0].kind.lanes // kind.lanes
+    piece = shaped("i32", width)
     result = total
     for start in range(0, kind.lanes, width):
         lanes = range(start * group, (start + width) * group)
@@ -109,12 +111,16 @@ def _by_register(f: Function, kind: Type, total: str, factors: list[_Factor], st
 
 @emits("vector.contract")
 def contract(f: Function, op: Any) -> str:
-    both, rows = AffineMap.identity(2), AffineMap.from_callable(lambda row, _: (row,))
+    both = AffineMap.identity(2)
+    rows = AffineMap.from_callable(lambda row, _: (row,))
     require([found.data for found in op.indexing_maps] == [both, both, rows], "only the last dimension can be reduced")
-    kind, wide, total = f.type(op.acc), f.type(op.lhs), f.values[op.acc]
+    kind = f.type(op.acc)
+    wide = f.type(op.lhs)
+    total = f.values[op.acc]
     require(kind.element == wide.element == "i32" and wide == f.type(op.rhs), "only i32 can be contracted")
     group = wide.lanes // kind.lanes
-    a, b = _factor(f, op.lhs), _factor(f, op.rhs)
+    a = _factor(f, op.lhs)
+    b = _factor(f, op.rhs)
     if (
         a
         and b

@@ -60,7 +60,8 @@ class _Inherited(dict[SSAValue, Any]):
         self.segment = segment
 
     def __missing__(self, value: SSAValue) -> Any:
-        maker, fetch = self.segment.frame.makers[value], self.segment.fetch
+        maker = self.segment.frame.makers[value]
+        fetch = self.segment.fetch
         found = maker.values[value]
         if isinstance(found, MemRef):
             sizes = tuple(fetch(maker, "i64", 8, size) for size in found.sizes)
@@ -122,7 +123,8 @@ def _write_outputs(f: Function, results: Sequence[SSAValue]) -> None:
 
 
 def _driver(unit: Unit, segments: Sequence[_Segment], frame: _Frame) -> Definition:
-    f, memory = Function(unit, "unspool_main"), "null"
+    f = Function(unit, "unspool_main")
+    memory = "null"
     if frame.size:
         memory = f.call("ptr", "unspool_allocate", "ptr %heap", f"i64 {frame.size}", "i64 1")
         f.fail_if(f.let(f"icmp eq ptr {memory}, null"), f.message(Status.OUT_OF_MEMORY, "cannot allocate memory"))
@@ -135,7 +137,8 @@ def emit_main(unit: Unit, main: func.FuncOp) -> Iterator[list[Definition]]:
     """Groups of functions that must share a module, each as soon as it is complete."""
     ports = [*main.function_type.inputs, *main.function_type.outputs]
     require(all(isinstance(port, MemRefType) for port in ports), "its arguments and results must be memrefs")
-    frame, block = _Frame(), main.body.block
+    frame = _Frame()
+    block = main.body.block
     segments = [f := _Segment(unit, 0, frame)]
     _read_inputs(f, block.args)
     frame.makers.update(dict.fromkeys(block.args, f))

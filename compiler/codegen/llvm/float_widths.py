@@ -93,7 +93,8 @@ def _to_bf16(w: _Words, value: str) -> str:
 
 def _round_to_odd(w: _Words, value: str) -> str:
     """A double as a float whose last bit says that it is inexact, so that rounding again is as good as once."""
-    f, double = w.f, w.single.of("double")
+    f = w.f
+    double = w.single.of("double")
     nearest = f.let(f"fptrunc {double} {value} to {w.single}")
     back = f.let(f"fpext {w.single} {nearest} to {double}")
     too_large = f.let(f"fcmp ogt {double} {f.intrinsic('fabs', double, back)}, {f.intrinsic('fabs', double, value)}")
@@ -105,8 +106,10 @@ def _round_to_odd(w: _Words, value: str) -> str:
 @emits("arith.extf", "arith.truncf")
 def convert_float(f: Function, op: Operation) -> str:
     """Every conversion goes by way of f32."""
-    source, result = element_of(op.operands[0].type), element_of(op.results[0].type)
-    value, w = f.values[op.operands[0]], _Words(f, f.type(op.results[0]))
+    source = element_of(op.operands[0].type)
+    result = element_of(op.results[0].type)
+    value = f.values[op.operands[0]]
+    w = _Words(f, f.type(op.results[0]))
     if source == f16:
         value = _from_f16(w, value)
     elif source == bf16:

@@ -47,7 +47,9 @@ class MemRef(NamedTuple):
 
 class Function:
     def __init__(self, unit: Unit, symbol: str, *, is_main: bool = False) -> None:
-        self.unit, self.symbol, self.is_main = unit, symbol, is_main
+        self.unit = unit
+        self.symbol = symbol
+        self.is_main = is_main
         self.target = unit.target
         self.values: dict[SSAValue, Any] = {}
         self.offsets: dict[str, tuple[str, int]] = {}
@@ -130,7 +132,8 @@ class Function:
         return ""
 
     def multiply(self, a: str, b: str) -> str:
-        x, y = as_integer(a), as_integer(b)
+        x = as_integer(a)
+        y = as_integer(b)
         if x is not None and y is not None:
             return str(x * y)
         return b if x == 1 else a if y == 1 else self.pure(f"mul i64 {a}, {b}")
@@ -147,7 +150,8 @@ class Function:
 
     def fail_if(self, condition: str, message: str) -> None:
         """Return the pointer `message` if `condition` holds."""
-        failed, fine = self.fresh("failed"), self.fresh("fine")
+        failed = self.fresh("failed")
+        fine = self.fresh("fine")
         self.do(f"br i1 {condition}, label %{failed}, label %{fine}, !prof !1")
         self.start(failed)
         self.do(f"ret ptr {message}")

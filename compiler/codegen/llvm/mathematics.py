@@ -64,7 +64,8 @@ def reciprocal_root(f: Function, op: Operation) -> str:
 def float_to_integer_power(f: Function, op: Operation) -> str:
     """In double precision, which holds an exponent's parity up to 2**53."""
     kind = computable(f.type(op.results[0]))
-    double, base = kind.of("double"), f.values[op.operands[0]]
+    double = kind.of("double")
+    base = f.values[op.operands[0]]
     exponent = f.let(f"sitofp {f.typed(op.operands[1])} to {double}")
     if kind == double:
         return _call_libm(f, "pow", double, [base, exponent])

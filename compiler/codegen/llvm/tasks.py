@@ -74,10 +74,12 @@ def parallel(f: Function, op: scf.ParallelOp) -> None:
     body.values = captures = _Captures(f)
     rest = "%task"
     for axis in reversed(range(len(ranges))):
-        (start, _, step), position = ranges[axis], rest
+        (start, _, step) = ranges[axis]
+        position = rest
         if axis:
             count = captures.scalar("i64", counts[axis])
-            position, rest = body.let(f"urem i64 {rest}, {count}"), body.let(f"udiv i64 {rest}, {count}")
+            position = body.let(f"urem i64 {rest}, {count}")
+            rest = body.let(f"udiv i64 {rest}, {count}")
         offset = body.multiply(position, captures[step])
         captures[op.body.block.args[axis]] = body.let(f"add i64 {captures[start]}, {offset}")
     body.emit_block(op.body.block)

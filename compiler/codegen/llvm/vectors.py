@@ -36,7 +36,9 @@ def _splat(f: Function, kind: Type, scalar: str) -> str:
 
 @emits("vector.broadcast")
 def broadcast(f: Function, op: Any) -> str:
-    source, result, value = f.type(op.source), f.type(op.results[0]), f.values[op.source]
+    source = f.type(op.source)
+    result = f.type(op.results[0])
+    value = f.values[op.source]
     if not source.lanes:
         return _splat(f, result, value)
     shape = op.source.type.get_shape()
@@ -52,7 +54,8 @@ def multiply_add(f: Function, op: Operation) -> str:
 @emits("vector.create_mask")
 def create_mask(f: Function, op: Operation) -> str:
     _require_flat(op.results[0])
-    lanes, index = f.type(op.results[0]).lanes, shaped("i64")
+    lanes = f.type(op.results[0]).lanes
+    index = shaped("i64")
     count = f.intrinsic("smin", index, f.intrinsic("smax", index, *f.operands(op), "0"), str(lanes))
     limit = _splat(f, shaped("i32", lanes), f.let(f"trunc i64 {count} to i32"))
     return f.let(f"icmp slt {spell_lanes(range(lanes))}, {limit}")
@@ -61,8 +64,10 @@ def create_mask(f: Function, op: Operation) -> str:
 @emits("vector.reduction")
 def reduction(f: Function, op: Any) -> str:
     """Lanes are combined as a tree: the op promises no order."""
-    combiner, kind = op.kind.data.value, f.type(op.results[0])
-    vector, start = f.typed(op.vector), f.values[op.acc] if op.acc else None
+    combiner = op.kind.data.value
+    kind = f.type(op.results[0])
+    vector = f.typed(op.vector)
+    start = f.values[op.acc] if op.acc else None
     if combiner in _FLOAT_EXTREMES:
         name = _FLOAT_EXTREMES[combiner]
         intrinsic = f"llvm.vector.reduce.f{name.removesuffix('num')}"
@@ -81,7 +86,8 @@ def reduction(f: Function, op: Any) -> str:
 @emits("vector.shuffle")
 def shuffle(f: Function, op: Any) -> str:
     _require_flat(op.v1, op.v2)
-    first, second = f.type(op.v1), f.type(op.v2)
+    first = f.type(op.v1)
+    second = f.type(op.v2)
     wide = max(first, second, key=lambda kind: kind.lanes)
     a, b = (
         value if kind == wide else pick(f, kind, value, [*range(kind.lanes), *[-1] * (wide.lanes - kind.lanes)])

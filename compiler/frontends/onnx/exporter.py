@@ -118,7 +118,8 @@ def _save_with_external_data(model: ModelProto, large: list[tuple[Array, TensorP
     with write_atomically(first) as file:
         for array, tensor in large:
             file.write(bytes(-file.tell() % _ALIGNMENT))
-            tensor.data_type, tensor.data_location = types.CODES[array.dtype], TensorProto.EXTERNAL
+            tensor.data_type = types.CODES[array.dtype]
+            tensor.data_location = TensorProto.EXTERNAL
             tensor.dims.extend(array.shape)
             tensor.external_data.add(key="location", value=first.name)
             tensor.external_data.add(key="offset", value=str(file.tell()))

@@ -91,7 +91,8 @@ class ExternalFiles:
         needed = tensors.stored_size(types.DTYPES[tensor.data_type], math.prod(tensor.dims))
         numbers = entries.get("offset") or "0", entries.get("length") or "0"
         validate(all(re.fullmatch(r"[0-9]{1,19}", n) for n in numbers), "its external offset or length is not a size")
-        start, length = int(numbers[0]), int(numbers[1]) or needed
+        start = int(numbers[0])
+        length = int(numbers[1]) or needed
         if start + length > len(content):
             raise Invalid(f"its data ends at byte {start + length} of {quoted(location)}, which has {len(content)}")
         return content[start : start + length]

@@ -25,13 +25,16 @@ _SPARSE_SINCE = 11
 
 class GraphWriter:
     def __init__(self, function: func.FuncOp, opset: int, store: StoreTensor) -> None:
-        self._function, self._opset, self._store = function, opset, store
+        self._function = function
+        self._opset = opset
+        self._store = store
         self._names = Namer(function)
         self._taken: set[str] = set()
 
     def write(self, graph: GraphProto) -> None:
         block = self._function.body.block
-        arguments, results = signature.inputs(self._function), signature.outputs(self._function)
+        arguments = signature.inputs(self._function)
+        results = signature.outputs(self._function)
         assert block.last_op is not None
         returned = block.last_op.operands
         owners: dict[str, SSAValue] = {}
@@ -77,7 +80,8 @@ class GraphWriter:
                 raise UnspoolError(f"cannot export {provenance.describe(op)}: {error}") from None
 
     def _write_constant(self, op: onnx.ConstantOp, graph: GraphProto) -> None:
-        name, array = self._names.of[op.results[0]], op.array
+        name = self._names.of[op.results[0]]
+        array = op.array
         if kept.SPARSE in op.attributes and self._opset >= _SPARSE_SINCE and array.dtype != object and array.ndim:
             node = graph.node.add(op_type="Constant", output=[name])
             sparse = node.attribute.add(name="sparse_value", type=AttributeProto.SPARSE_TENSOR).sparse_tensor

@@ -63,7 +63,8 @@ def _import(model: ModelProto, external: ExternalFiles | None, keep_inputs: bool
     constants = reader.initializers(graph)
     kept_inputs = _kept_inputs([value.name for value in graph.input], keep_inputs)
 
-    block, arguments = Block(), []
+    block = Block()
+    arguments = []
     scope = Scope(block, reader.opsets)
     for value in graph.input:
         if value.name in constants and value.name not in kept_inputs:
@@ -175,7 +176,8 @@ def _output_port(value: ValueInfoProto, inferred: Attribute) -> Port:
     """The output as declared, as far as that agrees with what the graph computes."""
     validate(not isinstance(inferred, NoneType), f"output {quoted(kept.as_text(value.name))} is an omitted value")
     declared = _declared(value, "output")
-    found, names = types.refine(inferred, declared), types.size_names(value.type)
+    found = types.refine(inferred, declared)
+    names = types.size_names(value.type)
     if isinstance(declared, onnx.SeqType | onnx.OptType) and types.refine(declared, found) == found:
         found = declared
     if isinstance(found, TensorType) and names:

@@ -43,7 +43,8 @@ class Namer:
 
     def name_block(self, block: Block, taken: set[str]) -> set[str]:
         """Name the values of `block` that have no name yet. Adds the names to `taken`, and returns them."""
-        recorded, added = _recorded(block), set()
+        recorded = _recorded(block)
+        added = set()
         for value in (*block.args, *(result for op in block.ops for result in op.results)):
             if isinstance(value.type, NoneType):
                 self.of[value] = ""
@@ -61,7 +62,8 @@ class Namer:
 def rename(module: ModuleOp, names: Mapping[str, str]) -> None:
     """Rename inputs, outputs or inner tensors, all at once, so that two may swap their names."""
     function = signature.main_function(module)
-    arguments, results = signature.inputs(function), signature.outputs(function)
+    arguments = signature.inputs(function)
+    results = signature.outputs(function)
     ports = dict.fromkeys(port.name for port in (*arguments, *results))
     inner = {name for block in function.walk_blocks() for name in _recorded(block).values()}
     for old, new in names.items():

@@ -43,7 +43,8 @@ def _nearest(ours: Sequence[Term], theirs: Sequence[Term]) -> Pairs:
 
 
 def _weights(a: Term, b: Term) -> str:
-    x, y = a.array, b.array
+    x = a.array
+    y = b.array
     assert x is not None and y is not None
     if (x.dtype, x.shape) != (y.dtype, y.shape):
         return f"{x.dtype}{list(x.shape)} in the first, {y.dtype}{list(y.shape)} in the second"
@@ -102,7 +103,9 @@ def _step(a: Term, b: Term, reader: str) -> tuple[list[str], list[tuple[Term, Te
 def _walk(roots: list[tuple[Term, Term, str]]) -> list[str]:
     """The differences, those nearest the inputs first."""
     found: list[str] = []
-    pending, ours, theirs = list(roots), set[Term](), set[Term]()
+    pending = list(roots)
+    ours = set[Term]()
+    theirs = set[Term]()
     while pending:
         a, b, reader = pending.pop()
         # Once the two are out of step, every pair would be met. A term is worth comparing once.
@@ -139,7 +142,8 @@ def _compare_with_inputs(a: Network, b: Network, inputs: Pairs) -> Comparison:
     for x, y in ((a.inputs[i], b.inputs[j]) for i, j in inputs):
         if x.type != y.type or x.attributes.get(DEFAULT) != y.attributes.get(DEFAULT):
             found.append(printable(f"input {quoted(x.name)} is {x.type} in the first, {y.type} in the second"))
-    numbering, terms = Numbering(), []
+    numbering = Numbering()
+    terms = []
     for side, network in enumerate((a, b)):
         paired = [pair[side] for pair in inputs]
         terms.append(numbering.outputs(network, paired + sorted(set(range(len(network.inputs))) - set(paired))))

@@ -66,17 +66,20 @@ def _size(size: dims.Dim) -> int | str:
 def _shapes(node: Node, found: Spelling) -> None:
     if node.op_type in (*RESHAPES, "Expand") or (node.op_type == "Transpose" and keeps_order(node)):
         found.attributes = {"shape": tuple(map(_size, node.output.shape))}
-        found.op_type, found.operands = "Expand" if node.op_type == "Expand" else "Reshape", found.operands[:1]
+        found.op_type = "Expand" if node.op_type == "Expand" else "Reshape"
+        found.operands = found.operands[:1]
     elif node.op_type == "Transpose":
         found.attributes = {"perm": tuple(permutation(node))}
     elif node.op_type == "Slice":
-        kept, shape = {}, node.inputs[0].shape
+        kept = {}
+        shape = node.inputs[0].shape
         for axis, (start, end, step) in sorted(slices(node).items()):
             if isinstance(size := shape[axis], int) and step > 0:
                 start, end, step = slice(start, end, step).indices(size)
             if (start, end, step) != (0, size, 1):
                 kept[axis] = start, min(end, dims.MAX_SIZE), step
-        found.attributes, found.operands = {"ranges": tuple(kept.items())}, found.operands[:1]
+        found.attributes = {"ranges": tuple(kept.items())}
+        found.operands = found.operands[:1]
 
 
 def _axes(node: Node, found: Spelling) -> None:
@@ -105,16 +108,19 @@ def _gemm(node: Node, found: Spelling) -> None:
     if node.op_type != "Gemm":
         return
     if node.transB and (array := node.inputs[1].array) is not None:
-        found.operands[1], found.attributes["transB"] = Weight(node.inputs[1], array.T), 0
+        found.operands[1] = Weight(node.inputs[1], array.T)
+        found.attributes["transB"] = 0
     if not any(found.operands[2:]):
         found.attributes["beta"] = 1.0
         if found.attributes == {"alpha": 1, "beta": 1, "transA": 0, "transB": 0}:
-            found.op_type, found.attributes = "MatMul", {}
+            found.op_type = "MatMul"
+            found.attributes = {}
 
 
 def _operands(node: Node, found: Spelling) -> None:
     if node.op_type in _MIRRORED:
-        found.op_type, found.operands = _MIRRORED[node.op_type], found.operands[::-1]
+        found.op_type = _MIRRORED[node.op_type]
+        found.operands = found.operands[::-1]
     if node.op_type == "Sum" and len(found.operands) == 2:
         found.op_type = "Add"
     if node.op_type in BROADCASTS_SINCE and any(x.array is None and x.rank == node.output.rank for x in node.inputs):

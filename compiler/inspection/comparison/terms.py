@@ -67,7 +67,9 @@ def mismatches(a: Array, b: Array, exact: bool) -> Array:
     if not elements.is_float(a.dtype) or elements.is_narrow(a.dtype):
         return np.asarray((a != b) & ((a == a) | (b == b)))
     wide = a.dtype if a.itemsize >= 4 else np.float32
-    x, y, slack = a.astype(wide, copy=False), b.astype(wide, copy=False), 0.0
+    x = a.astype(wide, copy=False)
+    y = b.astype(wide, copy=False)
+    slack = 0.0
     if not exact:
         slack = _ROUNDINGS * float(ml_dtypes.finfo(a.dtype).eps) / (1 if a.itemsize >= 4 else 4)
     # A folded bias is a difference, whose error is relative to its terms.
@@ -113,7 +115,8 @@ class Numbering:
         return term
 
     def node(self, kind: str, label: str, attributes: dict[str, Any], operands: list[Term]) -> Term:
-        numbers, leaves = [operand.number for operand in operands], 0
+        numbers = [operand.number for operand in operands]
+        leaves = 0
         for operand in operands:
             leaves |= operand.leaves
         spelled = frozenset((name, _hashable(value)) for name, value in attributes.items())
@@ -127,15 +130,18 @@ class Numbering:
 
 class _Reader:
     def __init__(self, numbering: Numbering, network: Network) -> None:
-        self._numbering, self._network = numbering, network
+        self._numbering = numbering
+        self._network = network
         self._terms: dict[SSAValue, Term] = {}
 
     def read(self, order: Sequence[int]) -> list[Term]:
-        function, named = self._network.function, set[dims.Symbol]()
+        function = self._network.function
+        named = set[dims.Symbol]()
         viewer = OnnxRewriter(function, onnx.opsets(function))
         with viewer.active():
             for rank, position in enumerate(order):
-                argument, label = function.args[position], f"input {quoted(self._network.inputs[position].name)}"
+                argument = function.args[position]
+                label = f"input {quoted(self._network.inputs[position].name)}"
                 self._terms[argument] = self._numbering.leaf("input", label, rank)
                 with suppress(Refusal):
                     for axis, size in enumerate(Value(argument).shape if isinstance(argument.type, TensorType) else ()):
@@ -153,7 +159,8 @@ class _Reader:
         return [self._operand(Value(value)) for value in yielded(block)]
 
     def _node(self, op: onnx.OnnxOp, depth: int) -> None:
-        spelling, label = spell(Node(op)), _describe(op)
+        spelling = spell(Node(op))
+        label = _describe(op)
         operands = [self._operand(operand) for operand in spelling.operands]
         for name, region in zip(op.graph_names, op.regions):
             operands.append(self._numbering.node(name, f"{name} of {label}", {}, self._block(region.block, depth + 1)))

@@ -84,7 +84,8 @@ def _nodes(module: ModuleOp) -> Iterator[onnx.OnnxOp]:
 
 def _label(module: ModuleOp) -> list[Origin]:
     """Give each node a location of its own: names may repeat, and the nodes of a function have their caller's."""
-    seen, labels = Counter[str](), []
+    seen = Counter[str]()
+    labels = []
     for position, op in enumerate(_nodes(module)):
         given = provenance.origins(op.location)
         name = stem = given[-1].name if given else f"{op.op_type}_{position}"

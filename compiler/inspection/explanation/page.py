@@ -53,7 +53,8 @@ class _SpanPrinter(Printer):
 
 def _listing(name: str, module: ModuleOp, account: Account) -> dict[str, Any]:
     """The lines of a stage, and for each the position in `sets` of the nodes that it came from."""
-    module, printer = text.elided(module), _SpanPrinter()
+    module = text.elided(module)
+    printer = _SpanPrinter()
     printer.print_op(module)
     lines = printer.lines.getvalue().split("\n")
     # Equal kernels are compiled once, so a function belongs to all its callers.
@@ -62,7 +63,8 @@ def _listing(name: str, module: ModuleOp, account: Account) -> dict[str, Any]:
         if isinstance(op, func.CallOp):
             callers[op.callee.string_value()].update(account.sources(op))
     sets: dict[tuple[int, ...], int] = {(): 0}
-    owners, claimed = [0] * len(lines), -1
+    owners = [0] * len(lines)
+    claimed = -1
     for op, (first, last) in printer.spans.items():
         if last > claimed and not isinstance(op, ModuleOp):
             nodes = callers.get(op.sym_name.data, ()) if isinstance(op, func.FuncOp) else account.sources(op)
@@ -87,7 +89,9 @@ def _kernels(module: ModuleOp, account: Account, make_inputs: MakeInputs) -> lis
 
 
 def _page_data(title: str, account: Account, module: ModuleOp, make_inputs: MakeInputs | None) -> dict[str, Any]:
-    stages, kernels, notes = [], [], [account.blocked] if account.blocked else []
+    stages = []
+    kernels = []
+    notes = [account.blocked] if account.blocked else []
     try:
         for stage in () if account.blocked else ("torch", "linalg", "loops"):
             if stage != "torch":

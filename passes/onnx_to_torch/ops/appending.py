@@ -83,7 +83,8 @@ def appending_loop(
         seen = visible(state)
         lookup = lower_ops(body, [*counters(index), *seen], node.lookup)
         proceed, *results = map(lookup, yielded(body))
-        carried, lengths = results[:carried_count], []
+        carried = results[:carried_count]
+        lengths = []
         for position, (axis, parts) in appends.items():
             used = seen[position].shape[axis]
             carried[position], used = _append(state[position], used, [lookup(part) for part in parts], axis)

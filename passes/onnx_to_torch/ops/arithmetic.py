@@ -35,9 +35,11 @@ def _power(a: Tensor, b: Tensor) -> Tensor:
     rounded = torch.pow(a.to(FLOAT64), b.to(FLOAT64)).to(a.dtype)
     # A float64 holds only 53 bits, so whole exponents that need not overflow are done by squaring.
     whole = b.to(INT64) & 63
-    is_small, exact = whole.to(b.dtype).eq(b), torch.full(rounded.shape, a.like(1))
+    is_small = whole.to(b.dtype).eq(b)
+    exact = torch.full(rounded.shape, a.like(1))
     for bit in range(6):
-        exact, a = _choose((whole & 1 << bit).eq(0), exact, exact * a), a * a
+        exact = _choose((whole & 1 << bit).eq(0), exact, exact * a)
+        a = a * a
     return _choose(is_small, exact, rounded)
 
 

@@ -35,7 +35,8 @@ class _Groups:
     """Query heads that share a key head get an axis of their own, along which keys and values broadcast."""
 
     def __init__(self, q: Tensor, k: Tensor) -> None:
-        self.heads, self.shared = q.shape[1], k.shape[1]
+        self.heads = q.shape[1]
+        self.shared = k.shape[1]
         torch.check(dims.at_least(self.shared, 1), "there are no key heads")
         torch.check(dims.equal(self.heads % self.shared, 0), "the query heads are not a multiple of the key heads")
 
@@ -59,7 +60,8 @@ def _scores(q: Tensor, k: Tensor, scale: float | None, groups: _Groups) -> Tenso
     factor = (
         torch.constant(scale, FLOAT64) if scale is not None else 1 / torch.sqrt(torch.sizes(q.shape[3]).to(FLOAT64))
     )
-    q, k = groups.split(q), groups.spread(k)
+    q = groups.split(q)
+    k = groups.spread(k)
     if q.dtype.itemsize > 2:
         return (q @ k.T) * factor.to(q.dtype)
     # The specification scales both factors, so that a 16-bit product does not overflow.
@@ -108,14 +110,22 @@ def attention(
     validate(past_key is None or lengths is None, "nonpad_kv_seqlen cannot be combined with past_key")
     validate(0 <= qk_matmul_output_mode <= 3, "qk_matmul_output_mode must be from 0 to 3")
     flat = q.rank == 3
-    q, k, v = _split_heads(q, q_num_heads), _split_heads(k, kv_num_heads), _split_heads(v, kv_num_heads)
+    q = _split_heads(q, q_num_heads)
+    k = _split_heads(k, kv_num_heads)
+    v = _split_heads(v, kv_num_heads)
     offset = torch.sizes(0)
     if past_key is not None and past_value is not None:
-        k, v, offset = torch.cat([past_key, k], 2), torch.cat([past_value, v], 2), torch.sizes(past_key.shape[2])
-    groups, queries, keys, conditions = _Groups(q, k), q.shape[2], k.shape[2], []
+        k = torch.cat([past_key, k], 2)
+        v = torch.cat([past_value, v], 2)
+        offset = torch.sizes(past_key.shape[2])
+    groups = _Groups(q, k)
+    queries = q.shape[2]
+    keys = k.shape[2]
+    conditions = []
     if lengths is not None:
         lengths = lengths.reshape(q.shape[0], 1, 1, 1)
-        offset, conditions = lengths - queries, [torch.arange([keys]) < lengths]
+        offset = lengths - queries
+        conditions = [torch.arange([keys]) < lengths]
     conditions += _allowed(queries, keys, offset, left_window_size, 0 if is_causal else right_window_size)
     bias = None
     if mask is not None and node.version < 24 and mask.shape[-1:] == (1,):
@@ -173,7 +183,8 @@ def rotary_embedding(
     torch.check(dims.equal(turned % 2, 0), "the number of rotated channels must be even")
     half = turned // 2
     if positions is not None:
-        cos, sin = torch.index(cos, [positions]), torch.index(sin, [positions])
+        cos = torch.index(cos, [positions])
+        sin = torch.index(sin, [positions])
     validate(cos.rank == sin.rank == 3, "the caches have the wrong rank")
     cos, sin = (table.narrow(2, 0, half).unsqueeze(1) for table in (cos, sin))
     a, b = (heads.narrow(3, at, half, 2) if interleaved else heads.narrow(3, at * half, half) for at in (0, 1))

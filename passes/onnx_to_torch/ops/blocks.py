@@ -20,7 +20,8 @@ def _validate_blocks(x: Tensor, blocksize: int, mode: str) -> None:
 @lowers("DepthToSpace")
 def depth_to_space(x: Tensor, *, blocksize: int, mode: str = "DCR") -> Tensor:
     _validate_blocks(x, blocksize, mode)
-    (batch, depth, height, width), b = x.shape, blocksize
+    (batch, depth, height, width) = x.shape
+    b = blocksize
     torch.check(dims.equal(depth % (b * b), 0), f"{depth} channels do not fill blocks of {b} by {b}")
     channels = depth // (b * b)
     if mode == "DCR":
@@ -33,7 +34,8 @@ def depth_to_space(x: Tensor, *, blocksize: int, mode: str = "DCR") -> Tensor:
 @lowers("SpaceToDepth")
 def space_to_depth(x: Tensor, *, blocksize: int, mode: str = "DCR") -> Tensor:
     _validate_blocks(x, blocksize, mode)
-    (batch, channels, height, width), b = x.shape, blocksize
+    (batch, channels, height, width) = x.shape
+    b = blocksize
     whole = dims.all_of(dims.equal(height % b, 0), dims.equal(width % b, 0))
     torch.check(whole, f"{height} by {width} pixels do not split into blocks of {b}")
     y = x.reshape(batch, channels, height // b, b, width // b, b)
@@ -45,16 +47,20 @@ def space_to_depth(x: Tensor, *, blocksize: int, mode: str = "DCR") -> Tensor:
 def col2im(
     x: Tensor, image: Tensor, block: Tensor, *, strides: Ints | None, pads: Ints | None, dilations: Ints | None
 ) -> Tensor:
-    plane, kernel = image.dims(), block.dims()
+    plane = image.dims()
+    kernel = block.dims()
     count = len(plane)
-    strides, pads, dilations = strides or [1] * count, pads or [0] * 2 * count, dilations or [1] * count
+    strides = strides or [1] * count
+    pads = pads or [0] * 2 * count
+    dilations = dilations or [1] * count
     validate(x.rank == 3, "the input must have three axes")
     validate(len(kernel) == len(strides) == len(dilations) == len(pads) / 2 == count, f"expected {count} spatial axes")
     validate(min(*strides, *dilations) > 0 <= min(pads), "strides and dilations must be positive, and no pad negative")
     torch.check(dims.all_of(*(dims.less(0, size) for size in (*plane, *kernel))), "a size is not positive")
     padded = [size + begin + end for size, begin, end in zip(plane, pads, pads[count:])]
     windows = [(n - (k - 1) * d - 1) // stride + 1 for n, k, d, stride in zip(padded, kernel, dilations, strides)]
-    batch, taps = x.shape[0], dims.product(kernel)
+    batch = x.shape[0]
+    taps = dims.product(kernel)
     fits = dims.all_of(dims.equal(x.shape[1] % taps, 0), dims.equal(x.shape[2], dims.product(windows)))
     torch.check(fits, "the input does not hold one block for each window of the image")
     shape = (batch, x.shape[1] // taps, *kernel, *windows)

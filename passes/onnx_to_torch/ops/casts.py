@@ -52,8 +52,10 @@ def convert(x: Tensor, dtype: DType, saturate: bool = True, round_mode: str = "u
 def _power_of_two(x: Tensor, saturate: bool, round_mode: str) -> Tensor:
     """The exponent of `x`, read from a float64, in which no number within the type's range is subnormal."""
     validate(round_mode in _ROUNDING, f"{quoted(round_mode)} is no round_mode")
-    info, size = ml_dtypes.finfo(torch.POWERS_OF_TWO), torch.abs(x.to(FLOAT64))
-    least, greatest = float(info.tiny), float(info.max)
+    info = ml_dtypes.finfo(torch.POWERS_OF_TWO)
+    size = torch.abs(x.to(FLOAT64))
+    least = float(info.tiny)
+    greatest = float(info.max)
     inside = size.clamp(least, greatest)
     rounded = torch.bitcast(inside, INT64) + _ROUNDING[round_mode]
     code = torch.bitwise_right_shift(rounded, rounded.like(_DOUBLE.nmant)) + (_DOUBLE.minexp - 1 - info.minexp)

@@ -22,7 +22,9 @@ _MOST_UNROLLED_TRIPS = 64
 
 @lowers("If")
 def if_(condition: Tensor, *, node: Node) -> list[Any]:
-    chosen, then, otherwise = truth(condition), node.graph("then_branch"), node.graph("else_branch")
+    chosen = truth(condition)
+    then = node.graph("then_branch")
+    otherwise = node.graph("else_branch")
     try:
         return torch.cond(chosen, then, otherwise)
     except Unjoinable as refusal:
@@ -39,8 +41,10 @@ def if_(condition: Tensor, *, node: Node) -> list[Any]:
 
 @lowers("Loop")
 def loop(trips: Tensor | None = None, condition: Tensor | None = None, *initial: Any, node: Node) -> list[Any]:
-    body, arguments = node.graph("body"), node.op.graph("body").args
-    count, start = None if trips is None else trips.item(), 1 if condition is None else truth(condition)
+    body = node.graph("body")
+    arguments = node.op.graph("body").args
+    count = None if trips is None else trips.item()
+    start = 1 if condition is None else truth(condition)
     validate(len(arguments) == len(initial) + 2, f"the body must take {len(initial) + 2} inputs")
     shapes = [[1] * len(getattr(argument.type, "shape", ())) for argument in arguments[:2]]
 
@@ -81,7 +85,8 @@ def _per_operand(entries: Ints | None, count: int, name: str) -> Ints:
 
 def _scan(node: Node, states: Sequence[Tensor], inputs: Sequence[Tensor], directions: Ints | None) -> list[Tensor]:
     """A scan along the first axis."""
-    body, length = node.graph("body"), inputs[0].shape[0]
+    body = node.graph("body")
+    length = inputs[0].shape[0]
     torch.check(dims.all_of(*(dims.equal(x.shape[0], length) for x in inputs)), "the scan inputs differ in length")
     backwards = _per_operand(directions, len(inputs), "the directions")
 

@@ -40,7 +40,8 @@ def conv_transpose(
     output_shape: Ints | None,
     **sliding: Any,
 ) -> Tensor:
-    w, count = with_kernel_shape(w, kernel_shape), x.rank - 2
+    w = with_kernel_shape(w, kernel_shape)
+    count = x.rank - 2
     strides, pads, dilations = window(x, w.shape[2:], "NOTSET" if auto_pad.startswith("SAME") else auto_pad, **sliding)
     extra = output_padding or [0] * count
     validate(len(extra) == count, f"output_padding must have {count} entries")
@@ -62,7 +63,8 @@ def conv_transpose(
 
 def _as_convolution(x: Tensor, w: Tensor, b: Tensor | None, sliding: Window, group: int, plane: Sizes) -> Tensor:
     """A transposed convolution whose kernel has an unknown size, as a plain one over an input spread out with zeros."""
-    (strides, pads, dilations), (channels, filters, *kernel) = sliding, w.shape
+    (strides, pads, dilations) = sliding
+    (channels, filters, *kernel) = w.shape
     spans = [(taps - 1) * dilation for taps, dilation in zip(kernel, dilations)]
     starts = [dims.maximum(span - begin, 0) for span, begin in zip(spans, pads)]
     cuts = [dims.maximum(begin - span, 0) for span, begin in zip(spans, pads)]
@@ -73,5 +75,6 @@ def _as_convolution(x: Tensor, w: Tensor, b: Tensor | None, sliding: Window, gro
     spread = torch.slice(spread, [0, 0, *cuts], [*x.shape[:2], *needed], [1] * x.rank)
     turned = w.reshape(group, channels // group, filters, *kernel).movedim(2, 1)
     turned = torch.flip(turned.reshape(group * filters, channels // group, *kernel), range(2, x.rank))
-    ones, no_pads = [1] * len(kernel), [0] * len(pads)
+    ones = [1] * len(kernel)
+    no_pads = [0] * len(pads)
     return torch.convolution(spread, turned, b, strides=ones, pads=no_pads, dilations=dilations, groups=group)

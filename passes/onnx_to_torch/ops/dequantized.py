@@ -31,7 +31,8 @@ def _quantized(node: Node, position: int, axis: int | None = None) -> _Quantized
     """The bytes behind an input, if they have one scale, or one for each position along `axis`."""
     if (source := producer(node, position, "DequantizeLinear")) is None:
         return None
-    found, attributes = _Quantized(*inputs_of(source)), source.op.python_attributes()
+    found = _Quantized(*inputs_of(source))
+    attributes = source.op.python_attributes()
     if found.values.dtype not in (INT8, UINT8) or attributes.get("block_size"):
         return None
     one_for_all = found.scale.size == 1 and (found.zero_point is None or found.zero_point.size == 1)
@@ -40,7 +41,8 @@ def _quantized(node: Node, position: int, axis: int | None = None) -> _Quantized
 
 def _operands(node: Node, outputs_axis: int, terms: Dim) -> tuple[_Quantized, _Quantized, Tensor] | None:
     """Both operands and their product's scale, if that is the same for all `terms` of a sum, which cannot overflow."""
-    a, b = _quantized(node, 0), _quantized(node, 1, outputs_axis)
+    a = _quantized(node, 0)
+    b = _quantized(node, 1, outputs_axis)
     if a is None or b is None or dims.bounds(terms)[1] > _LONGEST_SUM:
         return None
     scale = a.scale.to(FLOAT32).reshape() * b.scale.to(FLOAT32)

@@ -28,7 +28,8 @@ class Complex(NamedTuple):
         return Complex(function(self.real), function(self.imag))
 
     def times(self, other: Complex, product: Callable[[Tensor, Tensor], Tensor] = torch.mul) -> Complex:
-        (a, b), (c, d) = self, other
+        (a, b) = self
+        (c, d) = other
         return Complex(product(a, c) - product(b, d), product(a, d) + product(b, c))
 
     def conjugate(self) -> Complex:
@@ -50,7 +51,8 @@ def _run_time_roots(steps: Tensor, order: Dim, dtype: DType) -> Complex:
 
 def transform(x: Complex) -> Complex:
     """The forward transform along the last axis of a matrix."""
-    (rows, length), dtype = x.real.shape, x.real.dtype
+    (rows, length) = x.real.shape
+    dtype = x.real.dtype
     if not isinstance(length, int):
         return _bluestein(x)
     factor = max(f for f in range(1, math.isqrt(length) + 1) if length % f == 0)
@@ -69,7 +71,8 @@ def transform(x: Complex) -> Complex:
 
 def _bluestein(x: Complex) -> Complex:
     """A transform of any length as a circular convolution with a chirp, whose length is a power of two."""
-    length, dtype = x.real.shape[1], x.real.dtype
+    length = x.real.shape[1]
+    dtype = x.real.dtype
     powers = torch.constant(2 ** np.arange(48))
     too_short = powers < 2 * length - 1
     stages = torch.sum(too_short.to("int64"), [0]).item()
@@ -91,10 +94,12 @@ def _bluestein(x: Complex) -> Complex:
 
 def _radix_two(x: Complex, stages: Dim) -> Complex:
     """Stockham's transform: each stage doubles the length of the finished transforms, and halves their number."""
-    (rows, length), dtype = x.real.shape, x.real.dtype
+    (rows, length) = x.real.shape
+    dtype = x.real.dtype
 
     def stage(_: Dim, both: Tensor) -> Step:
-        done, half = both.shape[2], both.shape[3] // 2
+        done = both.shape[2]
+        half = both.shape[3] // 2
         even, odd = (Complex(*(both.select(0, part).narrow(2, at, half) for part in (0, 1))) for at in (0, half))
         odd = odd.times(_run_time_roots(torch.arange([done, 1]), 2 * done, dtype))
         return Step([torch.stack([torch.cat([a + b, a - b], 1) for a, b in zip(even, odd)], 0)])

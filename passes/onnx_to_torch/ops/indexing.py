@@ -39,7 +39,8 @@ def gather_elements(x: Tensor, indices: Tensor, *, axis: int) -> Tensor:
 @lowers("GatherND")
 def gather_nd(x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Tensor:
     validate(0 <= batch_dims < min(x.rank, indices.rank), "batch_dims must be below the rank of both inputs")
-    coordinates, outer = _coordinates(indices, x.rank - batch_dims), indices.shape[:-1]
+    coordinates = _coordinates(indices, x.rank - batch_dims)
+    outer = indices.shape[:-1]
     torch.check(dims.all_of(*map(dims.equal, x.shape[:batch_dims], outer)), "the inputs' batch axes differ")
     if not coordinates:
         return x.unsqueeze(*range(batch_dims, len(outer))).expand(*outer, *x.shape[batch_dims:])
@@ -56,7 +57,8 @@ def _scatter(x: Tensor, updates: Tensor, places: list[Tensor], reduction: str) -
         return torch.index_put(own, added, places, "add")
 
     counts = total(torch.full(x.shape, one), torch.full(updates.shape, one))
-    own, added = x.to(one.dtype), updates.to(one.dtype)
+    own = x.to(one.dtype)
+    added = updates.to(one.dtype)
     if is_float(x.dtype):
         return (total(own, added) / counts).to(x.dtype)
     # Quotients and remainders are summed apart, so that nothing overflows. The mean is rounded down.
@@ -85,7 +87,8 @@ def tensor_scatter(cache: Tensor, update: Tensor, starts: Tensor | None = None, 
     at = cache.axis(axis)
     validate(mode in ("linear", "circular"), f"{quoted(mode)} is no mode")
     validate(at > 0 and update.rank == cache.rank, "axis 0 is the batch, and the update must have the cache's rank")
-    outer, capacity = update.shape[: at + 1], cache.shape[at]
+    outer = update.shape[: at + 1]
+    capacity = cache.shape[at]
     torch.check(dims.all_of(*map(dims.equal, outer[:at], cache.shape)), "the update and the cache differ in shape")
     torch.check(dims.at_least(capacity, outer[at]), "the update is longer than the cache")
     places = [torch.positions(outer, each) for each in range(at + 1)]

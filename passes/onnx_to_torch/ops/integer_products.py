@@ -89,7 +89,8 @@ def conv_integer(
     strides, pads, dilations = window(x, w.shape[2:], **sliding)
     count = len(strides)
     if x_zero is not None and not is_zero(x_zero):
-        x, pads = torch.constant_pad(x, x_zero.reshape(), [0, 0, *pads[:count], 0, 0, *pads[count:]]), [0] * 2 * count
+        x = torch.constant_pad(x, x_zero.reshape(), [0, 0, *pads[:count], 0, 0, *pads[count:]])
+        pads = [0] * 2 * count
 
     def convolve(filters: Tensor) -> Tensor:
         return torch.convolution(x, filters, strides=strides, pads=pads, dilations=dilations, groups=group, dtype=INT32)

@@ -42,7 +42,8 @@ def linear_weight(distance: Tensor) -> Tensor:
 def cubic_weight(distance: Tensor, a: float = -0.75) -> Tensor:
     """Keys' cubic convolution kernel."""
     d = torch.abs(distance)
-    near, far = ((a + 2) * d - (a + 3)) * d * d + 1, a * (((d - 5) * d + 8) * d - 4)
+    near = ((a + 2) * d - (a + 3)) * d * d + 1
+    far = a * (((d - 5) * d + 8) * d - 4)
     return (d <= 1).where(near, (d < 2).where(far, 0))
 
 
@@ -61,7 +62,8 @@ def zero_padded(at: Tensor, size: Dim, weight: Tensor | None = None) -> Tap:
 def neighbours(at: Tensor, radius: int, tap: Callable[[Tensor, Tensor], Tap]) -> list[Tap]:
     """`tap(position, weight)` for the neighbours of coordinates: linear with a radius of 1, cubic with 2."""
     below = torch.floor(at)
-    weight, fraction = linear_weight if radius == 1 else cubic_weight, at - below
+    weight = linear_weight if radius == 1 else cubic_weight
+    fraction = at - below
     return [tap(below + step, weight(fraction - step)) for step in range(1 - radius, radius + 1)]
 
 

@@ -72,7 +72,8 @@ def _contracted(a: _Labelled, b: _Labelled, wanted: Collection[str]) -> _Labelle
     depth = torch.broadcast_shapes(*([x.size(label) for label in inner] for x in (a, b)))
 
     def matrices(x: _Labelled, own: Sequence[str], first: bool) -> Tensor:
-        outer, free = [x.size(label) for label in batch], [x.size(label) for label in own]
+        outer = [x.size(label) for label in batch]
+        free = [x.size(label) for label in own]
         groups = (free, depth) if first else (depth, free)
         moved = x.arranged([*batch, *own, *inner] if first else [*batch, *inner, *own])
         return moved.expand(*outer, *groups[0], *groups[1]).reshape(*outer, *map(dims.product, groups))
@@ -107,10 +108,12 @@ def determinant(x: Tensor) -> Tensor:
     """Gaussian elimination with partial pivoting, on all matrices at once."""
     validate(x.rank >= 2, "expected matrices")
     torch.check(dims.equal(*x.shape[-2:]), "the matrices are not square")
-    count, order = dims.product(x.shape[:-2]), x.shape[-1]
+    count = dims.product(x.shape[:-2])
+    order = x.shape[-1]
     if order == 0:
         return torch.full(x.shape[:-2], x.like(1))
-    rows, which = torch.arange([order]), torch.arange([count])
+    rows = torch.arange([order])
+    which = torch.arange([count])
 
     def eliminate(k: Dim, a: Tensor, product: Tensor) -> Step:
         magnitudes = (rows >= k).where(torch.abs(a.select(2, k)), -1)

@@ -35,7 +35,8 @@ def _widens(empty: Tensor, other: Tensor, axis: int) -> bool:
 
 @lowers("Split")
 def split(x: Tensor, split: Tensor | None = None, *, axis: int = 0, num_outputs: int, node: Node) -> list[Tensor]:
-    extent, count = x.shape[x.axis(axis)], node.outputs
+    extent = x.shape[x.axis(axis)]
+    count = node.outputs
     validate(num_outputs in (None, count), "num_outputs is not the number of outputs")
     if split is None or split.size == 0:
         each = dims.ceildiv(extent, count)
@@ -56,7 +57,8 @@ def _position(index: Dim, size: Dim, low: Dim, high: Dim) -> Dim:
 
 def _ranges(x: Tensor, starts: Tensor, ends: Tensor, axes: Tensor | None, steps: Tensor | None) -> list[Sequence[Dim]]:
     """The start, end and step for every axis of `x`. Even which axes are listed may be known only at run time."""
-    firsts, lasts = starts.dims(), ends.dims()
+    firsts = starts.dims()
+    lasts = ends.dims()
     listed: Sequence[Dim] = range(len(firsts)) if axes is None else axes.dims()
     strides: Sequence[Dim] = [1] * len(firsts) if steps is None else steps.dims()
     validate(len(firsts) == len(lasts) == len(listed) == len(strides), "starts, ends, axes and steps differ in length")
@@ -78,7 +80,8 @@ def _span(size: Dim, first: Dim, last: Dim, backwards: bool) -> tuple[Dim, Dim]:
     if backwards:
         start, end = (size - 1 - _position(at, size, low, size - 1) for at, low in ((first, 0), (last, -1)))
     else:
-        start, end = _position(first, size, 0, size), _position(last, size, 0, size)
+        start = _position(first, size, 0, size)
+        end = _position(last, size, 0, size)
         if isinstance(first, int) and isinstance(last, int) and 0 <= first < dims.MAX_SIZE:
             # The same length, spelled so that the lengths of slices of slices stay small.
             unclamped_end = size + last if -dims.MAX_SIZE < last < 0 else end
@@ -88,8 +91,10 @@ def _span(size: Dim, first: Dim, last: Dim, backwards: bool) -> tuple[Dim, Dim]:
 
 def _gather_range(x: Tensor, axis: int, first: Dim, last: Dim, step: Dim) -> Tensor:
     """A slice whose step is known only at run time."""
-    size, backwards = x.shape[axis], dims.less(step, 0)
-    (from_end, behind), (start, ahead) = _span(size, first, last, True), _span(size, first, last, False)
+    size = x.shape[axis]
+    backwards = dims.less(step, 0)
+    (from_end, behind) = _span(size, first, last, True)
+    (start, ahead) = _span(size, first, last, False)
     count = dims.ceildiv(dims.where(backwards, behind, ahead), dims.maximum(dims.maximum(step, -step), 1))
     return torch.index(x, [torch.arange([count]) * step + dims.where(backwards, size - 1 - from_end, start)], axis)
 
@@ -97,7 +102,9 @@ def _gather_range(x: Tensor, axis: int, first: Dim, last: Dim, step: Dim) -> Ten
 @lowers("Slice")
 def slice_(x: Tensor, starts: Tensor, ends: Tensor, axes: Tensor | None = None, steps: Tensor | None = None) -> Tensor:
     offsets: list[Dim] = [0] * x.rank
-    sizes, gaps, reversed_axes = list(x.shape), [1] * x.rank, []
+    sizes = list(x.shape)
+    gaps = [1] * x.rank
+    reversed_axes = []
     for axis, (first, last, step) in enumerate(_ranges(x, starts, ends, axes, steps)):
         step = dims.clamp(step, -dims.MAX_SIZE, dims.MAX_SIZE)
         if (first, last, step) == (0, dims.MAX_SIZE, 1):
@@ -137,7 +144,8 @@ def _repeated(x: Tensor, counts: torch.Sizes) -> Tensor:
 def gather(x: Tensor, indices: Tensor, *, axis: int) -> Tensor:
     at = x.axis(axis)
     if indices.rank == 0 and indices.content is not None:
-        position, size = indices.item(), x.shape[at]
+        position = indices.item()
+        size = x.shape[at]
         inside = dims.all_of(dims.at_least(position, -size), dims.less(position, size))
         torch.check(inside, f"index {position} is out of range for an axis of size {size}")
         return x.select(at, dims.where(dims.less(position, 0), position + size, position))

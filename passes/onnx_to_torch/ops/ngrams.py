@@ -17,7 +17,8 @@ from unspool.passes.onnx_to_torch.registry import lowers
 
 def _occurrences(rows: Tensor, grams: Array, most_skipped: int) -> Tensor:
     """How often each row holds each of these n-grams, with any one gap up to `most_skipped` between the tokens."""
-    (count, length), tokens = grams.shape, rows.shape[1]
+    (count, length) = grams.shape
+    tokens = rows.shape[1]
 
     def add_matches(skipped: dims.Dim, so_far: Tensor) -> Step:
         starts = torch.arange([dims.maximum(tokens - (length - 1) * (skipped + 1), 0), 1])
@@ -47,7 +48,8 @@ def tf_idf_vectorizer(
     validate(mode in ("TF", "IDF", "TFIDF"), f"{quoted(mode)} is no mode")
     validate(x.rank in (1, 2) and max_skip_count >= 0, "expected rank 1 or 2, and no negative max_skip_count")
     validate(ngram_indexes and min(ngram_indexes) >= 0, "ngram_indexes must be given, and not be negative")
-    rows, counts = x.to(INT64).reshape(dims.product(x.shape[:-1]), x.shape[-1]), []
+    rows = x.to(INT64).reshape(dims.product(x.shape[:-1]), x.shape[-1])
+    counts = []
     for length, pool in enumerate(np.split(np.array(pool_int64s, INT64), ngram_counts)[1:], start=1):
         validate(pool.size % length == 0, f"the pool does not hold whole {length}-grams")
         grams = pool.reshape(-1, length)
@@ -55,7 +57,8 @@ def tf_idf_vectorizer(
             counts.append(_occurrences(rows, grams, max_skip_count))
         else:
             counts.append(torch.full([rows.shape[0], len(grams)], torch.constant(0, FLOAT32)))
-    found, width = torch.cat(counts, 1), max(ngram_indexes) + 1
+    found = torch.cat(counts, 1)
+    width = max(ngram_indexes) + 1
     validate(found.shape[1] == len(ngram_indexes), "expected an index for each n-gram of the pool")
     found = found.clamp(high=1) if mode == "IDF" else found
     if weights and mode != "TF":

@@ -25,7 +25,8 @@ def pad(x: Tensor, pads: Tensor, value: Tensor | None = None, axes: Tensor | Non
         if max(map(abs, dims.bounds(amount))) > dims.MAX_SIZE:
             modest = dims.all_of(dims.at_least(amount, -dims.MAX_SIZE), dims.at_least(dims.MAX_SIZE, amount))
             torch.check(modest, "a pad is too large")
-    begins, ends = _spread(x, listed, amounts), _spread(x, listed, amounts[len(listed) :])
+    begins = _spread(x, listed, amounts)
+    ends = _spread(x, listed, amounts[len(listed) :])
     if mode == "constant":
         fill = x.like(0) if value is None or value.size == 0 else value.to(x.dtype).reshape()
         return pad_with(x, fill, begins, ends)
@@ -87,7 +88,8 @@ def _sources(size: Dim, begin: Dim, end: Dim, mode: str) -> Tensor:
 
 @lowers("CenterCropPad")
 def center_crop_pad(x: Tensor, shape: Tensor, *, axes: Ints | None) -> Tensor:
-    listed, wanted = _distinct(x, axes), shape.dims()
+    listed = _distinct(x, axes)
+    wanted = shape.dims()
     validate(len(wanted) == len(listed), f"expected {len(listed)} sizes, not {len(wanted)}")
     growth = _spread(x, listed, [size - x.shape[axis] for axis, size in zip(listed, wanted)])
     # Of an odd difference, the end gains or loses the larger part.

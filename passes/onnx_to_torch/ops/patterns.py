@@ -18,9 +18,12 @@ _LONGEST_HALF_SPAN = 2**62 - 1
 
 @lowers("Range")
 def range_(start: Tensor, limit: Tensor, delta: Tensor, *, stash_type: int = 1) -> Tensor:
-    start, limit, delta = start.reshape(), limit.reshape(), delta.reshape()
+    start = start.reshape()
+    limit = limit.reshape()
+    delta = delta.reshape()
     if not is_float(start.dtype):
-        first, step = start.item(), delta.item()
+        first = start.item()
+        step = delta.item()
         return (_counting(_steps(first, limit.item(), step)) * step + first).to(start.dtype)
     torch.check(dims.negate(delta.eq(0).item()), "delta is 0")
     wide = computed_in(start.dtype)
@@ -65,8 +68,10 @@ def eye_like(x: Tensor, *, dtype: int | None, k: int) -> Tensor:
 
 @lowers("OneHot")
 def one_hot(indices: Tensor, depth: Tensor, values: Tensor, *, axis: int) -> Tensor:
-    at, classes = indices.axis(axis, extra=1), depth.to(INT64).item()
+    at = indices.axis(axis, extra=1)
+    classes = depth.to(INT64).item()
     torch.check(dims.less(0, classes), "the depth must be positive")
-    hot, values = indices.to(INT64).unsqueeze(at), values.reshape(2)
+    hot = indices.to(INT64).unsqueeze(at)
+    values = values.reshape(2)
     own = torch.arange([classes]).along(at, hot.rank)
     return (hot < 0).where(hot + classes, hot).eq(own).where(values.select(0, 1), values.select(0, 0))

@@ -54,7 +54,10 @@ def average_pool(
     # What a window overhangs beyond the declared pads never counts.
     count = torch.constant(1, np.int64)
     for at, (taps, stride, dilation) in enumerate(zip(kernel_shape, strides, dilations)):
-        size, windows, begin, end = x.shape[2 + at], sums.shape[2 + at], pads[at], pads[len(strides) + at]
+        size = x.shape[2 + at]
+        windows = sums.shape[2 + at]
+        begin = pads[at]
+        end = pads[len(strides) + at]
         low, high = (0, begin + size + end) if count_include_pad else (begin, begin + size)
         if low == 0 and dims.less((windows - 1) * stride + (taps - 1) * dilation, high) == 1:
             count = count * taps

@@ -21,7 +21,9 @@ class _Granularity:
 
     def __init__(self, x: Tensor, scale: Tensor, axis: int, block_size: int) -> None:
         validate(block_size >= 0, "block_size must not be negative")
-        self.shape, self.view, self.axis = x.shape, x, axis
+        self.shape = x.shape
+        self.view = x
+        self.axis = axis
         self.block_size = 0 if scale.size == 1 else block_size
         if self.block_size:
             at = self.axis = x.axis(axis)
@@ -128,7 +130,8 @@ def dequantize_linear(
 
 @lowers("DynamicQuantizeLinear")
 def dynamic_quantize_linear(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    low, high = torch.amin(x, range(x.rank)).clamp(high=0), torch.amax(x, range(x.rank)).clamp(low=0)
+    low = torch.amin(x, range(x.rank)).clamp(high=0)
+    high = torch.amax(x, range(x.rank)).clamp(low=0)
     # A tensor of zeros has no range. ONNX Runtime gives it a scale of 1.
     scale = high.eq(low).where(1, (high - low) / 255)
     zero_point = quantize(-low / scale, None, UINT8)

@@ -41,7 +41,8 @@ def _quantized(y: Tensor, scale: Tensor, zero: Tensor | None, dtype: DType) -> T
 
 def _sum(a: _Operand, b: _Operand, y_scale: Tensor, y_zero: Tensor) -> Tensor:
     """In ONNX Runtime's order, which leaves two multiplications and two additions for each element."""
-    a_ratio, b_ratio = a.scale / y_scale, b.scale / y_scale
+    a_ratio = a.scale / y_scale
+    b_ratio = b.scale / y_scale
     offset = y_zero - (a_ratio * a.zero + b_ratio * b.zero)
     return a.values * a_ratio + (b.values * b_ratio + offset)
 
@@ -231,12 +232,15 @@ def gather_block_quantized(
     block_size: int = 128,
     bits: int = 4,
 ) -> Tensor:
-    picked, blocked, is_packed = x.axis(gather_axis), x.axis(quantize_axis), x.dtype == UINT8
+    picked = x.axis(gather_axis)
+    blocked = x.axis(quantize_axis)
+    is_packed = x.dtype == UINT8
     validate(not is_packed or picked < blocked == x.rank - 1, "bytes must be quantised along their last axis")
     if picked == blocked:
         return torch.index(dequantize_linear(x, scales, zeros, axis=blocked, block_size=block_size), [indices], picked)
     # Only the rows that are gathered are dequantised.
-    x, scales = torch.index(x, [indices], picked), torch.index(scales, [indices], picked)
+    x = torch.index(x, [indices], picked)
+    scales = torch.index(scales, [indices], picked)
     zeros = None if zeros is None else torch.index(zeros, [indices], picked)
     if is_packed:
         x = _codes(x, bits, x.shape[-1] * 8 // max(bits, 1))

@@ -84,7 +84,8 @@ class _Layer:
         return x.reshape(*(own if isinstance(own, int) else size for own, size in zip(x.shape, shape)))
 
     def functions(self, direction: int) -> list[Activation]:
-        each, names = len(self.usual_activations), self.activations or [*self.usual_activations] * self.directions
+        each = len(self.usual_activations)
+        names = self.activations or [*self.usual_activations] * self.directions
         validate(len(names) >= each * self.directions, f"expected {each} activations for each direction")
         given = {"alpha": iter(self.activation_alpha), "beta": iter(self.activation_beta)}
         return [_activation(name, given) for name in names][each * direction :][:each]
@@ -118,7 +119,9 @@ class _Layer:
         return [y.permute(2, 0, 1, 3), *(x.permute(1, 0, 2) for x in last)] if self.layout else [y, *last]
 
     def _pass(self, direction: int, initial: Sequence[Tensor], bias: Tensor, cell: Cell) -> list[Tensor]:
-        steps, backwards, lengths = self.x.shape[0], direction == 1 or self.direction == "reverse", self.lengths
+        steps = self.x.shape[0]
+        backwards = direction == 1 or self.direction == "reverse"
+        lengths = self.lengths
         projected = self.x @ self.w.select(0, direction).T + bias
 
         def step(index: Dim, *states: Tensor) -> Step:
@@ -144,7 +147,8 @@ def rnn(
     layer = _Layer(1, ["Tanh"], x, w, r, b, lengths, **attributes)
 
     def cell(direction: int) -> tuple[Tensor, Cell]:
-        (f,), weight = layer.functions(direction), layer.r.select(0, direction).T
+        (f,) = layer.functions(direction)
+        weight = layer.r.select(0, direction).T
         return torch.add(*layer.biases(direction)), lambda x, h: [f(layer.clipped(h @ weight + x))]
 
     return layer.run([h], cell)
@@ -164,10 +168,12 @@ def gru(
     **attributes: Any,
 ) -> list[Tensor]:
     layer = _Layer(3, ["Sigmoid", "Tanh"], x, w, r, b, lengths, **attributes)
-    gate, clipped = layer.gate, layer.clipped
+    gate = layer.gate
+    clipped = layer.clipped
 
     def cell(direction: int) -> tuple[Tensor, Cell]:
-        (f, g), weight = layer.functions(direction), layer.r.select(0, direction).T
+        (f, g) = layer.functions(direction)
+        weight = layer.r.select(0, direction).T
         input_bias, hidden_bias = layer.biases(direction)
         first, second = (weight, None) if linear_before_reset else (gate(weight, 0, 2), gate(weight, 2))
 
@@ -198,12 +204,14 @@ def lstm(
     **attributes: Any,
 ) -> list[Tensor]:
     layer = _Layer(4, ["Sigmoid", "Tanh", "Tanh"], x, w, r, b, lengths, **attributes)
-    gate, clipped = layer.gate, layer.clipped
+    gate = layer.gate
+    clipped = layer.clipped
     if peepholes is not None:
         peepholes = layer.shaped(peepholes, "P", layer.directions, 3 * layer.hidden)
 
     def cell(direction: int) -> tuple[Tensor, Cell]:
-        (f, g, squash), weight = layer.functions(direction), layer.r.select(0, direction).T
+        (f, g, squash) = layer.functions(direction)
+        weight = layer.r.select(0, direction).T
         peeps = [] if peepholes is None else [gate(peepholes.select(0, direction), at) for at in range(3)]
 
         def step(x: Tensor, h: Tensor, c: Tensor) -> list[Tensor]:

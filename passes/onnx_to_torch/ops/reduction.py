@@ -39,7 +39,8 @@ def _sum_of_squares(x: Tensor, axes: Ints, keep: bool) -> Tensor:
 def _log_of_total_exp(x: Tensor, axes: Ints, keep: bool) -> Tensor:
     """`log(sum(exp(x)))`. Terms that are exactly 1 are counted apart, so that much smaller ones are not lost."""
     is_one = x.eq(0)
-    ones, rest = torch.sum(is_one.to(x.dtype), axes, keep), torch.sum(is_one.where(0, torch.exp(x)), axes, keep)
+    ones = torch.sum(is_one.to(x.dtype), axes, keep)
+    rest = torch.sum(is_one.where(0, torch.exp(x)), axes, keep)
     return ones.eq(0).where(torch.log(rest), torch.log1p(rest + (ones - 1)))
 
 

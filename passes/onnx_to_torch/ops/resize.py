@@ -60,8 +60,10 @@ class _Axis:
 
     def sources(self, transform: str, dtype: DType) -> Tensor:
         """For each resized position, its coordinate in the input."""
-        at, scale = torch.arange([self.resized]).to(dtype), self.ratio(dtype)
-        size, resized = _real(self.size, dtype), _real(self.resized, dtype)
+        at = torch.arange([self.resized]).to(dtype)
+        scale = self.ratio(dtype)
+        size = _real(self.size, dtype)
+        resized = _real(self.resized, dtype)
         match transform:
             case "asymmetric":
                 return at / scale
@@ -140,7 +142,9 @@ class _Filter:
             weights = ((taps >= 0) & (taps < axis.size)).where(weights, 0)
         if self.exclude_outside or self.antialias:
             weights = weights / torch.sum(weights, [0])
-        picks, weights, at = to_index(taps, 0, axis.size - 1), weights.to(x.dtype), axis.position
+        picks = to_index(taps, 0, axis.size - 1)
+        weights = weights.to(x.dtype)
+        at = axis.position
         if reach != self.radius:
             spread = weights.reshape(*weights.shape, *[1] * (x.rank - 1 - at))
             return torch.sum(torch.index(x, [picks], at) * spread, [at])
@@ -168,7 +172,8 @@ def _changed(axes: Sequence[_Axis]) -> list[_Axis]:
 def _with_crops(axes: Sequence[_Axis], roi: Tensor | None) -> list[_Axis]:
     validate(roi is not None, f"{_CROP} needs a roi")
     assert roi is not None
-    limits, cropped = roi.reshape(2, len(axes)), []
+    limits = roi.reshape(2, len(axes))
+    cropped = []
     for at, axis in enumerate(axes):
         start, end = (limits.select(1, at).select(0, side) for side in (0, 1))
         is_whole = limits.array is not None and limits.array[:, at].tolist() == [0, 1] and axis.whole_factor == 1

@@ -57,7 +57,8 @@ def grid_sample(x: Tensor, grid: Tensor, *, mode: str, padding_mode: str, align_
     validate(mode in _RADII, f"{quoted(mode)} is no mode")
     validate(padding_mode in ("zeros", "border", "reflection"), f"{quoted(padding_mode)} is no padding_mode")
     validate(x.rank == grid.rank > 2, "the input and the grid must have one rank, of 3 or more")
-    count, radius = x.rank - 2, _RADII[mode]
+    count = x.rank - 2
+    radius = _RADII[mode]
     fits = dims.all_of(dims.equal(grid.shape[0], x.shape[0]), dims.equal(grid.shape[-1], count))
     torch.check(fits, f"the grid must have the input's batch, and {count} coordinates for each point")
     points = widened(grid).reshape(x.shape[0], dims.product(grid.shape[1:-1]), count)
@@ -80,7 +81,8 @@ def affine_grid(theta: Tensor, size: Tensor, *, align_corners: int) -> Tensor:
     columns = theta.reshape(theta.shape[0], *[1] * count, count, count + 1)
 
     def term(axis: int, extent: Dim) -> Tensor:
-        at, length = torch.arange([extent]).to(theta.dtype), theta.like(extent)
+        at = torch.arange([extent]).to(theta.dtype)
+        length = theta.like(extent)
         unit = 2 * at / (length - 1).clamp(low=1) - 1 if align_corners else (2 * at + 1) / length - 1
         return unit.along(1 + axis, count + 2) * columns.select(-1, count - 1 - axis)
 
@@ -109,9 +111,11 @@ def roi_align(
     validate(mode.lower() in ("avg", "max"), f"{quoted(mode)} is no mode")
     validate(coordinate_transformation_mode in ("half_pixel", "output_half_pixel"), "unknown coordinate transformation")
     validate(min(output_height, output_width) > 0 <= sampling_ratio, "a size or the sampling ratio is negative")
-    count, centred = rois.shape[0], coordinate_transformation_mode == "half_pixel"
+    count = rois.shape[0]
+    centred = coordinate_transformation_mode == "half_pixel"
     corners = rois.reshape(count, 4) * spatial_scale - 0.5 * centred
-    images, pixels = images.reshape(count), x.permute(0, 2, 3, 1)
+    images = images.reshape(count)
+    pixels = x.permute(0, 2, 3, 1)
     _check_images(images, x.shape[0])
 
     def axis_taps(start: Tensor, end: Tensor, bins: int, size: Dim, *trailing: int) -> list[Tap]:
@@ -120,7 +124,8 @@ def roi_align(
         if not sampling_ratio:
             torch.check(truth(width < _LARGEST_BIN), "a region is too large, or not a number")
             samples = dims.maximum(to_index(torch.ceil(width), 0, _LARGEST_BIN).item(), 0)
-        first, within = torch.arange([bins, 1]).to(x.dtype), torch.arange([samples]).to(x.dtype)
+        first = torch.arange([bins, 1]).to(x.dtype)
+        within = torch.arange([samples]).to(x.dtype)
         at = (start + first * width + (within + 0.5) * width / samples).reshape(bins, samples, *trailing)
         inside = (at >= -1) & (at <= size)
         return neighbours(at.clamp(0, size - 1), 1, lambda near, w: Tap(to_index(near, 0, size - 1), w, inside))
@@ -150,13 +155,15 @@ def max_roi_pool(x: Tensor, rois: Tensor, *, pooled_shape: Ints, spatial_scale: 
     validate(len(pooled_shape) == 2 and min(pooled_shape) > 0, "pooled_shape must be two positive sizes")
     rois = rois.reshape(rois.shape[0], 5)
     _check_images(rois.select(1, 0), x.shape[0])
-    images, scaled = to_index(rois.select(1, 0), 0, x.shape[0]), rois.narrow(1, 1, 4) * spatial_scale
+    images = to_index(rois.select(1, 0), 0, x.shape[0])
+    scaled = rois.narrow(1, 1, 4) * spatial_scale
     # Halves are rounded away from zero.
     corners = (scaled < 0).where(torch.ceil(scaled - 0.5), torch.floor(scaled + 0.5))
 
     def bins(start: Tensor, end: Tensor, count: int, size: Dim) -> tuple[Dim, Dim, Tensor]:
         """The first position that any bin has, the number of them, and which bins have each."""
-        width, which = (end - start + 1).clamp(low=1) / count, torch.arange([count, 1]).to(x.dtype)
+        width = (end - start + 1).clamp(low=1) / count
+        which = torch.arange([count, 1]).to(x.dtype)
         lows = to_index(torch.floor(which * width) + start, 0, size)
         highs = to_index(torch.ceil((which + 1) * width) + start, 0, size)
         first = lows.select(0, 0).item()
@@ -195,13 +202,16 @@ def deform_conv(
     validate(x.rank == w.rank == offsets.rank > 2, "the input, the weight and the offsets must have one rank")
     validate(group > 0 and offset_group > 0, "the numbers of groups must be positive")
     w = with_kernel_shape(w, kernel_shape)
-    (batch, channels, *spatial), (filters, depth, *kernel) = x.shape, w.shape
+    (batch, channels, *spatial) = x.shape
+    (filters, depth, *kernel) = w.shape
     strides, pads, dilations = window(x, kernel, **sliding)
     torch.validate_window(x, kernel, strides, pads, dilations)
-    counts, rank = torch.window_count(x, kernel, strides, pads, dilations), len(spatial)
+    counts = torch.window_count(x, kernel, strides, pads, dilations)
+    rank = len(spatial)
     torch.check(dims.all_of(*map(dims.equal, offsets.shape[2:], counts)), "the offsets do not have the output's size")
     torch.check(dims.equal(channels, depth * group), "the input and the weight differ in channels")
-    planes, samples = batch * offset_group, [dims.product(kernel), dims.product(counts)]
+    planes = batch * offset_group
+    samples = [dims.product(kernel), dims.product(counts)]
     offsets = offsets.reshape(planes, samples[0], rank, samples[1])
 
     def axis_taps(axis: int) -> list[Tap]:

@@ -56,7 +56,8 @@ def unique(x: Tensor, *, axis: int | None, sorted: int) -> tuple[Tensor, ...]:
     x, at = (x.reshape(x.size), 0) if axis is None else (x, x.axis(axis))
     count = x.shape[at]
     rows = x.movedim(at, 0).reshape(count, dims.product(torch.replaced(x.shape, at, 1)))
-    order, own = torch.lexsort(rows), torch.arange([count])
+    order = torch.lexsort(rows)
+    own = torch.arange([count])
     rows = torch.index(rows, [order])
     before = torch.index(rows, [(own - 1).clamp(low=0)])
     # As in NumPy, all NaNs are one value.
@@ -68,13 +69,15 @@ def unique(x: Tensor, *, axis: int | None, sorted: int) -> tuple[Tensor, ...]:
     groups = torch.index(torch.cumulative(leads.to(INT64), 0, "add") - 1, [_inverse(order)])
     if not sorted:
         firsts, by_appearance = torch.topk(firsts, firsts.shape, 0)
-        counts, groups = torch.index(counts, [by_appearance]), torch.index(_inverse(by_appearance), [groups])
+        counts = torch.index(counts, [by_appearance])
+        groups = torch.index(_inverse(by_appearance), [groups])
     return torch.index(x, [firsts], at), firsts, groups, counts
 
 
 def _corners(boxes: Tensor, centred: bool) -> Tensor:
     """Boxes as their low corner, then their high one."""
-    a, b = boxes.narrow(2, 0, 2), boxes.narrow(2, 2, 2)
+    a = boxes.narrow(2, 0, 2)
+    b = boxes.narrow(2, 2, 2)
     return torch.cat([a - b / 2, a + b / 2] if centred else [torch.minimum(a, b), torch.maximum(a, b)], 2)
 
 
@@ -92,11 +95,13 @@ def non_max_suppression(
     batches, classes, length = scores.shape
     fits = dims.all_of(*map(dims.equal, boxes.shape, (batches, length, 4)))
     torch.check(fits, f"the boxes must have shape {[batches, length, 4]}")
-    counts, most = torch.full([batches, classes], torch.sizes(length)), length
+    counts = torch.full([batches, classes], torch.sizes(length))
+    most = length
     if score_threshold is not None:
         # Few boxes pass, as a rule, and only as many need sorting as pass in any one class.
         passes = scores > score_threshold.reshape()
-        scores, counts = passes.where(scores, -np.inf), torch.sum(passes.to(INT64), [2])
+        scores = passes.where(scores, -np.inf)
+        counts = torch.sum(passes.to(INT64), [2])
         most = dims.clamp(torch.amax(counts, [0, 1]).item(), 0, length)
     _, order = torch.topk(scores, [most], 2, largest=True)
     ranked = torch.index(_corners(boxes, bool(center_point_box)), [torch.positions(order.shape, 0), order])

@@ -125,7 +125,8 @@ def concat_from_sequence(sequence: AnySequence, *, axis: int, new_axis: int) -> 
     first = sequence.at(0)
     at = first.axis(axis, extra=int(bool(new_axis)))
     if new_axis:
-        first, total = first.unsqueeze(at), sequence.count
+        first = first.unsqueeze(at)
+        total = sequence.count
     elif (extent := sequence.elements.common.shape[at]) is not None:
         total = extent * sequence.count
     else:
@@ -143,7 +144,8 @@ def concat_from_sequence(sequence: AnySequence, *, axis: int, new_axis: int) -> 
 
 @lowers("SequenceMap")
 def sequence_map(*inputs: Any, node: Node) -> list[AnySequence]:
-    body, count = node.graph("body"), inputs[0].count
+    body = node.graph("body")
+    count = inputs[0].count
     for other in inputs[1:]:
         if not isinstance(other, Tensor):
             torch.check(dims.equal(other.count, count), "the sequences differ in length")

@@ -85,7 +85,8 @@ def _may_copy(target: Sequence[Dim], source: Sequence[Dim], axis: int) -> bool:
 
 
 def _with_inferred(sizes: Sequence[Dim], inferred: Sequence[Dim], source: Sequence[Dim]) -> list[Dim]:
-    known, left = [dims.where(flag, 1, size) for flag, size in zip(inferred, sizes)], list(source)
+    known = [dims.where(flag, 1, size) for flag, size in zip(inferred, sizes)]
+    left = list(source)
     # Sizes on both sides cancel, which keeps the quotient meaningful when one of them is 0.
     for size in list(known):
         if size in left:

@@ -40,7 +40,8 @@ def _spectrum(signal: Complex, onesided: int) -> Complex:
 
 def _completed(half: Complex, length: Dim) -> Complex:
     """The whole spectrum of a real signal, from its first half."""
-    last, at = half.real.rank - 1, torch.arange([length])
+    last = half.real.rank - 1
+    at = torch.arange([length])
     mirrored = torch.minimum(at, length - at)
     whole = half.map(lambda t: torch.index(_fitted(t, last, length // 2 + 1), [mirrored], last))
     return Complex(whole.real, mirrored.eq(at).where(whole.imag, -whole.imag))
@@ -53,7 +54,8 @@ def dft(
 ) -> Tensor:
     at = x.axis(-2 if axis is None else axis.ints("the axis")[0])
     validate(at != x.rank - 1, "the last axis holds the real and imaginary parts, and cannot be transformed")
-    to_real, signal = inverse and onesided, _as_complex(x).map(lambda t: t.movedim(at, -1))
+    to_real = inverse and onesided
+    signal = _as_complex(x).map(lambda t: t.movedim(at, -1))
     length = dft_length.item() if dft_length is not None else 2 * (x.shape[at] - 1) if to_real else x.shape[at]
     torch.check(dims.at_least(length, 1), "the length must be positive")
     signal = _completed(signal, length) if to_real else signal.map(lambda t: _fitted(t, t.rank - 1, length))
@@ -91,7 +93,9 @@ def stft(
 def mel_weight_matrix(
     bands: Tensor, dft_length: Tensor, sample_rate: Tensor, lowest: Tensor, highest: Tensor, *, output_datatype: int
 ) -> Tensor:
-    count, length, rate = bands.item(), dft_length.item(), sample_rate.item()
+    count = bands.item()
+    length = dft_length.item()
+    rate = sample_rate.item()
     torch.check(
         dims.all_of(dims.at_least(count, 0), dims.less(0, length), dims.less(0, rate)), "a size is not positive"
     )

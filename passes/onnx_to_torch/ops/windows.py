@@ -27,7 +27,8 @@ def window(
     """The attributes with their defaults, and with `auto_pad` as explicit pads."""
     count = x.rank - 2
     validate(auto_pad in ("", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"), f"{quoted(auto_pad)} is no auto_pad")
-    strides, dilations = strides or [1] * count, dilations or [1] * count
+    strides = strides or [1] * count
+    dilations = dilations or [1] * count
     validate(len(kernel) == len(strides) == len(dilations) == count, f"the window must have {count} axes")
     validate(all(stride > 0 for stride in strides), "strides must be positive")
     if not auto_pad.startswith("SAME"):
