@@ -1,6 +1,7 @@
 """Every repair to xDSL's own dialects, parser and printer.
 
-A plug-in cannot replace a dialect, so the repairs patch xDSL in place. They reach any tool that loads unspool.
+A plug-in cannot replace a dialect, so the repairs patch xDSL in place. They reach any tool that loads unspool,
+and `str(module)`. What only other tools' text needs is no patch, but the subclass in `parser.py`.
 """
 
 from functools import cache

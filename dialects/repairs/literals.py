@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-from xdsl.dialects.builtin import ArrayAttr, DenseIntOrFPElementsAttr, IntegerAttr, TensorType, i64
+from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, TensorType, i64
 from xdsl.ir import Attribute
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
@@ -20,8 +18,6 @@ STRING_TENSORS: dict[type[Attribute], Callable[[list[bytes], Any], Attribute]] =
 """For an element type of strings, what makes the attribute of `dense<["a", "b"]>` from its values and its type."""
 
 _STRINGS = (MLIRTokenKind.STRING_LIT, MLIRTokenKind.BYTES_LIT)
-_parse_parametrized = AttrParser._parse_optional_builtin_parametrized_attr
-_parse_handle = AttrParser._parse_dialect_resource_handle
 _parse_dense = AttrParser._parse_builtin_dense_attr
 
 
@@ -70,47 +66,6 @@ def _parse_dense_or_strings(self: AttrParser) -> Attribute:
     return STRING_TENSORS[type(shaped.element_type)](values, shaped)
 
 
-def _parse_sparse(parser: AttrParser) -> Attribute:
-    """`sparse<[[0, 1], [2, 0]], [1.5, 2.5]> : tensor<3x2xf32>`, as the dense tensor that it stands for."""
-    start = parser.pos
-    indices = list[Any]()
-    values = list[Any]()
-    with parser.in_angle_brackets():
-        if parser._current_token.kind != MLIRTokenKind.GREATER:
-            indices = parser._parse_tensor_literal()[0]
-            parser.parse_punctuation(",")
-            values = parser._parse_tensor_literal()[0]
-    parser.parse_punctuation(":")
-    shaped: Any = parser._parse_dense_literal_type()
-    shape = shaped.get_shape()
-    element = shaped.element_type
-    constants.check_size(parser, math.prod(shape) * element.compile_time_size)
-    rows = np.zeros((math.prod(shape), element.compile_time_size), np.uint8)
-    if values:
-        packed = np.frombuffer(constants.pack(parser, values, element), np.uint8).reshape(len(values), -1)
-        # Equal coordinates may be written once.
-        flat = [index.to_int(parser) for index in indices] * (len(shape) if len(indices) == 1 else 1)
-        try:
-            rows[np.ravel_multi_index(tuple(np.reshape(flat, (-1, len(shape))).T), shape)] = packed
-        except (ValueError, TypeError):
-            parser.raise_error(f"these indices and values do not fit {shaped}", start)
-    return DenseIntOrFPElementsAttr(shaped, constants.held(rows.reshape(-1)))
-
-
-def _parse_parametrized_or_sparse(self: AttrParser) -> Attribute | None:
-    return _parse_sparse(self) if self.parse_optional_keyword("sparse") else _parse_parametrized(self)
-
-
-def _parse_resource_handle(self: AttrParser, *where: Any) -> str:
-    """xDSL numbers a handle that any earlier module used, but `__elided__` names no data to keep apart."""
-    return self.parse_optional_keyword("__elided__") or _parse_handle(self, *where)
-
-
 def repair() -> None:
     patch(ArrayAttr, print_builtin=_print_array)
-    patch(
-        AttrParser,
-        _parse_dialect_resource_handle=_parse_resource_handle,
-        _parse_builtin_dense_attr=_parse_dense_or_strings,
-        _parse_optional_builtin_parametrized_attr=_parse_parametrized_or_sparse,
-    )
+    patch(AttrParser, _parse_builtin_dense_attr=_parse_dense_or_strings)

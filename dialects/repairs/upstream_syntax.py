@@ -17,13 +17,12 @@ from xdsl.dialects.builtin import (
     StringAttr,
     TensorType,
     UnitAttr,
-    UnrankedTensorType,
     VectorType,
     i1,
 )
 from xdsl.dialects.linalg.ops import GenericOp
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.parser import AttrParser, Parser
+from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.rewriter import Rewriter
 from xdsl.utils.exceptions import VerifyException
@@ -250,17 +249,6 @@ def _verify_reshape(op: tensor.ReshapeOp) -> None:
         raise VerifyException("source and result must have the same number of elements")
 
 
-def _parse_tensor_type(parse: Any) -> Any:
-    def parse_flat_tensor(parser: AttrParser) -> Attribute:
-        start = parser.pos
-        found = parse(parser)
-        if isinstance(found.element_type, TensorType | UnrankedTensorType):
-            parser.raise_error(f"{found.element_type} cannot be the element of a tensor", start)
-        return found
-
-    return parse_flat_tensor
-
-
 def _allow_expansion_of_scalars(verify: Any) -> Any:
     def verify_expansion(op: tensor.ExpandShapeOp) -> None:
         # A tensor of rank 0 has no axis to group the result's axes under.
@@ -284,6 +272,5 @@ def repair() -> None:
     patch(GenericOp, parse=_parse_generic_with_results(GenericOp.parse))
     patch(scf.ParallelOp, print=_print_parallel, parse=classmethod(_parse_parallel))
     patch(memref.GlobalOp, print=_print_global, parse=classmethod(_parse_global))
-    patch(AttrParser, _parse_tensor_attrs=_parse_tensor_type(AttrParser._parse_tensor_attrs))
     patch(tensor.ReshapeOp, verify_=_verify_reshape)
     patch(tensor.ExpandShapeOp, verify_=_allow_expansion_of_scalars(tensor.ExpandShapeOp.verify_))

@@ -145,6 +145,8 @@ class Analysis:
         return self._carried(parent, argument) if isinstance(parent, scf.ForOp | scf.WhileOp) else None
 
     def _carried(self, loop: scf.ForOp | scf.WhileOp, value: SSAValue) -> Tensor | None:
+        if not isinstance(value.type, ShapedType):
+            return None
         if loop not in self._loops:
             self._loops[loop] = invariant_sizes(loop, self.fact, self._supposing)
         return _shaped(self._loops[loop][value]) if value in self._loops[loop] else None

@@ -1,4 +1,10 @@
-"""The `bufferize` pass: functions on tensors become functions on memrefs."""
+"""The `bufferize` pass: functions on tensors become functions on memrefs.
+
+%empty = tensor.empty() : tensor<8xf32>                 %y = memref.alloc() : memref<8xf32>
+%y = linalg.generic ins(%x) outs(%empty) ...       =>   linalg.generic ins(%x) outs(%y) ...
+%z = linalg.generic ins(%y) outs(%empty) ...            linalg.generic ins(%y) outs(%y) ...
+return %z                                               return %y
+"""
 
 from __future__ import annotations
 

@@ -88,27 +88,36 @@ class Conversion:
         return self._memory.adopt(value, self._analysis.shape(value), owned=owned)
 
     def _convert_block(self, block: Block, *, owns_arguments: bool = True, given: Sequence[Storage] = ()) -> None:
-        memory = self._memory
+        """`given` is storage from outside that this block must free."""
         ops = list(block.ops)
         op = ops[0]
         try:
-            memory.enter(op)
-            arguments = list(filter(is_shaped, block.args))
-            for argument in arguments:
-                if block is not self._body:
-                    # The analysis would look for a carried shape through ops that are half converted.
-                    self._analysis.record(argument, torch.from_type(argument))
-                memory.bind(argument, self._adopt(argument, owned=owns_arguments))
-            memory.release([argument for argument in arguments if argument not in memory.liveness.used[block]], given)
+            self._memory.enter(op)
+            self._adopt_arguments(block, owned=owns_arguments, given=given)
             for op, following in zip(ops, [*ops[1:], None]):
-                if op.regions or op in memory.liveness.dying or type(op) in RULES:
+                if op.regions or op in self._memory.liveness.dying or type(op) in RULES:
                     self._convert(op)
-                    location = op.location
-                    current().before(following or op)
-                    current().location = location
-                    memory.release(memory.liveness.dying.get(op, ()), memory.take_new())
+                    self._free_after(op, following)
         except Refusal as refusal:
             raise rejection("cannot bufferize", [(op, str(refusal))]) from None
+
+    def _adopt_arguments(self, block: Block, *, owned: bool, given: Sequence[Storage]) -> None:
+        memory = self._memory
+        arguments = list(filter(is_shaped, block.args))
+        for argument in arguments:
+            if block is not self._body:
+                # The analysis would look for a carried shape through ops that are half converted.
+                self._analysis.record(argument, torch.from_type(argument))
+            memory.bind(argument, self._adopt(argument, owned=owned))
+        unused = [argument for argument in arguments if argument not in memory.liveness.used[block]]
+        memory.release(unused, given)
+
+    def _free_after(self, op: Operation, following: Operation | None) -> None:
+        """Free what `op` was the last to use. A terminator has nothing after it, so there it comes first."""
+        memory = self._memory
+        current().before(following or op)
+        current().location = op.location
+        memory.release(memory.liveness.dying.get(op, ()), memory.take_new())
 
     def _convert(self, op: Operation) -> None:
         memory = self._memory
@@ -168,91 +177,116 @@ class Conversion:
 
         def in_step(value: SSAValue, indexing: AffineMap) -> Buffer | None:
             """The buffer of `value`, if each iteration reads only the element of it that it would write."""
-            return memory.overwritable(value, sum(v is value and m == indexing for v, m in zip(operands, maps)))
+            uses = sum(operand is value and own == indexing for operand, own in zip(operands, maps))
+            return memory.overwritable(value, uses)
+
+        def destination(initial: SSAValue, indexing: AffineMap, *, is_read: bool) -> Buffer:
+            shape = memory.shape(initial)
+            if not _visits_each_once(indexing, shape):
+                return memory.update(initial)
+            if is_read:
+                return in_step(initial, indexing) or memory.copy(initial)
+            # Every element is written and none is read, so an input that dies here serves as well.
+            for value in (initial, *op.inputs):
+                if buffer_type(value.type) == buffer_type(initial.type) and (spare := in_step(value, indexing)):
+                    return spare
+            return memory.allocate(initial, shape)
 
         outputs = []
-        for result, value, indexing, element in zip(op.results, op.outputs, maps[count:], op.body.block.args[count:]):
-            shape = memory.shape(value)
-            if not _visits_each_once(indexing, shape):
-                buffer = memory.update(value)
-            elif element.first_use is not None:
-                buffer = in_step(value, indexing) or memory.copy(value)
-            else:
-                alike = [v for v in (value, *op.inputs) if buffer_type(v.type) == buffer_type(value.type)]
-                spare = next(filter(None, (in_step(v, indexing) for v in alike)), None)
-                buffer = spare or memory.allocate(value, shape)
+        for position, result in enumerate(op.results, count):
+            is_read = op.body.block.args[position].first_use is not None
+            buffer = destination(operands[position], maps[position], is_read=is_read)
             # Binding the result keeps the buffer from being chosen for another one.
             memory.bind(result, buffer)
             outputs.append(buffer.value)
         self._rebuild(op, [*inputs, *outputs], op.results)
 
     def _convert_if(self, op: scf.IfOp) -> None:
+        """Buffers that die in the `scf.if` are lent to each branch, which may then update them in place."""
         memory = self._memory
-        outer = self._memory.block
         branches = [block for region in op.regions for block in region.blocks]
-        expiring = [memory.expiring(value) for value in memory.liveness.captured.get(op, ())]
-        moved = {b.storage: b.storage.aliases for b in expiring if b is not None and len(branches) == 2}
-        outside = {b.value: b for b in expiring if b is not None}
-        frees: dict[Storage, list[Operation]] = {storage: [] for storage in moved}
+        captured = memory.liveness.captured.get(op, ())
+        expiring = {buffer.value: buffer for buffer in map(memory.expiring, captured) if buffer}
+        # Without an else branch, nothing would free them when the condition is false.
+        lent = [buffer.storage for buffer in expiring.values()] if len(branches) == 2 else []
+        self._convert_branches(op, branches, {storage: storage.aliases for storage in lent})
+
+        unchanged = {}
+        for result, then, otherwise in zip(op.results, *map(yielded, branches)):
+            if then is otherwise and then in expiring:
+                unchanged[result] = expiring[then]
+        if unchanged:
+            for branch in branches:
+                _stop_yielding(branch, op, unchanged)
+        self._finish(op, op.operands, unchanged)
+
+    def _convert_branches(self, op: scf.IfOp, branches: Sequence[Block], lent: dict[Storage, set[SSAValue]]) -> None:
+        """`lent` has the aliases of each storage, as they are in front of the op."""
+        memory = self._memory
+        outer = memory.block
+        frees: dict[Storage, list[Operation]] = {storage: [] for storage in lent}
         for branch in branches:
-            for storage, aliases in moved.items():
-                storage.owner = branch
-                storage.aliases = aliases & memory.liveness.used[branch]
-                storage.freed_by = None
-            self._convert_block(branch, given=list(moved))
-            for storage in moved:
-                frees[storage] += filter(None, [storage.freed_by])
+            for storage, aliases in lent.items():
+                storage.give_to(branch, aliases & memory.liveness.used[branch])
+            self._convert_block(branch, given=list(lent))
+            for storage in lent:
+                if storage.freed_by:
+                    frees[storage].append(storage.freed_by)
+
         memory.enter(op)
-        for storage, aliases in moved.items():
+        for storage, aliases in lent.items():
             storage.freed_by = None
-            if len(frees[storage]) == 2:
+            if len(frees[storage]) == len(branches):
                 # One deallocation beside the allocation lets the buffer live in the arena.
                 for dealloc in frees[storage]:
                     erase(dealloc)
-                storage.owner = outer
-                storage.aliases = aliases
-        same = zip(op.results, *map(yielded, branches))
-        unchanged = {result: outside[then] for result, then, otherwise in same if then is otherwise and then in outside}
-        for branch in branches if unchanged else ():
-            _keep_operands(branch.ops.last, [result not in unchanged for result in op.results])
-        self._finish(op, op.operands, unchanged)
+                storage.give_to(outer, aliases)
 
     def _convert_loop(self, op: scf.ForOp | scf.WhileOp) -> None:
+        """A loop owns what it carries, so its body can update that in place."""
         memory = self._memory
         initial = memory.hand_over()
         for region in op.regions:
             self._convert_block(region.block)
         memory.enter(op)
-        operands = list(op.operands)
-        unchanged = {}
         if isinstance(op, scf.ForOp):
-            body = op.body.block
-            first = len(operands) - len(op.results)
-            arguments = body.args[1:]
-            for position, (argument, value) in enumerate(zip(arguments, yielded(body))):
-                if value is argument and is_shaped(value):
-                    unchanged[op.results[position]] = initial[first + position]
-            _keep_operands(body.ops.last, [result not in unchanged for result in op.results])
-            for result, argument in zip(op.results, arguments):
-                if result in unchanged:
-                    argument.replace_all_uses_with(unchanged[result].value)
-                    body.erase_arg(argument)
-            operands[first:] = [value for value, result in zip(operands[first:], op.results) if result not in unchanged]
-        self._finish(op, operands, unchanged)
+            self._finish_for(op, initial)
+        else:
+            self._finish(op, list(op.operands), {})
+
+    def _finish_for(self, op: scf.ForOp, initial: dict[int, Buffer]) -> None:
+        """A buffer that the body yields as it got it need not be carried. `initial` goes by operand."""
+        body = op.body.block
+        limits = [op.lb, op.ub, op.step]
+        arguments = dict(zip(op.results, body.args[1:]))
+        unchanged = {}
+        for position, (result, following) in enumerate(zip(op.results, yielded(body)), len(limits)):
+            if following is arguments[result] and is_shaped(following):
+                unchanged[result] = initial[position]
+
+        _stop_yielding(body, op, unchanged)
+        for result, buffer in unchanged.items():
+            arguments[result].replace_all_uses_with(buffer.value)
+            body.erase_arg(arguments[result])
+        carried = [value for value, result in zip(op.iter_args, op.results) if result not in unchanged]
+        self._finish(op, [*limits, *carried], unchanged)
 
     def _finish(self, op: Operation, operands: Sequence[SSAValue], unchanged: dict[OpResult, Buffer]) -> None:
         """Bind the results of control flow. One that is always a buffer from outside needs no result."""
         memory = self._memory
         results = self._rebuild(op, operands, unchanged) if unchanged else {result: result for result in op.results}
         for result, buffer in unchanged.items():
-            buffer.storage.owner = memory.block
-            buffer.storage.aliases = set()
+            buffer.storage.give_to(memory.block, set())
             memory.bind(result, buffer)
         for old, new in results.items():
             if is_shaped(old):
                 memory.bind(old, self._adopt(new))
             elif old is not new:
                 old.replace_all_uses_with(new)
+        if unchanged:
+            # Ops that are yet to be converted still name the old results, whose op has lost its regions.
+            for old in filter(is_shaped, op.results):
+                self._analysis.record_shape(old, memory.shape(old))
 
     def _rebuild(
         self, op: Operation, operands: Sequence[SSAValue], dropped: Collection[SSAValue]
@@ -271,6 +305,8 @@ class Conversion:
         return dict(zip(kept, new.results))
 
 
-def _keep_operands(op: Operation | None, kept: Sequence[bool]) -> None:
-    assert op is not None
-    op.operands = list(itertools.compress(op.operands, kept))
+def _stop_yielding(block: Block, op: Operation, dropped: Collection[SSAValue]) -> None:
+    """Take what stands for some of `op`'s results out of the terminator of one of its blocks."""
+    end = block.last_op
+    assert end is not None
+    end.operands = [value for value, result in zip(end.operands, op.results) if result not in dropped]

@@ -1,4 +1,9 @@
-"""The `plan-memory` pass: temporary buffers become views of one arena."""
+"""The `plan-memory` pass: temporary buffers become views of one arena.
+
+%a = memref.alloc() : memref<8xf32>          %arena = memref.alloc() {unspool.arena} : memref<64xi8>
+...                                     =>   %a = memref.view %arena[%offset][] : memref<64xi8> to memref<8xf32>
+memref.dealloc %a                            ...
+"""
 
 from __future__ import annotations
 
@@ -30,6 +35,7 @@ _TOO_LARGE = 2**60
 _LARGEST_STATIC = 2**46
 """A larger buffer is left to fail by itself."""
 _RECENT_SLOTS = 16
+"""How many vacant slots are tried for a buffer. Older ones have left the cache, and trying all would be quadratic."""
 
 _Slot: TypeAlias = dict[Shape, int]
 """Memory that buffers use in turn. Its size is the greatest of these products of unknown sizes and a byte count."""
@@ -66,33 +72,44 @@ def _temporaries(function: func.FuncOp) -> list[_Temporary]:
     body = function.body.block
     analysis = Analysis(function)
     steps = {op: step for step, op in enumerate(body.ops)}
-    found = []
-    for op in steps:
-        if not isinstance(op, memref.AllocOp) or (op.alignment and op.alignment.value.data > CACHE_LINE):
-            continue
-        frees = [use.operation for use in op.memref.uses if isinstance(use.operation, memref.DeallocOp)]
-        of_type = op.memref.type
-        if len(frees) != 1 or frees[0] not in steps or (of_type.layout, of_type.memory_space) != (NoneAttr(),) * 2:
-            continue
-        try:
-            shape = analysis.shape(op.memref)
-            itemsize = elements.dtype_of(of_type).itemsize
-        except Refusal:
-            continue
-        known_bytes = itemsize * math.prod(max(size, 0) for size in shape if isinstance(size, int))
-        sources = [symbol.source for symbol in dims.symbols(*shape)]
-        if known_bytes <= _LARGEST_STATIC and all(isinstance(s, tuple) and s[0].owner is body for s in sources):
-            unknown = tuple(sorted((size for size in shape if not isinstance(size, int)), key=hash))
-            found.append(_Temporary(op, frees[0], (steps[op], steps[frees[0]]), known_bytes, unknown))
-    return found
+    found = (_as_temporary(op, steps, analysis) for op in steps if isinstance(op, memref.AllocOp))
+    return [temporary for temporary in found if temporary]
+
+
+def _as_temporary(alloc: memref.AllocOp, steps: dict[Operation, int], analysis: Analysis) -> _Temporary | None:
+    """None if the buffer cannot live in the arena. `steps` numbers the ops of the function's body."""
+    of_type = alloc.memref.type
+    if of_type.layout != NoneAttr() or of_type.memory_space != NoneAttr():
+        return None
+    if alloc.alignment and alloc.alignment.value.data > CACHE_LINE:
+        return None
+    frees = [use.operation for use in alloc.memref.uses if isinstance(use.operation, memref.DeallocOp)]
+    if len(frees) != 1 or frees[0] not in steps:
+        return None  # It is returned, or a branch or a loop frees it.
+    try:
+        shape = analysis.shape(alloc.memref)
+        itemsize = elements.dtype_of(of_type).itemsize
+    except Refusal:
+        return None
+
+    # The arena is allocated first of all, when only the sizes of the arguments are known.
+    sources = [symbol.source for symbol in dims.symbols(*shape)]
+    if not all(isinstance(source, tuple) and source[0].owner is alloc.parent for source in sources):
+        return None
+    known_bytes = itemsize * math.prod(max(size, 0) for size in shape if isinstance(size, int))
+    if known_bytes > _LARGEST_STATIC:
+        return None
+    unknown_sizes = tuple(sorted((size for size in shape if not isinstance(size, int)), key=hash))
+    return _Temporary(alloc, frees[0], (steps[alloc], steps[frees[0]]), known_bytes, unknown_sizes)
 
 
 def _place(function: func.FuncOp, temporaries: Sequence[_Temporary]) -> None:
+    """The buffers of static size are packed at the start of the arena, and the slots for the others follow."""
     builder = current()
     ops = list(function.body.ops)
     static = [temporary for temporary in temporaries if not temporary.unknown_sizes]
     symbolic = [temporary for temporary in temporaries if temporary.unknown_sizes]
-    lifetimes = [packing.Lifetime(*t.span, -(-t.known_bytes // CACHE_LINE) * CACHE_LINE) for t in static]
+    lifetimes = [packing.Lifetime(*temporary.span, _in_whole_lines(temporary.known_bytes)) for temporary in static]
     packed = packing.pack(lifetimes)
     static_bytes = packing.extent(lifetimes, packed)
     slots, chosen = _share_slots(symbolic)
@@ -117,6 +134,10 @@ def _place(function: func.FuncOp, temporaries: Sequence[_Temporary]) -> None:
         erase(alloc)
 
 
+def _in_whole_lines(size: int) -> int:
+    return size + -size % CACHE_LINE
+
+
 def _share_slots(temporaries: Sequence[_Temporary]) -> tuple[list[_Slot], list[int]]:
     """As many slots as buffers are live at once, and the slot of each buffer."""
     slots: list[_Slot] = []
@@ -134,7 +155,8 @@ def _share_slots(temporaries: Sequence[_Temporary]) -> tuple[list[_Slot], list[i
         # The latest slot that holds the buffer as it is, else the latest that grows least.
         latest = range(len(vacant))[::-1][:_RECENT_SLOTS]
         held = {at: min(slots[vacant[at]].get(sizes, 0), needed) for at in latest}
-        slot = chosen[number] = vacant.pop(max(latest, key=held.__getitem__))
+        slot = vacant.pop(max(latest, key=held.__getitem__))
+        chosen[number] = slot
         slots[slot][sizes] = max(slots[slot].get(sizes, 0), needed)
     return slots, chosen
 
@@ -165,5 +187,7 @@ def _slot_edges(start: int, slots: Sequence[_Slot]) -> list[SSAValue]:
         size, *others = (product((*sizes, known_bytes)) for sizes, known_bytes in slot.items())
         for other in others:
             size = size.maximum(other)
-        edges.append(((edges[-1] + size + (CACHE_LINE - 1)) & -CACHE_LINE).minimum(limit))
+        end = edges[-1] + size
+        next_line = (end + (CACHE_LINE - 1)) & -CACHE_LINE
+        edges.append(next_line.minimum(limit))
     return [edge.value for edge in edges]

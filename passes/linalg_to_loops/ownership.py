@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from xdsl.dialects import memref, tensor
 from xdsl.dialects.builtin import MemRefType, TensorType
@@ -60,6 +59,11 @@ class Storage:
     aliases: set[SSAValue] = field(default_factory=set)
     """The values in it that the owner has yet to use."""
     freed_by: Operation | None = None
+
+    def give_to(self, owner: Block | None, aliases: set[SSAValue]) -> None:
+        self.owner = owner
+        self.aliases = aliases
+        self.freed_by = None
 
 
 @dataclass(frozen=True)
@@ -156,8 +160,7 @@ class Memory:
                 whole = buffer is not None and buffer.base is buffer.storage.root
                 if buffer is None or not whole or any(alias in captured for alias in buffer.storage.aliases):
                     buffer = self.copy(value)
-                buffer.storage.owner = None
-                buffer.storage.aliases = set()
+                buffer.storage.give_to(None, set())
                 self.op.operands[position] = buffer.value
                 given[position] = buffer
         return given
@@ -168,7 +171,7 @@ class Memory:
         self._new = []
         return new
 
-    def release(self, values: Sequence[Any], others: Sequence[Storage] = ()) -> None:
+    def release(self, values: Sequence[SSAValue], others: Sequence[Storage] = ()) -> None:
         """`values` are dead: free what is left without an alias, of their storage and of `others`."""
         storages = list(others)
         for value in values:
@@ -178,4 +181,5 @@ class Memory:
                 storages.append(content.storage)
         for storage in storages:
             if storage.owner is self.block and not storage.aliases:
-                storage.owner, storage.freed_by = None, buffers.free(storage.root)
+                storage.owner = None
+                storage.freed_by = buffers.free(storage.root)

@@ -73,6 +73,7 @@ class _Heap:
         if start is None and (fit := bisect_left(self._by_size, (size, 0))) < len(self._by_size):
             start = self._by_size[fit][1]
         if start is None:
+            # The heap grows, from the start of the hole at its top if there is one.
             start = self._starts.get(self._top, self._top)
             self._top = start + size
         if start in self._holes:
@@ -105,8 +106,10 @@ def _largest_first(lifetimes: Sequence[Lifetime]) -> list[int]:
     starts, ends, sizes = np.array(lifetimes, np.int64).T
     offsets = np.full(len(lifetimes), -1)
     for number in np.argsort(-sizes, kind="stable"):
+        # Its rivals are the buffers that have a place already, and live at the same time.
         (rivals,) = np.nonzero((offsets >= 0) & (starts < ends[number]) & (ends > starts[number]))
         rivals = rivals[np.argsort(offsets[rivals])]
+        # Below each rival is a gap, from the highest end of those before it. Above the last, anything fits.
         floors = np.maximum.accumulate(np.append(0, offsets[rivals] + sizes[rivals]))
         fits = np.append(offsets[rivals] - floors[:-1] >= sizes[number], True)
         offsets[number] = floors[np.argmax(fits)]

@@ -1,4 +1,10 @@
-"""The `linalg-to-plain-loops` pass: the lowering of every structured op that no schedule has claimed."""
+"""The `linalg-to-plain-loops` pass: the lowering of every structured op that no schedule has claimed.
+
+scf.parallel over the leading loops that index every output:
+    scf.for over the rest of those:
+        scf.for over the other loops, carrying the sums if each iteration adds to the same element:
+            the op's body
+"""
 
 from __future__ import annotations
 
@@ -45,7 +51,7 @@ def _lower_function(function: func.FuncOp) -> dict[Operation, str]:
     if not found:
         return {}
     analysis = Analysis(function)
-    reasons = {}
+    reasons: dict[Operation, str] = {}
     with Builder() as builder:
         for original in found:
             op = original if isinstance(original, LinalgStructuredOperation) else generalize(original)
@@ -58,7 +64,7 @@ def _lower_function(function: func.FuncOp) -> dict[Operation, str]:
                 erase(op)
     # Operands that only gave the size of a loop are no longer needed.
     remove_unread_buffers(function)
-    return reasons  # type: ignore[return-value]
+    return reasons
 
 
 def _lower(nest: Nest) -> None:
@@ -73,7 +79,8 @@ def _lower(nest: Nest) -> None:
     ]
     inner = [loop for loop in loops if loop not in outer]
     inner_sizes = tuple(nest.sizes[loop] for loop in inner)
-    accumulates = inner and all(index.used_dims().isdisjoint(inner) for m in output_maps for index in m.results)
+    output_indices = [index for indexing in output_maps for index in indexing.results]
+    accumulates = inner and all(index.used_dims().isdisjoint(inner) for index in output_indices)
 
     def point_of(first: Shape, rest: Shape) -> Shape:
         indices = dict(zip((*outer, *inner), (*first, *rest)))

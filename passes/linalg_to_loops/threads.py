@@ -1,4 +1,9 @@
-"""The `plan-threads` pass: each iteration of an `scf.parallel` that is left is one task of the thread pool."""
+"""The `plan-threads` pass: each iteration of an `scf.parallel` that is left is one task of the thread pool.
+
+scf.parallel (%i) = (0) to (1000) {          scf.parallel (%task) = (0) to (8) {
+  ...                                   =>     scf.for %i = 125 * %task to 125 * (%task + 1) { ... }
+}                                            }
+"""
 
 from __future__ import annotations
 

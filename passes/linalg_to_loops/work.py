@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 from xdsl.dialects import func, memref, scf
 from xdsl.dialects.builtin import VectorType
@@ -22,6 +21,7 @@ _GUESSED_TRIPS = 64
 _MEANINGFUL_BOUND = 2**24
 """A larger bound of a size comes from the width of integers, not from the program."""
 _LIBRARY_CALL = 20
+"""About the instructions that the C library takes for one sine or power."""
 _FREE = ("arith.constant", "scf.yield", "scf.reduce")
 _INDEX_ARITHMETIC = ("arith.addi", "arith.subi", "arith.muli")
 _CHEAP_MATH = ("math.abs", "math.fma", "math.copysign", "math.floor", "math.ceil", "math.round", "math.trunc")
@@ -77,33 +77,38 @@ class Work:
             return dims.maximum(count, 0)
         if (bound := dims.bounds(count)[1]) < _MEANINGFUL_BOUND:
             return max(bound, 0)
-        found = self._extreme(count, True, scope)
+        found = self._extreme(count, scope, upper=True)
         return _GUESSED_TRIPS if found is None else dims.maximum(found, 0)
 
-    def _extreme(self, dim: Dim, upper: bool, scope: Operation) -> Dim | None:
+    def _extreme(self, dim: Dim, scope: Operation, *, upper: bool) -> Dim | None:
         """A bound of `dim` over all iterations, taking its factors as non-negative; None if it depends on data."""
         result: Dim = 0
         for monomial, coefficient in dims.terms(dim).items():
-            factors: list[Any] = [self._of_atom(atom, upper == (coefficient > 0), scope) for atom in monomial]
-            if None in factors:
-                return None
-            result += coefficient * dims.product(factors)
+            term: Dim = coefficient
+            for atom in monomial:
+                factor = self._of_atom(atom, scope, upper=upper == (coefficient > 0))
+                if factor is None:
+                    return None
+                term *= factor
+            result += term
         return result
 
-    def _of_atom(self, atom: Atom, upper: bool, scope: Operation) -> Dim | None:
+    def _of_atom(self, atom: Atom, scope: Operation, *, upper: bool) -> Dim | None:
         if is_known_outside(atom.dim, scope):
             return atom.dim
         if atom in self._ranges:
-            return self._extreme(self._ranges[atom][upper], upper, scope)
+            first, last = self._ranges[atom]
+            return self._extreme(last if upper else first, scope, upper=upper)
         if isinstance(atom, Call) and atom.kind in ("min", "max", "floordiv"):
-            a = self._extreme(atom.args[0], upper, scope)
-            b = self._extreme(atom.args[1], upper != (atom.kind == "floordiv"), scope)
+            is_division = atom.kind == "floordiv"
+            a = self._extreme(atom.args[0], scope, upper=upper)
+            b = self._extreme(atom.args[1], scope, upper=upper != is_division)  # A quotient falls as its divisor grows.
             if a is not None and b is not None:
-                if atom.kind == "floordiv":
+                if is_division:
                     return a // dims.maximum(b, 1)
                 return dims.minimum(a, b) if atom.kind == "min" else dims.maximum(a, b)
             if atom.kind == ("min" if upper else "max"):
-                return b if a is None else a
+                return b if a is None else a  # Either operand bounds a minimum from above.
         bound = atom.high if upper else atom.low
         return bound if abs(bound) < _MEANINGFUL_BOUND else None
 

@@ -51,3 +51,18 @@ def test_padding_stands_in_for_scratch_memory_of_another_type():
 def test_a_single_trip_appends_a_carried_value_whose_type_is_more_open_than_its_shape():
     body = "b (int64 i, bool c, float[?, ?] v) => (bool d, float[?, ?] w) { w = Concat<axis=1>(v, v) d = Identity(c) }"
     check(f"y = Loop<body = {body}>(once, go, x)", {"x": noise(4, 6)}, {"once": np.int64(1), "go": np.array(True)})
+
+
+def test_a_loop_reads_the_shape_of_one_whose_buffer_is_not_carried():
+    first = "b (int64 i, bool c, float[?, ?] v) => (bool d, float[?, ?] w) { w = Where(pick, v, x) d = Identity(c) }"
+    second = """b (int64 j, bool e, float[?] u) => (bool f, float[?] t, float[?] s) {
+        t = Add(u, flat) f = Identity(e) s = Neg(u)
+    }"""
+    nodes = f"""
+        a = Loop<body = {first}>(trips, go, x)
+        flat = Reshape(a, shape)
+        z, y = Loop<body = {second}>(trips, go, flat)
+    """
+    feed = {"x": noise(2, 3), "pick": np.array(True), "trips": np.array(2), "shape": np.array([6])}
+    model = graph_model(nodes, feed, {"go": np.array(True)})
+    assert_same(unspool.compile(model, tuned=False).run(feed), run_onnx_runtime(model, feed))

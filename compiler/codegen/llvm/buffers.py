@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Sequence
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import DYNAMIC_INDEX
+from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IntegerType, MemRefType
 from xdsl.ir import Operation, SSAValue
 
 from unspool.codegen.llvm.function import Function, MemRef, emits, sizes_of
@@ -37,13 +37,14 @@ def _checked_byte_count(f: Function, element_bytes: int, sizes: tuple[str, ...])
             pair = f.let(f"call {{i64, i1}} @llvm.smul.with.overflow(i64 {total}, i64 {size})")
             total, overflows = (f.let(f"extractvalue {{i64, i1}} {pair}, {field}") for field in (0, 1))
             negative = f.let(f"icmp slt i64 {size}, 0")
-            invalid = f.let(f"or i1 {invalid}, {f.let(f'or i1 {overflows}, {negative}')}")
+            is_bad = f.let(f"or i1 {overflows}, {negative}")
+            invalid = f.let(f"or i1 {invalid}, {is_bad}")
     return total if invalid == "false" else f.let(f"select i1 {invalid}, i64 -1, i64 {total}")
 
 
 @emits("memref.alloc", "memref.alloca")
-def allocate(f: Function, op: Any) -> MemRef:
-    result = op.results[0]
+def allocate(f: Function, op: memref.AllocOp | memref.AllocaOp) -> MemRef:
+    result = op.memref
     shape = result.type.get_shape()
     element_bytes = f.type(result).element_bytes
     require(len(op.operands) == shape.count(DYNAMIC_INDEX), "expected one operand for each unknown size")
@@ -90,27 +91,29 @@ def dimension(f: Function, op: Operation) -> str:
         return buffer.sizes[known]
     size = "0"
     for position, candidate in enumerate(buffer.sizes):
-        size = f.let(f"select i1 {f.let(f'icmp eq i64 {axis}, {position}')}, i64 {candidate}, i64 {size}")
+        is_this_axis = f.let(f"icmp eq i64 {axis}, {position}")
+        size = f.let(f"select i1 {is_this_axis}, i64 {candidate}, i64 {size}")
     return size
 
 
-def _viewed(f: Function, op: Any, sizes: Any) -> MemRef:
+def _viewed(f: Function, op: Operation, sizes: Sequence[str]) -> MemRef:
     """The first operand with other sizes. What the result's type knows wins."""
-    f.type(op.results[0])
+    f.type(op.results[0])  # It refuses a layout other than the identity.
+    assert isinstance(op.results[0].type, MemRefType)
     pairs = zip(op.results[0].type.get_shape(), sizes)
     merged = tuple(size if static == DYNAMIC_INDEX else str(static) for static, size in pairs)
     return f.values[op.operands[0]]._replace(sizes=merged)
 
 
-def _mixed(f: Function, static: Any, dynamic: Any) -> list[str]:
+def _mixed(f: Function, static: DenseArrayBase[IntegerType], dynamic: Sequence[SSAValue]) -> list[str]:
     rest = iter(dynamic)
     return [f.values[next(rest)] if size == DYNAMIC_INDEX else str(size) for size in static.get_values()]
 
 
 @emits("memref.view")
-def view(f: Function, op: Any) -> MemRef:
+def view(f: Function, op: memref.ViewOp) -> MemRef:
     source, shift, *sizes = f.operands(op)
-    f.type(op.result)
+    f.type(op.result)  # It refuses a layout other than the identity.
     pointer = f.pure(f"getelementptr i8, ptr {source.pointer}, i64 {shift}")
     return MemRef(pointer, sizes_of(op.result.type, iter(sizes)), source.root)
 
@@ -127,13 +130,13 @@ def reinterpret(f: Function, op: memref.ReinterpretCastOp) -> MemRef:
 
 
 @emits("memref.collapse_shape")
-def collapse(f: Function, op: Any) -> MemRef:
+def collapse(f: Function, op: memref.CollapseShapeOp) -> MemRef:
     sizes = f.values[op.src].sizes
     return _viewed(f, op, [f.product([sizes[axis.value.data] for axis in group]) for group in op.reassociation])
 
 
 @emits("memref.expand_shape")
-def expand(f: Function, op: Any) -> MemRef:
+def expand(f: Function, op: memref.ExpandShapeOp) -> MemRef:
     return _viewed(f, op, _mixed(f, op.static_output_shape, op.output_shape))
 
 

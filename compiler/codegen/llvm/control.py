@@ -18,6 +18,7 @@ _Edge = tuple[str, Sequence[str]]
 """The label that control comes from, and the values that it brings."""
 
 _TRIPS_BETWEEN_POLLS = 1 << 14
+"""So many trips of scalar code take well under a millisecond, beside which a poll is free."""
 _LONG_OPS = ("func.call", "scf.parallel", "memref.copy")
 
 
@@ -57,11 +58,14 @@ def _poll(f: Function, loop: Operation, trips: int | None = None) -> None:
     if not long and trips is not None and trips < _TRIPS_BETWEEN_POLLS and not _has_loop(loop):
         return
     counter = f.counter("trips")
-    count = f.let(f"add i64 {f.let(f'load i64, ptr {counter}')}, {_TRIPS_BETWEEN_POLLS // 2 if long else 1}")
+    so_far = f.let(f"load i64, ptr {counter}")
+    weight = _TRIPS_BETWEEN_POLLS // 2 if long else 1
+    count = f.let(f"add i64 {so_far}, {weight}")
     f.do(f"store i64 {count}, ptr {counter}")
     poll = f.fresh("poll")
     after = f.fresh("polled")
-    f.do(f"br i1 {f.let(f'icmp uge i64 {count}, {_TRIPS_BETWEEN_POLLS}')}, label %{poll}, label %{after}, !prof !1")
+    is_due = f.let(f"icmp uge i64 {count}, {_TRIPS_BETWEEN_POLLS}")
+    f.do(f"br i1 {is_due}, label %{poll}, label %{after}, !prof !1")
     f.start(poll)
     f.do(f"store i64 0, ptr {counter}")
     f.pass_on(f.call("ptr", "unspool_poll", "ptr %context"))
@@ -75,6 +79,7 @@ def _has_loop(loop: Operation) -> bool:
 
 @emits("scf.for")
 def for_loop(f: Function, op: scf.ForOp) -> None:
+    """The test is at the bottom, with one more in front unless the loop is known to have a trip."""
     start, stop, step = (f.values[value] for value in (op.lb, op.ub, op.step))
     kind = f.type(op.lb)
     block = op.body.block
@@ -88,14 +93,16 @@ def for_loop(f: Function, op: scf.ForOp) -> None:
     if span is not None and span > 0:
         f.do(f"br label %{body}")
     else:
-        f.do(f"br i1 {f.let(f'icmp slt {kind} {start}, {stop}')}, label %{body}, label %{done}")
+        has_trips = f.let(f"icmp slt {kind} {start}, {stop}")
+        f.do(f"br i1 {has_trips}, label %{body}, label %{done}")
         edges.append((f.label, initial))
     header = _Header(f, body, block.args, [start, *initial])
     with f.scope():
         carried = f.parts(f.emit_block(block).operands)
         _poll(f, op, span)
         following = f.let(f"add nsw {kind} {header.names[0]}, {step}")
-        f.do(f"br i1 {f.let(f'icmp slt {kind} {following}, {stop}')}, label %{body}, label %{done}")
+        goes_on = f.let(f"icmp slt {kind} {following}, {stop}")
+        f.do(f"br i1 {goes_on}, label %{body}, label %{done}")
     header.close([following, *carried])
     _join(f, done, op.results, [*edges, (f.label, carried)])
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineMap
@@ -13,9 +13,12 @@ from unspool.codegen.llvm.function import Function, emits
 from unspool.codegen.llvm.spelling import Type, shaped
 from unspool.codegen.llvm.vectors import pick
 from unspool.dialects.core.errors import require
+from unspool.dialects.repairs.missing_ops import ContractOp
+from unspool.passes.targets.processors import Target
 
 _NARROWEST = 4
 """The 32-bit lanes of the narrowest register that has such an instruction."""
+_X86_LANES = {"avx512bw": 16, "avx2": 8}
 _PMADDWD = {4: "sse2.pmadd.wd", 8: "avx2.pmadd.wd", 16: "avx512.pmaddw.d.512"}
 _PMADDUBSW = {4: "ssse3.pmadd.ub.sw.128", 8: "avx2.pmadd.ub.sw", 16: "avx512.pmaddubs.w.512"}
 
@@ -47,53 +50,74 @@ def _quads_as_pairs(f: Function, kind: Type, total: str, a: _Factor, b: _Factor)
     """The even bytes and then the odd ones, widened in place. pmaddubsw would be shorter, but it saturates."""
     words = shaped("i16", 2 * kind.lanes)
 
-    def half(factor: _Factor, odd: bool) -> _Factor:
+    def half(factor: _Factor, *, odd: bool) -> _Factor:
         value = f.pure(f"bitcast {factor.kind} {factor.value} to {words}")
         if not odd:
             value = f.pure(f"shl {words} {value}, {words.splat(8)}")
-        return _Factor(f.pure(f"{'ashr' if factor.signed else 'lshr'} {words} {value}, {words.splat(8)}"), words, True)
+        shift = "ashr" if factor.signed else "lshr"
+        return _Factor(f.pure(f"{shift} {words} {value}, {words.splat(8)}"), words, signed=True)
 
     for odd in (False, True):
-        total = _pairs(f, kind, total, half(a, odd), half(b, odd))
+        total = _pairs(f, kind, total, half(a, odd=odd), half(b, odd=odd))
     return total
 
 
 def _quads_in_words(f: Function, kind: Type, total: str, a: _Factor, b: _Factor) -> str:
     """Exact only where each pair of products fits a word."""
-    a, b = (b, a) if a.signed else (a, b)
+    if a.signed:
+        a, b = b, a  # The unsigned factor comes first.
     words = shaped("i16", 2 * kind.lanes)
     sums = f.let(f"call {words} @llvm.x86.{_PMADDUBSW[kind.lanes]}({a.kind} {a.value}, {b.kind} {b.value})")
-    return _pairs(f, kind, total, _Factor(sums, words, True), _Factor(words.splat(1), words, True))
+    return _pairs(f, kind, total, _Factor(sums, words, signed=True), _Factor(words.splat(1), words, signed=True))
 
 
 def _quads(intrinsic: str, f: Function, kind: Type, total: str, a: _Factor, b: _Factor) -> str:
-    a, b = (b, a) if a.signed else (a, b)
+    if a.signed:
+        a, b = b, a  # The unsigned factor comes first.
     name = intrinsic.format(bits=32 * kind.lanes)
     return f.let(f"call {kind} @llvm.{name}({kind} {total}, {a.kind} {a.value}, {b.kind} {b.value})")
 
 
-def _instruction(
-    f: Function, group: int, a: _Factor, b: _Factor, pairs_fit: bool
-) -> tuple[Callable[..., str], int] | None:
-    """What computes one register of the result, and the most lanes that it takes."""
-    target = f.target
-    form = (group, a.kind.bits, b.kind.bits)
+class _Instruction(NamedTuple):
+    emit: Callable[[Function, Type, str, _Factor, _Factor], str]
+    """Adds the products to one register of sums."""
+    most_lanes: int
+
+
+def _for_x86(target: Target, group: int, a: _Factor, b: _Factor, *, pairs_fit: bool) -> _Instruction | None:
+    widest = next((lanes for feature, lanes in _X86_LANES.items() if target.has(feature)), _NARROWEST)
+    if group == 2 and a.kind.bits == b.kind.bits == 16 and a.signed and b.signed:
+        return _Instruction(_pairs, widest)
+    if not _are_quads_of_bytes(group, a, b):
+        return None
+    if a.signed != b.signed:  # x86 multiplies only unsigned bytes with signed ones.
+        vnni = partial(_quads, "x86.avx512.vpdpbusd.{bits}")
+        if target.has("avx512vnni"):
+            return _Instruction(vnni, widest)
+        if target.has("avxvnni"):
+            return _Instruction(vnni, _X86_LANES["avx2"])
+        if pairs_fit and target.has("avx2"):
+            return _Instruction(_quads_in_words, widest)
+    return _Instruction(_quads_as_pairs, widest)
+
+
+def _are_quads_of_bytes(group: int, a: _Factor, b: _Factor) -> bool:
+    return group == 4 and a.kind.bits == b.kind.bits == 8
+
+
+def _instruction(target: Target, group: int, a: _Factor, b: _Factor, *, pairs_fit: bool) -> _Instruction | None:
     if target.triple.startswith("x86_64"):
-        widest = 16 if target.has("avx512bw") else 8 if target.has("avx2") else 4
-        if form == (2, 16, 16) and a.signed and b.signed:
-            return _pairs, widest
-        if form == (4, 8, 8) and a.signed != b.signed and (target.has("avx512vnni") or target.has("avxvnni")):
-            return partial(_quads, "x86.avx512.vpdpbusd.{bits}"), widest if target.has("avx512vnni") else 8
-        if form == (4, 8, 8) and a.signed != b.signed and pairs_fit and target.has("avx2"):
-            return _quads_in_words, widest
-        if form == (4, 8, 8):
-            return _quads_as_pairs, widest
-    if target.has("dotprod") and form == (4, 8, 8) and a.signed == b.signed:
-        return partial(_quads, f"aarch64.neon.{'s' if a.signed else 'u'}dot"), 4
+        return _for_x86(target, group, a, b, pairs_fit=pairs_fit)
+    if target.has("dotprod") and _are_quads_of_bytes(group, a, b) and a.signed == b.signed:
+        name = "aarch64.neon.sdot" if a.signed else "aarch64.neon.udot"
+        return _Instruction(partial(_quads, name), _NARROWEST)
     return None
 
 
-def _by_register(f: Function, kind: Type, total: str, factors: list[_Factor], step: Any, width: int) -> str:
+def _by_register(f: Function, kind: Type, total: str, factors: list[_Factor], instruction: _Instruction) -> str:
+    step = instruction.emit
+    largest_power_of_two = kind.lanes & -kind.lanes
+    width = min(instruction.most_lanes, largest_power_of_two)
     if width == kind.lanes:
         return step(f, kind, total, *factors)
     group = factors[0].kind.lanes // kind.lanes
@@ -110,7 +134,7 @@ def _by_register(f: Function, kind: Type, total: str, factors: list[_Factor], st
 
 
 @emits("vector.contract")
-def contract(f: Function, op: Any) -> str:
+def contract(f: Function, op: ContractOp) -> str:
     both = AffineMap.identity(2)
     rows = AffineMap.from_callable(lambda row, _: (row,))
     require([found.data for found in op.indexing_maps] == [both, both, rows], "only the last dimension can be reduced")
@@ -121,14 +145,11 @@ def contract(f: Function, op: Any) -> str:
     group = wide.lanes // kind.lanes
     a = _factor(f, op.lhs)
     b = _factor(f, op.rhs)
-    if (
-        a
-        and b
-        and kind.lanes % _NARROWEST == 0
-        and (found := _instruction(f, group, a, b, op.PAIRS_FIT in op.attributes))
-    ):
-        step, widest = found
-        return _by_register(f, kind, total, [a, b], step, min(widest, kind.lanes & -kind.lanes))
+    if a and b and kind.lanes % _NARROWEST == 0:
+        instruction = _instruction(f.target, group, a, b, pairs_fit=op.PAIRS_FIT in op.attributes)
+        if instruction:
+            return _by_register(f, kind, total, [a, b], instruction)
+
     products = f.let(f"mul {f.typed(op.lhs)}, {f.values[op.rhs]}")
     for first in range(group):
         total = f.let(f"add {kind} {total}, {pick(f, wide, products, range(first, wide.lanes, group))}")

@@ -25,6 +25,8 @@ from unspool.dialects.core.errors import require
 from unspool.runtime.program import ALIGNMENT, ENTRY, Status
 
 SEGMENT_LINES = 1000
+"""LLVM's time for a function is still about linear at this length."""
+_WORD_BYTES = 8
 _PORTS = ("ptr %inputs", "ptr %outputs")
 _ENTRY_POINT = f"""define i32 @{ENTRY}(ptr %context, ptr %inputs, ptr %outputs) #0 {{
   %heap = call ptr @unspool_begin(ptr %context)
@@ -64,8 +66,8 @@ class _Inherited(dict[SSAValue, Any]):
         fetch = self.segment.fetch
         found = maker.values[value]
         if isinstance(found, MemRef):
-            sizes = tuple(fetch(maker, "i64", 8, size) for size in found.sizes)
-            self[value] = MemRef(fetch(maker, "ptr", 8, found.pointer), sizes, found.root)
+            sizes = tuple(fetch(maker, "i64", _WORD_BYTES, size) for size in found.sizes)
+            self[value] = MemRef(fetch(maker, "ptr", _WORD_BYTES, found.pointer), sizes, found.root)
         else:
             kind = maker.type(value)
             self[value] = fetch(maker, kind.text, kind.element_bytes * (kind.lanes or 1), found)
@@ -75,7 +77,8 @@ class _Inherited(dict[SSAValue, Any]):
 class _Segment(Function):
     def __init__(self, unit: Unit, number: int, frame: _Frame) -> None:
         super().__init__(unit, f"unspool_main_{number}", is_main=True)
-        self.frame, self.values = frame, _Inherited(self)
+        self.frame = frame
+        self.values = _Inherited(self)
         self._fetched: dict[int, str] = {}
 
     def stack(self, size: int) -> str:
@@ -83,15 +86,23 @@ class _Segment(Function):
         return self.on_entry(f"getelementptr i8, ptr %frame, i64 {self.frame.reserve(size, ALIGNMENT)}")
 
     def fetch(self, maker: _Segment, kind: str, size: int, name: str) -> str:
-        if name[0] != "%":
-            return name
-        if (place := self.frame.places.get((maker, name))) is None:
-            place = self.frame.places[maker, name] = self.frame.reserve(size, 8)
-            maker.do(f"store {kind} {name}, ptr {maker.let(f'getelementptr i8, ptr %frame, i64 {place}')}, align 8")
+        """This segment's name for what an earlier one, `maker`, calls `name`."""
+        if not name.startswith("%"):
+            return name  # A literal is the same everywhere.
+        if (maker, name) not in self.frame.places:
+            maker.publish(kind, size, name)
+        place = self.frame.places[maker, name]
         if place not in self._fetched:
             pointer = self.on_entry(f"getelementptr i8, ptr %frame, i64 {place}")
-            self._fetched[place] = self.on_entry(f"load {kind}, ptr {pointer}, align 8")
+            self._fetched[place] = self.on_entry(f"load {kind}, ptr {pointer}, align {_WORD_BYTES}")
         return self._fetched[place]
+
+    def publish(self, kind: str, size: int, name: str) -> None:
+        """Store a value in the frame, at the end of this segment."""
+        place = self.frame.reserve(size, _WORD_BYTES)
+        self.frame.places[self, name] = place
+        pointer = self.let(f"getelementptr i8, ptr %frame, i64 {place}")
+        self.do(f"store {kind} {name}, ptr {pointer}, align {_WORD_BYTES}")
 
 
 def words_at(f: Function, base: str) -> Iterator[str]:
@@ -102,7 +113,7 @@ def words_at(f: Function, base: str) -> Iterator[str]:
 def _read_inputs(f: Function, arguments: Sequence[Any]) -> None:
     words = words_at(f, "%inputs")
     for argument in arguments:
-        f.type(argument)
+        f.type(argument)  # It refuses a type that has no spelling.
         pointer = f.let(f"load ptr, ptr {next(words)}")
         pairs = zip(argument.type.get_shape(), words)
         sizes = [f.let(f"load i64, ptr {word}") if size == DYNAMIC_INDEX else str(size) for size, word in pairs]
@@ -139,13 +150,15 @@ def emit_main(unit: Unit, main: func.FuncOp) -> Iterator[list[Definition]]:
     require(all(isinstance(port, MemRefType) for port in ports), "its arguments and results must be memrefs")
     frame = _Frame()
     block = main.body.block
-    segments = [f := _Segment(unit, 0, frame)]
+    f = _Segment(unit, 0, frame)
+    segments = [f]
     _read_inputs(f, block.args)
     frame.makers.update(dict.fromkeys(block.args, f))
     *body, end = block.ops
     for op in body:
         if len(f.lines) > SEGMENT_LINES:
-            segments.append(f := _Segment(unit, len(segments), frame))
+            f = _Segment(unit, len(segments), frame)
+            segments.append(f)
         with timing(f, op):
             f.emit(op)
         frame.makers.update(dict.fromkeys(op.results, f))

@@ -18,7 +18,10 @@ class _Words:
 
     def __init__(self, f: Function, like: Type) -> None:
         self.f = f
-        self.word, self.half, self.single, self.flag = (like.of(name) for name in ("i32", "i16", "float", "i1"))
+        self.word = like.of("i32")
+        self.half = like.of("i16")
+        self.single = like.of("float")
+        self.flag = like.of("i1")
 
     def _spell(self, operand: str | int) -> str:
         return operand if isinstance(operand, str) else self.word.splat(operand)
@@ -120,4 +123,6 @@ def convert_float(f: Function, op: Operation) -> str:
         value = _round_to_odd(w, value)
     if result == f64:
         return f.let(f"fpext {w.single} {value} to {w.single.of('double')}")
-    return _to_f16(w, value) if result == f16 else _to_bf16(w, value) if result == bf16 else value
+    if result == f16:
+        return _to_f16(w, value)
+    return _to_bf16(w, value) if result == bf16 else value

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from xdsl.dialects import vector
 from xdsl.dialects.builtin import AnyFloat
 from xdsl.ir import Operation, SSAValue
 
@@ -62,56 +63,61 @@ def create_mask(f: Function, op: Operation) -> str:
 
 
 @emits("vector.reduction")
-def reduction(f: Function, op: Any) -> str:
+def reduction(f: Function, op: vector.ReductionOp) -> str:
     """Lanes are combined as a tree: the op promises no order."""
     combiner = op.kind.data.value
     kind = f.type(op.results[0])
-    vector = f.typed(op.vector)
+    lanes = f.typed(op.vector)
     start = f.values[op.acc] if op.acc else None
     if combiner in _FLOAT_EXTREMES:
         name = _FLOAT_EXTREMES[combiner]
         intrinsic = f"llvm.vector.reduce.f{name.removesuffix('num')}"
-        total = f.let(f"call {fastmath(op)}{computable(kind)} @{intrinsic}({vector})")
+        total = f.let(f"call {fastmath(op)}{computable(kind)} @{intrinsic}({lanes})")
         return f.intrinsic(name, kind, start, total, flags=fastmath(op)) if start else total
     if isinstance(op.results[0].type, AnyFloat):
         start = start or ("-0.0" if combiner == "add" else "1.0")
-        return f.let(f"call reassoc {computable(kind)} @llvm.vector.reduce.f{combiner}({kind} {start}, {vector})")
+        return f.let(f"call reassoc {computable(kind)} @llvm.vector.reduce.f{combiner}({kind} {start}, {lanes})")
     name = _INTEGER_EXTREMES.get(combiner, combiner)
-    total = f.let(f"call {kind} @llvm.vector.reduce.{name}({vector})")
+    total = f.let(f"call {kind} @llvm.vector.reduce.{name}({lanes})")
     if start is None:
         return total
     return f.let(f"{name} {kind} {start}, {total}") if name == combiner else f.intrinsic(name, kind, start, total)
 
 
 @emits("vector.shuffle")
-def shuffle(f: Function, op: Any) -> str:
+def shuffle(f: Function, op: vector.ShuffleOp) -> str:
     _require_flat(op.v1, op.v2)
     first = f.type(op.v1)
     second = f.type(op.v2)
     wide = max(first, second, key=lambda kind: kind.lanes)
-    a, b = (
-        value if kind == wide else pick(f, kind, value, [*range(kind.lanes), *[-1] * (wide.lanes - kind.lanes)])
-        for kind, value in zip((first, second), f.operands(op))
-    )
-    lanes = (lane if lane < first.lanes else lane - first.lanes + wide.lanes for lane in op.mask.get_values())
+    # LLVM wants operands of one length, so the shorter gets undefined lanes, and the numbers of `b`'s lanes shift.
+    a = _lengthened(f, first, f.values[op.v1], wide.lanes)
+    b = _lengthened(f, second, f.values[op.v2], wide.lanes)
+    shift = wide.lanes - first.lanes
+    lanes = (lane if lane < first.lanes else lane + shift for lane in op.mask.get_values())
     return pick(f, wide, a, lanes, b)
 
 
-def _lane(f: Function, op: Any) -> str:
+def _lengthened(f: Function, kind: Type, value: str, lanes: int) -> str:
+    undefined = [-1] * (lanes - kind.lanes)
+    return pick(f, kind, value, [*range(kind.lanes), *undefined]) if undefined else value
+
+
+def _lane(f: Function, op: vector.ExtractOp | vector.InsertOp) -> str:
     if op.dynamic_position:
         return f.typed(op.dynamic_position[0])
     return f"i64 {next(iter(op.static_position.get_values()), 0)}"
 
 
 @emits("vector.extract")
-def extract(f: Function, op: Any) -> str:
+def extract(f: Function, op: vector.ExtractOp) -> str:
     _require_flat(op.vector)
     require(not f.type(op.results[0]).lanes, "only a scalar can be extracted")
     return f.let(f"extractelement {f.typed(op.vector)}, {_lane(f, op)}")
 
 
 @emits("vector.insert")
-def insert(f: Function, op: Any) -> str:
+def insert(f: Function, op: vector.InsertOp) -> str:
     _require_flat(op.dest)
     require(not f.type(op.source).lanes, "only a scalar can be inserted")
     return f.let(f"insertelement {f.typed(op.dest)}, {f.typed(op.source)}, {_lane(f, op)}")

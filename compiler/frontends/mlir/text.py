@@ -22,13 +22,13 @@ from xdsl.dialects.builtin import (
     StringAttr,
 )
 from xdsl.ir import Dialect, Operation
-from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError
 
 from unspool.dialects import repairs
 from unspool.dialects.core import provenance
 from unspool.dialects.core.errors import Diagnostic, Rejected, UnspoolError, printable
+from unspool.dialects.repairs.parser import UpstreamParser
 from unspool.frontends.mlir.verifier import first_fault
 
 repairs.apply()
@@ -62,7 +62,7 @@ class SourceError(UnspoolError):
         return printable(f"{name}:{line}:{column}: {reason}")
 
 
-class Reader(Parser):
+class Reader(UpstreamParser):
     """Parses one module, and remembers where each op stands."""
 
     def __init__(self, text: str, name: str, context: Context | None = None) -> None:
