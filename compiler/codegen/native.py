@@ -37,6 +37,8 @@ def llvm_threads() -> Iterator[Executor]:
     sys.setswitchinterval(min(usual_interval, _SWITCH_SECONDS))
     try:
         yield workers
+        # A thread takes llvmlite's lock as it ends. A child that was forked at that moment would wait for it for ever.
+        workers.shutdown(cancel_futures=True)
     finally:
         sys.setswitchinterval(usual_interval)
         workers.shutdown(wait=False, cancel_futures=True)

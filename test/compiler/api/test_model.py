@@ -2,6 +2,8 @@
 
 import gc
 import pickle
+import sys
+import threading
 
 import numpy as np
 import onnx
@@ -221,3 +223,10 @@ def test_a_later_stage_cannot_be_compiled_for_other_sizes():
     lowered = unspool.lower(graph_model("y = Squeeze(x)", {"x": noise(2, 3)}, symbolic=True), "torch")
     with pytest.raises(unspool.UnspoolError, match=r"Squeeze.*changes the rank.*but .*fixed only at the onnx stage"):
         unspool.compile(lowered)(noise(1, 3))
+
+
+def test_a_compilation_leaves_no_thread_and_no_setting_behind():
+    before = set(threading.enumerate()), sys.getswitchinterval(), gc.isenabled(), gc.get_freeze_count()
+    unspool.compile(SUBTRACT, cache=False)
+    assert set(threading.enumerate()) <= before[0]
+    assert (sys.getswitchinterval(), gc.isenabled(), gc.get_freeze_count()) == before[1:]
