@@ -48,7 +48,8 @@ def save_edited(model: Path, output: Path) -> None:
     result = layer.output[0]
     layer.output[0] = f"{result} before the edit"
     graph.node.insert(position + 1, helper.make_node("Abs", [layer.output[0]], [result]))
-    onnx.save(edited, output)
+    is_external = any(tensor.external_data for tensor in onnx.load(model, load_external_data=False).graph.initializer)
+    onnx.save(edited, output, save_as_external_data=is_external)
 
 
 def measure(model: Path, against: str | None, rounds: int) -> dict[str, float]:
