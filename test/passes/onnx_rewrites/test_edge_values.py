@@ -83,9 +83,10 @@ def test_exact_folds_only_powers_of_two():
     assert (divides(3), divides(3, exact=True), divides(4, exact=True)) == (False, True, False)
 
 
-def test_a_computed_zero_copies_a_size():
-    model = parsed("""g (float[a, b] x, float[c] z) => (int64[2] r) <int64[1] rest = {-1}>
-        { s = Shape(z) t = Concat<axis=0>(s, rest) y = Reshape(x, t) r = Shape(y) }""")
+@pytest.mark.parametrize("end", [1, 2])
+def test_a_computed_zero_copies_a_size(end):
+    model = parsed(f"""g (float[a, b] x, float[c] z) => (int64[{end}] r) <int64[1] rest = {{-1}}>
+        {{ s = Shape(z) t = Concat<axis=0>(s, rest) y = Reshape(x, t) r = Shape<end={end}>(y) }}""")
     check_routes(model, *({"x": noise(2, 6), "z": noise(size)} for size in (3, 0)))
 
 
