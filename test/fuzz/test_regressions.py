@@ -66,3 +66,9 @@ def test_a_loop_reads_the_shape_of_one_whose_buffer_is_not_carried():
     feed = {"x": noise(2, 3), "pick": np.array(True), "trips": np.array(2), "shape": np.array([6])}
     model = graph_model(nodes, feed, {"go": np.array(True)})
     assert_same(unspool.compile(model, tuned=False).run(feed), run_onnx_runtime(model, feed))
+
+
+def test_a_large_flat_channel_normalises_to_the_bias():
+    feed = {"x": np.float32([1e4, 0]).reshape(2, 1, 1)}
+    model = graph_model("y = InstanceNormalization(x, s, b)", feed, {"s": np.float32([1.1]), "b": np.float32([-0.4])})
+    assert_same(unspool.compile(model).run(feed), [np.full((2, 1, 1), -0.4, np.float32)])

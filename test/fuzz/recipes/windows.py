@@ -126,6 +126,12 @@ def resize(g):
     return g.op("Resize", x, None, scales, mode="linear", coordinate_transformation_mode=transform)
 
 
+def has_a_large_flat_channel(image):
+    """ONNX Runtime folds the mean into the bias, and there the rounding of that swamps the result."""
+    channels = image.reshape(*image.shape[:2], -1).astype(np.float64)
+    return (np.abs(channels.mean(2)) > 1e4 * np.sqrt(channels.var(2) + 1e-5)).any()
+
+
 def per_channel(g):
     x = g.pick(is_image, is_filled)
     channels = x.shape[1][0]
@@ -134,7 +140,7 @@ def per_channel(g):
     if kind == "BatchNormalization":
         return g.op(kind, x, scale, shift, mean, g.numbers.uniform(0.3, 2, channels).astype(F32))
     if kind == "InstanceNormalization":
-        need(is_finite(x))
+        need(is_finite(x) and not any(map(has_a_large_flat_channel, x.arrays)))
         return g.op(kind, x, scale, shift)
     return g.commuted(kind, x, g.weights([channels, *[1] * (x.rank - 2)], F32))
 
