@@ -121,8 +121,3 @@ def start_program(
         sites=unit.sites,
     )
     return PendingProgram(without_code, [*kernels.values(), *objects], runtime)
-
-
-def build_program(module: ModuleOp, *, profile: bool = False) -> Program:
-    with llvm_threads() as workers:
-        return start_program(module, workers, profile=profile).result()

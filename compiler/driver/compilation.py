@@ -93,6 +93,7 @@ class _Compilation:
         if self._request.profile:
             # A profile counts the arithmetic inside each kernel, so its kernels are not those that the cache has.
             pipeline.run_pipeline(module, "loops", options, self._report)
+            self._report("LLVM IR")
             return start_program(module, self._workers, profile=True)
         library = KernelObjects(target, options, self._workers, cached=cached)
         pipeline.run_pipeline(module, "loops", options, self._report, library=library)

@@ -410,8 +410,8 @@ def _extreme(kind: str, a: Dim, b: Dim) -> Dim:
             inner = arguments(varying - offset, kind)
             if inner and isinstance(inner[1], int):
                 return _extreme(kind, inner[0] + offset, pick(inner[1] + offset, limit))
-    (a_low, a_high) = bounds(a)
-    (b_low, b_high) = bounds(b)
+    a_low, a_high = bounds(a)
+    b_low, b_high = bounds(b)
     return _call(kind, tuple(sorted((a, b), key=_order)), pick(a_low, b_low), pick(a_high, b_high))
 
 
@@ -460,8 +460,8 @@ def where(condition: Dim, a: Dim, b: Dim) -> Dim:
         joined = broadcast(a, b)
         if arguments(joined, "broadcast") == (b, *(arguments(a, "broadcast") or (a,))):
             return joined
-    (a_low, a_high) = bounds(a)
-    (b_low, b_high) = bounds(b)
+    a_low, a_high = bounds(a)
+    b_low, b_high = bounds(b)
     return _call("where", (condition, a, b), min(a_low, b_low), max(a_high, b_high))
 
 

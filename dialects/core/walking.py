@@ -1,8 +1,12 @@
-"""Every op under a root, quickly."""
+"""What is inside an op: the ops under it, and the arguments of its blocks."""
 
 from __future__ import annotations
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
+
+
+def block_arguments(op: Operation) -> list[SSAValue]:
+    return [argument for region in op.regions for block in region.blocks for argument in block.args]
 
 
 def all_ops(root: Operation) -> list[Operation]:

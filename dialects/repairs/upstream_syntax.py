@@ -58,8 +58,8 @@ def _condition_type(like: Attribute) -> Attribute:
 def _verify_cast(op: Operation) -> None:
     if len(op.operands) != 1 or len(op.results) != 1:
         raise VerifyException("expected one operand and one result")
-    (source, source_shape) = _split(op.operands[0].type)
-    (result, result_shape) = _split(op.results[0].type)
+    source, source_shape = _split(op.operands[0].type)
+    result, result_shape = _split(op.results[0].type)
     source_kind, result_kind, growth = _CASTS[type(op)]
     valid = isinstance(source, source_kind) and isinstance(result, result_kind) and source_shape == result_shape
     if valid and growth:

@@ -23,6 +23,7 @@ from unspool.dialects.core import dims, elements, signature
 from unspool.dialects.core.builder import INDEX
 from unspool.dialects.core.dims import Dim, Shape, Symbol
 from unspool.dialects.core.errors import Refusal
+from unspool.dialects.core.walking import block_arguments
 from unspool.dialects.torch import Tensor
 from unspool.passes.analysis.loop_sizes import Facts, Loop, Shapes, invariant_sizes
 
@@ -239,7 +240,7 @@ class _Hypothetical(dict[SSAValue, Any]):
     def __init__(self, outer: Analysis, loop: Operation) -> None:
         self.outer = outer
         self.inside: set[SSAValue] = {result for op in loop.walk() for result in op.results}
-        self.inside.update(argument for op in loop.walk() for r in op.regions for b in r.blocks for argument in b.args)
+        self.inside.update(argument for op in loop.walk() for argument in block_arguments(op))
 
     def __contains__(self, value: object) -> bool:
         return value not in self.inside or super().__contains__(value)

@@ -15,11 +15,11 @@ _PURE_DIALECTS = (
 
 def is_dead(op: Operation) -> bool:
     """Whether nothing uses the op's results, and it does nothing else."""
+    if not op.results:
+        return False
     for result in op.results:
         if result.first_use is not None:
             return False
-    if not op.results:
-        return False
     if isinstance(op, scf.IfOp | scf.ForOp | scf.WhileOp | scf.ExecuteRegionOp):
         return all(_only_computes(inner) for region in op.regions for inner in region.walk())
     return op.name.startswith(_PURE_DIALECTS)

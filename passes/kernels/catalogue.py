@@ -14,7 +14,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from unspool.dialects.core.builder import INDEX
 from unspool.dialects.core.dims import Shape
 from unspool.dialects.core.errors import Refusal
-from unspool.dialects.core.walking import all_ops
+from unspool.dialects.core.walking import all_ops, block_arguments
 from unspool.dialects.kernel import FusedOp
 from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.kernels.bodies import Body
@@ -113,7 +113,7 @@ class Catalogue:
             is_kernel = inner is op
             operands = () if is_kernel else tuple(values[operand] for operand in inner.operands)
             properties = {} if is_kernel else inner.properties
-            arguments = [argument for region in inner.regions for block in region.blocks for argument in block.args]
+            arguments = block_arguments(inner)
             defined = arguments if is_kernel else [*inner.results, *arguments]
             for value in defined:
                 values[value] = len(values)

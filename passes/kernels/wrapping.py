@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from unspool.dialects.core.walking import all_ops
+from unspool.dialects.core.walking import all_ops, block_arguments
 from unspool.dialects.kernel import FusedOp, RowsOp, YieldOp
 from unspool.passes.analysis.shapes import yielded
 from unspool.passes.drivers.dead_code import erase
@@ -71,7 +71,7 @@ class _OpenKernel:
         if move:
             op.detach()
         own = op if move else op.clone()
-        local = {argument for region in own.regions for block in region.blocks for argument in block.args}
+        local = set(block_arguments(own))
         for inner in all_ops(own):
             is_reshape = isinstance(inner, tensor.ReshapeOp)
             for position, value in enumerate(inner.operands):
@@ -81,7 +81,7 @@ class _OpenKernel:
                         inner.operands[position] = found
             if inner is not own:
                 local.update(inner.results)
-                local.update(argument for region in inner.regions for b in region.blocks for argument in b.args)
+                local.update(block_arguments(inner))
         self.block.add_op(own)
         self.inside.update(zip(op.results, own.results))
 

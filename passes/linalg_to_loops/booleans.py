@@ -25,7 +25,7 @@ from xdsl.passes import ModulePass
 from unspool.dialects.core import elements, signature
 from unspool.dialects.core.builder import Builder
 from unspool.dialects.core.elements import BOOL, INT8
-from unspool.dialects.core.walking import all_ops
+from unspool.dialects.core.walking import all_ops, block_arguments
 from unspool.passes.builders.scalars import Scalar, shaped_like
 
 _STORED_OPERAND = {
@@ -63,7 +63,7 @@ def _users_of_booleans(module: ModuleOp) -> list[Operation]:
 def _defined_by(op: Operation) -> Sequence[SSAValue]:
     if not op.regions:
         return op.results
-    return [*op.results, *(argument for region in op.regions for block in region.blocks for argument in block.args)]
+    return [*op.results, *block_arguments(op)]
 
 
 def _holds_booleans(found: Attribute) -> bool:

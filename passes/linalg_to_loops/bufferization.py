@@ -27,7 +27,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from unspool.dialects.core.walking import all_ops
+from unspool.dialects.core.walking import all_ops, block_arguments
 from unspool.passes.drivers.dead_code import remove_dead_code
 from unspool.passes.kernels.inlining import inline_kernels
 from unspool.passes.kernels.wrapping import inline, replace
@@ -72,7 +72,7 @@ def _types(op: Operation) -> Iterable[Attribute]:
 
 
 def _has_tensors(root: Operation) -> bool:
-    return any(isinstance(found, TensorType | UnrankedTensorType) for op in all_ops(root) for found in _types(op))
+    return any(isinstance(found, TensorType | UnrankedTensorType) for op in root.walk() for found in _types(op))
 
 
 def _simplify(function: func.FuncOp) -> None:
@@ -107,7 +107,6 @@ def _retype(function: func.FuncOp) -> None:
     function.function_type = FunctionType.from_lists([*map(buffer_type, old.inputs)], [*map(buffer_type, old.outputs)])
     for op in all_ops(function):
         if isinstance(op, (*CARRIERS, func.FuncOp, func.CallOp)):
-            arguments = [argument for region in op.regions for block in region.blocks for argument in block.args]
-            for value in (*arguments, *op.results):
+            for value in (*block_arguments(op), *op.results):
                 if isinstance(value.type, TensorType):
                     Rewriter.replace_value_with_new_type(value, buffer_type(value.type))

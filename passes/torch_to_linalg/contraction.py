@@ -150,7 +150,7 @@ def _phases(
     steps: Sizes,
 ) -> Tensor:
     """The part [N, F, phases..., steps...] of a transposed convolution, for one run of phases along each axis."""
-    (firsts, widths, taps) = zip(*runs)
+    firsts, widths, taps = zip(*runs)
     count = len(runs)
     channels = weight.shape[0] // groups
     filters = weight.shape[1]

@@ -95,7 +95,7 @@ def _levels(size: Dim) -> Dim:
 
 def _least(keys: Tensor, k: Dim) -> Tensor:
     """The indices of the `k` least keys of each row, in order. It takes one comparison to pass over any other key."""
-    (rows, length) = keys.shape
+    rows, length = keys.shape
     levels = _levels(k)
     packed = 8 * keys.dtype.itemsize <= _HALF
     types = [UINT64 if is_unsigned(keys.dtype) else INT64] if packed else [keys.dtype, INT64]
@@ -139,7 +139,7 @@ def topk(x: Tensor, k: Sizes, axis: int, largest: bool) -> tuple[Tensor, Tensor]
 @lowers(torch.lexsort)
 def lexsort(x: Tensor) -> Tensor:
     """Stable sorts by one column at a time, from the last to the first."""
-    (rows, columns) = x.shape
+    rows, columns = x.shape
     keys = _keys(x, largest=False)
 
     def sort_by(done: Shape, order: Tensor) -> list[Tensor]:

@@ -11,8 +11,8 @@ from xdsl.dialects.linalg import Linalg
 import unspool
 from support.models import graph_model, noise
 from support.upstream import needs_upstream, run_upstream
+from unspool.codegen.llvm import modules  # noqa: F401  (it fills the table of emitters)
 from unspool.codegen.llvm.function import EMITTERS
-from unspool.codegen.native import build_program  # noqa: F401  (it fills the table of emitters)
 from unspool.passes.linalg_to_loops.tensor_ops import RULES
 from unspool.text import parse_mlir, print_mlir
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from unspool.codegen.native import build_program
+from unspool.codegen.native import llvm_threads, start_program
 from unspool.passes.targets import processors
 from unspool.passes.targets.attribute import record_target
 from unspool.runtime.executable import Executable
@@ -35,6 +35,11 @@ def runs_here(cpu):
 def where_it_runs(cpu):
     """A parameter whose tests are reported as skipped on a processor that cannot run them."""
     return pytest.param(cpu, marks=pytest.mark.skipif(not runs_here(cpu), reason=f"this processor cannot run {cpu}"))
+
+
+def build_program(module, *, profile=False):
+    with llvm_threads() as workers:
+        return start_program(module, workers, profile=profile).result()
 
 
 def executable(text, cpu="host", threads=2, profile=False):

@@ -138,6 +138,7 @@ def test_an_error_is_one_message(unspool, line, message):
 )
 def test_progress_shows_on_a_terminal_only(unspool, monkeypatch, line, shown):
     assert shown not in unspool(line)
+    assert unspool("compile two.onnx -o two.ll") == ""
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert shown in unspool(line)

@@ -115,7 +115,7 @@ def division(f: Function, op: Operation) -> str:
 
 @emits("arith.addui_extended")
 def add_with_carry(f: Function, op: Operation) -> list[str]:
-    (a, b) = f.operands(op)
+    a, b = f.operands(op)
     kind = f.type(op.results[0])
     total = f.let(f"add {kind} {a}, {b}")
     return [total, f.let(f"icmp ult {kind} {total}, {a}")]

@@ -20,7 +20,7 @@ def _validate_blocks(x: Tensor, blocksize: int, mode: str) -> None:
 @lowers("DepthToSpace")
 def depth_to_space(x: Tensor, *, blocksize: int, mode: str = "DCR") -> Tensor:
     _validate_blocks(x, blocksize, mode)
-    (batch, depth, height, width) = x.shape
+    batch, depth, height, width = x.shape
     b = blocksize
     torch.check(dims.equal(depth % (b * b), 0), f"{depth} channels do not fill blocks of {b} by {b}")
     channels = depth // (b * b)
@@ -34,7 +34,7 @@ def depth_to_space(x: Tensor, *, blocksize: int, mode: str = "DCR") -> Tensor:
 @lowers("SpaceToDepth")
 def space_to_depth(x: Tensor, *, blocksize: int, mode: str = "DCR") -> Tensor:
     _validate_blocks(x, blocksize, mode)
-    (batch, channels, height, width) = x.shape
+    batch, channels, height, width = x.shape
     b = blocksize
     whole = dims.all_of(dims.equal(height % b, 0), dims.equal(width % b, 0))
     torch.check(whole, f"{height} by {width} pixels do not split into blocks of {b}")

@@ -63,8 +63,8 @@ def conv_transpose(
 
 def _as_convolution(x: Tensor, w: Tensor, b: Tensor | None, sliding: Window, group: int, plane: Sizes) -> Tensor:
     """A transposed convolution whose kernel has an unknown size, as a plain one over an input spread out with zeros."""
-    (strides, pads, dilations) = sliding
-    (channels, filters, *kernel) = w.shape
+    strides, pads, dilations = sliding
+    channels, filters, *kernel = w.shape
     spans = [(taps - 1) * dilation for taps, dilation in zip(kernel, dilations)]
     starts = [dims.maximum(span - begin, 0) for span, begin in zip(spans, pads)]
     cuts = [dims.maximum(begin - span, 0) for span, begin in zip(spans, pads)]

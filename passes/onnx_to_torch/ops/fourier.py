@@ -28,8 +28,8 @@ class Complex(NamedTuple):
         return Complex(function(self.real), function(self.imag))
 
     def times(self, other: Complex, product: Callable[[Tensor, Tensor], Tensor] = torch.mul) -> Complex:
-        (a, b) = self
-        (c, d) = other
+        a, b = self
+        c, d = other
         return Complex(product(a, c) - product(b, d), product(a, d) + product(b, c))
 
     def conjugate(self) -> Complex:
@@ -51,7 +51,7 @@ def _run_time_roots(steps: Tensor, order: Dim, dtype: DType) -> Complex:
 
 def transform(x: Complex) -> Complex:
     """The forward transform along the last axis of a matrix."""
-    (rows, length) = x.real.shape
+    rows, length = x.real.shape
     dtype = x.real.dtype
     if not isinstance(length, int):
         return _bluestein(x)
@@ -94,7 +94,7 @@ def _bluestein(x: Complex) -> Complex:
 
 def _radix_two(x: Complex, stages: Dim) -> Complex:
     """Stockham's transform: each stage doubles the length of the finished transforms, and halves their number."""
-    (rows, length) = x.real.shape
+    rows, length = x.real.shape
     dtype = x.real.dtype
 
     def stage(_: Dim, both: Tensor) -> Step:

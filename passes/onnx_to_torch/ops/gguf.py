@@ -189,7 +189,7 @@ def _iq1_s(x: Tensor) -> Tensor:
 
 def _iq1_m(x: Tensor) -> Tensor:
     words = _words(x, 48, 4)
-    (high, downwards) = bit_fields(_planes(x, 32, 16, 4), 3, 2)
+    high, downwards = bit_fields(_planes(x, 32, 16, 4), 3, 2)
     # The top four bits of the four words together are a float16.
     d = _from_half(torch.sum(words / 4096 * torch.constant(16 ** np.arange(4), INT32), [1], keepdim=True))
     return _ternary(d, _shifted(words, 3, 4), _bytes(x, 0, 32) + high * 256, downwards)
@@ -235,7 +235,7 @@ _FORMATS: dict[str, tuple[int, int, Callable[[Tensor], Tensor]]] = {
 def dequantize_packed(x: Tensor, *, format: str, shape: Ints, output_dtype: int) -> Tensor:
     family, _, name = format.partition(":")
     require(family == "gguf" and name in _FORMATS, f"the format {quoted(format)} is not known")
-    (elements, size, decode) = _FORMATS[name]
+    elements, size, decode = _FORMATS[name]
     dtype = dtype_from_code(output_dtype)
     validate(is_float(dtype), "output_dtype must be a float type")
     validate(shape and min(shape) >= 0 == shape[-1] % elements, f"the shape must end in a multiple of {elements}")

@@ -93,8 +93,8 @@ def _gather_range(x: Tensor, axis: int, first: Dim, last: Dim, step: Dim) -> Ten
     """A slice whose step is known only at run time."""
     size = x.shape[axis]
     backwards = dims.less(step, 0)
-    (from_end, behind) = _span(size, first, last, True)
-    (start, ahead) = _span(size, first, last, False)
+    from_end, behind = _span(size, first, last, True)
+    start, ahead = _span(size, first, last, False)
     count = dims.ceildiv(dims.where(backwards, behind, ahead), dims.maximum(dims.maximum(step, -step), 1))
     return torch.index(x, [torch.arange([count]) * step + dims.where(backwards, size - 1 - from_end, start)], axis)
 

@@ -17,7 +17,7 @@ from unspool.passes.onnx_to_torch.registry import lowers
 
 def _occurrences(rows: Tensor, grams: Array, most_skipped: int) -> Tensor:
     """How often each row holds each of these n-grams, with any one gap up to `most_skipped` between the tokens."""
-    (count, length) = grams.shape
+    count, length = grams.shape
     tokens = rows.shape[1]
 
     def add_matches(skipped: dims.Dim, so_far: Tensor) -> Step:

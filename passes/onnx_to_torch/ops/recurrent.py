@@ -172,7 +172,7 @@ def gru(
     clipped = layer.clipped
 
     def cell(direction: int) -> tuple[Tensor, Cell]:
-        (f, g) = layer.functions(direction)
+        f, g = layer.functions(direction)
         weight = layer.r.select(0, direction).T
         input_bias, hidden_bias = layer.biases(direction)
         first, second = (weight, None) if linear_before_reset else (gate(weight, 0, 2), gate(weight, 2))
@@ -210,7 +210,7 @@ def lstm(
         peepholes = layer.shaped(peepholes, "P", layer.directions, 3 * layer.hidden)
 
     def cell(direction: int) -> tuple[Tensor, Cell]:
-        (f, g, squash) = layer.functions(direction)
+        f, g, squash = layer.functions(direction)
         weight = layer.r.select(0, direction).T
         peeps = [] if peepholes is None else [gate(peepholes.select(0, direction), at) for at in range(3)]
 

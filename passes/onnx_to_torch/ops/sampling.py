@@ -202,8 +202,8 @@ def deform_conv(
     validate(x.rank == w.rank == offsets.rank > 2, "the input, the weight and the offsets must have one rank")
     validate(group > 0 and offset_group > 0, "the numbers of groups must be positive")
     w = with_kernel_shape(w, kernel_shape)
-    (batch, channels, *spatial) = x.shape
-    (filters, depth, *kernel) = w.shape
+    batch, channels, *spatial = x.shape
+    filters, depth, *kernel = w.shape
     strides, pads, dilations = window(x, kernel, **sliding)
     torch.validate_window(x, kernel, strides, pads, dilations)
     counts = torch.window_count(x, kernel, strides, pads, dilations)

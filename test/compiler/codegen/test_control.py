@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from support.loops import executable, parse
+from support.loops import build_program, executable, parse
 from unspool import UnspoolError
 from unspool.codegen.llvm import entry
-from unspool.codegen.native import build_program
 
 GROWING = """
 func.func @main(%limit: memref<i64>) -> memref<?xi64> {

@@ -120,7 +120,7 @@ def test_ctrl_c_stops_a_single_long_kernel(threads):
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         signal.setitimer(signal.ITIMER_REAL, 0.1)
         try:
-            compiled(x, x[..., : 1 << 14])
+            compiled(x, x[..., : 1 << 16])
         except KeyboardInterrupt:
             return compiled(x[..., :9], x[..., :3])[0].tolist() == [[[3] * 7]]
         return False

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from support import loops
-from unspool.codegen.native import build_program
+from support.loops import build_program
 from unspool.passes import load_pass
 from unspool.runtime.executable import Executable
 from unspool.text import make_context
