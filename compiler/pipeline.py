@@ -34,7 +34,14 @@ _PASSES = {
     "onnx": ["onnx-simplify"],
     "torch": ["convert-onnx-to-torch", "torch-decompose", "torch-fuse"],
     "linalg": ["torch-unpool-to-gather", "convert-torch-to-linalg"],
-    "loops": [*_KERNEL_PASSES, "bufferize", "linalg-to-plain-loops", *_FUNCTION_PASSES, "plan-memory"],
+    "loops": [
+        "decompose-linalg",
+        *_KERNEL_PASSES,
+        "bufferize",
+        "linalg-to-plain-loops",
+        *_FUNCTION_PASSES,
+        "plan-memory",
+    ],
 }
 """For each stage: the passes that lead to it from the stage before, and then rewrite it."""
 _TUNING = {"torch-unpool-to-gather", *_KERNEL_PASSES}

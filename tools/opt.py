@@ -26,6 +26,7 @@ _SWITCHES = {
     ("--allow-unregistered-dialect",): "accept ops of unknown dialects, in the generic form",
     ("--print-op-generic", "--mlir-print-op-generic"): "print ops in the generic form",
     ("--print-debuginfo", "--mlir-print-debuginfo"): "print locations",
+    ("--mlir-print-local-scope",): "print affine maps where they are used, without aliases",
     ("--elide",): "leave out large constants and bookkeeping, for reading",
     ("--print-ir-after-all", "--print-between-passes", "--mlir-print-ir-after-all"): (
         "print the module to standard error after each pass"

@@ -25,7 +25,7 @@ from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException
 from unspool.dialects.core import provenance
 from unspool.dialects.core.errors import Rejected, UnspoolError, printable, quoted
 from unspool.files import write_atomically
-from unspool.frontends.mlir import text
+from unspool.frontends.mlir import printing, text
 from unspool.passes import PASSES
 from unspool.passes.drivers import remarks
 from unspool.tools.expectations import Report, mismatches
@@ -210,6 +210,10 @@ class Driver:
     def _print(self, module: ModuleOp) -> str:
         options = self.options
         with self._timed("(print)"):
-            return text.print_mlir(
-                module, elide=options.elide, locations=options.print_debuginfo, generic=options.print_op_generic
+            return printing.print_mlir(
+                module,
+                elide=options.elide,
+                locations=options.print_debuginfo,
+                generic=options.print_op_generic,
+                aliases=not options.mlir_print_local_scope,
             )

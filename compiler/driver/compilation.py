@@ -16,7 +16,6 @@ from unspool.codegen.ports import value_infos
 from unspool.collector import age_imports, without_collection
 from unspool.dialects.core import signature
 from unspool.dialects.core.errors import ValuesNeeded, require_known
-from unspool.dialects.onnx.bookkeeping import EXTERNAL_DATA
 from unspool.driver.builds import Build, Request
 from unspool.driver.kernel_objects import KernelObjects
 from unspool.driver.sources import Source
@@ -69,9 +68,8 @@ class _Compilation:
         request = self._request
         self._report("import")
         module = source.load(request.shapes, ignore_size_names=request.independent_sizes)
-        if EXTERNAL_DATA in module.attributes:
-            for location in source.external_locations():
-                self.digests[location] = self._workers.submit(source.external_digest, location)
+        for location in source.external_locations(module):
+            self.digests[location] = self._workers.submit(source.external_digest, location)
 
         result = Build(inputs_of(module), _outputs_of(module), relies_on_names=relies_on_size_names(module))
         options = replace(request.options, values=_checked_values(request.options.values, result.inputs))

@@ -58,16 +58,20 @@ class Source:
 
         return loading.load(self.origin(), shapes, ignore_size_names=ignore_size_names)
 
-    def external_locations(self) -> list[str]:
-        return sorted(set(_locations(self.proto())))
+    def external_locations(self, module: ModuleOp) -> list[str]:
+        """The other files that went into `module`, which was loaded from this."""
+        from unspool.dialects.onnx.bookkeeping import EXTERNAL_DATA
+        from unspool.frontends.mlir import weights
+
+        if self.suffix == ".mlir":
+            return weights.files_named_in(self.content())
+        return sorted(set(_locations(self.proto()))) if EXTERNAL_DATA in module.attributes else []
 
     def self_contained(self, has_external_data: bool) -> tuple[str, bytes]:
         """A suffix and a content that need no other file."""
-        from unspool.frontends.mlir import text
+        from unspool.frontends.mlir.printing import print_mlir
 
-        return (
-            (".mlir", text.print_mlir(self.load({})).encode()) if has_external_data else (self.suffix, self.content())
-        )
+        return (".mlir", print_mlir(self.load({})).encode()) if has_external_data else (self.suffix, self.content())
 
 
 def _locations(message: Any) -> Iterator[str]:
@@ -139,12 +143,15 @@ class _Module(Source):
         self._module = module
 
     def content(self) -> bytes:
-        from unspool.frontends.mlir import text
+        from unspool.frontends.mlir.printing import print_mlir
 
-        return text.print_mlir(self._module).encode()
+        return print_mlir(self._module).encode()
 
     def digest(self) -> None:
         return None
+
+    def external_locations(self, module: ModuleOp) -> list[str]:
+        return []
 
     def origin(self) -> ModuleOp:
         return self._module

@@ -148,6 +148,10 @@ class Builder:
                 found = known[key] = build()
         return found
 
+    def shared_here(self, key: Any, build: Callable[[], Any]) -> Any:
+        """As `shared`, in the innermost open block."""
+        return self.shared(key, build, len(self._scopes) - 1)
+
     def depth_of(self, *values: SSAValue) -> int:
         """The depth of the innermost open block that defines one of `values`."""
         blocks = {owner if isinstance(owner := value.owner, Block) else owner.parent for value in values}

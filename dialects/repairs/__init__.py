@@ -9,11 +9,11 @@ from functools import cache
 
 @cache
 def apply() -> None:
-    from unspool.dialects.repairs import constants, literals, missing_ops, named_ops, strings, upstream_syntax
+    from unspool.dialects.repairs import constants, linalg, literals, missing_ops, strings, upstream_syntax
 
     constants.repair()
     literals.repair()
     strings.repair()
     upstream_syntax.repair()
-    named_ops.repair()
+    linalg.repair()
     missing_ops.register()

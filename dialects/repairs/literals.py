@@ -7,7 +7,8 @@ from typing import Any
 
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, TensorType, i64
 from xdsl.ir import Attribute
-from xdsl.parser import AttrParser
+from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr
+from xdsl.parser import AffineParser, AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.mlir_lexer import MLIRTokenKind, StringLiteral
 
@@ -18,6 +19,7 @@ STRING_TENSORS: dict[type[Attribute], Callable[[list[bytes], Any], Attribute]] =
 """For an element type of strings, what makes the attribute of `dense<["a", "b"]>` from its values and its type."""
 
 _STRINGS = (MLIRTokenKind.STRING_LIT, MLIRTokenKind.BYTES_LIT)
+_combine_affine = AffineParser._create_binop_expr
 _parse_dense = AttrParser._parse_builtin_dense_attr
 
 
@@ -66,6 +68,15 @@ def _parse_dense_or_strings(self: AttrParser) -> Attribute:
     return STRING_TENSORS[type(shaped.element_type)](values, shaped)
 
 
+def _combine(self: AffineParser, a: AffineExpr, b: AffineExpr, operator: Any) -> AffineExpr:
+    """A map may multiply and divide by a symbol."""
+    try:
+        return _combine_affine(self, a, b, operator)
+    except NotImplementedError:
+        return AffineBinaryOpExpr(next(kind for kind in AffineBinaryOpKind if kind.get_token() == operator.text), a, b)
+
+
 def repair() -> None:
+    patch(AffineParser, _create_binop_expr=_combine)
     patch(ArrayAttr, print_builtin=_print_array)
     patch(AttrParser, _parse_builtin_dense_attr=_parse_dense_or_strings)

@@ -24,6 +24,8 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 from unspool.dialects.repairs import constants
 
 _LOCATION_ALIAS = re.compile(r"^(#[\w$.]+) = loc\(", re.MULTILINE)
+_ALIGNMENT_BYTES = 4
+"""A blob starts with the alignment that its data wants."""
 
 
 class UpstreamParser(Parser):
@@ -58,9 +60,44 @@ class UpstreamParser(Parser):
             return _parse_sparse(self)
         return super()._parse_optional_builtin_parametrized_attr()
 
+    @cached_property
+    def blobs(self) -> dict[str, np.ndarray[Any, Any]]:
+        """The bytes of each resource. xDSL would keep them as text, on the dialect, for all modules together."""
+        return {}
+
     def _parse_dialect_resource_handle(self, *where: Any) -> str:
-        """xDSL numbers a handle that any earlier module used, but `__elided__` names no data to keep apart."""
-        return self.parse_optional_keyword("__elided__") or super()._parse_dialect_resource_handle(*where)
+        """xDSL numbers a handle that any earlier module used."""
+        return self.parse_optional_str_literal() or self.parse_identifier(context_msg=" for a resource")
+
+    def _parse_resource(self, *where: Any) -> None:
+        name = self._parse_dialect_resource_handle()
+        self.parse_punctuation(":")
+        token = self._parse_token(MLIRTokenKind.STRING_LIT, "expected a string")
+        try:
+            raw = bytes.fromhex(token.text[3:-1] if token.text.startswith('"0x') else "-")
+        except ValueError:
+            self.raise_error("a resource must be hexadecimal, and start with 0x", token.span.start)
+        self.blobs[name] = np.frombuffer(raw[_ALIGNMENT_BYTES:], np.uint8)
+
+    def _parse_external_resources(self) -> None:
+        """`{ mlir_reproducer: { pipeline: "...", verify_each: true } }`"""
+
+        def parse_group() -> None:
+            name = self.parse_identifier()
+            self.parse_punctuation(":")
+            self.settings[name] = dict(self.parse_comma_separated_list(self.Delimiter.BRACES, parse_entry))
+
+        def parse_entry() -> tuple[str, Any]:
+            name = self.parse_identifier()
+            self.parse_punctuation(":")
+            return name, self.parse_attribute()
+
+        self.parse_comma_separated_list(self.Delimiter.BRACES, parse_group)
+
+    @cached_property
+    def settings(self) -> dict[str, dict[str, Attribute]]:
+        """The external resources, by their group."""
+        return {}
 
     def _parse_tensor_attrs(self) -> TensorType[Attribute] | UnrankedTensorType[Attribute]:
         start = self.pos

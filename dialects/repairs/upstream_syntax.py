@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AnyFloat,
     ArrayAttr,
+    DenseResourceAttr,
     IndexType,
     IntegerType,
     Signedness,
@@ -226,11 +227,12 @@ def _parse_global(cls: type[Operation], parser: Parser) -> Operation:
     shaped: Any = parser.parse_type()
     parser.parse_punctuation("=")
     properties |= {"type": shaped, "initial_value": UnitAttr()}
+    as_tensor = TensorType(shaped.element_type, shaped.get_shape())
     if parser.parse_optional_keyword("dense_resource"):
-        parser.raise_error("the values of this constant are not in the file (were they elided?)")
-    if not parser.parse_optional_keyword("uninitialized"):
+        with parser.in_angle_brackets():
+            properties["initial_value"] = DenseResourceAttr.from_params(parser.parse_identifier(), as_tensor)
+    elif not parser.parse_optional_keyword("uninitialized"):
         parser.parse_keyword("dense")
-        as_tensor = TensorType(shaped.element_type, shaped.get_shape())
         properties["initial_value"] = parser.parse_dense_int_or_fp_elements_attr(as_tensor)
     attributes = parser.parse_optional_attr_dict()
     if "alignment" in attributes:

@@ -102,7 +102,7 @@ class TorchBuilder(TensorBuilder):
         def read() -> Dim:
             return self.symbol(self.read_item(vector, position), "item", dims.INT64_MIN)
 
-        return self.shared(("item", vector.value, position), read, len(self._scopes) - 1)
+        return self.shared_here(("item", vector.value, position), read)
 
     def read_item(self, vector: Tensor, position: int) -> SSAValue:
         return self.value(ItemOp, (vector.value,), INDEX, position=integer(position))

@@ -16,6 +16,7 @@ import numpy as np
 from xdsl.dialects import arith, bufferization, func, memref, scf, tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseIntOrFPElementsAttr, IntegerAttr, ShapedType, i1
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
+from xdsl.dialects.linalg.ops import BroadcastOp, ReduceOp
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from unspool.dialects import kernel, torch
@@ -65,6 +66,10 @@ class Analysis:
 
     def record_shape(self, value: SSAValue, shape: Sequence[Dim]) -> None:
         self._facts[value] = Tensor(elements.dtype_of(value.type), shape, value)
+
+    def known(self, value: SSAValue) -> Any:
+        """The fact about `value`, if it has been worked out already."""
+        return self._facts.get(value)
 
     def fact(self, value: SSAValue) -> Any:
         """A `Tensor` for a shaped value, a `Dim` for an index or an i1, or the `Refusal` that says why neither."""
@@ -270,6 +275,12 @@ def is_known_outside(size: Dim, op: Operation) -> bool:
     return not any(source is not None and op.is_ancestor(source.owner) for source in sources)
 
 
+def own_symbols(x: Tensor) -> list[Symbol]:
+    """The sizes of `x` that can only be found by asking `x` itself."""
+    sourced = (symbol for symbol in dims.symbols(*x.shape) if isinstance(symbol.source, tuple))
+    return [symbol for symbol in sourced if symbol.source[0] is x.value]
+
+
 def yielded(block: Block) -> Sequence[SSAValue]:
     return block.last_op.operands if block.last_op else ()
 
@@ -277,6 +288,8 @@ def yielded(block: Block) -> Sequence[SSAValue]:
 def destination(value: SSAValue) -> SSAValue | None:
     """The tensor that `value` is an updated version of, if its op is in destination-passing style."""
     op = value.owner
+    if isinstance(op, BroadcastOp | ReduceOp):
+        return op.init
     if isinstance(op, tensor.InsertOp | tensor.InsertSliceOp):
         return op.dest
     if isinstance(op, LinalgStructuredOperation):
@@ -302,6 +315,11 @@ def size_rule(op: Operation) -> Callable[..., Dim | None] | None:
     """An op on indices and conditions as a function of expressions, which may decline."""
     if not op.operands or any(value.type not in (INDEX, i1) for value in op.operands):
         return None
+    return integer_rule(op)
+
+
+def integer_rule(op: Operation) -> Callable[..., Dim | None] | None:
+    """The same for integers of any type, which the caller knows not to wrap."""
     if isinstance(op, arith.SelectOp):
         return dims.where
     if op.operands[0].type == i1:

@@ -17,6 +17,7 @@ from xdsl.ir.affine import (
     AffineDimExpr,
     AffineExpr,
     AffineMap,
+    AffineSymExpr,
 )
 
 from unspool.dialects.core import dims
@@ -26,15 +27,17 @@ from unspool.dialects.core.errors import Refusal
 from unspool.passes.analysis.shapes import Analysis
 
 
-def evaluate_affine(expression: AffineExpr, point: Sequence[Dim]) -> Dim:
+def evaluate_affine(expression: AffineExpr, point: Sequence[Dim], symbols: Sequence[Dim] = ()) -> Dim:
     match expression:
         case AffineDimExpr():
             return point[expression.position]
+        case AffineSymExpr() if symbols:
+            return symbols[expression.position]
         case AffineConstantExpr():
             return expression.value
         case AffineBinaryOpExpr():
-            a = evaluate_affine(expression.lhs, point)
-            b = evaluate_affine(expression.rhs, point)
+            a = evaluate_affine(expression.lhs, point, symbols)
+            b = evaluate_affine(expression.rhs, point, symbols)
             match expression.kind:
                 case AffineBinaryOpKind.Add:
                     return a + b

@@ -10,6 +10,7 @@ from xdsl.traits import IsTerminator
 _PURE_DIALECTS = (
     *("arith.", "math.", "tensor.", "linalg.", "vector.", "memref.", "bufferization."),
     *("onnx.", "torch.", "kernel."),
+    *("affine.", "tm_tensor.", "iree_linalg_ext."),
 )
 
 

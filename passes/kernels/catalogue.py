@@ -19,8 +19,9 @@ from unspool.dialects.kernel import FusedOp
 from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.kernels.bodies import Body
 from unspool.passes.kernels.indexing import Indexing, is_tensor
-from unspool.passes.kernels.stored import Kernel, is_constant
+from unspool.passes.kernels.stored import Kernel
 from unspool.passes.kernels.wrapping import adopt_regions
+from unspool.passes.linalg_rewrites.editing import is_constant
 
 _Decision = TypeVar("_Decision")
 _shared: ContextVar[dict[Operation, Catalogue] | None] = ContextVar("catalogues", default=None)

@@ -12,6 +12,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from xdsl.context import Context
+from xdsl.dialects import tensor
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
@@ -26,20 +27,22 @@ from unspool.passes.kernels.catalogue import catalogue_of
 from unspool.passes.kernels.grouping import Grouping
 from unspool.passes.kernels.indexing import Indexing, Role
 from unspool.passes.kernels.wrapping import blocks_of, statements_in, wrap
+from unspool.passes.linalg_rewrites.normalization import normalize
 
 
 @dataclass(frozen=True)
 class FuseKernels(ModulePass):
     """Wrap each reduction with the elementwise ops after it, and each other chain of them, in a `kernel.fused`.
 
-    Slices, reshapes, transposes, broadcasts and pads are repeated in every kernel that reads them.
+    Slices, reshapes, transposes, broadcasts and pads are repeated in every kernel that reads them. It runs
+    `normalize-linalg` first.
     """
 
     name = "fuse-kernels"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for function in functions(op):
-            remove_dead_code(function)
+            normalize(function)
             analysis = catalogue_of(function).analysis
             blocks = [block for owner in (function, *statements_in(function)) for block in blocks_of(owner)]
             # Every block is grouped before any op moves, while the analysis can still follow all of them.
@@ -59,7 +62,8 @@ def _wrap_groups(block: Block, grouping: Grouping, analysis: Analysis) -> None:
         following = group.root.next_op
         assert following is not None
         kernel = wrap(ops, group.root.results, moved=moved, replaced=stored)
-        kernel.location = provenance.fused(op.location for op in ops)
+        # Many nodes share one empty tensor.
+        kernel.location = provenance.fused(op.location for op in ops if not isinstance(op, tensor.EmptyOp))
         Rewriter.insert_op(kernel, InsertPoint.before(following))
         for old, new in zip(group.root.results, kernel.results):
             stored[old] = new

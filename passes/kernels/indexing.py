@@ -16,11 +16,10 @@ from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim, Shape
 from unspool.dialects.core.errors import Refusal
 from unspool.dialects.core.walking import all_ops
-from unspool.dialects.torch import Tensor
-from unspool.passes.analysis.shapes import Analysis, yielded
+from unspool.passes.analysis.shapes import Analysis, own_symbols, yielded
 from unspool.passes.builders.nests import Nest, reshape_groups
+from unspool.passes.linalg_rewrites.editing import RESHAPES
 
-RESHAPES = (tensor.CollapseShapeOp, tensor.ExpandShapeOp, tensor.ReshapeOp, tensor.CastOp)
 _BODY_OPS = ("arith.", "math.", "linalg.index", "linalg.yield", "tensor.extract")
 
 
@@ -44,12 +43,6 @@ class Use(NamedTuple):
 
 def is_tensor(value: SSAValue) -> bool:
     return isinstance(value.type, TensorType)
-
-
-def has_own_sizes(x: Tensor) -> bool:
-    """Whether a size of `x` can only be found by asking `x` itself."""
-    sources = (symbol.source for symbol in dims.symbols(*x.shape))
-    return any(isinstance(source, tuple) and source[0] is x.value for source in sources)
 
 
 def gathered(op: Operation) -> list[SSAValue]:
@@ -77,7 +70,7 @@ class Indexing:
             return None
         try:
             is_empty = any(0 in self.shape(value) for value in (*op.operands, *op.results) if is_tensor(value))
-            if is_empty or has_own_sizes(self.analysis.tensor(op.results[0])):
+            if is_empty or own_symbols(self.analysis.tensor(op.results[0])):
                 return None
             return self._role(op)
         except Refusal:

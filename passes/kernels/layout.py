@@ -19,12 +19,12 @@ from unspool.dialects.core import elements
 from unspool.dialects.core.builder import Builder
 from unspool.dialects.kernel import FusedOp, Order, Orders, RowsOp, in_order, inverse, stored_type
 from unspool.dialects.torch import Tensor
-from unspool.passes.analysis.shapes import yielded
+from unspool.passes.analysis.shapes import own_symbols, yielded
 from unspool.passes.drivers.conversion import cast_to_shape, functions
 from unspool.passes.drivers.dead_code import remove_dead_code
 from unspool.passes.drivers.remarks import Topic, remark
 from unspool.passes.kernels.catalogue import catalogue_of
-from unspool.passes.kernels.indexing import has_own_sizes, is_tensor
+from unspool.passes.kernels.indexing import is_tensor
 from unspool.passes.kernels.orders import Ranks, loop_ranks, main_nest, order_by, order_to_read
 from unspool.passes.kernels.products import Product, best_product
 from unspool.passes.kernels.stored import Kernel, constant_at
@@ -187,4 +187,4 @@ class _Layouts:
         """A tensor that is asked for its sizes must keep its axes where they are."""
         fact = self._analysis.fact(result)
         is_measured = any(isinstance(use.operation, tensor.DimOp) for use in result.uses)
-        return isinstance(fact, Tensor) and not has_own_sizes(fact) and not is_measured
+        return isinstance(fact, Tensor) and not own_symbols(fact) and not is_measured

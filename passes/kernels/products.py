@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import FloatAttr, IntegerAttr
-from xdsl.dialects.linalg.ops import FillOp
 from xdsl.ir import BlockArgument, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 
@@ -22,6 +20,7 @@ from unspool.passes.builders.nests import Nest
 from unspool.passes.kernels.indexing import is_tensor
 from unspool.passes.kernels.loop_nests import Loop, LoopNest, Read, estimate, trip_count
 from unspool.passes.kernels.stored import Kernel
+from unspool.passes.linalg_rewrites.operands import is_zeros
 
 _FEWEST_CHANNELS_PER_TAP = 16
 """With fewer, testing whether a tap is in the padding costs more than a padded copy of the input."""
@@ -125,13 +124,6 @@ class Product:
         return self.kernel.source(self.tensor(self.data), self.indices(self.data, nest))
 
 
-def _starts_at_zero(reduction: Nest) -> bool:
-    fill = reduction.outputs[0].owner
-    start = fill.inputs[0].owner if isinstance(fill, FillOp) else None
-    number = start.value if isinstance(start, arith.ConstantOp) else None
-    return isinstance(number, IntegerAttr | FloatAttr) and number.value.data == 0
-
-
 def _is_read_whole(nest: LoopNest, shape: Shape, indices: Shape) -> bool:
     """Whether each axis is run through by a loop of its own. A lone window may leave part of an image unread."""
     sizes: dict[Dim, Dim] = {0: 1, **{loop.index: loop.size for loop in nest.loops}}
@@ -143,7 +135,9 @@ def products_in(kernel: Kernel) -> Iterator[Product]:
     """Each way to see the kernel as a matrix product: either factor may be able to serve as the weights."""
     nest = kernel.nests[0]
     reduction = nest.reduction
-    if reduction is None or (pair := factors(reduction)) is None or not nest.window or not _starts_at_zero(reduction):
+    if reduction is None or (pair := factors(reduction)) is None:
+        return
+    if not nest.window or not is_zeros(reduction.outputs[0]):
         return
     for data, weights in (pair, pair[::-1]):
         indices = reduction.indices(weights.operand, nest.point)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.ir import BlockArgument, SSAValue
 
 from unspool.dialects.core import elements
@@ -13,11 +12,7 @@ from unspool.dialects.core.dims import Shape
 from unspool.dialects.kernel import FusedOp, Order, Orders, in_order, inverse
 from unspool.passes.kernels.bodies import Body
 from unspool.passes.kernels.loop_nests import LoopNest, Port, Read, Result
-
-
-def is_constant(value: SSAValue) -> bool:
-    op = value.owner
-    return isinstance(op, arith.ConstantOp) and isinstance(op.value, DenseIntOrFPElementsAttr)
+from unspool.passes.linalg_rewrites.editing import is_constant
 
 
 def outer_value(op: FusedOp, port: Port) -> SSAValue:

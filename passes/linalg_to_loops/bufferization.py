@@ -31,10 +31,10 @@ from unspool.dialects.core.walking import all_ops, block_arguments
 from unspool.passes.drivers.dead_code import remove_dead_code
 from unspool.passes.kernels.inlining import inline_kernels
 from unspool.passes.kernels.wrapping import inline, replace
+from unspool.passes.linalg_rewrites.generics import generalize
 from unspool.passes.linalg_to_loops.buffers import buffer_type, remove_unread_buffers
 from unspool.passes.linalg_to_loops.conversion import CARRIERS, TERMINATORS, Constants, Conversion
 from unspool.passes.linalg_to_loops.legality import rejection
-from unspool.passes.linalg_to_loops.structured import generalize
 from unspool.passes.linalg_to_loops.tensor_ops import RULES
 
 _KNOWN: tuple[type, ...] = (*RULES, *CARRIERS, *TERMINATORS, LinalgStructuredOperation, func.CallOp, arith.ConstantOp)

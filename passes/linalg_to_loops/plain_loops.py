@@ -26,9 +26,9 @@ from unspool.dialects.core.errors import Refusal
 from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.builders.nests import Nest
 from unspool.passes.drivers.dead_code import erase
+from unspool.passes.linalg_rewrites.generics import generalize
 from unspool.passes.linalg_to_loops.buffers import for_each, load, nested_loops, remove_unread_buffers, store
 from unspool.passes.linalg_to_loops.legality import check_loops_stage, has_tensors
-from unspool.passes.linalg_to_loops.structured import generalize
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,47 @@
-"""Matrix products and convolutions, all as a sum of products in one `linalg.generic`."""
+"""Matrix products and convolutions, each as the named op that upstream has for it, or else as a `linalg.generic`."""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Callable
 
+from xdsl.ir import Attribute
+
 from unspool.dialects import torch
 from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Shape
-from unspool.dialects.core.elements import DType
+from unspool.dialects.core.elements import DType, is_narrow, is_unsigned
 from unspool.dialects.core.errors import require
+from unspool.dialects.repairs.linalg.named import UNSIGNED
 from unspool.dialects.torch import Ints, Sizes, Tensor
 from unspool.passes.builders.precision import widened
 from unspool.passes.builders.scalars import Scalar, computed_in
+from unspool.passes.torch_to_linalg.movement import broadcast
 from unspool.passes.torch_to_linalg.pooling import pad_spatial, window_indices
-from unspool.passes.torch_to_linalg.structured import accumulate, lowers, read, read_broadcast
+from unspool.passes.torch_to_linalg.structured import (
+    accumulate,
+    filled,
+    lowers,
+    named,
+    read,
+    read_broadcast,
+    window_steps,
+)
+
+_OF_VECTORS = {(1, 1): "dot", (2, 1): "matvec", (1, 2): "vecmat", (2, 2): "matmul"}
+"""By the ranks of the factors."""
+_CONVOLUTIONS = {1: "conv_1d_ncw_fcw", 2: "conv_2d_nchw_fchw", 3: "conv_3d_ncdhw_fcdhw"}
+_DEPTHWISE = {1: "depthwise_conv_1d_ncw_cw", 2: "depthwise_conv_2d_nchw_chw", 3: "depthwise_conv_3d_ncdhw_cdhw"}
+_GROUPED = {2: "conv_2d_ngchw_gfchw"}
+
+
+def _zeros(shape: Sizes, dtype: DType) -> Tensor:
+    return filled(shape, Scalar.of(0, dtype))
+
+
+def _widens_by_sign(wide: DType, *factors: Tensor) -> bool:
+    """Whether a named op, which extends the sign of a narrower factor, would read these rightly."""
+    return all(x.dtype == wide or not (is_unsigned(x.dtype) or is_narrow(x.dtype)) for x in factors)
 
 
 def _contract(shape: Shape, window: Shape, dtype: DType, factors: Callable[..., tuple[Scalar, Scalar]]) -> Tensor:
@@ -27,6 +54,29 @@ def _contract(shape: Shape, window: Shape, dtype: DType, factors: Callable[..., 
     return accumulate(shape, window, [Scalar.of(0, wide)], step)[0]
 
 
+def _named_product(a: Tensor, b: Tensor, batch: Shape, wide: DType) -> Tensor | None:
+    """The product with its batch flattened. None if the factors differ in sign, or broadcast at run time."""
+    properties: dict[str, Attribute] = {}
+    if not _widens_by_sign(wide, a, b):
+        if min(a.rank, b.rank) < 2 or not all(is_unsigned(x.dtype) and not is_narrow(x.dtype) for x in (a, b)):
+            return None
+        properties["cast"] = UNSIGNED
+    if any(size not in (1, full) for x in (a, b) for size, full in zip(x.shape[-3::-1], reversed(batch))):
+        return None
+
+    rows = a.shape[-2:-1]
+    columns = b.shape[1:][-1:]
+    if b.rank <= 2:
+        # Every matrix of the batch meets the same weights, so all their rows make one matrix.
+        rows = (dims.product(a.shape[:-1]),) if rows else ()
+        a = a.reshape(*rows, a.shape[-1])
+        return named(_OF_VECTORS[a.rank, b.rank], [a, b], _zeros((*rows, *columns), wide), **properties)
+    count = dims.product(batch)
+    factors = [x.expand(*batch, *x.shape[-2:]).reshape(count, *x.shape[-2:]) for x in (a, b)]
+    name = "batch_matmul" if rows else "batch_vecmat"
+    return named(name, factors, _zeros((count, *rows, *columns), wide), **properties)
+
+
 @lowers(torch.matmul)
 def matmul(a: Tensor, b: Tensor, dtype: DType | None, result: Tensor) -> Tensor:
     a = widened(a)
@@ -36,6 +86,8 @@ def matmul(a: Tensor, b: Tensor, dtype: DType | None, result: Tensor) -> Tensor:
     columns = b.rank > 1
     batch = result.shape[: result.rank - rows - columns]
     a = a.reshape(*a.shape[:-1], inner)
+    if (y := _named_product(a, b, batch, computed_in(result.dtype))) is not None:
+        return y.reshape(*result.shape).to(result.dtype)
 
     def factors(at: Shape, k: Shape) -> tuple[Scalar, Scalar]:
         outer = at[: len(batch)]
@@ -51,6 +103,14 @@ def matmul(a: Tensor, b: Tensor, dtype: DType | None, result: Tensor) -> Tensor:
 
 def _with_bias(y: Tensor, bias: Tensor | None, dtype: DType) -> Tensor:
     return (y if bias is None else y + widened(bias).reshape(y.shape[1]).along(1, y.rank)).to(dtype)
+
+
+def _starting_sums(bias: Tensor | None, shape: Shape, filters: Shape, wide: DType) -> Tensor:
+    """`filters` are the axes of `shape` after the first, along which the bias varies."""
+    if bias is None:
+        return _zeros(shape, wide)
+    axes = [0, *range(1 + len(filters), len(shape))]
+    return broadcast(widened(bias).reshape(*filters), shape, axes)
 
 
 @lowers(torch.convolution)
@@ -74,6 +134,16 @@ def convolution(
     # A loop over groups, and one over the filters in a group, each only where there are several.
     outer = (filters,) if groups == 1 or depthwise else (groups, filters // groups)
     weight = weight.reshape(*outer, *weight.shape[1:])
+    wide = computed_in(result.dtype)
+    names = _CONVOLUTIONS if groups == 1 else _DEPTHWISE if depthwise else _GROUPED
+    if len(kernel) in names and _widens_by_sign(wide, x, weight):
+        if names is _DEPTHWISE:
+            weight = weight.reshape(filters, *kernel)
+        elif names is _GROUPED:
+            x = x.reshape(batch, groups, channels, *x.shape[2:])
+        start = _starting_sums(bias, (batch, *outer, *spatial), outer, wide)
+        y = named(names[len(kernel)], [x, weight], start, **window_steps(strides, dilations))
+        return y.reshape(*result.shape).to(result.dtype)
 
     def factors(at: Shape, tap: Shape) -> tuple[Scalar, Scalar]:
         which = at[1 : 1 + len(outer)]

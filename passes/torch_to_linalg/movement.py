@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from xdsl.dialects import tensor
 from xdsl.dialects.builtin import ArrayAttr
+from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
 from unspool.dialects import torch
@@ -55,15 +56,32 @@ def reshape(x: Tensor, shape: Sizes, result: Tensor) -> Tensor:
     return x
 
 
+def _moved(kind: type[linalg.TransposeOp | linalg.BroadcastOp], x: Tensor, shape: Sizes, axes: Ints) -> Tensor:
+    source = torch.value_with_shape(x, x.shape)  # Upstream wants the same sizes left open on both sides.
+    op = current().insert(kind(source, empty(shape, x.dtype).value, static_entries(axes)))
+    return Tensor(x.dtype, shape, op.results[0])
+
+
+def broadcast(x: Tensor, shape: Sizes, added: Ints) -> Tensor:
+    """`x` repeated along the axes `added` of `shape`. Its own are the others."""
+    return _moved(linalg.BroadcastOp, x, shape, added)
+
+
 @lowers(torch.permute)
 def permute(x: Tensor, order: Ints, result: Tensor) -> Tensor:
-    return tabulate(result.shape, lambda at: read(x, [at[order.index(axis)] for axis in range(x.rank)]))
+    return _moved(linalg.TransposeOp, x, result.shape, order)
 
 
 @lowers(torch.expand)
 def expand(x: Tensor, shape: Sizes) -> Tensor:
     if x.size == 1:
         return filled(shape, extract(x, [0] * x.rank))
+    aligned = [*[None] * (len(shape) - x.rank), *x.shape]
+    added = [axis for axis, size in enumerate(aligned) if size != shape[axis]]
+    if all(aligned[axis] in (None, 1) for axis in added):
+        kept = (size for axis, size in enumerate(shape) if axis not in added)
+        return broadcast(x.reshape(*kept), shape, added)
+    # Whether an axis is stretched is only known at run time.
     return tabulate(shape, lambda at: read_broadcast(x, at, shape))
 
 

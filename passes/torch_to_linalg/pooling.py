@@ -5,24 +5,32 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from xdsl.dialects.builtin import UnitAttr
+
 from unspool.dialects import torch
 from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim, Shape
-from unspool.dialects.core.elements import INT64, extremes, is_float
+from unspool.dialects.core.elements import INT64, extremes, is_float, is_unsigned
 from unspool.dialects.torch import Ints, Sizes, Tensor
 from unspool.passes.builders.precision import widened
 from unspool.passes.builders.scalars import Scalar
 from unspool.passes.torch_to_linalg.structured import (
     accumulate,
     check_all,
+    empty,
     extract,
     filled,
     fold_over,
     insert,
     lowers,
+    named,
     read,
+    window_steps,
 )
 
+ANY_ZERO = "unspool.any_zero"
+"""On a named pool: of -0 and +0, either may be its maximum. It stands for the `nsz` flag, which it has no place for."""
+_LAYOUTS = {3: "ncw", 4: "nchw"}
 _MOST_TAPS_TO_KEEP = 16
 """A window up to this long keeps its constant size on an input of unknown size, so that its loop can be unrolled."""
 
@@ -56,19 +64,27 @@ def _windows(
     return padded, taps, lambda at, tap: [*at[:2], *window_indices(at[2:], tap, strides, dilations)]
 
 
-def _pool(definition: Any, combine: Callable[[Scalar, Scalar], Scalar], identity: Callable[[Tensor], Any]) -> None:
-    @lowers(definition)
+def _pool(kind: str, combine: Callable[[Scalar, Scalar], Scalar], identity: Callable[[Tensor], Any]) -> None:
+    @lowers(getattr(torch, f"{kind}_pool"))
     def lowering(
         x: Tensor, kernel: Ints, strides: Ints, pads: Sizes, dilations: Ints, ceil_mode: bool, result: Tensor
     ) -> Tensor:
         x, taps, where = _windows(widened(x), kernel, strides, pads, dilations, result, identity(x))
-        start = [Scalar.of(identity(x), x.dtype)]
-        (y,) = accumulate(result.shape, taps, start, lambda at, tap, so_far: combine(so_far, read(x, where(at, tap))))
+        start = Scalar.of(identity(x), x.dtype)
+        if x.rank not in _LAYOUTS or (kind == "max" and is_unsigned(x.dtype)):
+            # Upstream has these only with the channels last.
+            (y,) = accumulate(result.shape, taps, [start], lambda at, tap, own: combine(own, read(x, where(at, tap))))
+            return y.to(result.dtype)
+        inputs = [x, empty(taps, x.dtype)]
+        name = f"pooling_{_LAYOUTS[x.rank]}_{kind}"
+        y = named(name, inputs, filled(result.shape, start), **window_steps(strides, dilations))
+        if kind == "max" and is_float(x.dtype):
+            y.value.owner.attributes[ANY_ZERO] = UnitAttr()  # type: ignore[union-attr]
         return y.to(result.dtype)
 
 
-_pool(torch.max_pool, Scalar.maximum, lambda x: extremes(x.dtype)[0])
-_pool(torch.sum_pool, Scalar.__add__, lambda _: 0)
+_pool("max", Scalar.maximum, lambda x: extremes(x.dtype)[0])
+_pool("sum", Scalar.__add__, lambda _: 0)
 
 
 @lowers(torch.max_pool_with_indices)

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
 from xdsl.dialects import arith, tensor
 from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, DenseArrayBase, i32, i64
 from xdsl.dialects.linalg import ops as linalg
@@ -21,6 +22,7 @@ from unspool.dialects.core.builder import INDEX, current, integer
 from unspool.dialects.core.dims import Dim, Shape, Symbol
 from unspool.dialects.core.elements import BOOL, DType
 from unspool.dialects.core.errors import require
+from unspool.dialects.repairs.linalg.named import CLASSES
 from unspool.dialects.torch import Tensor
 from unspool.passes.builders.nests import affine_map
 from unspool.passes.builders.scalars import Scalar, computed_in
@@ -116,12 +118,33 @@ def static_entries(entries: Sequence[Dim]) -> DenseArrayBase[Any]:
 
 
 def empty(shape: Sequence[Dim], dtype: DType) -> Tensor:
-    return emit(tensor.EmptyOp, current().dynamic(shape), Tensor(dtype, shape))
+    """A block has one for each type. It has no elements, so all its users can share it."""
+    builder = current()
+    blank = Tensor(dtype, shape)
+
+    def build() -> Tensor:
+        return emit(tensor.EmptyOp, builder.dynamic(shape), blank)
+
+    return Tensor(dtype, shape, builder.shared_here(("empty", type_of(blank), blank.shape), build).value)
 
 
 def filled(shape: Sequence[Dim], element: Scalar) -> Tensor:
     blank = empty(shape, element.dtype).value
     return Tensor(element.dtype, shape, current().insert(linalg.FillOp([element.value], [blank])).results[0])
+
+
+def named(name: str, inputs: Sequence[Tensor], start: Tensor, **properties: Attribute) -> Tensor:
+    """One of upstream's named reductions, which goes on from the elements of `start`."""
+    if any(0 in x.shape for x in inputs):
+        return start
+    op = CLASSES[name].of([x.value for x in inputs], [start.value], properties)
+    return Tensor(start.dtype, start.shape, current().insert(op).results[0])
+
+
+def window_steps(strides: Sequence[int], dilations: Sequence[int]) -> dict[str, Attribute]:
+    """The properties of a named convolution or pool."""
+    given = {"strides": strides, "dilations": dilations}
+    return {name: elements.dense(np.array(steps, elements.INT64)) for name, steps in given.items()}
 
 
 def _index_values(indices: Sequence[Dim | Scalar]) -> list[SSAValue]:

@@ -2,82 +2,21 @@
 # ruff: noqa: E501
 
 import itertools
-import re
 
 import numpy as np
 import pytest
-from xdsl.dialects.linalg import Linalg
 
 import unspool
 from support.models import graph_model, noise
-from support.upstream import needs_upstream, run_upstream
+from support.upstream import assert_both_agree, needs_upstream
 from unspool.codegen.llvm import modules  # noqa: F401  (it fills the table of emitters)
 from unspool.codegen.llvm.function import EMITTERS
 from unspool.passes.linalg_to_loops.tensor_ops import RULES
-from unspool.text import parse_mlir, print_mlir
+from unspool.text import print_mlir
 
 pytestmark = needs_upstream
-DTYPES = {"f16": "f2", "f32": "f4", "f64": "f8", "i1": "?", "i8": "i1", "i16": "i2", "i32": "i4", "i64": "i8"}
 FLOATS = np.float32([0, -0.0, 0.5, -1.5, 2.5, 1, -3, 7.25, np.inf, -np.inf, np.nan, 1e-3])
 INTEGERS = np.int32([0, 1, -1, 2, -7, 7, 13, -100, 31, 2**31 - 1, -(2**31) + 1, 5])
-
-
-def drawn(declared, seed):
-    *sizes, element = declared.split("x")
-    shape = [3 if size == "?" else int(size) for size in sizes]
-    return np.asarray(
-        noise(*shape, seed=seed) * 4 if element != "i1" else noise(*shape, seed=seed) > 0, DTYPES[element]
-    )
-
-
-def assert_both_agree(text, inputs=None, **options):
-    if inputs is None:
-        header = re.search(r"@main\((.*?)\) ->", text, re.DOTALL)[1]
-        inputs = [drawn(declared, seed) for seed, declared in enumerate(re.findall(r"<(.*?)>", header))]
-    ours = unspool.compile(parse_mlir(text, "foreign.mlir"), **options)(*(array.copy() for array in inputs))
-    for position, (found, expected) in enumerate(zip(ours, run_upstream(text, inputs, ours))):
-        if found.dtype.kind == "f":
-            np.testing.assert_allclose(found, expected, rtol=2e-5, atol=1e-4, err_msg=f"result {position}")
-        else:
-            np.testing.assert_array_equal(found, expected, f"result {position}")
-
-
-def named(op, inputs, output, attributes=""):
-    types = [declared if "x" not in declared else f"tensor<{declared}>" for declared in inputs]
-    arguments = [f"%a{at}: tensor<{declared}>" for at, declared in enumerate(inputs)]
-    reads = [f"%v{at} = tensor.extract %a{at}[] : tensor<{t}>" for at, t in enumerate(inputs) if "x" not in t]
-    operands = ", ".join(f"%{'a' if 'x' in declared else 'v'}{at}" for at, declared in enumerate(inputs))
-    return f"""func.func @main({", ".join(arguments)}, %start: tensor<{output}>) -> tensor<{output}> {{
-      {" ".join(reads)}
-      %y = linalg.{op} {attributes} ins({operands} : {", ".join(types)}) outs(%start : tensor<{output}>) -> tensor<{output}>
-      return %y : tensor<{output}> }}"""
-
-
-WINDOW = "{strides = dense<[2, 1]> : tensor<2xi64>, dilations = dense<[1, 2]> : tensor<2xi64>}"
-NAMED = [
-    *((op, [f"?x19x{t}"] * 2, f"?x19x{t}") for op in ("add", "mul", "max") for t in ("f32", "i1")),
-    *((op, [f"19x{t}"] * 2, f"19x{t}") for op in ("sub", "min") for t in ("f32", "i8")),
-    *((op, ["19xf32"], "19xf32") for op in ("exp", "log", "sqrt")),
-    ("select", ["19xi1", "19xf32", "19xf32"], "19xf32"),
-    ("fill", ["f32"], "19xf32"),
-    *(("copy", [f"19x{a}"], f"19x{b}") for a, b in [("f32", "i32"), ("i8", "f32"), ("i64", "i8"), ("f64", "f32")]),
-    *(("matmul", [f"5x7x{a}", f"7x19x{a}"], f"5x19x{b}") for a, b in [("f32",) * 2, ("i8", "i32"), ("f16", "f32")]),
-    ("matmul", ["5x2xi1", "2x19xi1"], "5x19xi1"),
-    ("quantized_matmul", ["5x7xi8", "7x19xi8", "i32", "i32"], "5x19xi32"),
-    *(("pooling_nchw_max", [f"2x3x7x8x{t}", f"3x2x{t}"], f"2x3x3x6x{t}", WINDOW) for t in ("f32", "i32")),
-    ("conv_2d_nchw_fchw", ["2x3x7x8xf32", "4x3x3x2xf32"], "2x4x3x6xf32", WINDOW),
-    ("conv_2d_nchw_fchw", ["2x3x7x8xi8", "4x3x3x2xi16"], "2x4x3x6xi32", WINDOW),
-    ("conv_2d_nhwc_hwcf", ["2x7x8x3xf32", "3x2x3x4xf32"], "2x3x6x4xf32", WINDOW),
-    ("conv_2d_nhwc_fhwc", ["2x7x8x3xf32", "4x3x2x3xf32"], "2x3x6x4xf32", WINDOW),
-    ("conv_2d_ngchw_fgchw", ["1x2x3x7x8xf32", "4x2x3x3x2xf32"], "1x2x4x3x6xf32", WINDOW),
-    ("conv_2d_ngchw_gfchw", ["1x2x3x7x8xf32", "2x4x3x3x2xf32"], "1x2x4x3x6xf32", WINDOW),
-    ("conv_2d_nhwgc_gfhwc", ["1x7x8x2x3xf32", "2x4x3x2x3xf32"], "1x3x6x2x4xf32", WINDOW),
-]
-
-
-@pytest.mark.parametrize("case", NAMED, ids=lambda case: f"{case[0]}-{case[2]}")
-def test_a_named_op(case):
-    assert_both_agree(named(*case))
 
 
 def table_of(element, lines):
@@ -281,10 +220,8 @@ def test_our_own_loops_mean_the_same_upstream():
 
 
 def test_every_op_is_in_a_case():
-    covered = "\n".join(
-        [*PROGRAMS.values(), *(named(*case) for case in NAMED), table_of("f32", FLOAT_LINES + INTEGER_LINES)]
-    )
-    accepted = {*EMITTERS, *(kind.name for kind in (*RULES, *Linalg.operations))}
+    covered = "\n".join([*PROGRAMS.values(), table_of("f32", FLOAT_LINES + INTEGER_LINES)])
+    accepted = {*EMITTERS, *(kind.name for kind in RULES)}
     # These move no data, or are in the loops of every model that test_reference_models.py hands to upstream.
     structural = ("scf.", "cf.", "bufferization.", "memref.prefetch", "memref.dealloc", "memref.get_global")
     views = ("memref.cast", "memref.reinterpret_cast")

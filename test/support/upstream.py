@@ -3,9 +3,14 @@
 import re
 import shutil
 import subprocess
+import tempfile
 
 import numpy as np
 import pytest
+
+import unspool
+from support.models import noise
+from unspool.text import parse_mlir
 
 needs_upstream = pytest.mark.skipif(not shutil.which("mlir-runner-22"), reason="mlir-22-tools is not installed")
 
@@ -66,3 +71,37 @@ def run_upstream(text, inputs, like):
     starts = np.cumsum([0, *(array.nbytes for array in like)])
     assert len(raw) == starts[-1]
     return [np.frombuffer(raw, a.dtype, a.size, start).reshape(a.shape) for a, start in zip(like, starts)]
+
+
+DTYPES = {"f16": "f2", "f32": "f4", "f64": "f8", "i1": "?", "i8": "i1", "i16": "i2", "i32": "i4", "i64": "i8"}
+
+
+def drawn(declared, seed):
+    *sizes, element = declared.split("x")
+    values = noise(*(3 if size == "?" else int(size) for size in sizes), seed=seed)
+    return np.asarray(values > 0 if element == "i1" else values * 4, DTYPES[element])
+
+
+def assert_both_agree(text, inputs=None, *, upstream_text=None, **options):
+    """`upstream_text` is the same program after one of upstream's transforms, if its usual lowering cannot take it."""
+    if inputs is None:
+        header = re.search(r"@main\((.*?)\) ->", text, re.DOTALL)[1]
+        inputs = [drawn(declared, seed) for seed, declared in enumerate(re.findall(r"<(.*?)>", header))]
+    ours = unspool.compile(parse_mlir(text, "foreign.mlir"), **options)(*(array.copy() for array in inputs))
+    for position, (found, expected) in enumerate(zip(ours, run_upstream(upstream_text or text, inputs, ours))):
+        if found.dtype.kind == "f":
+            np.testing.assert_allclose(found, expected, rtol=2e-5, atol=1e-4, err_msg=f"result {position}")
+        else:
+            np.testing.assert_array_equal(found, expected, f"result {position}")
+
+
+def transformed(text, steps, *flags):
+    """`text` after a transform script, in which `%root` is the module."""
+    script = f"""module attributes {{transform.with_named_sequence}} {{
+      transform.named_sequence @__transform_main(%root: !transform.any_op) {{ {steps} transform.yield }} }}"""
+    with tempfile.NamedTemporaryFile("w", suffix=".mlir") as file:
+        file.write(script)
+        file.flush()
+        load = f"--transform-preload-library=transform-library-paths={file.name}"
+        command = ["mlir-opt-22", load, "--transform-interpreter", *flags]
+        return subprocess.run(command, input=text, text=True, stdout=subprocess.PIPE, check=True).stdout

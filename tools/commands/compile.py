@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="OUT", help="where to write (default: standard output)")
     add("--target", metavar="TRIPLE", help="cross-compile: x86_64-linux-gnu or aarch64-linux-gnu")
     add("--elide-constants", action="store_true", help="leave out large constants and locations, for reading")
+    add("--weights", metavar="OUT.safetensors", type=Path, help="write the weights there, and not into the text")
     add("--remarks", action="store_true", help="say what each pass declined, and why, on standard error")
 
 
@@ -72,14 +73,16 @@ def _lower(options: argparse.Namespace, stage: str, report: Progress) -> tuple[M
     return module, settings
 
 
-def _as_text(module: ModuleOp, emit: str, *, elide: bool) -> str:
-    if emit in STAGES:
-        from unspool.frontends.mlir.text import print_mlir
+def _as_text(module: ModuleOp, emit: str, options: argparse.Namespace, output: Path | None) -> str:
+    if emit not in STAGES:
+        from unspool.codegen.aot.objects import listing
 
-        return print_mlir(module, elide=elide)
-    from unspool.codegen.aot.objects import listing
+        return listing(module, assembly=emit == "asm")
+    from unspool.frontends.mlir import printing, weights
 
-    return listing(module, assembly=emit == "asm")
+    if options.weights:
+        module = weights.move_out(module, options.weights, output)
+    return printing.print_mlir(module, elide=options.elide_constants)
 
 
 def _lower_for_remarks(module: ModuleOp, settings: Options, report: Progress) -> None:
@@ -98,6 +101,8 @@ def run(options: argparse.Namespace) -> int:
     is_binary = emit in ("obj", "so")
     if is_binary and output is None:
         raise UnspoolError(f"--emit {emit} needs -o, as in -o model.{'o' if emit == 'obj' else 'so'}")
+    if options.weights and emit not in STAGES:
+        raise UnspoolError(f"--weights goes with the text of a stage ({', '.join(STAGES)}), not with --emit {emit}")
     stage = emit if emit in STAGES else "loops"
 
     from unspool.passes.drivers import remarks
@@ -111,7 +116,7 @@ def run(options: argparse.Namespace) -> int:
 
             write_native(module, Path(options.output), shared=emit == "so", values=settings.values)
         else:
-            printed = _as_text(module, emit, elide=options.elide_constants)
+            printed = _as_text(module, emit, options, output)
         if options.remarks and stage != "loops":
             _lower_for_remarks(module, settings, report)
     if printed is not None:

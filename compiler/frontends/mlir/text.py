@@ -1,20 +1,17 @@
-"""Modules of any stage as MLIR text, and back."""
+"""MLIR text of any stage as a module."""
 
 from __future__ import annotations
 
 import importlib
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import partial
-from io import StringIO
+from pathlib import Path
 
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import (
-    Builtin,
-    DenseIntOrFPElementsAttr,
-    DenseResourceAttr,
     FileLineColLoc,
     IntAttr,
     LocationAttr,
@@ -22,28 +19,31 @@ from xdsl.dialects.builtin import (
     StringAttr,
 )
 from xdsl.ir import Dialect, Operation
-from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError
 
 from unspool.dialects import repairs
 from unspool.dialects.core import provenance
 from unspool.dialects.core.errors import Diagnostic, Rejected, UnspoolError, printable
 from unspool.dialects.repairs.parser import UpstreamParser
+from unspool.frontends.mlir import iree, weights
 from unspool.frontends.mlir.verifier import first_fault
 
 repairs.apply()
 
-_LONGEST_SHOWN = 16
-"""How many elements a constant may have and still be printed in the elided form."""
+_OTHER_TORCH = re.compile(r"!torch\.|\btorch\.(?:aten\.|prim\.|operator\b|vtensor\.)")
+_OTHER_TORCH_ADVICE = (
+    "this is torch-mlir's `torch` dialect, which is not unspool's. Lower it to linalg first: `iree-compile FILE "
+    "--compile-to=input -o OUT.mlir`, or `torch-mlir-opt FILE --torch-backend-to-linalg-on-tensors-backend-pipeline`"
+)
 
 
-def _load_dialect(name: str) -> Dialect:
-    return getattr(importlib.import_module(f"unspool.dialects.{name}"), name.upper())
+def _load_dialect(home: str, name: str) -> Dialect:
+    return getattr(importlib.import_module(f"unspool.dialects.{home}"), name.upper())
 
 
 DIALECTS: dict[str, Callable[[], Dialect]] = {
-    name: partial(_load_dialect, name) for name in ("onnx", "torch", "kernel")
-}
+    name: partial(_load_dialect, name, name) for name in ("onnx", "torch", "kernel")
+} | {name: partial(_load_dialect, "neighbours", name) for name in ("tm_tensor", "iree_linalg_ext")}
 
 
 def make_context() -> Context:
@@ -66,6 +66,9 @@ class Reader(UpstreamParser):
     """Parses one module, and remembers where each op stands."""
 
     def __init__(self, text: str, name: str, context: Context | None = None) -> None:
+        self._folder = Path(name).parent
+        text = iree.unwrapped(text)
+        self._text = text
         self._name = StringAttr(name.encode(errors="replace").decode())
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
         self._after_location = -1
@@ -81,7 +84,10 @@ class Reader(UpstreamParser):
         return line, position - self._line_starts[line - 1] + 1
 
     def _error(self, position: int, reason: str) -> SourceError:
-        return SourceError(self._name.data, *self._place(position), _brief(reason))
+        line, column = self._place(position)
+        if _OTHER_TORCH.search(self._text, self._line_starts[line - 1], position + len("!torch.operator")):
+            reason = _OTHER_TORCH_ADVICE
+        return SourceError(self._name.data, line, column, _brief(reason))
 
     def parse_optional_location(self) -> LocationAttr | None:
         location = super().parse_optional_location()
@@ -122,6 +128,10 @@ class Reader(UpstreamParser):
             raise
         except Exception as error:
             raise self._error(self.pos, str(error) or "this text is malformed") from None
+        try:
+            weights.bring_in(module, self.blobs, self._folder)
+        except UnspoolError as error:
+            raise self._error(0, str(error)) from None
         if (fault := first_fault(module)) is not None:
             op: Operation | None = fault.op
             while op is not None and op not in self.places:
@@ -159,38 +169,3 @@ def verify(module: ModuleOp) -> None:
     if (fault := first_fault(module)) is not None:
         message = f"{provenance.describe(fault.op)}: {_brief(fault.message)}"
         raise Rejected("the module is not valid", [Diagnostic(fault.op, message)])
-
-
-class _LocationPrinter(Printer):
-    """Prints each op's location once, at its end. xDSL's own option also puts it after the type in a custom syntax."""
-
-    def print_op(self, op: Operation) -> None:
-        super().print_op(op)
-        self.print_string(" ")
-        self.print_attribute(op.location)
-
-
-def elided(module: ModuleOp) -> ModuleOp:
-    copy = module.clone()
-    bookkeeping: Collection[str] = ()
-    if any(op.name.startswith("onnx.") for op in copy.walk()):
-        from unspool.dialects.onnx import BOOKKEEPING
-
-        bookkeeping = BOOKKEEPING
-    for op in copy.walk():
-        for table in (op.attributes, op.properties):
-            for key, value in list(table.items()):
-                if key in bookkeeping:
-                    del table[key]
-                elif isinstance(value, DenseIntOrFPElementsAttr) and len(value) > _LONGEST_SHOWN:
-                    table[key] = value if value.is_splat() else DenseResourceAttr.from_params("__elided__", value.type)
-    return copy
-
-
-def print_mlir(module: ModuleOp, *, elide: bool = False, locations: bool = True, generic: bool = False) -> str:
-    """The module's text. With `elide` it is for reading: large constants, locations and bookkeeping are left out."""
-    stream = StringIO()
-    printer = (_LocationPrinter if locations and not elide else Printer)(stream, print_generic_format=generic)
-    printer.print_op(elided(module) if elide else module)
-    printer.print_metadata([Builtin])
-    return stream.getvalue().rstrip("\n") + "\n"

@@ -16,7 +16,7 @@ from xdsl.printer import Printer
 
 from unspool import pipeline
 from unspool.dialects.core.errors import UnspoolError, printable
-from unspool.frontends.mlir import text
+from unspool.frontends.mlir import printing
 from unspool.inspection.explanation.account import Account
 from unspool.inspection.explanation.report import headline
 
@@ -53,7 +53,7 @@ class _SpanPrinter(Printer):
 
 def _listing(name: str, module: ModuleOp, account: Account) -> dict[str, Any]:
     """The lines of a stage, and for each the position in `sets` of the nodes that it came from."""
-    module = text.elided(module)
+    module = printing.elided(module)
     printer = _SpanPrinter()
     printer.print_op(module)
     lines = printer.lines.getvalue().split("\n")

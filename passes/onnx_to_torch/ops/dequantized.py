@@ -10,15 +10,12 @@ from typing import Any, NamedTuple
 
 from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim
-from unspool.dialects.core.elements import FLOAT32, INT8, UINT8
+from unspool.dialects.core.elements import FLOAT32, INT8, MOST_BYTE_PRODUCTS, UINT8
 from unspool.dialects.torch import Ints, Tensor
 from unspool.passes.onnx_to_torch.ops import convolution
 from unspool.passes.onnx_to_torch.ops.integer_products import conv_integer, matmul_integer, per_filter
 from unspool.passes.onnx_to_torch.ops.producers import inputs_of, producer
 from unspool.passes.onnx_to_torch.registry import Node, lowers
-
-_LONGEST_SUM = 2**31 // 255**2
-"""So many products of two differences of bytes always fit in an int32."""
 
 
 class _Quantized(NamedTuple):
@@ -43,7 +40,7 @@ def _operands(node: Node, outputs_axis: int, terms: Dim) -> tuple[_Quantized, _Q
     """Both operands and their product's scale, if that is the same for all `terms` of a sum, which cannot overflow."""
     a = _quantized(node, 0)
     b = _quantized(node, 1, outputs_axis)
-    if a is None or b is None or dims.bounds(terms)[1] > _LONGEST_SUM:
+    if a is None or b is None or dims.bounds(terms)[1] > MOST_BYTE_PRODUCTS:
         return None
     scale = a.scale.to(FLOAT32).reshape() * b.scale.to(FLOAT32)
     return a, b, scale.reshape() if scale.size == 1 else scale

@@ -46,6 +46,15 @@ CASES = {
         " -> tensor<2x2xf32>",
         "arith.extf",
     ),
+    "named ops": (
+        "%0 = linalg.dot ins(%t, %t : tensor<2xf32>, tensor<2xf32>) outs(%s : tensor<f32>) -> tensor<f32>",
+        "linalg.dot",
+    ),
+    "short reductions": (
+        "%0 = linalg.reduce { arith.addf } ins(%t : tensor<2xf32>) outs(%s : tensor<f32>) dimensions = [0]",
+        "linalg.reduce",
+    ),
+    "products of symbols": ('"test.op"() {a = affine_map<()[a, b] -> (a * b)>} : () -> ()', "s0 * s1"),
     "splats": ('"test.op"() {a = dense<[0.0, -0.0]> : tensor<2xf32>} : () -> ()', "-0.0"),
     "dense printing": ('"test.op"() {a = dense<"0x0100807F"> : tensor<1xf32>} : () -> ()', "0100807F"),
     "dense parsing": ('"test.op"() {a = dense<"0x05"> : tensor<3xi1>} : () -> ()', "[true, false, true]"),

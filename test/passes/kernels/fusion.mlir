@@ -3,7 +3,7 @@
 // CHECK-LABEL: @bias_and_activation_join_the_product
 // CHECK:      kernel.fused
 // CHECK-NOT:  kernel.yield
-// CHECK:        "reduction"
+// CHECK:        linalg.matmul
 // CHECK-NOT:  kernel.yield
 // CHECK:        arith.select
 // CHECK:        kernel.yield

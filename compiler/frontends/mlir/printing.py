@@ -1,0 +1,82 @@
+"""A module of any stage as MLIR text."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from io import StringIO
+from typing import TextIO
+
+from xdsl.dialects.builtin import AffineMapAttr, Builtin, DenseIntOrFPElementsAttr, DenseResourceAttr, ModuleOp
+from xdsl.ir import Attribute, Operation
+from xdsl.printer import Printer
+
+from unspool.dialects import repairs
+from unspool.dialects.core.walking import all_ops
+from unspool.frontends.mlir.weights import ELIDED
+
+repairs.apply()
+
+_LONGEST_SHOWN = 16
+"""How many elements a constant may have and still be printed in the elided form."""
+
+
+class ModulePrinter(Printer):
+    """Names each affine map, as `mlir-opt` does. `definitions` then has the lines that belong in front."""
+
+    def __init__(self, stream: TextIO, *, locations: bool = False, generic: bool = False, aliases: bool = True) -> None:
+        super().__init__(stream, print_generic_format=generic)
+        self._prints_locations = locations
+        self._uses_aliases = aliases
+        self._aliases: dict[Attribute, str] = {}
+
+    def print_attribute(self, attribute: Attribute) -> None:
+        if self._uses_aliases and isinstance(attribute, AffineMapAttr):
+            self.print_string(self._aliases.setdefault(attribute, f"#map{len(self._aliases) or ''}"))
+        else:
+            super().print_attribute(attribute)
+
+    def print_op(self, op: Operation) -> None:
+        super().print_op(op)
+        if self._prints_locations:
+            # xDSL's own option also puts it after the type in a custom syntax.
+            self.print_string(" ")
+            self.print_attribute(op.location)
+
+    def definitions(self) -> list[str]:
+        return [f"{name} = {attribute}" for attribute, name in self._aliases.items()]
+
+
+def without_large_constants(module: ModuleOp, longest: int) -> ModuleOp:
+    """A copy in which each constant of more elements, other than a splat, is `dense_resource<__elided__>`."""
+    copy = module.clone()
+    for op in all_ops(copy):
+        for table in (op.attributes, op.properties):
+            for key, value in list(table.items()):
+                if isinstance(value, DenseIntOrFPElementsAttr) and len(value) > longest and not value.is_splat():
+                    table[key] = DenseResourceAttr.from_params(ELIDED, value.type)
+    return copy
+
+
+def elided(module: ModuleOp) -> ModuleOp:
+    """A copy for reading, without large constants and bookkeeping."""
+    copy = without_large_constants(module, _LONGEST_SHOWN)
+    ops = all_ops(copy)
+    bookkeeping: Collection[str] = ()
+    if any(op.name.startswith("onnx.") for op in ops):
+        from unspool.dialects.onnx import BOOKKEEPING
+
+        bookkeeping = BOOKKEEPING
+    for op in ops:
+        op.attributes = {key: value for key, value in op.attributes.items() if key not in bookkeeping}
+    return copy
+
+
+def print_mlir(
+    module: ModuleOp, *, elide: bool = False, locations: bool = True, generic: bool = False, aliases: bool = True
+) -> str:
+    """The module's text. With `elide` it is for reading: large constants, locations and bookkeeping are left out."""
+    stream = StringIO()
+    printer = ModulePrinter(stream, locations=locations and not elide, generic=generic, aliases=aliases)
+    printer.print_op(elided(module) if elide else module)
+    printer.print_metadata([Builtin])
+    return "\n".join([*printer.definitions(), stream.getvalue().rstrip("\n"), ""])

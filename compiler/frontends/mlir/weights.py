@@ -1,0 +1,139 @@
+"""Constants outside the ops that use them: in blobs at the end of the text, or in a safetensors file beside it.
+
+Either way an op has `dense_resource<NAME>`. The module's `unspool.weights` names the file, relative to the text.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+from collections.abc import Callable, Iterator, MutableMapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from xdsl.context import Context
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, DenseResourceAttr, ModuleOp, StringAttr, i1
+from xdsl.ir import Attribute, Operation
+from xdsl.parser import Parser
+
+from unspool.dialects.core import elements, provenance
+from unspool.dialects.core.elements import Array
+from unspool.dialects.core.errors import UnspoolError, quoted
+from unspool.dialects.core.walking import all_ops
+from unspool.dialects.repairs.constants import held
+from unspool.files import is_stream, write_atomically
+
+FILE = "unspool.weights"
+ELIDED = "__elided__"
+_FEWEST_MOVED = 65
+"""Elements. Shapes, pads and axes are shorter, and other compilers need to see them."""
+_LONGEST_NAME = 80
+_NAMES_A_FILE = re.compile(rb'unspool\.weights"?\s*=\s*("(?:[^"\\\n]|\\.)*")')
+
+
+def _attributes(module: ModuleOp) -> Iterator[tuple[Operation, MutableMapping[str, Attribute], str]]:
+    for op in all_ops(module):
+        for table in (op.attributes, op.properties):
+            yield from ((op, table, key) for key in list(table))
+
+
+def _as_stored(constant: DenseIntOrFPElementsAttr[Any]) -> Array:
+    """The types that not every reader of safetensors has are stored as their bytes."""
+    array = elements.array_of(constant)
+    if elements.is_narrow(array.dtype) or array.dtype.kind == "c":
+        return np.frombuffer(constant.data.data, np.uint8)
+    return array
+
+
+def _handle(op: Operation, taken: MutableMapping[str, Any]) -> str:
+    names = [origin.name for origin in provenance.origins(op.location)]
+    stem = re.sub(r"[^A-Za-z0-9_.]+", "_", names[0] if names else "")[-_LONGEST_NAME:].strip("_.")
+    stem = stem if stem[:1].isalpha() else f"weight_{stem}".rstrip("_")
+    while stem in taken:
+        stem = f"{stem}_{len(taken)}"
+    return stem
+
+
+def move_out(module: ModuleOp, path: Path, text: Path | None) -> ModuleOp:
+    """Write the large constants to `path`, and return a copy of the module that finds them from the file `text`."""
+    import safetensors.numpy
+
+    folder = path.parent if text is None or is_stream(text) else text.parent
+    if not folder.is_dir() or is_stream(path) or (text and text.resolve() == path.resolve()):
+        raise UnspoolError(
+            f"the weights cannot go to {quoted(str(path))}: they and the text each need a file, in a folder that exists"
+        )
+    copy = module.clone()
+    arrays: dict[str, Array] = {}
+    handles: dict[Attribute, str] = {}
+    for op, table, key in _attributes(copy):
+        found = table[key]
+        if isinstance(found, DenseIntOrFPElementsAttr) and len(found) >= _FEWEST_MOVED and not found.is_splat():
+            if found not in handles:
+                handles[found] = _handle(op, arrays)
+                arrays[handles[found]] = _as_stored(found)
+            table[key] = DenseResourceAttr.from_params(handles[found], found.type)
+    copy.attributes[FILE] = StringAttr(Path(os.path.relpath(path, folder)).as_posix())
+    with write_atomically(path) as file:
+        file.write(safetensors.numpy.save(arrays))
+    return copy
+
+
+def files_named_in(text: bytes) -> list[str]:
+    """The file of weights of a text, found without parsing it. The zero bytes of UTF-16 are dropped."""
+    literals = _NAMES_A_FILE.findall(text.replace(b"\0", b""))
+    return [Parser(Context(), literal.decode(errors="replace")).parse_str_literal() for literal in literals]
+
+
+def _constant(raw: Array, resource: DenseResourceAttr, origin: str) -> Attribute:
+    shaped: Any = resource.type
+    size = math.prod(shaped.get_shape()) * shaped.element_type.compile_time_size
+    if raw.nbytes != size or min(shaped.get_shape(), default=0) < 0:
+        raise UnspoolError(f"{origin} has {raw.nbytes:,} bytes, and so cannot be a {shaped}")
+    if shaped.element_type == i1:
+        return elements.dense(raw.view(np.uint8) != 0, shaped)
+    return DenseIntOrFPElementsAttr(shaped, held(raw.reshape(-1).view(np.uint8)))
+
+
+def _from_file(path: Path) -> Callable[[DenseResourceAttr], Attribute]:
+    import safetensors
+
+    where = quoted(str(path))
+    try:
+        file = safetensors.safe_open(path, framework="numpy")
+    except (OSError, safetensors.SafetensorError) as error:
+        raise UnspoolError(f"cannot read the weights in {where}: {error}") from None
+
+    def read(resource: DenseResourceAttr) -> Attribute:
+        name = resource.resource_handle.data
+        try:
+            array = file.get_tensor(name)
+        except (safetensors.SafetensorError, TypeError, AttributeError) as error:
+            raise UnspoolError(f"cannot read {quoted(name)} from {where}: {error}") from None
+        constant: Any = _constant(array, resource, f"{quoted(name)} in {where}")
+        wanted = _as_stored(constant)
+        if (array.dtype, array.shape) != (wanted.dtype, wanted.shape):
+            raise UnspoolError(f"{quoted(name)} in {where} is {array.dtype}{list(array.shape)}, not a {resource.type}")
+        return constant
+
+    return read
+
+
+def bring_in(module: ModuleOp, blobs: dict[str, Array], folder: Path) -> None:
+    """Give every resource that has values, in `blobs` or in the module's file, those values."""
+    named = module.attributes.pop(FILE, None)
+    if not blobs and named is None:
+        return
+    from_file = _from_file(folder / named.data) if isinstance(named, StringAttr) else None
+    constants: dict[Attribute, Attribute] = {}
+    for _, table, key in _attributes(module):
+        if not isinstance(found := table[key], DenseResourceAttr):
+            continue
+        name = found.resource_handle.data
+        if found not in constants and name in blobs:
+            constants[found] = _constant(blobs[name], found, f"the resource {quoted(name)}")
+        elif found not in constants and from_file and name != ELIDED:
+            constants[found] = from_file(found)
+        table[key] = constants.get(found, found)

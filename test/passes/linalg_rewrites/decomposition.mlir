@@ -1,0 +1,40 @@
+// RUN: unspool-opt %s --decompose-linalg --split-input-file --verify-diagnostics | filecheck %s
+
+// CHECK-LABEL: @a_softmax_in_a_private_function
+// CHECK-NOT: linalg.softmax
+// CHECK:     math.exp
+// CHECK-NOT: @helper
+func.func @a_softmax_in_a_private_function(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {
+  %y = func.call @helper(%x) : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  return %y : tensor<2x3xf32>
+}
+func.func private @helper(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {
+  %y = linalg.softmax dimension(1) ins(%x : tensor<2x3xf32>) outs(%x : tensor<2x3xf32>) -> tensor<2x3xf32>
+  return %y : tensor<2x3xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @a_product_of_sizes
+// CHECK: arith.muli
+// CHECK: linalg.matmul
+func.func @a_product_of_sizes(%a: index, %b: index, %x: tensor<2x2xf32>) -> (index, tensor<2x2xf32>) {
+  %n = affine.apply affine_map<()[s0, s1] -> (s0 * s1)>()[%a, %b]
+  %y = linalg.matmul ins(%x, %x : tensor<2x2xf32>, tensor<2x2xf32>) outs(%x : tensor<2x2xf32>) -> tensor<2x2xf32>
+  return %n, %y : index, tensor<2x2xf32>
+}
+
+// -----
+
+func.func @an_axis_out_of_range(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {
+  // expected-error @below {{[2] are not distinct axes of rank 2}}
+  %y = linalg.softmax dimension(2) ins(%x : tensor<2x3xf32>) outs(%x : tensor<2x3xf32>) -> tensor<2x3xf32>
+  return %y : tensor<2x3xf32>
+}
+
+// -----
+
+// expected-error @below {{this is torch-mlir's `torch` dialect, which is not unspool's}}
+func.func @the_other_torch(%x: !torch.vtensor<[2],f32>) {
+  return
+}
