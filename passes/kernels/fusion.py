@@ -19,6 +19,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from unspool.dialects.core import provenance
+from unspool.dialects.core.walking import all_ops
 from unspool.dialects.kernel import FusedOp
 from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.drivers.conversion import functions
@@ -58,7 +59,7 @@ def _wrap_groups(block: Block, grouping: Grouping, analysis: Analysis) -> None:
     moved = {op for op, role in grouping.roles.items() if role is not Role.VIEW}
     stored: dict[SSAValue, SSAValue] = {}
     for group in reversed(grouping.groups):
-        ops = sorted(group.ops, key=position.__getitem__)
+        ops = _with_empties_where_used(sorted(group.ops, key=position.__getitem__))
         following = group.root.next_op
         assert following is not None
         kernel = wrap(ops, group.root.results, moved=moved, replaced=stored)
@@ -70,6 +71,17 @@ def _wrap_groups(block: Block, grouping: Grouping, analysis: Analysis) -> None:
             analysis.record_shape(new, analysis.shape(old))
     for inside, outside in stored.items():
         _use_outside(inside, outside)
+
+
+def _with_empties_where_used(ops: list[Operation]) -> list[Operation]:
+    """A shared empty tensor stands at its first user of all, which would make equal kernels differ in order."""
+    empties = {op for op in ops if isinstance(op, tensor.EmptyOp)}
+    ordered: dict[Operation, None] = {}
+    for op in ops:
+        if op not in empties:
+            used = (value.owner for inner in all_ops(op) for value in inner.operands)
+            ordered |= dict.fromkeys([*(owner for owner in used if owner in empties), op])  # type: ignore[list-item]
+    return list(ordered)
 
 
 def _use_outside(old: SSAValue, new: SSAValue) -> None:
