@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from unspool.dialects.core.errors import UnspoolError
 from unspool.passes.targets.processors import Target
 
 STAGES = ("onnx", "torch", "linalg", "loops")
@@ -23,3 +24,13 @@ class Options:
     """Turns off every transformation that changes rounding by more than reordering does."""
     values: Mapping[str, Any] = field(default_factory=dict)
     """Arrays for inputs whose values are fixed at compile time."""
+    keep: tuple[str, ...] = ()
+    """The ops and the composites that become calls of external functions."""
+
+
+def names_to_keep(given: str | Iterable[str] | None) -> tuple[str, ...]:
+    """From one name, names with commas between them, or a collection of those."""
+    entries = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given or ""]
+    if not all(isinstance(entry, str) for entry in entries):
+        raise UnspoolError("the ops to keep are given by their names, as in ['attention', 'Conv']")
+    return tuple(sorted({name.strip() for entry in entries for name in entry.split(",")} - {""}))

@@ -9,11 +9,12 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import MemRefType, ModuleOp
 
 from unspool.collector import without_collection
-from unspool.dialects.core import signature
+from unspool.dialects.core import kept, signature
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.frontends.onnx.input_values import fix_values
 from unspool.options import STAGES, Options, Progress
 from unspool.passes import load_pass
+from unspool.passes.drivers.keeping import keep_ops
 from unspool.passes.targets.attribute import record_target, target_of
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ _FUNCTION_PASSES = ["approximate-math", "widen-booleans", "plan-threads"]
 """What every function of loops goes through, a kernel's too."""
 _PASSES = {
     "onnx": ["onnx-simplify"],
-    "torch": ["convert-onnx-to-torch", "torch-decompose", "torch-fuse"],
+    "torch": ["convert-onnx-to-torch", "torch-find-composites", "torch-decompose", "torch-fuse"],
     "linalg": ["torch-unpool-to-gather", "convert-torch-to-linalg"],
     "loops": [
         "decompose-linalg",
@@ -75,7 +76,7 @@ def stage_of(module: ModuleOp) -> str:
     if all(isinstance(port, MemRefType) for port in ports):
         return "loops"
     # A function that computes nothing has no op to tell its stage by; every later pass accepts it.
-    return "linalg" if "arith" in dialects else "torch"
+    return "linalg" if "arith" in dialects or kept.declarations(module) else "torch"
 
 
 def _stages_between(start: str, goal: str) -> tuple[str, ...]:
@@ -120,6 +121,8 @@ def run_pipeline(
         if start != "onnx":
             raise UnspoolError(f"values can only be fixed at the onnx stage, and this module is at {start}")
         fix_values(module, options.values)
+    if options.keep:
+        keep_ops(module, options.keep)
     with without_collection():
         for stage in stages:
             if stage == "loops":

@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from xdsl.passes import ModulePass
 
 _LOCATIONS = {
+    "keep-ops": "drivers.keeping:KeepOps",
     "onnx-infer-shapes": "onnx_rewrites.shapes:InferShapes",
     "onnx-fold-constants": "onnx_rewrites.simplify:FoldConstants",
     "onnx-simplify": "onnx_rewrites.simplify:Simplify",
     "convert-onnx-to-torch": "onnx_to_torch:ConvertOnnxToTorch",
+    "torch-find-composites": "torch_rewrites.composites:FindComposites",
     "torch-decompose": "torch_rewrites.decomposition:Decompose",
     "torch-fuse": "torch_rewrites.fusion:Fuse",
     "torch-unpool-to-gather": "torch_rewrites.unpooling:UnpoolToGather",

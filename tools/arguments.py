@@ -56,6 +56,11 @@ def add_compilation_flags(parser: argparse.ArgumentParser) -> None:
     add("--plain", action="store_true", help="compile every op through plain loops")
 
 
+def add_keep_flag(parser: argparse.ArgumentParser) -> None:
+    names = "keep these ONNX ops or composites whole, as calls: attention,gelu,Conv"
+    parser.add_argument("--keep", metavar="NAME[,NAME...]", action="append", default=[], help=names)
+
+
 def add_running_flags(parser: argparse.ArgumentParser) -> None:
     add_compilation_flags(parser)
     add = parser.add_argument

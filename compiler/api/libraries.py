@@ -19,6 +19,7 @@ from unspool.driver.variants import Variant
 from unspool.options import Options
 from unspool.passes.targets.processors import Target
 from unspool.runtime.executable import Executable
+from unspool.runtime.externals import Externals, require_supplied
 from unspool.runtime.loader import require_runnable
 from unspool.runtime.program import ENTRY, dtype_named
 from unspool.runtime.values import ValueInfo
@@ -55,7 +56,7 @@ def _open(path: str) -> ctypes.CDLL:
     return ctypes.CDLL("/." * known.index(cache.identity(status)) + path)
 
 
-def open_library(path: str, request: Request, threads: int) -> Variant:
+def open_library(path: str, request: Request, threads: int, externals: Externals) -> Variant:
     if request.key() != Request(Options()).key():
         raise UnspoolError(f"{quoted(path)} is compiled already, so its shapes, values and options are fixed")
     try:
@@ -67,6 +68,10 @@ def open_library(path: str, request: Request, threads: int) -> Variant:
         raise UnspoolError(f"cannot load {quoted(path)}: it was not made by `unspool compile --emit so`") from None
     description = json.loads(ctypes.string_at(address))
     require_runnable(Target(*description["target"]))
+    kept = description.get("kept", [])
+    require_supplied(kept, externals)
+    if externals and not kept:
+        raise UnspoolError(f"{quoted(path)} is compiled already, and keeps no op")
     inputs, outputs = ([ValueInfo.from_json(row) for row in side] for side in description["infos"])
     values = {
         name: np.frombuffer(bytes.fromhex(digits), dtype_named(dtype)).reshape(shape)
@@ -74,9 +79,11 @@ def open_library(path: str, request: Request, threads: int) -> Variant:
     }
     request = replace(request, options=Options(values=values))
     build = Build(inputs, outputs, relies_on_names=True)
-    variant = Variant(_NoSource(b"", ".so", quoted(path)), request, build, threads, cached=False)
+    variant = Variant(_NoSource(b"", ".so", quoted(path)), request, build, threads, cached=False, externals=externals)
     arguments, results = map(ports_from_json, description["ports"])
     functions = {ENTRY: entry, "unspool_free": free, "unspool_clear": clear}
-    variant.executable = Executable(arguments, results, functions, constants, threads, keep=library)
+    variant.executable = Executable(
+        arguments, results, functions, constants, threads, keep=library, externals=externals
+    )
     ctypes.CFUNCTYPE(None)(initialise)()
     return variant

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 
 from unspool.collector import without_collection
 from unspool.frontends.loading import load
-from unspool.options import Options
+from unspool.options import Options, names_to_keep
 from unspool.passes.targets import processors
 from unspool.pipeline import run_pipeline
 
@@ -23,13 +23,16 @@ def lower(
     exact: bool = False,
     tuned: bool = True,
     ignore_size_names: bool = False,
+    keep: Iterable[str] = (),
 ) -> ModuleOp:
     """A copy of `module` lowered to the stage "onnx", "torch", "linalg" or "loops".
 
-    `module` may also be a path, bytes or a ModelProto. The other arguments are those of `compile`.
+    `module` may also be a path, bytes or a ModelProto. `keep` names the ops and the composites that stay whole, as
+    calls of declared functions. The other arguments are those of `compile`.
     """
     target = None if cpu is None else processors.named(cpu)
+    options = Options(target, tuned=tuned, exact=exact, values=values or {}, keep=names_to_keep(keep))
     with without_collection():
-        lowered = load(module, ignore_size_names=ignore_size_names)
-        run_pipeline(lowered, to, Options(target, tuned=tuned, exact=exact, values=values or {}))
+        lowered = load(module, ignore_size_names=ignore_size_names, keep=options.keep)
+        run_pipeline(lowered, to, options)
     return lowered

@@ -15,6 +15,7 @@ from unspool.driver.sources import source_of
 from unspool.driver.variants import Variant, obtain
 from unspool.runtime import containers
 from unspool.runtime.executable import Executable
+from unspool.runtime.externals import checked_externals
 from unspool.runtime.threads import thread_count
 from unspool.runtime.values import ValueInfo, checked
 
@@ -149,6 +150,7 @@ def compile(
     exact: bool = False,
     tuned: bool = True,
     ignore_size_names: bool = False,
+    externals: Mapping[str, Callable[..., Any]] | None = None,
     cache: bool = True,
     progress: Callable[[str], None] | None = None,
 ) -> Model:
@@ -158,13 +160,20 @@ def compile(
     `shapes` and `values` fix the sizes or the values of inputs, by name. `threads` is how many work on one call.
     `cpu` names a processor to tune for, in place of this one. `exact` turns off what changes rounding by more than
     reordering does, and `tuned=False` compiles through plain loops. With `ignore_size_names`, no two input sizes are
-    taken as equal. `progress` is told the name of each step.
+    taken as equal. `externals` has a function for each op or composite that is to be kept whole. `progress` is told the
+    name of each step.
     """
     count = thread_count(threads)
-    request = make_request(shapes, values, cpu, exact=exact, tuned=tuned, ignore_size_names=ignore_size_names)
-    if isinstance(source, str | os.PathLike) and os.fspath(source).endswith(".so"):
+    functions = checked_externals(externals)
+    is_library = isinstance(source, str | os.PathLike) and os.fspath(source).endswith(".so")
+    keep = () if is_library else functions
+    request = make_request(
+        shapes, values, cpu, exact=exact, tuned=tuned, ignore_size_names=ignore_size_names, keep=keep
+    )
+    if is_library:
         from unspool.api.libraries import open_library
 
-        return Model(open_library(os.fspath(source), request, count), threads)
+        return Model(open_library(os.fspath(source), request, count, functions), threads)
     held = source_of(source)
-    return Model(Variant(held, request, obtain(held, request, cached=cache, progress=progress), count, cache), threads)
+    build = obtain(held, request, cached=cache, progress=progress)
+    return Model(Variant(held, request, build, count, cache, functions), threads)

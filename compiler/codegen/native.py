@@ -119,5 +119,6 @@ def start_program(
         runtime=b"",
         constants=unit.constants,
         sites=unit.sites,
+        kept=unit.kept_names,
     )
     return PendingProgram(without_code, [*kernels.values(), *objects], runtime)

@@ -8,7 +8,7 @@ import json
 import operator
 import struct
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from typing import Any
 
@@ -56,7 +56,14 @@ def _by_input(what: str, given: Any) -> dict[str, Any]:
 
 
 def make_request(
-    shapes: Any, values: Any, cpu: str | None, *, exact: bool, tuned: bool, ignore_size_names: bool = False
+    shapes: Any,
+    values: Any,
+    cpu: str | None,
+    *,
+    exact: bool,
+    tuned: bool,
+    ignore_size_names: bool = False,
+    keep: Iterable[str] = (),
 ) -> Request:
     sizes = {}
     for name, shape in _by_input("shapes", shapes).items():
@@ -66,7 +73,7 @@ def make_request(
             raise UnspoolError(f"the shape for input {quoted(name)} must be integers, not {shape!r}") from None
     fixed = copy.deepcopy(_by_input("values", values))
     target = None if cpu is None else processors.named(cpu)
-    options = Options(target, tuned=bool(tuned), exact=bool(exact), values=fixed)
+    options = Options(target, tuned=bool(tuned), exact=bool(exact), values=fixed, keep=tuple(sorted(keep)))
     return Request(options, sizes, independent_sizes=bool(ignore_size_names))
 
 
@@ -103,7 +110,7 @@ def serialise(build: Build) -> list[Any]:
     blobs: list[Any] = []
     if program := build.program:
         blobs = [program.runtime, *program.objects, *program.constants]
-        header["program"] = [program.inputs, program.outputs, program.sites, len(program.objects)]
+        header["program"] = [program.inputs, program.outputs, program.sites, program.kept, len(program.objects)]
     text = json.dumps({**header, "blobs": [len(blob) for blob in blobs]}).encode()
     text += b" " * (-(_PREFACE.size + len(text)) % ALIGNMENT)
     checksum = zlib.crc32(text)
@@ -139,7 +146,7 @@ def deserialise(buffer: Any) -> Build | None:
     inputs, outputs = ([ValueInfo.from_json(row) for row in header[side]] for side in ("inputs", "outputs"))
     build = Build(inputs, outputs, None, header["needed"], header["external"], header["names"])
     if "program" in header:
-        arguments, results, sites, count = header["program"]
+        arguments, results, sites, kept, count = header["program"]
         build.program = Program(
             inputs=ports_from_json(arguments),
             outputs=ports_from_json(results),
@@ -147,5 +154,6 @@ def deserialise(buffer: Any) -> Build | None:
             objects=[blob.tobytes() for blob in blobs[1 : 1 + count]],
             constants=[aligned(blob) for blob in blobs[1 + count :]],
             sites=[Site(kind, function, tuple(map(tuple, nodes))) for kind, function, nodes in sites],
+            kept=kept,
         )
     return build

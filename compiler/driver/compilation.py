@@ -67,7 +67,7 @@ class _Compilation:
         source = self._source
         request = self._request
         self._report("import")
-        module = source.load(request.shapes, ignore_size_names=request.independent_sizes)
+        module = source.load(request.shapes, ignore_size_names=request.independent_sizes, keep=request.options.keep)
         for location in source.external_locations(module):
             self.digests[location] = self._workers.submit(source.external_digest, location)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -52,11 +52,13 @@ class Source:
         proto = self.proto()
         return text.parse_mlir(self.content(), self.name.strip("'")) if proto is None else proto
 
-    def load(self, shapes: Mapping[str, Any], *, ignore_size_names: bool = False) -> ModuleOp:
+    def load(
+        self, shapes: Mapping[str, Any], *, ignore_size_names: bool = False, keep: Collection[str] = ()
+    ) -> ModuleOp:
         """A new module, which is the caller's to change."""
         from unspool.frontends import loading
 
-        return loading.load(self.origin(), shapes, ignore_size_names=ignore_size_names)
+        return loading.load(self.origin(), shapes, ignore_size_names=ignore_size_names, keep=keep)
 
     def external_locations(self, module: ModuleOp) -> list[str]:
         """The other files that went into `module`, which was loaded from this."""
@@ -67,11 +69,15 @@ class Source:
             return weights.files_named_in(self.content())
         return sorted(set(_locations(self.proto()))) if EXTERNAL_DATA in module.attributes else []
 
-    def self_contained(self, has_external_data: bool) -> tuple[str, bytes]:
+    def self_contained(self, has_external_data: bool, keep: Collection[str]) -> tuple[str, bytes]:
         """A suffix and a content that need no other file."""
         from unspool.frontends.mlir.printing import print_mlir
 
-        return (".mlir", print_mlir(self.load({})).encode()) if has_external_data else (self.suffix, self.content())
+        return (
+            (".mlir", print_mlir(self.load({}, keep=keep)).encode())
+            if has_external_data
+            else (self.suffix, self.content())
+        )
 
 
 def _locations(message: Any) -> Iterator[str]:

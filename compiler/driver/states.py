@@ -1,7 +1,7 @@
 """The state of a pickled model. Every later release reads every format.
 
-The state holds only Python's own types. It has the source, which any release can compile, and the compiled code, which
-is used when the release and the processor are the same as those that made it.
+The state holds only Python's own types, and the functions of kept ops. It has the source, which any release can
+compile, and the compiled code, which is used when the release and the processor are those that made it.
 """
 
 from __future__ import annotations
@@ -37,7 +37,7 @@ def _rich(value: Any) -> Any:
 
 def state_of(root: Variant, threads: int | None) -> dict[str, Any]:
     options = root.request.options
-    suffix, content = root.source.self_contained(bool(root.build.external))
+    suffix, content = root.source.self_contained(bool(root.build.external), options.keep)
     fixed = [info for info in root.build.inputs if info.name in options.values]
     return {
         "format": FORMAT,
@@ -51,6 +51,7 @@ def state_of(root: Variant, threads: int | None) -> dict[str, Any]:
         "tuned": options.tuned,
         "ignore_size_names": root.request.independent_sizes,
         "threads": threads,
+        "externals": dict(root.externals),
         "cache": root.cached,
         "environment": environment(),
         "build": b"".join(serialise(root.build)),
@@ -62,6 +63,7 @@ def variant_from(state: dict[str, Any]) -> Variant:
         raise UnspoolError(f"the model was pickled by a later release of unspool, in format {state['format']}")
     source = Source(state["content"], state["suffix"], state["name"])
     values = {name: _rich(value) for name, value in state["values"].items()}
+    externals = state.get("externals", {})
     request = make_request(
         state["shapes"],
         values,
@@ -69,7 +71,8 @@ def variant_from(state: dict[str, Any]) -> Variant:
         exact=state["exact"],
         tuned=state["tuned"],
         ignore_size_names=state.get("ignore_size_names", False),
+        keep=externals,
     )
     build = deserialise(state["build"]) if state["environment"] == environment() else None
     build = build or obtain(source, request, cached=state["cache"])
-    return Variant(source, request, build, thread_count(state["threads"]), state["cache"])
+    return Variant(source, request, build, thread_count(state["threads"]), state["cache"], externals)

@@ -21,6 +21,7 @@ from unspool.driver.sources import Source
 from unspool.options import Progress
 from unspool.passes.drivers import extensions
 from unspool.runtime.executable import Executable
+from unspool.runtime.externals import Externals
 from unspool.runtime.values import conflict_of_named_sizes
 
 _MOST_VARIANTS = 64
@@ -72,13 +73,16 @@ def _to_cache(name: str, build: Build) -> None:
 
 
 class Variant:
-    def __init__(self, source: Source, request: Request, build: Build, threads: int, cached: bool) -> None:
+    def __init__(
+        self, source: Source, request: Request, build: Build, threads: int, cached: bool, externals: Externals
+    ) -> None:
         self.source = source
         self.request = request
         self.build = build
         self.threads = threads
         self.cached = cached
-        self.executable = Executable.load(build.program, threads) if build.program else None
+        self.externals = externals
+        self.executable = Executable.load(build.program, threads, externals=externals) if build.program else None
         self._children: dict[Any, Variant] = {}
 
     def _specialised(self, values: Sequence[Any]) -> tuple[Any, Callable[[], Request]] | None:
@@ -135,5 +139,6 @@ class Variant:
                         raise UnspoolError(f"the external data of {self.source.name} has changed; compile it again")
                     if len(self._children) == _MOST_VARIANTS:
                         del self._children[next(iter(self._children))]
-                    child = self._children[key] = Variant(self.source, request, build, self.threads, self.cached)
+                    child = Variant(self.source, request, build, self.threads, self.cached, self.externals)
+                    self._children[key] = child
         return child

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 
 from unspool.dialects.core.errors import UnspoolError, quoted
-from unspool.frontends.onnx.importer import import_onnx
+from unspool.frontends.onnx.importer import import_keeping
 from unspool.frontends.onnx.input_shapes import Shapes, fix_sizes
 
 
@@ -17,14 +18,19 @@ def is_mlir_file(source: Any) -> bool:
     return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".mlir"
 
 
-def load(source: Any, shapes: Shapes | None = None, *, ignore_size_names: bool = False) -> ModuleOp:
-    """A new module for a path (.onnx, or .mlir of any stage), bytes, a ModelProto or a ModuleOp."""
+def load(
+    source: Any, shapes: Shapes | None = None, *, ignore_size_names: bool = False, keep: Collection[str] = ()
+) -> ModuleOp:
+    """A new module for a path (.onnx, or .mlir of any stage), bytes, a ModelProto or a ModuleOp.
+
+    The functions of an ONNX model are inlined, but for those in `keep`.
+    """
     if isinstance(source, ModuleOp):
         module = source.clone()
     elif is_mlir_file(source):
         module = _read_mlir(source)
     else:
-        module = import_onnx(source)
+        module = import_keeping(source, functions=keep)
     fix_sizes(module, shapes, ignore_size_names=ignore_size_names)
     return module
 

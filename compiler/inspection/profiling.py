@@ -50,7 +50,7 @@ def profile(model: Model, inputs: Mapping[str, Any], seconds: float = 1.0) -> li
     variant, _ = model._serve(values)
     program = obtain(variant.source, replace(variant.request, profile=True), cached=variant.cached).program
     assert program is not None
-    executable = Executable.load(program, model.threads)
+    executable = Executable.load(program, model.threads, externals=variant.externals)
     arrays = containers.flatten(values, program.inputs)
     laps: list[Any] = []
 

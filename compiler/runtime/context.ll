@@ -21,7 +21,8 @@
   %Heap,  ; 11 for the main function
   %Heap,  ; 12 for the tasks that the calling thread runs
   i64,    ; 13 a digest of the caller's affinity mask, or 0 until this call has read it
-  [16 x i64]  ; 14 that mask
+  [16 x i64], ; 14 that mask
+  ptr     ; 15 null, or `i32 external(call)`, which stands in for the functions of all kept ops
 }
 
 %Lap = type { i64, i64, i64 }  ; nanoseconds, arithmetic operations, bytes
@@ -114,6 +115,22 @@ stop:
   ret ptr @cancelled
 go_on:
   ret ptr null
+}
+
+; Runs a kept op. Returns 0, the function's own code of failure, or the least i32 if there is no function.
+define i32 @unspool_external(ptr %context, ptr %call, ptr %linked) #0 {
+entry:
+  %given.at = getelementptr %Context, ptr %context, i32 0, i32 15
+  %given = load ptr, ptr %given.at
+  %is_given = icmp ne ptr %given, null
+  %function = select i1 %is_given, ptr %given, ptr %linked
+  %exists = icmp ne ptr %function, null
+  br i1 %exists, label %run, label %missing
+run:
+  %status = call i32 %function(ptr %call)
+  ret i32 %status
+missing:
+  ret i32 -2147483648
 }
 
 define void @unspool_count(ptr %context, i64 %operations) #0 {

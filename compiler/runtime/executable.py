@@ -15,6 +15,7 @@ import numpy as np
 
 from unspool.dialects.core.errors import UnspoolError, VariantNeeded
 from unspool.runtime import loader
+from unspool.runtime.externals import Callback, Externals, Server, require_supplied
 from unspool.runtime.program import ENTRY, Array, Port, Program, Status, dtype_named
 
 _Entry = CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p)
@@ -36,6 +37,7 @@ class Context(ctypes.Structure):
         ("hook_due", c_int64),
         ("laps", c_void_p),
         ("private", c_int64 * 23),
+        ("external", Callback),
     ]
 
 
@@ -67,6 +69,9 @@ class _Frame:
         self.outputs = ctypes.create_string_buffer(owner.output_words.size)
         self.arguments = [c_void_p(ctypes.addressof(part)) for part in (self.context, self.inputs, self.outputs)]
         self._clear = owner.clear
+        self.server = Server(owner.externals, owner.keep, self.caught) if owner.externals else None
+        if self.server:
+            self.context.external = Callback(self.server)
 
     def __del__(self) -> None:
         self._clear(self.arguments[0])
@@ -109,6 +114,7 @@ class Executable:
         *,
         keep: object,
         sites: int = 0,
+        externals: Externals | None = None,
     ) -> None:
         self.inputs = inputs
         self.outputs = outputs
@@ -121,7 +127,9 @@ class Executable:
         self.clear: Callable[[c_void_p], None] = _Procedure(functions["unspool_clear"])
         self._entry = _Entry(functions[ENTRY])
         self._free = functions["unspool_free"]
-        self._keep = keep
+        self.keep = keep
+        """What holds the code and the constants."""
+        self.externals = externals
         self._frames: list[_Frame] = []
         self._results = []
         start = 0
@@ -130,15 +138,30 @@ class Executable:
             start += 1 + len(port.shape)
 
     @classmethod
-    def load(cls, program: Program, threads: int, replacements: Mapping[str, int] | None = None) -> Executable:
+    def load(
+        cls,
+        program: Program,
+        threads: int,
+        replacements: Mapping[str, int] | None = None,
+        *,
+        externals: Externals | None = None,
+    ) -> Executable:
         """`replacements` stand in for functions of the runtime."""
+        require_supplied(program.kept, externals or {})
         runtime = {**loader.runtime_functions(program.runtime), **(replacements or {})}
         image = loader.load(program.objects, runtime, [ENTRY])
         table = np.array([constant.ctypes.data for constant in program.constants], np.uintp)
         functions = {**runtime, ENTRY: image[ENTRY]}
         keep = (image, table, program.constants)
         return cls(
-            program.inputs, program.outputs, functions, table.ctypes.data, threads, keep=keep, sites=len(program.sites)
+            program.inputs,
+            program.outputs,
+            functions,
+            table.ctypes.data,
+            threads,
+            keep=keep,
+            sites=len(program.sites),
+            externals=externals,
         )
 
     def __call__(self, arrays: Sequence[Array]) -> list[Array]:
@@ -153,12 +176,16 @@ class Executable:
             frame = _Frame(self)
         if frame.thread != threading.get_ident():
             frame.move_to_this_thread()
+        if frame.server:
+            frame.server.arguments = arrays
         try:
             self.input_words.pack_into(frame.inputs, 0, *words)
             if status := self._entry(*frame.arguments):
                 raise frame.failure(status)
             found = self.output_words.unpack_from(frame.outputs)
         finally:
+            if frame.server:
+                frame.server.arguments = ()
             self._frames.append(frame)
         results = []
         for start, end, dtype in self._results:

@@ -19,7 +19,7 @@ from unspool.runtime import elf
 RUNTIME_FUNCTIONS = tuple(
     f"unspool_{name}"
     for names in (
-        ("begin", "end", "poll", "count", "lap", "power"),
+        ("begin", "end", "poll", "count", "lap", "power", "external"),
         ("allocate", "release", "hand_over", "arena", "free", "clear"),
         ("parallel", "forget_workers"),
     )

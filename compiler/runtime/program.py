@@ -27,6 +27,7 @@ class Status(IntEnum):
     CANCELLED = 3
     BAD_ARGUMENT = 4
     NEEDS_VARIANT = 5
+    EXTERNAL_FAILED = 6
 
 
 class Port(NamedTuple):
@@ -57,6 +58,8 @@ class Program:
     """The object file of the heap and the pool. A process loads the first one that it meets."""
     constants: list[Array]
     sites: list[Site] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+    """The names of the ops that it needs external functions for."""
 
 
 def dtype_named(name: str) -> np.dtype[Any]:

@@ -12,6 +12,7 @@ from xdsl.parser import Parser
 from xdsl.traits import Pure
 
 from unspool.dialects.core.errors import quoted, validate
+from unspool.dialects.core.kept import KEPT
 from unspool.dialects.onnx import attributes, types
 from unspool.dialects.onnx.base import RANDOM, OnnxOp, recorded_opsets
 from unspool.dialects.onnx.bookkeeping import BOOKKEEPING, strings_in, texts
@@ -22,7 +23,7 @@ _PURE = OpTraits(lambda: (Pure(),))
 _GRAPHS = "onnx.graphs"
 _ESCAPE = "onnx.attribute."
 # The last three are onnx-mlir's hints for shape inference.
-_RESERVED = BOOKKEEPING | {"function_name", "domain_name", _GRAPHS}
+_RESERVED = BOOKKEEPING | {"function_name", "domain_name", _GRAPHS, KEPT}
 _RESERVED |= {"output_element_type", "shape_infer_pattern", "inputs_for_infer"}
 # ONNX Runtime had these in the standard domain, with today's meaning, before ONNX did.
 _ADOPTED = {"LayerNormalization", "ThresholdedRelu"}

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, TypeProto
 from onnx.defs import OpSchema
-from xdsl.dialects.builtin import FunctionType, LocationAttr, NoneType, UnitAttr
+from xdsl.dialects.builtin import FunctionType, LocationAttr, NoneType, TensorType, UnitAttr
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
 from unspool.dialects.core import provenance
@@ -86,6 +86,8 @@ class Reader:
     node_names: set[str] = field(default_factory=set)
     location: LocationAttr | None = None
     """If given, the nodes are parts of the op at this location, and have no names of their own."""
+    kept_functions: Collection[str] = ()
+    """Those of `functions`, by domain and name, that are not inlined."""
 
     _absent: dict[Block, SSAValue] = field(default_factory=dict)
     _count: int = 0
@@ -153,6 +155,8 @@ class Reader:
                 results = self._add_op(node, name, schema, operands, scope)
             else:
                 results = self._call(node, name, function, operands, scope)
+                if f"{domain}.{op_type}" in self.kept_functions:
+                    results = _typed_like(self._add_op(node, name, None, operands, scope), results)
             for output, value in zip(node.output, results):
                 if output:
                     scope.define(output, value)
@@ -263,3 +267,11 @@ def _declared_type(name: str, scope: Scope) -> Attribute:
     if not name:
         return types.NONE
     return types.type_from_proto(scope.declared[name]) if name in scope.declared else types.UNKNOWN
+
+
+def _typed_like(results: Sequence[SSAValue], inlined: Sequence[SSAValue]) -> Sequence[SSAValue]:
+    """The body of a function that stays one node is left unused, but tells the types of its results."""
+    for result, like in zip(results, inlined):
+        if isinstance(like.type, TensorType) and not isinstance(result.type, TensorType | NoneType):
+            result._type = like.type
+    return results

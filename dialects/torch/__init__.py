@@ -6,6 +6,14 @@ Each op is a function here: `torch.add(a, b)`, or `a + b`, builds one with the c
 from xdsl.ir import Dialect
 
 from unspool.dialects.torch.building import SMALL_CONSTANT, Evaluator, TorchBuilder, Tracer, builder
+from unspool.dialects.torch.composites import (
+    attention,
+    gelu,
+    quantized_conv,
+    quantized_matmul,
+    rms_norm,
+    rotary_embedding,
+)
 from unspool.dialects.torch.context import DEFINITIONS, check, check_assumption, expect
 from unspool.dialects.torch.contraction import conv_transpose, convolution, matmul
 from unspool.dialects.torch.control import (
@@ -23,6 +31,7 @@ from unspool.dialects.torch.control import (
     value_with_shape,
 )
 from unspool.dialects.torch.definition import Definition, TorchOp, operation
+from unspool.dialects.torch.external import ExternalOp
 from unspool.dialects.torch.fused import axpy, linear
 from unspool.dialects.torch.literals import ConstantOp, FromSizesOp, ItemOp
 from unspool.dialects.torch.movement import (
@@ -126,4 +135,4 @@ from unspool.dialects.torch.tensor import (
     type_of,
 )
 
-TORCH = Dialect("torch", [ConstantOp, FromSizesOp, ItemOp, *(found.op for found in DEFINITIONS.values())])
+TORCH = Dialect("torch", [ConstantOp, ExternalOp, FromSizesOp, ItemOp, *(found.op for found in DEFINITIONS.values())])

@@ -20,7 +20,7 @@ from xdsl.dialects.linalg.ops import BroadcastOp, ReduceOp
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from unspool.dialects import kernel, torch
-from unspool.dialects.core import dims, elements, signature
+from unspool.dialects.core import dims, elements, kept, signature
 from unspool.dialects.core.builder import INDEX
 from unspool.dialects.core.dims import Dim, Shape, Symbol
 from unspool.dialects.core.errors import Refusal
@@ -38,6 +38,7 @@ class Analysis:
         self.function = function
         self._facts: dict[SSAValue, Any] = {}
         self._loops: dict[Operation, Shapes] = {}
+        self._kept: dict[str, func.FuncOp] | None = None
         self.named_sizes: dict[str, Symbol] = {}
         self.repeated_sizes: list[tuple[Symbol, SSAValue, int]] = []
         """Each input dimension that is taken to equal an earlier one of the same name."""
@@ -167,15 +168,33 @@ class Analysis:
         """What the op's results are, given its operands: one fact, a tuple of them, or None."""
         if isinstance(op, torch.TorchOp):
             with torch.Tracer(unconditional=op.parent_op() is self.function) as tracer:
-                return tracer.apply(op.definition, op.arguments(self.tensor, self.size))
+                arguments = op.arguments(self.tensor, self.size)
+                is_kept = kept.KEPT in op.attributes  # and so is never folded
+                return op.definition.rule(**arguments) if is_kept else tracer.apply(op.definition, arguments)
         if isinstance(op, scf.ForOp | scf.WhileOp):
             return tuple(self._carried(op, result) for result in op.results)
+        if isinstance(op, torch.ExternalOp) or (isinstance(op, func.CallOp) and self._is_kept(op)):
+            return self._infer_kept(op)
         updated = [destination(result) if isinstance(result.type, ShapedType) else None for result in op.results]
         if any(value is not None for value in updated):
             return tuple(None if value is None else _shaped(self.shape(value)) for value in updated)
         if len(op.results) == 1 and op.results[0].type in (INDEX, i1):
             return self._infer_size(op)
         return self._infer_shape(op)
+
+    def _is_kept(self, call: func.CallOp) -> bool:
+        if self._kept is None:
+            self._kept = kept.declarations(self.function.get_toplevel_object())  # type: ignore[arg-type]
+        return call.callee.string_value() in self._kept
+
+    def _infer_kept(self, op: Operation) -> tuple[Tensor, ...] | None:
+        """Its last operands are the unknown sizes of its results, unless the function decides those."""
+        sizes = [value for value in op.operands if value.type == INDEX]
+        shapes = [found.get_shape() for found in op.result_types if isinstance(found, ShapedType)]
+        if len(sizes) != sum(shape.count(DYNAMIC_INDEX) for shape in shapes):
+            return None
+        given = map(self.size, sizes)
+        return tuple(_shaped([next(given) if size == DYNAMIC_INDEX else size for size in shape]) for shape in shapes)
 
     def _infer_size(self, op: Operation) -> Dim | None:
         if isinstance(op, arith.ConstantOp) and isinstance(op.value, IntegerAttr):

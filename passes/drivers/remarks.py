@@ -1,4 +1,6 @@
-"""What a pass declined to do, and why. A remark is no error: the result is right, and may be slow."""
+"""What a pass declined to do, and why. A remark is no error: the result is right, and may be slow,
+or have less kept whole than was hoped.
+"""
 
 from __future__ import annotations
 
@@ -22,6 +24,7 @@ class Topic(Enum):
     PACKING = "no register tiles"
     WINOGRAD = "no Winograd"
     LAYOUT = "copied"
+    KEEP = "not kept"
 
 
 class Note(NamedTuple):
@@ -39,7 +42,8 @@ class Remark(NamedTuple):
     note: Note
 
     def __str__(self) -> str:
-        return f"{provenance.describe(self.location)}: {self.note}"
+        is_placed = self.location != provenance.UNKNOWN or self.note.topic is not Topic.KEEP
+        return f"{provenance.describe(self.location)}: {self.note}" if is_placed else str(self.note)
 
 
 _collected: ContextVar[dict[Remark, None] | None] = ContextVar("remarks", default=None)

@@ -16,6 +16,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from unspool.dialects import torch
 from unspool.dialects.core import provenance
 from unspool.dialects.core.errors import Refusal, UnspoolError, quoted, require
+from unspool.dialects.core.kept import KEPT
 from unspool.dialects.core.walking import all_ops
 from unspool.dialects.torch import Tensor
 from unspool.passes.analysis.shapes import Analysis
@@ -73,7 +74,8 @@ class Rewriter:
         self._last_applied = ""
 
     def rules_for(self, op: Operation) -> Iterable[Rule]:
-        return self.rules.by_root.get(op.definition, ()) if isinstance(op, torch.TorchOp) else ()
+        is_open = isinstance(op, torch.TorchOp) and KEPT not in op.attributes
+        return self.rules.by_root.get(op.definition, ()) if is_open else ()  # type: ignore[attr-defined]
 
     def invoke(self, rule: Rule, op: Operation) -> Sequence[Tensor | None]:
         assert isinstance(op, torch.TorchOp)
@@ -185,10 +187,12 @@ def running() -> Rewriter:
 
 
 def produced_by(x: Tensor, definition: torch.Definition[..., Any]) -> torch.Arguments | None:
-    """The arguments of the op that made `x`, if it is of this kind."""
+    """The arguments of the op that made `x`, if it is of this kind and is not kept."""
     op = None if x.content is not None else x.value.owner
+    if not isinstance(op, definition.op) or KEPT in op.attributes:
+        return None
     analysis = running().analysis
-    return op.arguments(analysis.tensor, analysis.size) if isinstance(op, definition.op) else None
+    return op.arguments(analysis.tensor, analysis.size)
 
 
 def require_single_use(x: Tensor) -> None:

@@ -15,10 +15,9 @@ from unspool.passes.onnx_rewrites.nodes import Mismatch, Node, Value, match, req
 from unspool.passes.onnx_rewrites.products import is_rounded, multiple_of, number, plus_number, product
 from unspool.passes.onnx_rewrites.registry import rewrites
 from unspool.passes.onnx_rewrites.rewriter import rewriter
+from unspool.passes.onnx_to_torch.ops.activation import GELU_CUBIC, GELU_SLOPE
 
 _Gate = TypeVar("_Gate")
-_TANH_SLOPE = math.sqrt(2 / math.pi)
-_TANH_CUBIC = 0.044715
 _LAST_OPSET_OF_SWISH = 24
 
 
@@ -55,13 +54,13 @@ def _is_gelu_cubic(y: Value, x: Value) -> bool:
     """`s * (x + c * x**3)` or `s * x * (1 + c * x**2)`."""
     slope, factors = product(y, leaf=x)
     others = [factor for factor in factors if factor != x]
-    if not is_rounded(slope, _TANH_SLOPE, x.dtype) or len(others) != 1 or not (add := others[0].made_by("Add")):
+    if not is_rounded(slope, GELU_SLOPE, x.dtype) or len(others) != 1 or not (add := others[0].made_by("Add")):
         return False
     for first, second in add.either_order():
         if len(factors) == 1 and first == x:
-            return is_rounded(multiple_of(second, x, 3), _TANH_CUBIC, x.dtype)
+            return is_rounded(multiple_of(second, x, 3), GELU_CUBIC, x.dtype)
         if len(factors) == 2 and number(first) == 1:
-            return is_rounded(multiple_of(second, x, 2), _TANH_CUBIC, x.dtype)
+            return is_rounded(multiple_of(second, x, 2), GELU_CUBIC, x.dtype)
     return False
 
 

@@ -16,14 +16,17 @@ from unspool.dialects.core import elements
 from unspool.dialects.core.dims import Dim, Shape
 from unspool.dialects.core.elements import Array, DType
 from unspool.dialects.core.errors import Refusal, require
+from unspool.dialects.core.kept import KEPT
 from unspool.dialects.onnx.forms import facts
 from unspool.passes.drivers.rewriting import running
 from unspool.passes.onnx_to_torch.tracing import OnnxAnalysis
 
 
 def is_plain(op: Operation) -> bool:
-    """Whether this is a valid node, and not one that aligns its operands at an `axis`, as before opset 7."""
-    if not isinstance(op, onnx.OnnxOp) or ("broadcast" in op.attributes and "axis" in op.attributes):
+    """Whether this is a valid node that is not kept, nor aligns its operands at an `axis`, as before opset 7."""
+    if not isinstance(op, onnx.OnnxOp) or KEPT in op.attributes:
+        return False
+    if "broadcast" in op.attributes and "axis" in op.attributes:
         return False
     analysis = running().analysis
     assert isinstance(analysis, OnnxAnalysis)

@@ -13,6 +13,7 @@ from xdsl.ir import Operation, SSAValue
 from unspool.dialects import onnx, torch
 from unspool.dialects.core import dims, provenance
 from unspool.dialects.core.errors import Refusal, UnspoolError, quoted, require
+from unspool.dialects.core.kept import KEPT
 from unspool.dialects.core.provenance import Origin
 from unspool.dialects.onnx import bookkeeping as kept
 from unspool.passes.drivers.dead_code import erase
@@ -92,6 +93,8 @@ class OnnxRewriter(Rewriter):
 
     def rules_for(self, op: Operation) -> Iterable[Rule]:
         if not isinstance(op, onnx.OnnxOp) or all(result.first_use is None for result in op.results):
+            return ()
+        if KEPT in op.attributes:
             return ()
         own = self.rules.by_root.get((op.domain, op.op_type), []) if is_plain(op) else []
         return own if isinstance(op, onnx.ConstantOp) else self.rules.by_root["", ANY_OP] + own

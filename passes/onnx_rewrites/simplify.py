@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.passes import ModulePass
 
 from unspool.dialects import onnx
+from unspool.dialects.core import kept
 from unspool.dialects.onnx.bookkeeping import RELIES_ON_NAMES
 from unspool.dialects.onnx.versions import consistent_opset
 from unspool.passes.drivers.conversion import functions
@@ -26,7 +27,9 @@ def simplify(
     exact: bool = False,
 ) -> None:
     """Apply every rewrite that is not disabled, to a fixed point, and bring the types up to date."""
-    disabled = checked_names(disable)
+    # A GELU that ends in its factor of one half would lose that to the convolution after it.
+    in_the_way = ["fold-input-scale"] if "gelu" in kept.wanted_composites(module) else []
+    disabled = checked_names([*disable, *in_the_way])
     opsets = {**onnx.opsets(module), "": consistent_opset(module)}
     for function in functions(module):
         if len(function.body.blocks) == 1:

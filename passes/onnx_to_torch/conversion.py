@@ -10,12 +10,12 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from unspool.dialects import onnx, torch
-from unspool.dialects.core import dims, elements, provenance, signature
+from unspool.dialects.core import dims, elements, kept, provenance, signature
 from unspool.dialects.core.errors import Diagnostic, Refusal, ValuesNeeded, quoted
 from unspool.passes.drivers.conversion import Conversion, functions, rejection
 from unspool.passes.drivers.dead_code import erase, remove_dead_code
 from unspool.passes.onnx_to_torch import boundary
-from unspool.passes.onnx_to_torch.registry import CONVERTING, can_lower, describe_node, lower_op
+from unspool.passes.onnx_to_torch.registry import CONVERTING, KEPT_COMPOSITES, can_lower, describe_node, lower_op
 
 
 class _ToTorch(Conversion):
@@ -69,7 +69,11 @@ class _ToTorch(Conversion):
     def refused(self, op: Operation) -> None:
         # Only the first refusal in a subgraph is met, but every unsupported op in it is worth reporting.
         for inner in list(op.walk())[1:]:
-            if isinstance(inner, onnx.OnnxOp) and not isinstance(inner, onnx.ConstantOp) and not can_lower(inner):
+            if (
+                isinstance(inner, onnx.OnnxOp)
+                and not isinstance(inner, onnx.ConstantOp)
+                and not (can_lower(inner) or kept.kept_name(inner))
+            ):
                 self.refusals.append((inner, Refusal("this op is not supported")))
 
     def deciding_inputs(self, x: torch.Tensor) -> list[str]:
@@ -112,7 +116,11 @@ def _convert(function: func.FuncOp) -> tuple[list[Diagnostic], list[list[str]]]:
 
 
 def convert_module(module: ModuleOp) -> None:
-    outcomes = [_convert(function) for function in functions(module)]
+    token = KEPT_COMPOSITES.set(frozenset(kept.wanted_composites(module)))
+    try:
+        outcomes = [_convert(function) for function in functions(module)]
+    finally:
+        KEPT_COMPOSITES.reset(token)
     diagnostics = [diagnostic for found, _ in outcomes for diagnostic in found]
     needs = [names for _, found in outcomes for names in found]
     if diagnostics and all(needs):

@@ -16,7 +16,9 @@ from xdsl.ir import Block, Operation, SSAValue
 from unspool.dialects import onnx, torch
 from unspool.dialects.core import elements, provenance
 from unspool.dialects.core.errors import Refusal, UnspoolError, quoted, require, validate
+from unspool.dialects.core.kept import KEPT
 from unspool.passes.drivers import extensions
+from unspool.passes.onnx_to_torch.kept_nodes import lower_kept
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 Lookup = Callable[[SSAValue], Any]
@@ -24,6 +26,8 @@ Lookup = Callable[[SSAValue], Any]
 _IGNORED_ATTRIBUTES = {"consumed_inputs"}
 CONVERTING = ContextVar("converting", default=False)
 """Whether lowerings build the program. When they only serve the analysis, they may not assume what ONNX does not."""
+KEPT_COMPOSITES = ContextVar("kept composites", default=frozenset[str]())
+"""Those of the module that is being converted."""
 
 
 @dataclass(frozen=True)
@@ -146,8 +150,16 @@ def lower_op(op: Operation, lookup: Lookup) -> Sequence[Any]:
         return [torch.constant(array)]
     require(isinstance(op, onnx.OnnxOp), f"{op.name} cannot stand in an ONNX subgraph")
     assert isinstance(op, onnx.OnnxOp)
-    require(can_lower(op), "this op is not supported")
+    is_kept = KEPT in op.attributes
+    require(is_kept or can_lower(op), "this op is not supported")
     inputs = [None if value is None else lookup(value) for value in op.inputs]
+    if is_kept:
+        return lower_kept(op, inputs, lambda: _lower_node(op, inputs, lookup))
+    return _lower_node(op, inputs, lookup)
+
+
+def _lower_node(op: onnx.OnnxOp, inputs: Sequence[Any], lookup: Lookup) -> Sequence[Any]:
+    require(can_lower(op), "this op is not supported")
     if (lowering := find_lowering(op)) is None:
         return expand_function(Node(op, lookup), inputs)
     results = lowering(Node(op, lookup), inputs)

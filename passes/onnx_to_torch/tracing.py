@@ -12,6 +12,7 @@ from xdsl.ir import Operation, SSAValue
 from unspool.dialects import onnx, torch
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.errors import Invalid, Refusal, require
+from unspool.dialects.core.kept import KEPT
 from unspool.dialects.torch import Tensor
 from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.onnx_to_torch.registry import lower_op
@@ -53,7 +54,7 @@ class OnnxAnalysis(Analysis):
             if isinstance(refusal, Invalid) and not op.regions:
                 self._invalid.add(op)
             return tuple(map(_from_type, self._types_by_onnx(op)))
-        if op.is_random:
+        if op.is_random or KEPT in op.attributes:
             return tuple(Tensor(x.dtype, x.shape) if isinstance(x, Tensor) else None for x in found)
         return found
 

@@ -10,8 +10,13 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from unspool.dialects import torch
+from unspool.dialects.core.elements import FLOAT32
 from unspool.dialects.torch import Tensor
 from unspool.passes.drivers.rewriting import RuleSet
+from unspool.passes.onnx_to_torch.ops import activation, normalization
+from unspool.passes.onnx_to_torch.ops.attention import Groups, scaled_scores
+from unspool.passes.onnx_to_torch.ops.integer_products import conv_integer, matmul_integer, per_filter
+from unspool.passes.onnx_to_torch.ops.quantization import quantize
 
 decomposes = RuleSet()
 
@@ -31,9 +36,60 @@ def unpool3d(**arguments: Any) -> Tensor:
     return torch.unify_unpool(3, torch.max_unpool, **arguments)
 
 
+@decomposes(torch.gelu)
+def gelu(x: Tensor, approximate: str) -> Tensor:
+    return activation.gelu(x, approximate=approximate)
+
+
+@decomposes(torch.rms_norm)
+def rms_norm(x: Tensor, scale: Tensor, axis: int, eps: float) -> Tensor:
+    return normalization.rms_normalization(x, scale, axis=axis, epsilon=eps, stash_type=1)
+
+
+@decomposes(torch.attention)
+def attention(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float, softcap: float, safe: bool
+) -> Tensor:
+    groups = Groups(query, key)
+    scores = scaled_scores(query, key, scale, groups)
+    if softcap:
+        scores = torch.tanh(scores / softcap) * softcap
+    if mask is not None:
+        scores = (scores + groups.split(mask)).reshape(*scores.shape)
+    return groups.join(torch.softmax(scores, -1, safe) @ groups.spread(value))
+
+
+@decomposes(torch.rotary_embedding)
+def rotary_embedding(x: Tensor, cos: Tensor, sin: Tensor, interleaved: bool) -> Tensor:
+    half = x.shape[-1] // 2
+    a, b = (x.narrow(-1, at, half, 2) if interleaved else x.narrow(-1, at * half, half) for at in (0, 1))
+    turned = torch.stack([-b, a], -1 if interleaved else -2).reshape(*x.shape)
+    return (x * cos + turned * sin).reshape(*x.shape)
+
+
+def _requantized(y: Tensor, scale: Tensor | None, zero_point: Tensor | None) -> Tensor:
+    return y if scale is None or zero_point is None else quantize(y / scale, zero_point, zero_point.dtype)
+
+
+@decomposes(torch.quantized_conv)
+def quantized_conv(x: Tensor, weight: Tensor, bias: Tensor, groups: int, **given: Any) -> Tensor:
+    sliding = {name: given[name] for name in ("strides", "pads", "dilations")}
+    zero_points = given["x_zero_point"], given["weight_zero_point"]
+    sums = conv_integer(x, weight, *zero_points, group=groups, auto_pad="NOTSET", **sliding)
+    y = sums.to(FLOAT32) * per_filter(given["x_scale"] * given["weight_scale"], weight) + per_filter(bias, weight)
+    return _requantized(y, given["y_scale"], given["y_zero_point"])
+
+
+@decomposes(torch.quantized_matmul)
+def quantized_matmul(x: Tensor, weight: Tensor, bias: Tensor, **given: Any) -> Tensor:
+    sums = matmul_integer(x, weight, given["x_zero_point"], given["weight_zero_point"])
+    y = sums.to(FLOAT32) * (given["x_scale"] * given["weight_scale"]) + bias
+    return _requantized(y, given["y_scale"], given["y_zero_point"])
+
+
 @dataclass(frozen=True)
 class Decompose(ModulePass):
-    """Replace convenience ops, such as `torch.max_unpool2d`, by the general ones."""
+    """Replace convenience ops, such as `torch.max_unpool2d`, and composites that are not kept, by the general ones."""
 
     name = "torch-decompose"
 

@@ -16,10 +16,13 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from unspool.dialects import torch
-from unspool.dialects.core import dims, elements, provenance, signature
+from unspool.dialects.core import dims, elements, kept, provenance, signature
+from unspool.dialects.core.builder import INDEX
 from unspool.dialects.core.errors import Diagnostic, Refusal, quoted
 from unspool.dialects.torch import Tensor
+from unspool.passes.analysis.shapes import own_symbols
 from unspool.passes.drivers.conversion import Conversion, functions, rejection, stored_type
+from unspool.passes.drivers.keeping import Declarations
 from unspool.passes.torch_to_linalg.entropy import define_source
 from unspool.passes.torch_to_linalg.structured import LinalgBuilder
 
@@ -28,8 +31,9 @@ for _family in pkgutil.iter_modules(__path__):
 
 
 class _ToLinalg(Conversion):
-    def __init__(self, function: func.FuncOp) -> None:
+    def __init__(self, function: func.FuncOp, declarations: Declarations) -> None:
         super().__init__(function, LinalgBuilder())
+        self._declarations = declarations
         self._store(function.body.block.args)
 
     def run(self) -> None:
@@ -67,6 +71,10 @@ class _ToLinalg(Conversion):
 
     def translate(self, op: Operation) -> Sequence[Any]:
         match op:
+            case torch.TorchOp() if kept.KEPT in op.attributes:
+                return self._call_composite(op)
+            case torch.ExternalOp():
+                return self._call_external(op)
             case torch.TorchOp():
                 return self.builder.apply(op.definition, op.arguments(self.lookup, self.analysis.size))
             case torch.ConstantOp():
@@ -83,6 +91,27 @@ class _ToLinalg(Conversion):
                 return ()
         raise Refusal("it is not a torch op; run convert-onnx-to-torch first")
 
+    def _call_composite(self, op: torch.TorchOp) -> list[Tensor]:
+        definition = op.definition
+        arguments = op.arguments(self.lookup, self.analysis.size)
+        y = definition.rule(**arguments)
+        attributes = {own.name: arguments[own.name] for own in definition.attributes}
+        defaults = {own.name: own.default for own in definition.attributes if not own.required}
+        description = kept.description(definition.name, attributes, defaults, omitted=[])
+        inputs = list(definition.tensors(arguments))
+        (value,) = self._declarations.call(description, inputs, self.builder.dynamic(y.shape), [y])
+        return [Tensor(y.dtype, y.shape, value)]
+
+    def _call_external(self, op: torch.ExternalOp) -> list[Tensor]:
+        inputs = [self.lookup(value) for value in op.operands if value.type != INDEX]
+        sizes = [value for value in op.operands if value.type == INDEX]
+        values = self._declarations.call(op.attributes, inputs, sizes, list(map(torch.from_type, op.results)))
+        results = [self.analysis.tensor(result) for result in op.results]
+        for x, value in zip(results, values):
+            for symbol in own_symbols(x):
+                symbol.source = value, symbol.source[1]
+        return [Tensor(x.dtype, x.shape, value) for x, value in zip(results, values)]
+
     def finish(self, terminator: Operation) -> None:
         values = [self.lookup(v).value if isinstance(v.type, TensorType) else v for v in terminator.operands]
         arguments = map(_stored_port, signature.inputs(self.function), self.function.args)
@@ -98,14 +127,15 @@ def _stored_port(port: signature.Port, value: SSAValue) -> signature.Port:
 
 @dataclass(frozen=True)
 class ConvertTorchToLinalg(ModulePass):
-    """Lower every `torch` op to linalg, tensor, arith, math, scf and cf."""
+    """Lower every `torch` op to linalg, tensor, arith, math, scf and cf, and each kept one to a call."""
 
     name = "convert-torch-to-linalg"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         left = []
+        declarations = Declarations(op)
         for function in functions(op):
-            conversion = _ToLinalg(function)
+            conversion = _ToLinalg(function, declarations)
             conversion.run()
             left += [
                 Diagnostic(refused, f"{provenance.describe(refused)}: {refused.name}: {reason}")
@@ -113,4 +143,5 @@ class ConvertTorchToLinalg(ModulePass):
             ]
         if left:
             raise rejection("linalg", left)
+        op.attributes.pop(kept.WANTED, None)
         define_source(op)

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 from unspool.collector import without_collection
 from unspool.dialects.core.errors import UnspoolError, ValuesNeeded, printable, quoted
 from unspool.files import write_atomically
-from unspool.options import STAGES, Options, Progress
+from unspool.options import STAGES, Options, Progress, names_to_keep
 from unspool.passes.targets import processors
-from unspool.tools.arguments import add_compilation_flags, fixed_values
+from unspool.tools.arguments import add_compilation_flags, add_keep_flag, fixed_values
 from unspool.tools.terminal import progress
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="OUT", help="where to write (default: standard output)")
     add("--target", metavar="TRIPLE", help="cross-compile: x86_64-linux-gnu or aarch64-linux-gnu")
     add("--elide-constants", action="store_true", help="leave out large constants and locations, for reading")
+    add_keep_flag(parser)
     add("--weights", metavar="OUT.safetensors", type=Path, help="write the weights there, and not into the text")
     add("--remarks", action="store_true", help="say what each pass declined, and why, on standard error")
 
@@ -62,9 +63,10 @@ def _lower(options: argparse.Namespace, stage: str, report: Progress) -> tuple[M
     from unspool.frontends import loading
 
     report("import")
-    module = loading.load(options.model, dict(options.shape), ignore_size_names=options.ignore_size_names)
+    keep = names_to_keep(options.keep)
+    module = loading.load(options.model, dict(options.shape), ignore_size_names=options.ignore_size_names, keep=keep)
     values = fixed_values(options, lambda: compilation.inputs_of(module))
-    settings = Options(target, tuned=not options.plain, exact=options.exact, values=values)
+    settings = Options(target, tuned=not options.plain, exact=options.exact, values=values, keep=keep)
     try:
         pipeline.run_pipeline(module, stage, settings, report)
     except ValuesNeeded as refusal:
@@ -90,7 +92,7 @@ def _lower_for_remarks(module: ModuleOp, settings: Options, report: Progress) ->
     from unspool import pipeline
 
     try:
-        pipeline.run_pipeline(module, "loops", replace(settings, values={}), report)
+        pipeline.run_pipeline(module, "loops", replace(settings, values={}, keep=()), report)
     except UnspoolError as error:
         print(f"unspool: the later stages give no remarks: {error}", file=sys.stderr)
 

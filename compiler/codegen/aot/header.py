@@ -76,7 +76,7 @@ const char *{name}_error(const {name}_context *context);
 void {name}_cancel({name}_context *context);
 
 void {name}_free(void *data);
-
+{externals}
 #ifdef __cplusplus
 }}
 #endif
@@ -93,7 +93,7 @@ def identifier(text: str, fallback: str) -> str:
     return f"{name}_" if name in _RESERVED.split() or name.endswith("_t") else name
 
 
-def _comment(text: str) -> str:
+def comment(text: str) -> str:
     """Text that cannot end a comment, or start one."""
     return re.sub(r"(?<=\*)/|/(?=\*)|(?<=\?\?)/", r"\\x2f", text)
 
@@ -110,14 +110,17 @@ def _fields(ports: Sequence[Port], fallback: str, qualifier: str, ignored: Colle
         shape = f" int64_t shape[{len(port.shape)}];" if port.shape else ""
         note = f"{quoted(port.name)}{port.part and f' ({port.part})'}: {port.dtype}{show_shape(port.shape)}"
         note += "; ignored, because its value is compiled in" if port.name in ignored else ""
-        lines += [f"    /* {_comment(note)} */", f"    struct {{ {qualifier}{element} *data;{shape} }} {field};"]
+        lines += [f"    /* {comment(note)} */", f"    struct {{ {qualifier}{element} *data;{shape} }} {field};"]
     return "\n".join(lines) or "    char unused;"
 
 
-def header(name: str, inputs: Sequence[Port], outputs: Sequence[Port], target: Target, fixed: Collection[str]) -> str:
+def header(
+    name: str, inputs: Sequence[Port], outputs: Sequence[Port], target: Target, fixed: Collection[str], externals: str
+) -> str:
     return _TEMPLATE.format(
         name=name,
-        target=_comment(f"{quoted(target.triple)} processors like {quoted(f'{target.cpu} {target.features}'.strip())}"),
+        externals=externals,
+        target=comment(f"{quoted(target.triple)} processors like {quoted(f'{target.cpu} {target.features}'.strip())}"),
         statuses=",\n".join(f"    UNSPOOL_{status.name} = {status.value}" for status in _ENUMERATED),
         needs_variant=Status.NEEDS_VARIANT.value,
         inputs=_fields(inputs, "input", "const ", fixed),

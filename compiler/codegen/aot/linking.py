@@ -12,6 +12,7 @@ from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
+from unspool.codegen.aot.external_functions import external_declarations
 from unspool.codegen.aot.header import header, identifier
 from unspool.codegen.aot.objects import object_file
 from unspool.codegen.ports import ports_of
@@ -59,8 +60,9 @@ def write_native(module: ModuleOp, path: Path, *, shared: bool, values: Mapping[
     prefix = identifier(path.stem.removeprefix("lib" if shared else ""), "model").rstrip("_")
     prefix += "_model" if prefix == "unspool" else ""
     linker = find_linker(target) if shared else []
-    pieces = object_file(module, prefix, values)
-    text = header(prefix, ports_of(signature.inputs(main)), ports_of(signature.outputs(main)), target, values)
+    pieces = object_file(module, prefix, values, shared=shared)
+    inputs, outputs = ports_of(signature.inputs(main)), ports_of(signature.outputs(main))
+    text = header(prefix, inputs, outputs, target, values, external_declarations(prefix, module))
     with write_atomically(path.with_suffix(".h")) as declarations, write_atomically(path) as output:
         declarations.write(text.encode())
         declarations.flush()

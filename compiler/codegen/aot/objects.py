@@ -12,6 +12,7 @@ from typing import Any
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 
+from unspool.codegen.aot.external_functions import external_symbols
 from unspool.codegen.llvm.entry import words_at
 from unspool.codegen.llvm.function import Function
 from unspool.codegen.llvm.machine import Machine, runtime_text
@@ -93,14 +94,17 @@ def _description(unit: Unit, main: func.FuncOp, values: Mapping[str, Array]) -> 
         "target": astuple(unit.target),
         "ports": [ports_of(side) for side in sides],
         "infos": [[info.to_json() for info in value_infos(side)] for side in sides],
+        "kept": unit.kept_names,
         "values": {name: [value.dtype.name, value.shape, value.tobytes().hex()] for name, value in values.items()},
     }
     return f"@description = private constant {spell_bytes(json.dumps(description).encode() + bytes(1))}\n"
 
 
-def object_file(module: ModuleOp, prefix: str, values: Mapping[str, Array]) -> list[Any]:
+def object_file(module: ModuleOp, prefix: str, values: Mapping[str, Array], *, shared: bool = False) -> list[Any]:
     """Buffers to write one after another. The weights never pass through LLVM: they replace zeros in its output."""
     unit = Unit(module)
+    unit.external_symbols = external_symbols(prefix, module)
+    unit.has_weak_externals = shared
     main = signature.main_function(module)
     if "linux" not in unit.target.triple:
         raise UnspoolError(f"object files are for Linux only, and the target is {quoted(unit.target.triple)}")

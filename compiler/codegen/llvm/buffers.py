@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IntegerType, MemRefType
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 
 from unspool.codegen.llvm.function import Function, MemRef, emits, sizes_of
 from unspool.codegen.llvm.spelling import as_integer
@@ -45,21 +45,29 @@ def _checked_byte_count(f: Function, element_bytes: int, sizes: tuple[str, ...])
 @emits("memref.alloc", "memref.alloca")
 def allocate(f: Function, op: memref.AllocOp | memref.AllocaOp) -> MemRef:
     result = op.memref
-    shape = result.type.get_shape()
-    element_bytes = f.type(result).element_bytes
-    require(len(op.operands) == shape.count(DYNAMIC_INDEX), "expected one operand for each unknown size")
+    require(
+        len(op.operands) == result.type.get_shape().count(DYNAMIC_INDEX), "expected one operand for each unknown size"
+    )
     sizes = sizes_of(result.type, iter(f.operands(op)))
-    count = _checked_byte_count(f, element_bytes, sizes)
-    if op.name == "memref.alloca" and 0 <= (as_integer(count) or -1) <= _LARGEST_ON_STACK:
-        return MemRef(f.stack(int(count)), sizes, result)
+    if op.name == "memref.alloca":
+        count = _checked_byte_count(f, f.type(result).element_bytes, sizes)
+        if 0 <= (as_integer(count) or -1) <= _LARGEST_ON_STACK:
+            return MemRef(f.stack(int(count)), sizes, result)
     if ARENA in op.attributes:
         require(f.is_main and op.parent_op() is f.unit.main, "the arena belongs in the main function's entry block")
         require(f.unit.arena is None, "there is an arena already")
         f.unit.arena = result
+    return allocate_block(f, result, sizes)
+
+
+def allocate_block(f: Function, result: OpResult, sizes: tuple[str, ...]) -> MemRef:
+    """Memory from the heap, or the arena if `result` is that."""
+    count = _checked_byte_count(f, f.type(result).element_bytes, sizes)
+    if result is f.unit.arena:
         pointer = f.call("noalias ptr", "unspool_arena", "ptr %context", f"i64 {count}")
     else:
         pointer = f.call("noalias ptr", "unspool_allocate", "ptr %heap", f"i64 {count}", f"i64 {f.keeps_blocks:d}")
-    where = "the model" if op.location == provenance.UNKNOWN else provenance.describe(op)
+    where = "the model" if result.op.location == provenance.UNKNOWN else provenance.describe(result.op)
     message = f.message(Status.OUT_OF_MEMORY, f"{where}: cannot allocate memory: a size is too large or negative")
     f.fail_if(f.let(f"icmp eq ptr {pointer}, null"), message)
     return MemRef(pointer, sizes, result)

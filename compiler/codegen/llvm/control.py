@@ -8,7 +8,8 @@ from typing import Any
 from xdsl.dialects import cf, func, scf
 from xdsl.ir import Operation, Region, SSAValue
 
-from unspool.codegen.llvm.function import AMBIENT, Function, emits
+from unspool.codegen.llvm import externals
+from unspool.codegen.llvm.function import AMBIENT, Function, MemRef, emits
 from unspool.codegen.llvm.spelling import as_integer
 from unspool.dialects.core.builder import ASSUMPTION
 from unspool.dialects.core.errors import require
@@ -159,8 +160,10 @@ def check(f: Function, op: cf.AssertOp) -> None:
 
 
 @emits("func.call")
-def call(f: Function, op: func.CallOp) -> None:
+def call(f: Function, op: func.CallOp) -> list[MemRef] | None:
     """Results come back through a pointer to each of their parts."""
+    if declaration := f.unit.kept.get(op.callee.string_value()):
+        return externals.emit_call(f, op, declaration)
     symbol = f.unit.callee(op)
     types = f.part_types(op.result_types)
     slots = [f.on_entry(f"alloca {kind}") for kind in types]
@@ -168,3 +171,4 @@ def call(f: Function, op: func.CallOp) -> None:
     if symbol not in f.unit.infallible:
         f.pass_on(message)
     f.bind(op.results, [f.let(f"load {kind}, ptr {slot}") for kind, slot in zip(types, slots)])
+    return None

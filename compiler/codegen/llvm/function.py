@@ -164,8 +164,12 @@ class Function:
 
     def message(self, status: Status, text: str) -> str:
         raw = bytes([status]) + text.replace("\0", "\\0").encode(errors="backslashreplace") + b"\0"
+        return self.constant_bytes(raw)
+
+    def constant_bytes(self, raw: bytes) -> str:
+        """The address of these bytes, which is aligned for any number."""
         symbol = self.fresh(f"{self.symbol}.message")
-        self.declarations[symbol] = f"@{symbol} = private constant {spell_bytes(raw)}"
+        self.declarations[symbol] = f"@{symbol} = private constant {spell_bytes(raw)}, align 8"
         return f"@{symbol}"
 
     def part_types(self, types: Sequence[Attribute]) -> list[str]:

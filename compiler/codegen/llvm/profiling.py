@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 
 from unspool.codegen.llvm.buffers import byte_count
 from unspool.codegen.llvm.function import Function
-from unspool.dialects.core import provenance, signature
+from unspool.dialects.core import kept, provenance, signature
 from unspool.runtime.program import Site
 
 _BETWEEN_KERNELS = 0
@@ -50,7 +50,8 @@ def _site(f: Function, op: Operation) -> Site:
     name = kind = op.name
     if len(calls) == 1:
         name = calls[0].callee.string_value()
-        found = f.unit.symbols[name].attributes.get(signature.KIND)
+        attributes = f.unit.symbols[name].attributes
+        found = attributes.get(signature.KIND, attributes.get(kept.KEPT))
         kind = found.data if isinstance(found, StringAttr) else "kernel"
     location = provenance.fused(inner.location for inner in [op, *calls])
     return Site(kind, name, tuple((origin.name, origin.op_type) for origin in provenance.origins(location)))

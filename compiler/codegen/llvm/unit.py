@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from unspool.codegen.llvm.spelling import Type
-from unspool.dialects.core import signature
+from unspool.dialects.core import kept, signature
 from unspool.dialects.core.elements import Array, array_of
 from unspool.dialects.core.errors import Refusal, quoted, require
 from unspool.passes.targets.attribute import ATTRIBUTE, target_of
@@ -59,6 +59,12 @@ class Unit:
             if isinstance(op, func.FuncOp) and op.body.blocks and op is not self.main
         }
         """The symbol of each."""
+        self.kept = kept.declarations(module)
+        self.kept_names = sorted({kept.kept_name(declaration) or "" for declaration in self.kept.values()})
+        self.external_symbols: dict[str, str] = {}
+        """For an object file: the C function for each of those names."""
+        self.has_weak_externals = False
+        """Whether it loads without those functions, as a library must when Python supplies them."""
         self.types: dict[int, tuple[Type, Attribute]] = {}
         self.constants: list[Array] = []
         self.arena: SSAValue | None = None

@@ -37,29 +37,38 @@ def import_onnx(source: Source, shapes: Shapes | None = None, keep_inputs: bool 
     `shapes` fixes the sizes of inputs, by name. An input that has an initializer becomes a constant, unless
     `keep_inputs` is True or names it.
     """
-    if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview | ModelProto):
-        raise UnspoolError(f"a model is a path, bytes or a ModelProto, not a {type(source).__name__}")
-    path = Path(source) if isinstance(source, str | os.PathLike) else None
-    try:
-        if path is not None:
-            module = _import(read_model(path), ExternalFiles(path), keep_inputs)
-        else:
-            model = source if isinstance(source, ModelProto) else parse_model(bytes(source))  # type: ignore[arg-type]
-            module = _import(model, None, keep_inputs)
-    except UnspoolError as error:
-        raise UnspoolError(f"cannot import {quoted(str(path)) if path else 'the model'}: {error}") from None
+    module = import_keeping(source, inputs=keep_inputs)
     if shapes:
         fix_shapes(module, shapes)
     return module
 
 
-def _import(model: ModelProto, external: ExternalFiles | None, keep_inputs: bool | Collection[str]) -> ModuleOp:
+def import_keeping(
+    source: Source, *, inputs: bool | Collection[str] = False, functions: Collection[str] = ()
+) -> ModuleOp:
+    """A call of one of the model's `functions`, which go by domain and name, stays one node."""
+    if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview | ModelProto):
+        raise UnspoolError(f"a model is a path, bytes or a ModelProto, not a {type(source).__name__}")
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    try:
+        if path is not None:
+            return _import(read_model(path), ExternalFiles(path), inputs, functions)
+        model = source if isinstance(source, ModelProto) else parse_model(bytes(source))  # type: ignore[arg-type]
+        return _import(model, None, inputs, functions)
+    except UnspoolError as error:
+        raise UnspoolError(f"cannot import {quoted(str(path)) if path else 'the model'}: {error}") from None
+
+
+def _import(
+    model: ModelProto, external: ExternalFiles | None, keep_inputs: bool | Collection[str], whole: Collection[str]
+) -> ModuleOp:
     validate(model.HasField("graph"), "it has no graph, so it is cut off or not an ONNX model")
     graph = model.graph
     functions = {function_key(f.domain, f.name, f.overload): f for f in model.functions}
     census = _Census(functions)
     census.measure(graph.node, 0)
     reader = Reader(_opsets(model, census.domains), functions, external, census.names)
+    reader.kept_functions = whole
     constants = reader.initializers(graph)
     kept_inputs = _kept_inputs([value.name for value in graph.input], keep_inputs)
 

@@ -10,7 +10,11 @@ from unspool.dialects.core.elements import FLOAT16, FLOAT64, is_float
 from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Tensor
 from unspool.passes.builders.precision import in_full_precision, widened
-from unspool.passes.onnx_to_torch.registry import Node, lowers
+from unspool.passes.onnx_to_torch.registry import KEPT_COMPOSITES, Node, lowers
+
+GELU_SLOPE = math.sqrt(2 / math.pi)
+GELU_CUBIC = 0.044715
+"""With the slope, what gives the argument of tanh in the approximation of GELU."""
 
 
 @lowers("Relu")
@@ -33,7 +37,7 @@ def sigmoid(x: Tensor) -> Tensor:
 def gelu(x: Tensor, *, approximate: str) -> Tensor:
     validate(approximate in ("none", "tanh"), 'approximate must be "none" or "tanh"')
     if approximate == "tanh":
-        return 0.5 * x * (1 + torch.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
+        return 0.5 * x * (1 + torch.tanh(GELU_SLOPE * (x + GELU_CUBIC * x * x * x)))
     return 0.5 * x * (1 + torch.erf(x * math.sqrt(0.5)))
 
 
@@ -113,7 +117,7 @@ def along_softmax_axis(x: Tensor, axis: int, node: Node) -> tuple[Tensor, int]:
 
 def softmax_along(x: Tensor, axis: int, safe: bool = False) -> Tensor:
     """In float16, every step of the schema's function body is rounded, which moves a result by an ulp or two."""
-    if x.dtype != FLOAT16:
+    if x.dtype != FLOAT16 or not KEPT_COMPOSITES.get().isdisjoint({"attention", "softmax"}):
         return torch.softmax(x, axis, safe)
     powers = torch.exp(x - torch.amax(x, [axis], keepdim=True))
     total = torch.sum(widened(powers), [axis], keepdim=True)

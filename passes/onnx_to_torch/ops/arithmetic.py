@@ -21,6 +21,8 @@ _UNARY: dict[str, Callable[[Tensor], Tensor]] = {
     **{name: getattr(torch, name.lower()) for name in ("Asin", "Acos", "Atan", "Sinh", "Cosh", "Tanh")},
     **{name: getattr(torch, name.lower()) for name in ("Asinh", "Acosh", "Atanh")},
     "Erf": lambda x: torch.erf(x if is_float(x.dtype) else x.to(FLOAT64)).to(x.dtype),
+    # ONNX has no such op, but tf2onnx writes it for the GELU of recent TensorFlow.
+    "Erfc": lambda x: 1 - torch.erf(x),
     "Not": operator.invert,
     "BitwiseNot": operator.invert,
     "Reciprocal": lambda x: 1 / x,

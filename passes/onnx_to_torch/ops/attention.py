@@ -31,7 +31,7 @@ def _join_heads(x: Tensor) -> Tensor:
     return x.permute(0, 2, 1, 3).reshape(batch, tokens, heads * size)
 
 
-class _Groups:
+class Groups:
     """Query heads that share a key head get an axis of their own, along which keys and values broadcast."""
 
     def __init__(self, q: Tensor, k: Tensor) -> None:
@@ -56,7 +56,7 @@ class _Groups:
         return x.reshape(x.shape[0], self.heads, *x.shape[-2:])
 
 
-def _scores(q: Tensor, k: Tensor, scale: float | None, groups: _Groups) -> Tensor:
+def scaled_scores(q: Tensor, k: Tensor, scale: float | None, groups: Groups) -> Tensor:
     factor = (
         torch.constant(scale, FLOAT64) if scale is not None else 1 / torch.sqrt(torch.sizes(q.shape[3]).to(FLOAT64))
     )
@@ -118,7 +118,7 @@ def attention(
         k = torch.cat([past_key, k], 2)
         v = torch.cat([past_value, v], 2)
         offset = torch.sizes(past_key.shape[2])
-    groups = _Groups(q, k)
+    groups = Groups(q, k)
     queries = q.shape[2]
     keys = k.shape[2]
     conditions = []
@@ -138,7 +138,7 @@ def attention(
     if conditions:
         bias = reduce(torch.bitwise_and, conditions).where(q.like(0) if bias is None else bias, -math.inf)
 
-    scores = _scores(q, k, scale, groups)
+    scores = scaled_scores(q, k, scale, groups)
     capped = torch.tanh(scores / softcap) * softcap if softcap > 0 else scores
     biased = capped if bias is None else (capped + groups.split(bias)).reshape(*capped.shape)
     logits = biased if softmax_precision is None else biased.to(dtype_from_code(softmax_precision))
@@ -159,8 +159,8 @@ def flex_attention(
     def modified(x: Tensor, name: str) -> Tensor:
         return node.graph(name)(x)[0].reshape(*x.shape) if name in node.op.graph_names else x
 
-    groups = _Groups(q, k)
-    scores = groups.join(_scores(q, k, scale, groups))
+    groups = Groups(q, k)
+    scores = groups.join(scaled_scores(q, k, scale, groups))
     scores = widened(scores) if softmax_precision is None else scores.to(dtype_from_code(softmax_precision))
     weights = modified(torch.softmax(modified(scores, "score_mod"), 3), "prob_mod")
     return groups.join(groups.split(weights) @ groups.spread(v.to(weights.dtype))).to(q.dtype)

@@ -1,0 +1,69 @@
+"""The `torch-find-composites` pass: the composites that a module keeps, found however they are spelled out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+
+from unspool.dialects import torch
+from unspool.dialects.core import kept
+from unspool.dialects.core.errors import Refusal
+from unspool.dialects.core.walking import all_ops
+from unspool.dialects.torch import Tensor
+from unspool.passes.drivers.conversion import functions
+from unspool.passes.drivers.remarks import Topic, remark
+from unspool.passes.drivers.rewriting import Rewriter, Rule, RuleSet
+from unspool.passes.torch_rewrites.composites import attention, gelu, norms, rotary  # noqa: F401  (they add rules)
+from unspool.passes.torch_rewrites.composites.matching import RULES, NearMiss
+
+
+class _Finder(Rewriter):
+    """A rule takes the result of its op, and looks back from there."""
+
+    def __init__(self, function: func.FuncOp, names: Sequence[str]) -> None:
+        rules = RuleSet()
+        for name in names:
+            for root, own in RULES[name].by_root.items():
+                rules.by_root.setdefault(root, []).extend(own)
+        super().__init__(function, rules)
+        self.misses: dict[Operation, str] = {}
+
+    def invoke(self, rule: Rule, op: Operation) -> Sequence[Tensor | None]:
+        return [rule.function(self.analysis.tensor(op.results[0]))]
+
+    def declined(self, rule: Rule, op: Operation, reason: Refusal) -> None:
+        if isinstance(reason, NearMiss):
+            self.misses[reason.anchor] = str(reason)
+
+
+def _keep(function: func.FuncOp, names: Sequence[str]) -> None:
+    finder = _Finder(function, names)
+    finder.run()
+    for op in all_ops(function):
+        if op in finder.misses:
+            remark(op, Topic.KEEP, finder.misses[op])
+        is_wanted = isinstance(op, torch.TorchOp) and op.definition.name in names
+        if is_wanted and not (isinstance(op, torch.layer_norm.op) and op in finder.misses):
+            op.attributes[kept.KEPT] = StringAttr(op.name.removeprefix("torch."))
+
+
+@dataclass(frozen=True)
+class FindComposites(ModulePass):
+    """Form the composites that `keep-ops` has named, and mark them, so that no other pass takes them apart."""
+
+    name = "torch-find-composites"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        names = kept.wanted_composites(op)
+        for function in functions(op) if names else ():
+            _keep(function, names)
+        found = {kept.kept_name(inner) for inner in all_ops(op)} if names else set()
+        for name in names:
+            if name not in found:
+                remark(op, Topic.KEEP, f"the model has no {name}")
