@@ -28,6 +28,10 @@ if TYPE_CHECKING:
     from unspool.dialects.torch import Tensor as Tensor
     from unspool.frontends.onnx.exporter import export_onnx as export_onnx
     from unspool.frontends.onnx.importer import import_onnx as import_onnx
+    from unspool.inspection.faults.checking import Difference as Difference
+    from unspool.inspection.faults.checking import check as check
+    from unspool.inspection.faults.checking import check_each as check_each
+    from unspool.inspection.faults.reducing import reduce as reduce
     from unspool.passes.onnx_rewrites import rewrites as rewrites
     from unspool.passes.onnx_to_torch import lowers as lowers
     from unspool.runtime.values import ValueInfo as ValueInfo
@@ -42,6 +46,11 @@ _HOMES = {
     "import_onnx": "frontends.onnx.importer",
     "lower": "api.lowering",
     "optimize": "api.optimizer",
+    # Finding a fault.
+    "Difference": "inspection.faults.checking",
+    "check": "inspection.faults.checking",
+    "check_each": "inspection.faults.checking",
+    "reduce": "inspection.faults.reducing",
     # What an extension is written with.
     "Tensor": "dialects.torch",
     "lowers": "passes.onnx_to_torch",

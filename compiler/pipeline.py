@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import MemRefType, ModuleOp
 
 from unspool.collector import without_collection
+from unspool.crashes import reproducible
 from unspool.dialects.core import kept, signature
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.frontends.onnx.input_values import fix_values
@@ -109,10 +112,12 @@ def run_pipeline(
     progress: Progress | None = None,
     *,
     library: Library | None = None,
+    reload: Callable[[], ModuleOp] | None = None,
 ) -> None:
     """Lower `module` in place. `progress` is told the name of each pass before it runs.
 
-    With a `library`, the kernels' functions go there, and the module only declares them.
+    With a `library`, the kernels' functions go there, and the module only declares them. `reload` gives the module
+    once more as it is now, for the reproducer of a pass that crashes.
     """
     options = options or Options()
     start = stage_of(module)
@@ -131,7 +136,24 @@ def run_pipeline(
                 for name in passes_to(stage, options):
                     if progress:
                         progress(name)
-                    run_pass(name, module, options, library)
+                    spelling = f"{name}{{exact=true}}" if name == "onnx-simplify" and options.exact else name
+                    with reproducible(spelling, reload and partial(_input_of, name, reload, options)):
+                        run_pass(name, module, options, library)
+
+
+class _Reached(BaseException):
+    pass
+
+
+def _input_of(name: str, reload: Callable[[], ModuleOp], options: Options) -> ModuleOp:
+    def stop(following: str) -> None:
+        if following == name:
+            raise _Reached
+
+    module = reload()
+    with suppress(_Reached):
+        run_pipeline(module, STAGES[-1], options, stop)
+    return module
 
 
 def _shared_analyses(stage: str) -> AbstractContextManager[None]:

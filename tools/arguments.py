@@ -98,7 +98,9 @@ def fixed_values(options: argparse.Namespace, inputs: Callable[[], Sequence[Valu
     return {name: _value(text, find(name, infos, "input")) for name, text in options.value}
 
 
-def compiler(options: argparse.Namespace) -> tuple[Callable[[Any], Model], dict[str, Any]]:
+def compiler(
+    options: argparse.Namespace, *, shows_progress: bool = True
+) -> tuple[Callable[[Any], Model], dict[str, Any]]:
     """A function that compiles a source as the flags say, and the values that they fix."""
     from unspool.api.model import compile
 
@@ -122,7 +124,7 @@ def compiler(options: argparse.Namespace) -> tuple[Callable[[Any], Model], dict[
                 tuned=not options.plain,
                 ignore_size_names=options.ignore_size_names,
                 cache=not options.no_cache,
-                progress=report,
+                progress=report if shows_progress else None,
             )
 
     return compile_source, values

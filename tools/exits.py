@@ -5,9 +5,10 @@ from __future__ import annotations
 import io
 import os
 import sys
+import traceback
 from collections.abc import Callable
 
-from unspool.dialects.core.errors import UnspoolError
+from unspool.dialects.core.errors import CRASH_NOTE, UnspoolError, printable
 
 
 def exit_status(program: str, work: Callable[[], int]) -> int:
@@ -29,4 +30,11 @@ def exit_status(program: str, work: Callable[[], int]) -> int:
         print(f"{program}: error: {error}", file=sys.stderr)
     except KeyboardInterrupt:
         return 130
+    except Exception as error:
+        notes = [note for note in getattr(error, "__notes__", ()) if note.startswith(CRASH_NOTE)]
+        if not notes:
+            raise
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        cause = printable(f"{type(error).__name__}: {error} ({os.path.basename(place.filename)}:{place.lineno})")
+        print(f"{program}: error: {cause}\n  {notes[0]}", file=sys.stderr)
     return 1

@@ -6,15 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from unspool.dialects.core.errors import UnspoolError, quoted
+from unspool.inspection.inputs import complete
 from unspool.runtime.values import ValueInfo
 from unspool.tools.arguments import find
 from unspool.tools.data_files import data_sets, read_archive, read_data_set, read_value
-
-_UNKNOWN_SIZE = 32
-"""Divisible by the strides of common networks."""
 
 
 def named_file(text: str, infos: Sequence[ValueInfo], role: str) -> tuple[ValueInfo | None, Path]:
@@ -57,33 +53,15 @@ def read_feed(arguments: Sequence[str], inputs: Sequence[ValueInfo], fixed: Mapp
     return feed
 
 
-def complete(feed: Mapping[str, Any], inputs: Sequence[ValueInfo]) -> dict[str, Any]:
-    """Makes up the missing inputs: floats are drawn from [0, 1), and the rest are 1, which suits indices and masks."""
-    random = np.random.default_rng(0)
-    given = (
-        (info.shape or (), np.shape(feed[info.name])) for info in inputs if info.name in feed and not info.sequence
-    )
-    sizes = {name: size for names, shape in given for name, size in zip(names, shape) if isinstance(name, str)}
-    made = dict(feed)
-    for info in inputs:
-        if info.name in feed:
-            continue
-        if info.shape is None:
-            raise UnspoolError(f"input {quoted(info.name)} has no known rank; give it with -i or --shape")
-        shape = []
-        for axis, size in enumerate(info.shape):
-            guess = _UNKNOWN_SIZE if axis else 1
-            shape.append(guess if size is None else sizes.setdefault(size, guess) if isinstance(size, str) else size)
-        array = np.asarray(random.random(shape) if "float" in info.dtype.name else np.ones(shape)).astype(info.dtype)
-        made[info.name] = [array] if info.sequence else array
-    return made
-
-
 def for_timing(feed: Mapping[str, Any], inputs: Sequence[ValueInfo], model: Path, resized: bool) -> dict[str, Any]:
     """The inputs that are stored beside the model, unless the user has chosen some or their sizes; else made up."""
-    if not (feed or resized) and (folders := data_sets(model)):
-        feed = {info.name: value for info, value in zip(inputs, read_data_set(folders[0], "input", inputs))}
-    return complete(feed, inputs)
+    return complete(feed if feed or resized else stored(inputs, model), inputs)
+
+
+def stored(inputs: Sequence[ValueInfo], model: Path) -> dict[str, Any]:
+    """The first inputs that are stored beside the model, if there are any."""
+    folders = data_sets(model)
+    return {info.name: x for info, x in zip(inputs, read_data_set(folders[0], "input", inputs))} if folders else {}
 
 
 def describe(value: Any) -> str:

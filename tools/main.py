@@ -15,6 +15,7 @@ COMMANDS = {
     "compile": "print a stage of compilation, or write an object file or a shared library",
     "run": "run a model on inputs from files",
     "check": "compare a model's outputs with stored ones, or with a reference",
+    "reduce": "cut a model that fails down to the few nodes that still do",
     "bench": "time a model, as a whole or kernel by kernel",
     "optimize": "undo clumsy spellings, and write a smaller ONNX file that computes the same",
     "explain": "say what becomes of each node, and why",

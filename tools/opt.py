@@ -6,12 +6,15 @@ import argparse
 import gc
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from pathlib import Path
 
+from unspool.dialects.core.errors import quoted
 from unspool.tools.exits import exit_status
 
 _EXAMPLES = """\
 Any pass is also a flag: --PASS, or --PASS='OPTION=VALUE ...'. Passes run in the order given.
+As for mlir-opt, one dash will do in front of any flag.
 
 examples:
   unspool-opt model.onnx --convert-onnx-to-torch --elide
@@ -28,13 +31,25 @@ _SWITCHES = {
     ("--print-debuginfo", "--mlir-print-debuginfo"): "print locations",
     ("--mlir-print-local-scope",): "print affine maps where they are used, without aliases",
     ("--elide",): "leave out large constants and bookkeeping, for reading",
+    ("--mlir-print-ir-before-all",): "print the module to standard error before each pass",
     ("--print-ir-after-all", "--print-between-passes", "--mlir-print-ir-after-all"): (
         "print the module to standard error after each pass"
     ),
+    ("--mlir-print-ir-after-change",): "after a pass, print it only if the pass has changed it",
+    ("--verify-each",): "verify the module after each pass, as is the default; =false turns that off",
+    ("--check-each",): "run the module after each pass, and stop at the first that changes a result",
+    ("--run-reproducer",): "run the pipeline that the file of a crash names",
     ("--time-passes", "--mlir-timing"): "print the time of each pass to standard error",
+    ("--show-dialects",): "list the dialects",
     ("--version",): "print the version",
 }
-_OWN_FLAGS = {"--help", "--passes", "--output", *(flag for flags in _SWITCHES for flag in flags)}
+_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{quoted(text)} is not a number of elements")
+    return int(text)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -46,26 +61,52 @@ def _parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    parser.add_argument("file", metavar="FILE", nargs="?", default="-", help=".mlir or .onnx (default: standard input)")
-    parser.add_argument(
-        "-p", "--passes", metavar="PIPELINE", action="append", default=[], help="passes, as in 'a,b{option=value}'"
-    )
-    parser.add_argument("-o", "--output", metavar="OUT", default="-", help="where to write (default: standard output)")
+    add = parser.add_argument
+    add("file", metavar="FILE", nargs="?", default="-", help="MLIR text or an ONNX model (default: standard input)")
+    pipeline = "passes, as in 'a,b{option=value}' or 'builtin.module(func.func(a,b))'"
+    add("-p", "--passes", "--pass-pipeline", metavar="PIPELINE", action="append", default=[], help=pipeline)
+    add("-o", "--output", metavar="OUT", default="-", help="where to write (default: standard output)")
+    add("--weights", metavar="OUT.safetensors", type=Path, help="write the weights there, and not into the text")
+    add("-i", "--input", metavar="[NAME=]FILE", action="append", default=[], help="an input for --check-each")
+    for when in ("before", "after"):
+        printing = f"print the module to standard error {when} these passes"
+        add(f"--mlir-print-ir-{when}", metavar="PASS[,PASS...]", action="append", default=[], help=printing)
+    add("--mlir-elide-elementsattrs-if-larger", metavar="N", type=_count, help="leave out constants of more elements")
+    add("--mlir-pass-pipeline-crash-reproducer", metavar="FILE", type=Path, help="where to write if a pass crashes")
     for flags, description in _SWITCHES.items():
-        parser.add_argument(*flags, action="store_true", help=description)
+        add(*flags, action="store_true", help=description)
+    add("--no-verify-each", dest="verify_each", action="store_false", help=argparse.SUPPRESS)
+    parser.set_defaults(verify_each=True)
     return parser
 
 
-def _with_pass_flags_as_pipelines(arguments: Sequence[str]) -> list[str]:
-    """Spells `--name=options` as `--passes=name{options}`, which keeps the order among both kinds."""
-    spelled = list(arguments)
-    for position, argument in enumerate(arguments):
-        if argument == "--":
-            break
-        flag, _, options = argument.partition("=")
-        if re.fullmatch(r"--\w[\w-]*", flag) and flag not in _OWN_FLAGS:
-            spelled[position] = f"--passes={flag[2:]}" + (f"{{{options}}}" if options else "")
-    return spelled
+def _respelled(argument: str, own_flags: Collection[str]) -> list[str]:
+    """One of `mlir-opt`'s spellings as one that argparse takes. A pass becomes a pipeline, to keep its place."""
+    flag, equals, value = argument.partition("=")
+    if not re.fullmatch(r"--?[a-zA-Z][\w-]+", flag):
+        return [argument]
+    name = flag.lstrip("-")
+    if f"--{name}" not in own_flags:
+        is_short_option = flag[:2] in ("-o", "-p", "-i") and not _is_pass(name)
+        return [argument if is_short_option else f"--passes={name}" + (f"{{{value}}}" if value else "")]
+    if any(f"--{name}" in flags for flags in _SWITCHES) and value.lower() in _BOOLEANS:
+        return [f"--{name}"] if _BOOLEANS[value.lower()] else ["--no-verify-each"] * (name == "verify-each")
+    return [f"--{name}{equals}{value}"]
+
+
+def _is_pass(name: str) -> bool:
+    """`-inline` is one, but `-pcse` is the option `-p`."""
+    from xdsl.universe import Universe
+
+    return name in Universe.get_multiverse().all_passes
+
+
+def _options(arguments: Sequence[str]) -> argparse.Namespace:
+    parser = _parser()
+    own_flags = parser._option_string_actions
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    spelled = [part for argument in arguments[:end] for part in _respelled(argument, own_flags)]
+    return parser.parse_args([*spelled, *arguments[end:]])
 
 
 def _run(options: argparse.Namespace) -> int:
@@ -84,11 +125,14 @@ def _run(options: argparse.Namespace) -> int:
     if options.list_passes:
         print(opt_driver.describe_passes())
         return 0
+    if options.show_dialects:
+        print(opt_driver.describe_dialects())
+        return 0
     return opt_driver.Driver(options).run()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(_with_pass_flags_as_pipelines(sys.argv[1:] if arguments is None else arguments))
+    options = _options(sys.argv[1:] if arguments is None else arguments)
     return exit_status("unspool-opt", lambda: _run(options))
 
 

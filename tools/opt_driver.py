@@ -1,34 +1,28 @@
-"""`unspool-opt`: reading the input, running the passes, and reporting errors at their lines."""
+"""`unspool-opt`: reading the input and reporting errors at their lines."""
 
 from __future__ import annotations
 
 import argparse
-import difflib
 import inspect
 import re
 import sys
 import textwrap
-import time
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import LocationAttr, ModuleOp, UnknownLoc
 from xdsl.ir import Attribute, Operation
-from xdsl.passes import ModulePass
 from xdsl.universe import Universe
-from xdsl.utils.arg_spec import parse_pipeline
-from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException
 
 from unspool.dialects.core import provenance
 from unspool.dialects.core.errors import Rejected, UnspoolError, printable, quoted
 from unspool.files import write_atomically
-from unspool.frontends.mlir import printing, text
+from unspool.frontends.mlir import text
 from unspool.passes import PASSES
 from unspool.passes.drivers import remarks
 from unspool.tools.expectations import Report, mismatches
+from unspool.tools.opt_passes import PassRunner
 from unspool.tools.terminal import progress
 
 _SPLIT = re.compile(r"^[ \t]*// -----[ \t]*$", re.MULTILINE)
@@ -45,21 +39,16 @@ def describe_passes() -> str:
     return "\n".join([*lines, "", "Passes of xDSL and its other plug-ins:", wrapped])
 
 
-def _build_passes(pipelines: list[str], available: Mapping[str, Callable[[], type[ModulePass]]]) -> list[ModulePass]:
-    passes = []
-    try:
-        for spec in (spec for pipeline in pipelines for spec in parse_pipeline(pipeline)):
-            if spec.name not in available:
-                close = difflib.get_close_matches(spec.name, available, n=1)
-                hint = f"did you mean {quoted(close[0])}?" if close else "see --help and --list-passes"
-                raise UnspoolError(f"there is no pass or option {quoted(spec.name)}; {hint}")
-            try:
-                passes.append(available[spec.name]().from_pass_spec(spec))
-            except ValueError as error:
-                raise UnspoolError(f"invalid options in {quoted(str(spec))}: {error}") from None
-    except ArgSpecParseError as error:
-        raise UnspoolError(str(error).strip()) from None
-    return passes
+def describe_dialects() -> str:
+    return "Available Dialects: " + ",".join(sorted(Universe.get_multiverse().all_dialects))
+
+
+def _is_onnx(name: str) -> bool:
+    if (suffix := Path(name).suffix.lower()) in ("", ".mlir"):
+        return False  # without loading ONNX, which would slow every lit test
+    from unspool.frontends.onnx.files import TEXT_FORMATS
+
+    return suffix in (".onnx", ".pb", *TEXT_FORMATS)
 
 
 def _chunks(source: str) -> Iterator[str]:
@@ -101,19 +90,20 @@ class Driver:
         self.options = options
         self.name = "<stdin>" if options.file == "-" else options.file
         universe = Universe.get_multiverse()
-        self.passes = _build_passes(options.passes, universe.all_passes)
         self.context = Context(allow_unregistered=options.allow_unregistered_dialect)
         for name, load in universe.all_dialects.items():
             self.context.register_dialect(name, load)
-        self.seconds: Counter[str] = Counter()
+        self.runner = PassRunner(options, self.context)
         self.failed = False
 
     def run(self) -> int:
         """Process the whole input, and return the exit status."""
-        if self.name.lower().endswith(".onnx"):
+        if _is_onnx(self.name):
             outputs = [self._process_model()]
         else:
             source = text.decode(self._read(), self.name)
+            if self.options.weights and self.options.split_input_file:
+                raise UnspoolError("--weights is for one module, so it does not go with --split-input-file")
             chunks = _chunks(source) if self.options.split_input_file else [source]
             outputs = [self._process_text(chunk) for chunk in chunks]
         result = "// -----\n".join(outputs).encode()
@@ -124,7 +114,7 @@ class Driver:
             with write_atomically(self.options.output) as file:
                 file.write(result)
         if self.options.time_passes:
-            for step, seconds in [*self.seconds.items(), ("total", self.seconds.total())]:
+            for step, seconds in [*self.runner.seconds.items(), ("total", self.runner.seconds.total())]:
                 print(f"{seconds:9.4f} s  {step}", file=sys.stderr)
         return int(self.failed)
 
@@ -134,22 +124,14 @@ class Driver:
         except OSError as error:
             raise UnspoolError(f"cannot read {quoted(self.name)}: {error.strerror}") from None
 
-    @contextmanager
-    def _timed(self, step: str) -> Iterator[None]:
-        start = time.perf_counter()
-        try:
-            yield
-        finally:
-            self.seconds[step] += time.perf_counter() - start  # type: ignore[assignment]
-
     def _process_model(self) -> str:
         from unspool.frontends.onnx.importer import import_onnx
 
-        with self._timed("(import)"), progress("running") as step:
+        with self.runner.timed("(import)"), progress("running") as step:
             step("import")
             module = import_onnx(self.name)
         with remarks.collected(enabled=self.options.remarks) as made:
-            output = self._transform(module)
+            output = self.runner.transform(module)
         for remark in made:
             self._show(Report((), str(remark), "remark"))
         return output
@@ -158,10 +140,10 @@ class Driver:
         output = ""
         lines = _Lines({})
         try:
-            with self._timed("(parse)"):
+            with self.runner.timed("(parse)"):
                 module, lines = self._parse(source)
             with remarks.collected(enabled=self.options.remarks) as made:
-                output = self._transform(module)
+                output = self.runner.transform(module)
             reports = [_as_report(remark, lines) for remark in made]
         except text.SourceError as error:
             _, line, column, reason = error.args
@@ -184,6 +166,7 @@ class Driver:
             return ModuleOp([]), _Lines({})
         reader = text.Reader(source, self.name, self.context)
         module = reader.read()
+        self.runner.take_reproducer(reader.settings)
         return module, _Lines(reader.places)
 
     def _show(self, report: Report, column: int | None = None) -> None:
@@ -192,28 +175,3 @@ class Driver:
         message = report.message.removeprefix(f"{self.name}{place}: ")
         message = "\n".join(map(printable, message.split("\n")))
         print(f"{printable(self.name)}{place}: {report.kind}: {message}", file=sys.stderr)
-
-    def _transform(self, module: ModuleOp) -> str:
-        for current in self.passes:
-            try:
-                with self._timed(current.name), progress("running") as step:
-                    step(current.name)
-                    current.apply(self.context, module)
-            except DiagnosticException as error:
-                raise UnspoolError(f"{current.name} failed: {error}") from None
-            if self.options.print_ir_after_all:
-                print(f"// IR after {current.name}\n{self._print(module)}", file=sys.stderr)
-            with self._timed("(verify)"):
-                text.verify(module)
-        return self._print(module)
-
-    def _print(self, module: ModuleOp) -> str:
-        options = self.options
-        with self._timed("(print)"):
-            return printing.print_mlir(
-                module,
-                elide=options.elide,
-                locations=options.print_debuginfo,
-                generic=options.print_op_generic,
-                aliases=not options.mlir_print_local_scope,
-            )

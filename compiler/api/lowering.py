@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
@@ -33,6 +34,7 @@ def lower(
     target = None if cpu is None else processors.named(cpu)
     options = Options(target, tuned=tuned, exact=exact, values=values or {}, keep=names_to_keep(keep))
     with without_collection():
-        lowered = load(module, ignore_size_names=ignore_size_names, keep=options.keep)
-        run_pipeline(lowered, to, options)
+        reload = partial(load, module, ignore_size_names=ignore_size_names, keep=options.keep)
+        lowered = reload()
+        run_pipeline(lowered, to, options, reload=reload)
     return lowered

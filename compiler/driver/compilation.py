@@ -67,7 +67,7 @@ class _Compilation:
         source = self._source
         request = self._request
         self._report("import")
-        module = source.load(request.shapes, ignore_size_names=request.independent_sizes, keep=request.options.keep)
+        module = self._load()
         for location in source.external_locations(module):
             self.digests[location] = self._workers.submit(source.external_digest, location)
 
@@ -85,16 +85,20 @@ class _Compilation:
         result.outputs = [_refined(*pair) for pair in zip(result.outputs, _outputs_of(module), strict=True)]
         return result
 
+    def _load(self) -> ModuleOp:
+        request = self._request
+        return self._source.load(request.shapes, ignore_size_names=request.independent_sizes, keep=request.options.keep)
+
     def _lower(self, module: ModuleOp, options: Options, *, cached: bool) -> PendingProgram:
         target = options.target or target_of(module)
         require_runnable(target)
         if self._request.profile:
             # A profile counts the arithmetic inside each kernel, so its kernels are not those that the cache has.
-            pipeline.run_pipeline(module, "loops", options, self._report)
+            pipeline.run_pipeline(module, "loops", options, self._report, reload=self._load)
             self._report("LLVM IR")
             return start_program(module, self._workers, profile=True)
         library = KernelObjects(target, options, self._workers, cached=cached)
-        pipeline.run_pipeline(module, "loops", options, self._report, library=library)
+        pipeline.run_pipeline(module, "loops", options, self._report, library=library, reload=self._load)
         self._report("LLVM IR")
         return start_program(module, self._workers, kernels=library.objects, runtime=library.runtime)
 

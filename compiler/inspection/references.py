@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 
 from unspool import pipeline
 from unspool.dialects.core import provenance, signature
-from unspool.dialects.core.errors import UnspoolError
+from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.dialects.onnx import bookkeeping as kept
 from unspool.driver.sources import source_of
 from unspool.frontends import loading
@@ -20,6 +20,10 @@ from unspool.frontends.onnx.exporter import export_onnx
 Feed = Mapping[str, Any]
 Run = Callable[[ModelProto], Sequence[Any]]
 Compare = Callable[[Any, Any], str | None]
+
+
+class NoReference(UnspoolError):
+    """No other engine can run the model."""
 
 
 def _onnx_runtime(model: ModelProto, feed: Feed) -> list[Any]:
@@ -48,7 +52,7 @@ def run_reference(model: ModelProto, feed: Feed) -> tuple[str, list[Any]]:
             return name, engine(model, feed)
         except Exception as error:  # each engine has kinds of its own
             complaints.append(f"\n  {name}: {str(error).strip().partition(chr(10))[0][:300]}")
-    raise UnspoolError("no reference can run the model:" + "".join(complaints))
+    raise NoReference("no reference can run the model:" + "".join(complaints))
 
 
 class Divergence(NamedTuple):
@@ -95,6 +99,20 @@ class Subject:
                 owners = (value.owner for inner in op.walk() for value in inner.operands)
                 pending += (owner for owner in owners if isinstance(owner, Operation))
         return found
+
+    def blame(
+        self, output: str, build: Callable[[ModelProto], Any], feed: Feed, compare: Compare
+    ) -> tuple[str | None, str]:
+        """The first node that differs from the reference, and how; or None, and why there is none."""
+        try:
+            found = self.first_divergence(
+                output, lambda probe: build(probe).run(feed), lambda probe: run_reference(probe, feed)[1], compare
+            )
+        except UnspoolError as error:
+            return None, f"the node at fault cannot be found: {error}"
+        if found is None:
+            return None, "every node agrees with the reference, so the expected outputs may be at fault"
+        return found.node, f"in {quoted(found.tensor)}, {found.how}"
 
     def first_divergence(self, output: str, ours: Run, theirs: Run, compare: Compare) -> Divergence | None:
         """The first node before `output` whose values differ. None if the two engines agree on all of them."""

@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from xdsl.ir import Operation
 
+CRASH_NOTE = "the pass"
+"""How the note starts that an exception gets when it comes out of a pass."""
+
 
 class UnspoolError(Exception):
     """Base of every error that a user's file or call can cause."""

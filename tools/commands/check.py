@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import argparse
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.inspection import tolerance
+from unspool.inspection.inputs import complete, of_both_signs
 from unspool.tools import feeds
 from unspool.tools.arguments import add_running_flags, compiler
 from unspool.tools.data_files import data_sets, read_data_set
@@ -20,12 +23,14 @@ EXAMPLES = """\
 unspool check model.onnx
 unspool check model.onnx --shape input_ids=2x16
 unspool check model.onnx -i picture.png
+unspool check model.onnx --against after-my-pass.mlir
 """
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_running_flags(parser)
     add = parser.add_argument
+    add("--against", metavar="OTHER", type=Path, help="compare with this .onnx, .mlir of any stage, or library")
     add("--reference", action="store_true", help="compare with a reference even where outputs are stored")
     add("--rtol", metavar="X", type=float, default=tolerance.RELATIVE, help="relative tolerance (default: %(default)s)")
     add("--atol", metavar="X", type=float, default=0.0, help="absolute tolerance, on top of 1e-4 of the largest value")
@@ -62,10 +67,14 @@ class _Check:
         engine, expected = run_reference(self.subject.model, feed)
         return _Case(f"{title}, against {engine}", feed, expected)
 
+    def folders(self) -> list[Path]:
+        options = self.options
+        return [] if options.input or options.shape or options.value else data_sets(self.path)
+
     def cases(self) -> Iterator[_Case]:
         options = self.options
         inputs = self.model.inputs
-        folders = [] if options.input or options.shape or options.value else data_sets(self.path)
+        folders = self.folders()
         for folder in folders:
             feed = {info.name: value for info, value in zip(inputs, read_data_set(folder, "input", inputs))}
             if options.reference or not (folder / "output_0.pb").exists():
@@ -74,29 +83,62 @@ class _Check:
                 yield _Case(folder.name, feed, read_data_set(folder, "output", self.model.outputs))
         if not folders:
             given = feeds.read_feed(options.input, inputs, self.fixed)
-            feed = feeds.complete(given, inputs)
-            origin = "inputs" if len(given) == len(feed) else "made-up inputs"
-            yield self._against_reference(f"{origin} {feeds.describe_feed(feed)}", feed)
+            feed = complete(given, inputs)
+            yield self._against_reference(_title(given, feed), feed)
 
     def blame(self, output: str, case: _Case) -> str:
-        from unspool.inspection.references import run_reference
-
         try:
-            found = self.subject.first_divergence(
-                output,
-                lambda probe: self.compile(probe).run(case.feed),
-                lambda probe: run_reference(probe, case.feed)[1],
-                self.compare,
-            )
+            node, detail = self.subject.blame(output, self.compile, case.feed, self.compare)
         except UnspoolError as error:
             return f"the node at fault cannot be found: {error}"
-        if found is None:
-            return "every node agrees with the reference, so the expected outputs may be at fault"
-        return f"the first to differ is {found.node}: in {quoted(found.tensor)}, {found.how}"
+        return f"the first to differ is {node}: {detail}" if node else detail
+
+    def feeds(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Those that are stored, or else given or made up, each with a title."""
+        inputs = self.model.inputs
+        folders = self.folders()
+        for folder in folders:
+            yield folder.name, {info.name: x for info, x in zip(inputs, read_data_set(folder, "input", inputs))}
+        if not folders:
+            given = feeds.read_feed(self.options.input, inputs, self.fixed)
+            for feed in of_both_signs(given, inputs):
+                yield _title(given, feed), feed
+
+
+def _title(given: dict[str, Any], feed: dict[str, Any]) -> str:
+    return f"{'inputs' if len(given) == len(feed) else 'made-up inputs'} {feeds.describe_feed(feed)}"
+
+
+def _against_other(check: _Check) -> int:
+    from unspool.api.model import compile
+    from unspool.inspection.faults.checking import Pair
+
+    def build_other(source: Any) -> Any:
+        return compile(source, threads=check.options.threads, cache=not check.options.no_cache)
+
+    def build(source: Any) -> Any:
+        return check.model if source is check.path else check.compile(source)
+
+    other = check.options.against
+    pair = Pair([check.path, other], [build, build_other], check.compare)
+    verdicts = {}
+    for title, feed in check.feeds():
+        verdicts[title] = difference = pair.difference(feed)
+        if difference:
+            break
+    for title, difference in verdicts.items():
+        print(f"{title}, against {quoted(str(other))}: {'DIFFERENT' if difference else 'ok'}")
+        if difference:
+            print(textwrap.indent(str(difference), "  "))
+    return int(any(verdicts.values()))
 
 
 def run(options: argparse.Namespace) -> int:
+    if options.against and options.reference:
+        raise UnspoolError("--against and --reference each name what to compare with; give one")
     check = _Check(options)
+    if options.against:
+        return _against_other(check)
     status = 0
     for case in check.cases():
         compared = zip(check.model.outputs, check.model.run(case.feed), case.expected)

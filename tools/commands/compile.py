@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -64,11 +65,14 @@ def _lower(options: argparse.Namespace, stage: str, report: Progress) -> tuple[M
 
     report("import")
     keep = names_to_keep(options.keep)
-    module = loading.load(options.model, dict(options.shape), ignore_size_names=options.ignore_size_names, keep=keep)
+    load = partial(
+        loading.load, options.model, dict(options.shape), ignore_size_names=options.ignore_size_names, keep=keep
+    )
+    module = load()
     values = fixed_values(options, lambda: compilation.inputs_of(module))
     settings = Options(target, tuned=not options.plain, exact=options.exact, values=values, keep=keep)
     try:
-        pipeline.run_pipeline(module, stage, settings, report)
+        pipeline.run_pipeline(module, stage, settings, report, reload=load)
     except ValuesNeeded as refusal:
         flags = " ".join(f"--value {quoted(name + '=...')}" for name in refusal.inputs)
         raise UnspoolError(f"{refusal}\nfix the values with {flags}") from None

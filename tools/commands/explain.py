@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from unspool.files import is_stream, write_atomically
+from unspool.options import names_to_keep
+from unspool.tools.arguments import add_keep_flag
 from unspool.tools.commands.optimize import add_rewriting_flags
 from unspool.tools.terminal import progress
 
@@ -22,6 +24,7 @@ unspool explain model.onnx --html model.html
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_rewriting_flags(parser)
+    add_keep_flag(parser)
     add = parser.add_argument
     why = "say why rewrites did not fire: all that came close, or those of one rewrite, node or op"
     add("--why", metavar="NAME", nargs="?", const="", help=why)
@@ -51,7 +54,7 @@ def run(options: argparse.Namespace) -> int:
         module = optimizer.load_onnx_stage(options.model, options.keep_inputs)
         fix_sizes(module, dict(options.shape), ignore_size_names=options.ignore_size_names)
         step("rewrites")
-        account = follow(module, options.disable, options.opset)
+        account = follow(module, options.disable, options.opset, names_to_keep(options.keep))
         add_remarks(account, module, step)
         parts = [report.summary(account, options.all)]
         if options.why is not None:

@@ -56,6 +56,14 @@ def _handle(op: Operation, taken: MutableMapping[str, Any]) -> str:
     return stem
 
 
+def _is_large(found: Attribute) -> bool:
+    return isinstance(found, DenseIntOrFPElementsAttr) and len(found) >= _FEWEST_MOVED and not found.is_splat()
+
+
+def has_large_constants(module: ModuleOp) -> bool:
+    return any(_is_large(table[key]) for _, table, key in _attributes(module))
+
+
 def move_out(module: ModuleOp, path: Path, text: Path | None) -> ModuleOp:
     """Write the large constants to `path`, and return a copy of the module that finds them from the file `text`."""
     import safetensors.numpy
@@ -69,8 +77,8 @@ def move_out(module: ModuleOp, path: Path, text: Path | None) -> ModuleOp:
     arrays: dict[str, Array] = {}
     handles: dict[Attribute, str] = {}
     for op, table, key in _attributes(copy):
-        found = table[key]
-        if isinstance(found, DenseIntOrFPElementsAttr) and len(found) >= _FEWEST_MOVED and not found.is_splat():
+        found: Any = table[key]
+        if _is_large(found):
             if found not in handles:
                 handles[found] = _handle(op, arrays)
                 arrays[handles[found]] = _as_stored(found)

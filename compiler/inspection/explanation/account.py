@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum
@@ -18,11 +18,13 @@ from unspool.api import optimizer
 from unspool.dialects import onnx, torch
 from unspool.dialects.core import provenance
 from unspool.dialects.core.errors import UnspoolError
+from unspool.dialects.core.kept import kept_name
 from unspool.dialects.core.provenance import Origin
 from unspool.options import Options, Progress
 from unspool.passes import load_pass
 from unspool.passes.drivers import remarks
-from unspool.passes.drivers.remarks import Note
+from unspool.passes.drivers.keeping import keep_ops
+from unspool.passes.drivers.remarks import Note, Remark, Topic
 from unspool.passes.onnx_rewrites.rewriter import History
 
 DEAD_CODE = "dead code"
@@ -31,6 +33,7 @@ DEAD_CODE = "dead code"
 class Kind(Enum):
     FIXABLE = "Fixable in the file"
     FUSED = "Many to one, fused in the back end"
+    KEPT = "Kept whole"
     ONE_TO_ONE = "One to one"
 
 
@@ -76,6 +79,10 @@ class Account:
     def sources(self, op: Operation) -> list[int]:
         """The nodes that an op of any stage came from."""
         return self.positions(provenance.origins(op.location))
+
+    def note(self, made: Iterable[Remark]) -> None:
+        found = ((note, self.positions(provenance.origins(location))) for location, note in made)
+        self.remarks += [remark for remark in found if remark[0].topic is not Topic.KEEP or remark not in self.remarks]
 
 
 def _nodes(module: ModuleOp) -> Iterator[onnx.OnnxOp]:
@@ -141,8 +148,10 @@ def _fusions(account: Account, module: ModuleOp, survivors: set[int]) -> tuple[l
     groups: list[Group] = []
     spelled: dict[int, list[str]] = defaultdict(list)
     for op in module.walk():
-        own = account.sources(op) if isinstance(op, torch.TorchOp) else []
-        if len(survivors.intersection(own)) < 2:
+        own = account.sources(op) if isinstance(op, torch.TorchOp | torch.ExternalOp) else []
+        if name := kept_name(op):
+            groups.append(Group(Kind.KEPT, own, [f"a call of {name}"], []))
+        elif len(survivors.intersection(own)) < 2:
             for node in own:
                 spelled[node].append(op.name)
         elif not isinstance(op, torch.reshape.op):
@@ -154,20 +163,27 @@ def _fusions(account: Account, module: ModuleOp, survivors: set[int]) -> tuple[l
     return groups, spelled
 
 
-def follow(module: ModuleOp, disable: Iterable[str] = (), opset: int | None = None) -> Account:
+def follow(
+    module: ModuleOp, disable: Iterable[str] = (), opset: int | None = None, keep: Sequence[str] = ()
+) -> Account:
     """The account of an `onnx`-stage module, which is left at the `torch` stage unless the account is `blocked`."""
     account = Account(_label(module), optimizer.census(module, exported=False).nodes["Constant"])
+    with remarks.collected() as absent:
+        if keep:
+            keep_ops(module, keep)
     history = History()
     optimizer.rewrite(module, disable, opset, history)
     account.nodes_after = optimizer.census(module, exported=True).nodes.total()
     account.groups = _fixes(account, module, history)
     alive: dict[Operation, int] = {op: own[-1] for op in _nodes(module) if (own := account.sources(op))}
     account.misses = [Miss(name, alive[op], *why) for (op, name), why in history.declined.items() if op in alive]
-    try:
-        for name in pipeline.passes_to("torch", Options()):
-            load_pass(name)().apply(Context(), module)
-    except UnspoolError as error:
-        account.blocked = str(error)
+    with remarks.collected() as made:
+        try:
+            for name in pipeline.passes_to("torch", Options()):
+                load_pass(name)().apply(Context(), module)
+        except UnspoolError as error:
+            account.blocked = str(error)
+    account.note([*absent, *made])
     fused, spelled = ([], {}) if account.blocked else _fusions(account, module, set(alive.values()))
     account.groups += fused
     others = sorted(set(range(len(account.nodes))) - {node for group in account.groups for node in group.nodes})
@@ -182,5 +198,4 @@ def add_remarks(account: Account, module: ModuleOp, progress: Progress | None = 
     # A model that needs an input's value, say, stops early; the remarks up to there still hold.
     with remarks.collected() as made, suppress(UnspoolError):
         pipeline.run_pipeline(module.clone(), "loops", progress=progress)
-    for location, note in made:
-        account.remarks.append((note, account.positions(provenance.origins(location))))
+    account.note(made)

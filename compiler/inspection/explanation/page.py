@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
-from xdsl.printer import Printer
 
 from unspool import pipeline
+from unspool.dialects.core import kept
 from unspool.dialects.core.errors import UnspoolError, printable
 from unspool.frontends.mlir import printing
 from unspool.inspection.explanation.account import Account
@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     from unspool.runtime.values import ValueInfo
 
 MakeInputs = Callable[[Sequence["ValueInfo"]], Mapping[str, Any]]
-_LONGEST_LINE = 400
+_LONGEST_LINE = 4000
+"""Only a function's signature, with a model's notes in it, comes near this."""
+_PRODUCTS = ("Conv", "MatMul", "Gemm", "Einsum", "Attention", "LSTM", "GRU", "RNN")
 _PROFILING_SECONDS = 0.5
 
 
@@ -36,7 +38,7 @@ class _Lines(StringIO):
         return super().write(printed)
 
 
-class _SpanPrinter(Printer):
+class _SpanPrinter(printing.ModulePrinter):
     """Notes the first and the last line of each op, outer ops first."""
 
     def __init__(self) -> None:
@@ -71,7 +73,15 @@ def _listing(name: str, module: ModuleOp, account: Account) -> dict[str, Any]:
             if nodes:
                 owners[first : last + 1] = [sets.setdefault(tuple(sorted(nodes)), len(sets))] * (last + 1 - first)
                 claimed = last if isinstance(op, func.FuncOp) else claimed
-    return {"name": name, "lines": [line[:_LONGEST_LINE] for line in lines], "owners": owners, "sets": list(sets)}
+    maps = printer.definitions()
+    shown = [line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]} ..." for line in (*maps, *lines)]
+    return {"name": name, "lines": shown, "owners": [0] * len(maps) + owners, "sets": list(sets)}
+
+
+def _charged(account: Account, nodes: list[int]) -> list[int]:
+    """The nodes that share a kernel's time equally: its products, which do nearly all its work, or else all."""
+    products = [node for node in nodes if any(word in account.nodes[node].op_type for word in _PRODUCTS)]
+    return products or nodes
 
 
 def _kernels(module: ModuleOp, account: Account, make_inputs: MakeInputs) -> list[dict[str, Any]]:
@@ -82,10 +92,12 @@ def _kernels(module: ModuleOp, account: Account, make_inputs: MakeInputs) -> lis
     model = compile(module, cache=False)
     steps = profile(model, make_inputs(model.inputs), _PROFILING_SECONDS)
     total = sum(step.seconds for step in steps) or 1.0
-    return [
-        {"kind": site.kind, "nodes": account.positions(site.nodes), "seconds": seconds, "share": seconds / total}
-        for site, seconds, *_ in steps
-    ]
+    kernels = []
+    for site, seconds, *_ in steps:
+        nodes = account.positions(site.nodes)
+        timing = {"seconds": seconds, "share": seconds / total}
+        kernels.append({"kind": site.kind, "nodes": nodes, "charged": _charged(account, nodes), **timing})
+    return kernels
 
 
 def _page_data(title: str, account: Account, module: ModuleOp, make_inputs: MakeInputs | None) -> dict[str, Any]:
@@ -97,7 +109,9 @@ def _page_data(title: str, account: Account, module: ModuleOp, make_inputs: Make
             if stage != "torch":
                 pipeline.run_pipeline(module, stage)
             stages.append(_listing(stage, module, account))
-        if stages and make_inputs:
+        if stages and make_inputs and kept.declarations(module):
+            notes.append("The model is not timed, since its kept ops have no functions here.")
+        elif stages and make_inputs:
             kernels = _kernels(module, account, make_inputs)
     except UnspoolError as error:
         notes.append(f"{'The model could not be timed' if len(stages) == 3 else 'A stage is missing'}: {error}")

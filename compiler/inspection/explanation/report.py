@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from unspool.dialects.core.errors import UnspoolError, printable, quoted
 from unspool.inspection.explanation.account import Account, Group, Kind
+from unspool.passes.drivers.remarks import Topic
 from unspool.passes.onnx_rewrites.registry import catalogue
 
 _NAMES_SHOWN = 3
@@ -60,22 +61,26 @@ def _section(account: Account, kind: Kind, everything: bool) -> Iterator[str]:
 
 
 def _remarks(account: Account, everything: bool) -> Iterator[str]:
-    places: dict[str, list[list[int]]] = defaultdict(list)
-    for note, nodes in account.remarks:
-        places[printable(str(note))].append(nodes)
-    yield f"\nWhere speed may be lost on this processor: {_count(len(account.remarks), 'remark')}"
-    for title, kernels in sorted(places.items()):
-        yield f"  {len(kernels):4} x {title}"
-        yield f"{'':9}at {_some(account, (nodes[-1] for nodes in kernels if nodes), everything)}"
+    for heading, is_about_keeping in (("Not kept", True), ("Where speed may be lost on this processor", False)):
+        places: dict[str, list[list[int]]] = defaultdict(list)
+        for note, nodes in account.remarks:
+            if (note.topic is Topic.KEEP) == is_about_keeping:
+                places[printable(note.reason if is_about_keeping else str(note))].append(nodes)
+        if places:
+            yield f"\n{heading}: {_count(sum(map(len, places.values())), 'remark')}"
+        for title, kernels in sorted(places.items()):
+            yield f"  {len(kernels):4} x {title}"
+            if any(kernels):
+                yield f"{'':9}at {_some(account, (nodes[-1] for nodes in kernels if nodes), everything)}"
 
 
 def summary(account: Account, everything: bool = False) -> str:
-    """The three classes, and the remarks. With `everything`, every node is named."""
+    """The classes of nodes, and the remarks. With `everything`, every node is named."""
     lines = [f"{_count(len(account.nodes) + account.constants, 'node')}; optimised, {account.nodes_after:,}"]
     for kind in Kind:
-        lines += _section(account, kind, everything)
-    if account.remarks:
-        lines += _remarks(account, everything)
+        if kind is not Kind.KEPT or any(group.kind is kind for group in account.groups):
+            lines += _section(account, kind, everything)
+    lines += _remarks(account, everything)
     if account.blocked:
         lines += ["", "No fusion is known, because the model does not compile:", account.blocked]
     return "\n".join(lines)

@@ -183,13 +183,20 @@ def _everywhere(vector: Tensor | None, value: float) -> bool:
     return vector is None or number(source(vector, torch.expand)) == value
 
 
+def _is_only_for(y: Tensor, root: Tensor) -> bool:
+    """Two norms of one input are merged up to their scales, and each then gets its own again."""
+    users = [use.operation for use in y.value.uses]
+    are_scalings = all(isinstance(user, (torch.mul.op, torch.axpy.op)) for user in users)
+    return root.value.owner in users and (len(users) == 1 or are_scalings)
+
+
 @RULES["layer_norm"](torch.mul, torch.add, torch.axpy)
 @RULES["rms_norm"](torch.mul)
 def take_scale_and_shift(root: Tensor) -> Tensor:
     """What follows a norm that has no scale or no shift, with a number for each feature, is its own."""
     for y in nearby(root)[:3]:
         norm = produced_by(y, torch.layer_norm) or produced_by(y, torch.rms_norm)
-        if norm is None or y.value.get_user_of_unique_use() is not root.value.owner:
+        if norm is None or not _is_only_for(y, root):
             continue
         x, axis = norm["x"], norm["axis"]
         formula = expanded(root, y)

@@ -1,0 +1,87 @@
+"""`unspool reduce`."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+import subprocess
+import tempfile
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from unspool.dialects.core.errors import UnspoolError, printable, quoted
+from unspool.files import write_atomically
+from unspool.tools import feeds
+from unspool.tools.arguments import add_running_flags, compiler
+from unspool.tools.terminal import progress
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+EXAMPLES = """\
+unspool reduce model.onnx -o small.onnx
+unspool reduce model.onnx -o small.onnx --while ./fails.sh
+unspool reduce model.onnx -o small.onnx --while 'unspool-opt {} --my-pass --check-each'
+"""
+_CANNOT_RUN = (126, 127)
+"""The shell's exit statuses for a command that it cannot start."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_running_flags(parser)
+    add = parser.add_argument
+    add("-o", "--output", metavar="SMALL.onnx", type=Path, required=True, help="where to write the smallest model")
+    command = "a shell command that fails; a model's path takes the place of {}, or goes last (default: as `check`)"
+    add("--while", dest="failing", metavar="COMMAND", help=command)
+
+
+def _exit_status(command: str, part: ModelProto, _: Any) -> int:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.onnx")
+        path.write_bytes(part.SerializeToString())
+        argument = shlex.quote(str(path))
+        line = command.replace("{}", argument) if "{}" in command else f"{command} {argument}"
+        finished = subprocess.run(line, shell=True, stdin=subprocess.DEVNULL, capture_output=True)
+    if finished.returncode in _CANNOT_RUN:
+        raise UnspoolError(
+            f"cannot run {quoted(command)}: {printable(finished.stderr.decode(errors='replace').strip())}"
+        )
+    return finished.returncode
+
+
+def run(options: argparse.Namespace) -> int:
+    import numpy as np
+
+    from unspool.driver import compilation
+    from unspool.frontends import loading
+    from unspool.inspection.faults.reducing import failure_of_check, reduce_while
+
+    if options.value:
+        raise UnspoolError("reduce takes no --value, since inputs come and go; give the value with -i")
+    if not options.output.parent.is_dir():
+        raise UnspoolError(f"cannot write {quoted(str(options.output))}: its folder does not exist")
+    infos = compilation.inputs_of(loading.load(options.model, dict(options.shape)))
+    given = feeds.read_feed(options.input, infos, {})
+    if given or options.shape or all(info.shape is not None for info in infos):
+        given = feeds.for_timing(given, infos, options.model, resized=bool(options.shape))
+
+    # Every part is a new model with inputs of its own.
+    build, _ = compiler(argparse.Namespace(**{**vars(options), "shape": [], "no_cache": True}), shows_progress=False)
+    by_check = partial(failure_of_check, build)
+    with progress("reducing") as report:
+        failure = partial(_exit_status, options.failing) if options.failing else by_check
+        small, feed, nodes_before = reduce_while(options.model, failure, given, report)
+    with write_atomically(options.output) as file:
+        file.write(small.SerializeToString())
+
+    ops = Counter(printable(node.op_type) for node in small.graph.node)
+    listed = ", ".join(name if count == 1 else f"{count} {name}" for name, count in ops.items())
+    print(f"{nodes_before:,} nodes -> {ops.total():,}: {listed}")
+    if not options.failing and not by_check(small, {}):
+        inputs = options.output.with_suffix(".inputs.npz")
+        with write_atomically(inputs) as file:
+            np.savez(file, **feed)
+        print(f"it needs its inputs to fail: unspool check {quoted(str(options.output))} -i {quoted(str(inputs))}")
+    return 0
