@@ -39,8 +39,9 @@ def _standard_ops() -> set[str]:
 def _require_known(names: Collection[str], present: Collection[str]) -> None:
     """A name that this model merely lacks is no error, so that a back end can have one list for all models."""
     known = {*present, *kept.COMPOSITES, *_standard_ops()}
+    by_lower_case = {name.lower(): name for name in sorted(known)}
     for name in names:
-        close = difflib.get_close_matches(name, known, n=1, cutoff=0.8)
+        close = [by_lower_case[found] for found in difflib.get_close_matches(name.lower(), by_lower_case, 1, 0.8)]
         could_be_custom = "." in name and not (close and close[0] in present)
         if name not in known and not could_be_custom:
             hint = f"did you mean {quoted(close[0])}?" if close else f"the composites are {', '.join(kept.COMPOSITES)}"

@@ -54,9 +54,11 @@ def quantized_matmul(x, x_scale, x_zero_point, weight, scale, zero_point, bias, 
     return _requantized(y, *result)
 
 
-def quantized_conv(x, x_scale, x_zero_point, weight, scale, zero_point, bias, *result, strides, pads, dilations):
+def quantized_conv(
+    x, x_scale, x_zero_point, weight, scale, zero_point, bias, *result, strides, pads, dilations, groups
+):
     """In two dimensions, without groups."""
-    assert dilations == [1, 1]
+    assert (dilations, groups) == ([1, 1], 1)
     padded = np.pad((x.astype(float) - x_zero_point) * x_scale, [(0, 0), (0, 0), pads[::2], pads[1::2]])
     windows = np.lib.stride_tricks.sliding_window_view(padded, weight.shape[2:], (2, 3))
     filters = ((weight.astype(float).T - zero_point) * scale).T

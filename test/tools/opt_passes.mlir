@@ -7,11 +7,11 @@
 // CHECK:      %a = arith.addf %x, %x : f32{{$}}
 // CHECK-NEXT: func.return %a, %a
 
-// LOG: IR after set-target
+// LOG: IR Dump After {{.*}} (set-target)
 // LOG: x86-64-v3
-// LOG: IR after cse
-// LOG: IR after set-target
-// LOG: IR after dce
+// LOG: IR Dump After {{.*}} (cse)
+// LOG: IR Dump After {{.*}} (set-target)
+// LOG: IR Dump After {{.*}} (dce)
 // LOG: {{[0-9.]+}} s cse
 // LOG: {{[0-9.]+}} s total
 

@@ -22,7 +22,6 @@ from unspool.codegen.llvm.unit import Definition, Unit
 from unspool.codegen.ports import ports_of, value_infos
 from unspool.dialects.core import signature
 from unspool.dialects.core.errors import UnspoolError, quoted
-from unspool.runtime.loader import RUNTIME_FUNCTIONS
 from unspool.runtime.program import ALIGNMENT, Array, Port, Status
 from unspool.runtime.values import show_shape
 
@@ -111,7 +110,9 @@ def object_file(module: ModuleOp, prefix: str, values: Mapping[str, Array], *, s
     definitions = [*all_definitions(unit), _input_checks(unit, ports_of(signature.inputs(main)), values)]
     room, weights = _weights(unit.constants)
     output_words = sum(1 + len(port.shape) for port in ports_of(signature.outputs(main)))
-    text = runtime_text(unit.target, "library.ll") + assemble(definitions, linked=RUNTIME_FUNCTIONS)
+    runtime = runtime_text(unit.target, "library.ll")
+    known_to_runtime = re.findall(r"^(?:declare|define) [^@]*@([\w.]+)", runtime, flags=re.MULTILINE)
+    text = runtime + assemble(definitions, linked=known_to_runtime)
     text = re.sub(r"^define (?!internal|\w+ @MODEL_)", "define internal ", text, flags=re.MULTILINE)
     text = re.sub(r"^(define \w+ @)MODEL_", rf"\g<1>{prefix}_", text, flags=re.MULTILINE)
     text += room + _description(unit, main, values) + f"@output_bytes = private constant i64 {8 * output_words}\n"

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from unspool.dialects import torch
-from unspool.dialects.core import dims
+from unspool.dialects.core import dims, provenance
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.elements import FLOAT32, INT8, UINT8
 from unspool.dialects.core.errors import Refusal, require
@@ -156,4 +156,6 @@ def quantize_linear(x: Tensor, scale: Tensor, zero_point: Tensor | None = None, 
     arguments = product.arguments(torch.from_type, lambda _: 0)
     _, arguments["y_scale"], arguments["y_zero_point"] = _operand(y, scale, zero_point)
     (whole,) = torch.builder().build(product.definition, arguments, (y,))
+    made = whole.value.owner
+    made.location = provenance.fused([product.location, made.location])  # type: ignore[union-attr]
     return whole

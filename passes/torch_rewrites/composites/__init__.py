@@ -19,7 +19,7 @@ from unspool.dialects.torch import Tensor
 from unspool.passes.drivers.conversion import functions
 from unspool.passes.drivers.remarks import Topic, remark
 from unspool.passes.drivers.rewriting import Rewriter, Rule, RuleSet
-from unspool.passes.torch_rewrites.composites import attention, gelu, norms, rotary  # noqa: F401  (they add rules)
+from unspool.passes.torch_rewrites.composites import attention, gelu, norms, rotary, softmax  # noqa: F401  (rules)
 from unspool.passes.torch_rewrites.composites.matching import RULES, NearMiss
 
 

@@ -1,8 +1,6 @@
 """Object files and libraries, from C and from Python."""
 
 import platform
-import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -10,38 +8,13 @@ import onnx
 import pytest
 
 import unspool
+from support.c_programs import ARM, HOST, emit, needs, run_c
 from support.loops import ENDLESS
 from support.models import assert_same, graph_model, noise, run_onnx_runtime
 from support.onnx_models import model
 from unspool.tools.main import main
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
-HOST = {"flags": [], "cc": ["cc"], "runner": []}
-ARM = {
-    "flags": ["--target", "aarch64-linux-gnu"],
-    "cc": ["aarch64-linux-gnu-gcc", "-static"],
-    "runner": ["qemu-aarch64"],
-}
-
-
-def needs(*programs):
-    if missing := [program for program in programs if not shutil.which(program)]:
-        pytest.skip(f"{missing[0]} is not installed")
-
-
-def emit(source, output, *flags):
-    if isinstance(source, onnx.ModelProto):
-        onnx.save(source, output.with_suffix(".onnx"))
-        source = output.with_suffix(".onnx")
-    assert main(["compile", str(source), "-o", str(output), *flags]) == 0
-    return output
-
-
-def run_c(toolchain, folder, *files):
-    needs(toolchain["cc"][0], *toolchain["runner"])
-    strict = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", f"-I{folder}"]
-    subprocess.run([*toolchain["cc"], *strict, *files, "-lm", "-lpthread", "-o", folder / "program"], check=True)
-    return subprocess.check_output([*toolchain["runner"], folder / "program"], timeout=60)
 
 
 @pytest.mark.parametrize(("toolchain", "name"), [(HOST, "scorer.o"), (HOST, "scorer.so"), (ARM, "scorer.o")])
