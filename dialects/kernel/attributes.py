@@ -28,6 +28,7 @@ class Packing:
     operand: int
     """The reduction's operand that holds the weights."""
     column: int
+    """The loop that runs along the columns."""
     depth: tuple[int, ...]
     """The reduction loops, in the order in which they are stored."""
     width: int
@@ -65,6 +66,7 @@ class Tiles:
     row_block: int
     """The most rows in one item of work."""
     outer: tuple[int, ...] = ()
+    """The other parallel loops, which stay outside the tiles."""
     run: int = 1
     """How many of the last depth loops run as one."""
     depth_block: int | None = None
@@ -84,12 +86,15 @@ class Winograd:
     block: int
     """The most image tiles in one item of work."""
     epilogue: Vectors
+    """The loops that finish a block of results."""
     shares: int = 1
     """Into how many items of work a block's filters are cut."""
 
 
 @dataclass(frozen=True)
 class Orders:
+    """How the axes of each input and each result lie in memory. A `kernel.fused` prints these as `order [...]`."""
+
     inputs: tuple[Order, ...]
     results: tuple[Order, ...]
 

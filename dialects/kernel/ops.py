@@ -56,6 +56,8 @@ def stored_type(found: Any, order: Order) -> Attribute:
 
 @irdl_op_definition
 class YieldOp(AbstractYieldOperation[Attribute]):
+    """Ends the body of a `kernel.fused` or a `kernel.rows`, and gives its results."""
+
     name = "kernel.yield"
 
     traits = traits_def(IsTerminator())

@@ -51,6 +51,7 @@ def reshape(x: Tensor, shape: Sizes) -> Tensor:
 
 @operation(**_moves(np.transpose))
 def permute(x: Tensor, order: Ints) -> Tensor:
+    """Axis `i` of the result is axis `order[i]` of `x`."""
     validate(sorted(order) == list(range(x.rank)), f"{list(order)} is not a permutation of {x.rank} axes")
     return x if list(order) == sorted(order) else Tensor(x.dtype, [x.shape[axis] for axis in order])
 
@@ -106,12 +107,14 @@ def slice_scatter(x: Tensor, part: Tensor, starts: Sizes, steps: Ints) -> Tensor
 
 @operation(**_moves(lambda x, axes: np.flip(x, tuple(axes))))
 def flip(x: Tensor, axes: Ints) -> Tensor:
+    """Reverses the order of the elements along `axes`."""
     validate_axes(axes, x.rank)
     return x if all(x.shape[axis] in (0, 1) for axis in axes) else Tensor(x.dtype, x.shape)
 
 
 @operation(**_moves(np.concatenate))
 def cat(parts: Sequence[Tensor], axis: int) -> Tensor:
+    """Joins tensors along `axis`."""
     validate(parts, "expected at least one operand")
     first = parts[0]
     shape = list(parts[0].shape)

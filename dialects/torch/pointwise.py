@@ -65,20 +65,22 @@ def _each(function: Callable[..., Any] | None, arity: int) -> Any:
     return function and np.frompyfunc(function, arity, 1)
 
 
-def _unary(name: str, kind: str, fold: Any, symbolic: Any = None) -> Definition[[Tensor], Tensor]:
+def _unary(name: str, meaning: str, kind: str, fold: Any, symbolic: Any = None) -> Definition[[Tensor], Tensor]:
     def rule(x: Tensor) -> Tensor:
         return Tensor(common_type(kind, x), x.shape)
 
+    rule.__doc__ = f"{meaning} For {kind}."
     return operation(name, fold=fold, symbolic=_each(symbolic, 1))(rule)
 
 
 def _binary(
-    name: str, kind: str, fold: Any, symbolic: Any = None, result: DType | None = None
+    name: str, meaning: str, kind: str, fold: Any, symbolic: Any = None, result: DType | None = None
 ) -> Definition[[Tensor, Tensor], Tensor]:
     def rule(a: Tensor, b: Tensor) -> Tensor:
         dtype = common_type(kind, a, b)
         return Tensor(result or dtype, broadcast_shapes(a.shape, b.shape))
 
+    rule.__doc__ = f"{meaning} For {kind}."
     return operation(name, fold=fold, symbolic=symbolic and _declining(symbolic))(rule)
 
 
@@ -116,60 +118,82 @@ def _on_conditions(function: Callable[..., Dim]) -> Callable[[Dim, Dim], Dim | N
     return lambda a, b: function(a, b) if {*dims.bounds(a), *dims.bounds(b)} <= {0, 1} else None
 
 
-abs = _unary("abs", "numbers", np.abs, lambda a: dims.maximum(a, -a))
-neg = _unary("neg", "numbers", np.negative, operator.neg)
-bitwise_not = _unary("bitwise_not", "integers or booleans", np.invert)
-floor = _unary("floor", "floats", np.floor)
-ceil = _unary("ceil", "floats", np.ceil)
-round = _unary("round", "floats", np.rint)
-sqrt = _unary("sqrt", "floats", np.sqrt)
-exp = _unary("exp", "floats", np.exp)
-expm1 = _unary("expm1", "floats", np.expm1)
-log = _unary("log", "floats", np.log)
-log1p = _unary("log1p", "floats", np.log1p)
-sin = _unary("sin", "floats", np.sin)
-cos = _unary("cos", "floats", np.cos)
-tan = _unary("tan", "floats", np.tan)
-asin = _unary("asin", "floats", np.arcsin)
-acos = _unary("acos", "floats", np.arccos)
-atan = _unary("atan", "floats", np.arctan)
-sinh = _unary("sinh", "floats", np.sinh)
-cosh = _unary("cosh", "floats", np.cosh)
-tanh = _unary("tanh", "floats", np.tanh)
-asinh = _unary("asinh", "floats", np.arcsinh)
-acosh = _unary("acosh", "floats", np.arccosh)
-atanh = _unary("atanh", "floats", np.arctanh)
-erf = _unary("erf", "floats", _in_double(_each(math.erf, 1)))
-sigmoid = _unary("sigmoid", "floats", _in_double(lambda x: 1 / (1 + np.exp(-x))))
-relu = _unary("relu", "numbers", lambda x: np.maximum(x, x.dtype.type(0)))
+abs = _unary("abs", "The magnitude.", "numbers", np.abs, lambda a: dims.maximum(a, -a))
+neg = _unary("neg", "`-x`.", "numbers", np.negative, operator.neg)
+bitwise_not = _unary("bitwise_not", "Every bit inverted.", "integers or booleans", np.invert)
+floor = _unary("floor", "Rounds down.", "floats", np.floor)
+ceil = _unary("ceil", "Rounds up.", "floats", np.ceil)
+round = _unary("round", "Rounds to the nearest integer, ties to even.", "floats", np.rint)
+sqrt = _unary("sqrt", "The square root.", "floats", np.sqrt)
+exp = _unary("exp", "`e ** x`.", "floats", np.exp)
+expm1 = _unary("expm1", "`exp(x) - 1`, precise near zero.", "floats", np.expm1)
+log = _unary("log", "The natural logarithm.", "floats", np.log)
+log1p = _unary("log1p", "`log(1 + x)`, precise near zero.", "floats", np.log1p)
+sin = _unary("sin", "The sine.", "floats", np.sin)
+cos = _unary("cos", "The cosine.", "floats", np.cos)
+tan = _unary("tan", "The tangent.", "floats", np.tan)
+asin = _unary("asin", "The inverse sine.", "floats", np.arcsin)
+acos = _unary("acos", "The inverse cosine.", "floats", np.arccos)
+atan = _unary("atan", "The inverse tangent.", "floats", np.arctan)
+sinh = _unary("sinh", "The hyperbolic sine.", "floats", np.sinh)
+cosh = _unary("cosh", "The hyperbolic cosine.", "floats", np.cosh)
+tanh = _unary("tanh", "The hyperbolic tangent.", "floats", np.tanh)
+asinh = _unary("asinh", "The inverse of `sinh`.", "floats", np.arcsinh)
+acosh = _unary("acosh", "The inverse of `cosh`.", "floats", np.arccosh)
+atanh = _unary("atanh", "The inverse of `tanh`.", "floats", np.arctanh)
+erf = _unary("erf", "The error function.", "floats", _in_double(_each(math.erf, 1)))
+sigmoid = _unary("sigmoid", "`1 / (1 + exp(-x))`.", "floats", _in_double(lambda x: 1 / (1 + np.exp(-x))))
+relu = _unary("relu", "`maximum(x, 0)`.", "numbers", lambda x: np.maximum(x, x.dtype.type(0)))
 
-add = _binary("add", "numbers", np.add, operator.add)
-sub = _binary("sub", "numbers", np.subtract, operator.sub)
-mul = _binary("mul", "numbers", np.multiply, operator.mul)
-div = _binary("div", "numbers", _divide, _divide_sizes)
-"""Integers are divided towards zero, and a zero divisor is an error."""
-fmod = _binary("fmod", "numbers", lambda a, b: np.fmod(a, b) if b.all() else None, _remainder_of_sizes)
-pow = _binary("pow", "floats", np.power)
-maximum = _binary("maximum", "numbers or booleans", np.maximum, dims.maximum)
-minimum = _binary("minimum", "numbers or booleans", np.minimum, dims.minimum)
-eq = _binary("eq", "numbers or booleans", np.equal, dims.equal, BOOL)
-lt = _binary("lt", "numbers or booleans", np.less, dims.less, BOOL)
-le = _binary("le", "numbers or booleans", np.less_equal, lambda a, b: dims.at_least(b, a), BOOL)
-bitwise_and = _binary("bitwise_and", "integers or booleans", np.bitwise_and, _on_conditions(dims.all_of))
-bitwise_or = _binary("bitwise_or", "integers or booleans", np.bitwise_or, _on_conditions(dims.any_of))
-bitwise_xor = _binary("bitwise_xor", "integers or booleans", np.bitwise_xor)
-bitwise_left_shift = _binary("bitwise_left_shift", "integers", np.left_shift)
-bitwise_right_shift = _binary("bitwise_right_shift", "integers", np.right_shift)
-"""A shift by a negative amount, or by the width or more, shifts every bit out."""
+add = _binary("add", "`a + b`.", "numbers", np.add, operator.add)
+sub = _binary("sub", "`a - b`.", "numbers", np.subtract, operator.sub)
+mul = _binary("mul", "`a * b`.", "numbers", np.multiply, operator.mul)
+div = _binary(
+    "div",
+    "`a / b`. Integers are divided towards zero, and a zero divisor is an error.",
+    "numbers",
+    _divide,
+    _divide_sizes,
+)
+fmod = _binary(
+    "fmod",
+    "The remainder of `a / b`, with the sign of `a`.",
+    "numbers",
+    lambda a, b: np.fmod(a, b) if b.all() else None,
+    _remainder_of_sizes,
+)
+pow = _binary("pow", "`a ** b`.", "floats", np.power)
+maximum = _binary("maximum", "The greater, or NaN if either is.", "numbers or booleans", np.maximum, dims.maximum)
+minimum = _binary("minimum", "The lesser, or NaN if either is.", "numbers or booleans", np.minimum, dims.minimum)
+eq = _binary("eq", "`a == b`.", "numbers or booleans", np.equal, dims.equal, BOOL)
+lt = _binary("lt", "`a < b`.", "numbers or booleans", np.less, dims.less, BOOL)
+le = _binary("le", "`a <= b`.", "numbers or booleans", np.less_equal, lambda a, b: dims.at_least(b, a), BOOL)
+bitwise_and = _binary("bitwise_and", "`a & b`.", "integers or booleans", np.bitwise_and, _on_conditions(dims.all_of))
+bitwise_or = _binary("bitwise_or", "`a | b`.", "integers or booleans", np.bitwise_or, _on_conditions(dims.any_of))
+bitwise_xor = _binary("bitwise_xor", "`a ^ b`.", "integers or booleans", np.bitwise_xor)
+bitwise_left_shift = _binary(
+    "bitwise_left_shift",
+    "`a << b`. A shift by a negative amount, or by the width or more, shifts every bit out.",
+    "integers",
+    np.left_shift,
+)
+bitwise_right_shift = _binary(
+    "bitwise_right_shift",
+    "`a >> b`, with the sign of a signed `a`. Amounts are as for `bitwise_left_shift`.",
+    "integers",
+    np.right_shift,
+)
 
 
 @operation(fold=lambda x, slope: np.where(x < 0, x * x.dtype.type(slope), x))
 def leaky_relu(x: Tensor, slope: float) -> Tensor:
+    """`slope * x` where `x` is negative, else `x`."""
     return Tensor(common_type("floats", x), x.shape)
 
 
 @operation(fold=np.where, symbolic=_each(dims.where, 3))
 def where(condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    """`a` where `condition` holds, else `b`."""
     validate(condition.dtype == BOOL, f"the condition must be boolean, not {condition.dtype}")
     validate(a.dtype == b.dtype, "the operands' element types differ")
     return Tensor(a.dtype, broadcast_shapes(condition.shape, a.shape, b.shape))

@@ -21,7 +21,7 @@ def reduced_shape(x: Tensor, axes: Ints, keepdim: bool) -> dims.Shape:
     return tuple(1 if axis in axes else size for axis, size in enumerate(x.shape) if keepdim or axis not in axes)
 
 
-def _reduction(name: str, kind: str, ufunc: np.ufunc, identity: Any = None) -> Definition[..., Tensor]:
+def _reduction(name: str, what: str, kind: str, ufunc: np.ufunc, identity: Any = None) -> Definition[..., Tensor]:
     def rule(x: Tensor, axes: Ints, keepdim: bool = False) -> Tensor:
         return Tensor(common_type(kind, x), reduced_shape(x, axes, keepdim)) if axes else x
 
@@ -29,17 +29,19 @@ def _reduction(name: str, kind: str, ufunc: np.ufunc, identity: Any = None) -> D
         start = {} if identity is None else {"initial": extremes(x.dtype)[identity]}
         return ufunc.reduce(x.astype(FLOAT64) if is_float(x.dtype) else x, tuple(axes), **start)
 
+    rule.__doc__ = f"The {what} over `axes`, which `keepdim` leaves with size 1. For {kind}."
     return operation(name, fold=fold, symbolic=fold if identity is None else None)(rule)
 
 
-sum = _reduction("sum", "numbers", np.add)
-prod = _reduction("prod", "numbers", np.multiply)
-amax = _reduction("amax", "numbers or booleans", np.maximum, identity=0)
-amin = _reduction("amin", "numbers or booleans", np.minimum, identity=1)
+sum = _reduction("sum", "sum", "numbers", np.add)
+prod = _reduction("prod", "product", "numbers", np.multiply)
+amax = _reduction("amax", "greatest element", "numbers or booleans", np.maximum, identity=0)
+amin = _reduction("amin", "least element", "numbers or booleans", np.minimum, identity=1)
 
 
 @operation(fold=lambda x, axes, keepdim: x.astype(FLOAT64).mean(tuple(axes)) if x.size else None)
 def mean(x: Tensor, axes: Ints, keepdim: bool = False) -> Tensor:
+    """The mean over `axes`, which `keepdim` leaves with size 1."""
     return Tensor(common_type("floats", x), reduced_shape(x, axes, keepdim)) if axes else x
 
 
@@ -52,7 +54,10 @@ def _softmax(x: Array, axis: int, safe: bool) -> Array:
 
 @operation(fold=_softmax)
 def softmax(x: Tensor, axis: int, safe: bool = False) -> Tensor:
-    """With `safe`, a row whose softmax would be NaN, such as one that is all minus infinity, is zero instead."""
+    """`exp(x) / sum(exp(x))` along `axis`.
+
+    With `safe`, a row whose softmax would be NaN, such as one that is all minus infinity, is zero instead.
+    """
     validate_axes([axis], x.rank)
     return Tensor(common_type("floats", x), x.shape)
 
@@ -70,7 +75,7 @@ def _layer_norm(x: Array, scale: Array, shift: Array | None, axis: int, eps: flo
 
 @operation(fold=_layer_norm)
 def layer_norm(x: Tensor, scale: Tensor, shift: Tensor | None = None, *, axis: int, eps: float) -> Tensor:
-    """Normalises over every axis from `axis` on. `scale` and `shift` broadcast."""
+    """`(x - mean) / sqrt(variance + eps) * scale + shift`, over every axis from `axis` on. The operands broadcast."""
     validate_axes([axis], x.rank)
     shape = broadcast_shapes(*(tensor.shape for tensor in (x, scale, shift) if tensor is not None))
     return Tensor(common_type("floats", x, scale, shift), shape)

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 from xdsl.context import Context
-from xdsl.dialects import func
+from xdsl.dialects import func, tensor
 from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims, elements, provenance
@@ -24,6 +26,7 @@ from unspool.dialects.torch import Tensor
 from unspool.passes.builders.nests import evaluate_affine
 from unspool.passes.builders.scalars import Scalar
 from unspool.passes.drivers.conversion import functions, rejection
+from unspool.passes.drivers.dead_code import erase
 from unspool.passes.linalg_rewrites import winograd
 from unspool.passes.linalg_rewrites.editing import Editor
 from unspool.passes.linalg_rewrites.symbols import inline_calls, remove_unused_symbols
@@ -68,11 +71,13 @@ def _unpack(editor: Editor, op: compound.UnpackOp) -> list[Tensor]:
     return [torch.slice(padded, [0] * padded.rank, editor.shape(op.operands[1]), [1] * padded.rank)]
 
 
-def _affine_apply(editor: Editor, op: Any) -> list[SSAValue]:
+def _affine(editor: Editor, op: Any) -> list[SSAValue]:
+    """`affine.min`, and `affine.apply`, whose map has one result."""
     indexing = op.map.data
     values = [editor.analysis.size(value) for value in op.operands]
-    index = evaluate_affine(indexing.results[0], values[: indexing.num_dims], values[indexing.num_dims :])
-    return [current().index(index)]
+    validate(indexing.results, "its map has no result")
+    found = (evaluate_affine(x, values[: indexing.num_dims], values[indexing.num_dims :]) for x in indexing.results)
+    return [current().index(reduce(dims.minimum, found))]
 
 
 def _scan(editor: Editor, op: Any) -> list[Tensor]:
@@ -105,7 +110,8 @@ def _scan(editor: Editor, op: Any) -> list[Tensor]:
 
 
 _DECOMPOSITIONS: dict[str, _Decomposition] = {
-    "affine.apply": _affine_apply,
+    "affine.apply": _affine,
+    "affine.min": _affine,
     "iree_linalg_ext.scan": _scan,
     "linalg.pack": _pack,
     "linalg.softmax": _softmax,
@@ -136,6 +142,19 @@ def _decompose(function: func.FuncOp) -> list[Diagnostic]:
     return refused
 
 
+def _insert_single_elements(module: ModuleOp) -> None:
+    """A slice that is made of one element would cost a buffer and a copy, where a store will do."""
+    for op in all_ops(module):
+        if not isinstance(op, tensor.InsertSliceOp) or not isinstance(made := op.source.owner, tensor.FromElementsOp):
+            continue
+        if len(made.operands) == len(op.offsets) == len(op.static_offsets) == 1:
+            new = tensor.InsertOp(made.operands[0], op.dest, op.offsets)
+            new.location = op.location
+            Rewriter.insert_op(new, InsertPoint.before(op))
+            op.result.replace_all_uses_with(new.result)
+            erase(op)
+
+
 def _require_fit(old: SSAValue, new: Tensor | SSAValue) -> None:
     if isinstance(new, Tensor):
         declared = torch.from_type(old)
@@ -150,7 +169,7 @@ def _works_on_tensors(function: func.FuncOp) -> bool:
 
 @dataclass(frozen=True)
 class DecomposeLinalg(ModulePass):
-    """Spell softmax, pack, unpack, Winograd's transforms, scans and `affine.apply` with ops that have a lowering.
+    """Spell softmax, pack, unpack, Winograd's transforms, scans and `affine` ops with ops that have a lowering.
 
     Private functions on tensors are inlined first, since no kernel reaches across a call.
     """
@@ -162,3 +181,4 @@ class DecomposeLinalg(ModulePass):
             remove_unused_symbols(op)
         if refused := [diagnostic for function in functions(op) for diagnostic in _decompose(function)]:
             raise rejection("loops", refused)
+        _insert_single_elements(op)

@@ -140,11 +140,14 @@ def max_unpool(
     plane = dims.product(result.shape[2:])
     limit, offset = (plane, plane) if indices_over == "plane" else (result.size, 0)
     check_all(lambda index: (index >= 0) & (index < limit), indices, "an index is outside the output")
-    x, indices = (part.reshape(planes, dims.product(x.shape[2:])) for part in (x, indices))
+    if offset != 0:
+        starts = torch.arange([planes, 1]) * offset
+        indices = indices.reshape(planes, dims.product(x.shape[2:])) + starts
+    x, indices = (part.reshape(x.size) for part in (x, indices))
 
     def scatter(at: Shape, y: Tensor) -> list[Tensor]:
-        target = extract(indices, at)
-        return [insert(extract(x, at), y, target if offset == 0 else target + at[0] * offset)]
+        return [insert(extract(x, at), y, extract(indices, at))]
 
+    # One loop, since IREE 3.14 loses the size of a tensor that nested ones carry.
     (y,) = fold_over(x.shape, [filled([result.size], Scalar.of(0, x.dtype))], scatter)
     return y.reshape(*result.shape)

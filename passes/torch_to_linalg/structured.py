@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from xdsl.dialects import arith, tensor
-from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, DenseArrayBase, i32, i64
+from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, ArrayAttr, DenseArrayBase, i32, i64
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.dialects.linalg.attrs import IteratorTypeAttr
 from xdsl.ir import Attribute, Block, Region, SSAValue
@@ -163,8 +163,22 @@ def insert(element: Scalar, x: Tensor, position: Dim | Scalar) -> Tensor:
     """The vector `x` with one element replaced. In a loop that carries `x`, this updates it in place.
 
     Only vectors are updated, because IREE 3.14 overwrites the elements that follow in a tensor of higher rank.
+    One of unknown size gets a slice of one element, since only through slices does upstream see that a loop keeps the
+    size. `decompose-linalg` makes that a plain insertion again.
     """
-    return emit(tensor.InsertOp, [element.value, x.value, *_index_values([position])], x)
+    (index,) = _index_values([position])
+    if dims.is_static(*x.shape):
+        return emit(tensor.InsertOp, [element.value, x.value, index], x)
+    one = emit(tensor.FromElementsOp, [element.value], Tensor(x.dtype, (1,)))
+    return emit(
+        tensor.InsertSliceOp,
+        [one.value, x.value, index],
+        x,
+        static_offsets=DenseArrayBase.from_list(i64, [DYNAMIC_INDEX]),
+        static_sizes=DenseArrayBase.from_list(i64, [1]),
+        static_strides=DenseArrayBase.from_list(i64, [1]),
+        operandSegmentSizes=DenseArrayBase.from_list(i32, [1, 1, 1, 0, 0]),
+    )
 
 
 def fold_over(shape: Sequence[Dim], state: Sequence[Any], step: Callable[..., Sequence[Any]]) -> list[Any]:

@@ -13,10 +13,11 @@ import pytest
 from onnx.reference import ReferenceEvaluator
 
 import unspool
+from support.models import assert_same, graph_model, noise, run_onnx_runtime
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/embedding.md").read_text()
-EMIT, IREE, MLIR = re.findall(r"^```sh\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
+*_, EMIT, TILE, IREE, MLIR, IMPORT = re.findall(r"^```sh\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
 PATH = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
 
 # Padding, a window with two results, a scatter, a slice and a checked gather.
@@ -65,21 +66,22 @@ def emitted(request, tmp_path_factory):
     """A folder with the files that the page's commands read, and the scores that they must give."""
     folder = tmp_path_factory.mktemp(request.param)
     (folder / "examples").symlink_to(ROOT / "examples")
-    if request.param == "scorer":
-        proto = onnx.parser.parse_model((ROOT / "examples/scorer.onnxtxt").read_text())
+    if request.param == "exported":
+        proto = onnx.parser.parse_model((ROOT / "examples/exported.onnxtxt").read_text())
         shell(EMIT, folder)
-        return folder, ReferenceEvaluator(proto).run(None, {"features": np.load(folder / "features.npy")})[0]
+        return folder, ReferenceEvaluator(proto).run(None, {"x": np.load(folder / "x.npy")})[0]
     import onnxruntime
 
     texts = {"layers": LAYERS, "updates": UPDATES, "open sizes": LAYERS.replace("[2, 1, 6, 8]", "[n, 1, h, w]")}
     proto = onnx.parser.parse_model(texts[request.param])
     features = np.random.default_rng(0).standard_normal((2, 1, 6, 8), np.float32) / 4
-    np.save(folder / "features.npy", features)
-    (folder / "scorer.mlir").write_text(str(unspool.lower(proto, to="linalg")))
+    np.save(folder / "x.npy", features)
+    onnx.save(proto, folder / "net.onnx")
+    shell("unspool compile net.onnx -o net.mlir --weights net.safetensors", folder)
     return folder, onnxruntime.InferenceSession(proto.SerializeToString()).run(None, {"features": features})[0]
 
 
-@pytest.mark.parametrize("emitted", ["scorer", "layers", "updates"], indirect=True)
+@pytest.mark.parametrize("emitted", ["exported", "layers", "updates", "open sizes"], indirect=True)
 def test_iree_runs_the_linalg_stage(emitted):
     require_tools("iree-compile", "iree-run-module")
     folder, expected = emitted
@@ -87,7 +89,7 @@ def test_iree_runs_the_linalg_stage(emitted):
     np.testing.assert_allclose(np.load(folder / "scores.npy"), expected, rtol=1e-4, atol=1e-6, strict=True)
 
 
-@pytest.mark.parametrize("emitted", ["scorer", "layers", "updates", "open sizes"], indirect=True)
+@pytest.mark.parametrize("emitted", ["exported", "layers", "updates", "open sizes"], indirect=True)
 def test_upstream_mlir_runs_the_linalg_stage(emitted):
     require_tools("mlir-opt-22", "mlir-runner-22")
     folder, expected = emitted
@@ -98,10 +100,55 @@ def test_upstream_mlir_runs_the_linalg_stage(emitted):
     np.testing.assert_allclose(printed, expected.ravel(), rtol=1e-4, atol=1e-6)
 
 
+@pytest.mark.parametrize("emitted", ["exported"], indirect=True)
+def test_a_transform_script_tiles_the_convolutions(emitted):
+    require_tools("mlir-opt-22")
+    folder, expected = emitted
+    shell(TILE, folder)
+    assert re.search(r"scf\.for.*scf\.for.*linalg\.conv_2d_nchw_fchw", (folder / "tiled.mlir").read_text(), re.DOTALL)
+    (found,) = unspool.compile(folder / "tiled.mlir")(np.load(folder / "x.npy"))
+    np.testing.assert_allclose(found, expected, rtol=1e-4)
+
+
+def test_the_text_of_irees_importer_compiles(tmp_path):
+    require_tools("iree-compile", "iree-import-onnx")
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    shell(IMPORT, tmp_path)
+    with pytest.raises(unspool.UnspoolError, match=r"torch-mlir's `torch` dialect.*--compile-to=input"):
+        unspool.compile(tmp_path / "imported.mlir")
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "p = MatMul(x, w) n = LayerNormalization(p, scale, scale) e = Erf(n) y = Softmax(e)",
+        "t = Transpose <perm = [0, 2, 1]> (x) p = MatMul(x, t) y = CumSum(p, one)",
+        "g = Gather(w, rows) s = Slice(x, start, end, axes) m = ReduceMean <axes = [1]> (s) y = Add(m, g)",
+    ],
+)
+def test_irees_spelling_of_transformer_parts(tmp_path, nodes):
+    require_tools("iree-compile", "iree-import-onnx")
+    feed = {"x": noise(2, 5, 24)}
+    constants = {
+        "w": noise(24, 24),
+        "scale": noise(24),
+        "one": 1,
+        "rows": [3, -1],
+        "start": [1],
+        "end": [4],
+        "axes": [1],
+    }
+    proto = graph_model(nodes, feed, constants, opset=17)
+    proto.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "batch"
+    onnx.save(unspool.export_onnx(unspool.lower(proto, to="onnx")), tmp_path / "net.onnx")
+    shell("\n".join(IMPORT.splitlines()[1:3]), tmp_path)
+    assert_same(unspool.compile(tmp_path / "theirs.mlir")(feed["x"]), run_onnx_runtime(proto, feed))
+
+
 def test_the_builder_has_what_the_page_lists():
     from unspool.dialects import torch
 
-    table = PAGE.split("| To build with")[1].split("\n\n")[0]
+    table = (ROOT / "docs/extending.md").read_text().split("| To build with")[1].split("\n\n")[0]
     names = re.findall(r"`(?:x\.|torch\.)?(\w+)[`(]", table)
     assert len(names) > 40
     assert [name for name in names if not hasattr(unspool.Tensor, name) and not hasattr(torch, name)] == []

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 
+import numpy as np
 import onnx
 import pytest
 
@@ -26,6 +27,8 @@ addEventListener("load", () => setTimeout(() => {
     return state();
   };
   const seen = { add: click("#onnx .row", "Add"), tanh: click("#torch .row", "torch.tanh") };
+  seen.shares = ["MatMul", "Add", "Tanh"].map((op) => click("#onnx .row", op)["#details p"].join("\\n"));
+  seen.cut = [...document.querySelectorAll(".row")].filter((row) => row.scrollWidth > row.clientWidth + 1).length;
   const search = document.getElementById("search");
   search.value = "to-gemm";
   search.dispatchEvent(new Event("input"));
@@ -72,7 +75,7 @@ def test_selecting_a_node_lights_up_what_it_became(seen):
     assert state["#loops .lit"]
     details = "\n".join(state["#details p"])
     assert "by matmul-add-to-gemm" in details
-    assert float(re.search(r"([\d.]+)% of the run time", details)[1]) > 0
+    assert re.search(r"It runs in matmul, with .*MatMul", details)
 
 
 def test_selecting_a_line_finds_its_node(seen):
@@ -86,3 +89,22 @@ def test_the_filter_knows_rewrites(seen):
 def test_names_stay_text(seen):
     assert seen["add"]["#details p"][0] == f"Add {HOSTILE}"
     assert (seen["title"], seen["images"]) == ("model.onnx", 0)
+
+
+def test_a_kernels_time_is_counted_once(seen):
+    shares = [float(share) for details in seen["shares"] for share in re.findall(r"([\d.]+)% of the run time", details)]
+    assert 10 < sum(shares) < 101
+
+
+def test_no_line_is_cut(seen):
+    assert seen["cut"] == 0
+
+
+def test_kept_ops_and_near_misses_are_shown(tmp_path, capsys):
+    nodes = "s = Softmax(x) e = Erf(s) a = Add(e, one) m = Mul(s, a) y = Mul(m, half)"
+    constants = {"one": np.float32(1), "half": np.float32(0.5)}
+    onnx.save(graph_model(nodes, {"x": noise(4, 8)}, constants), tmp_path / "model.onnx")
+    page = tmp_path / "page.html"
+    assert main(["explain", str(tmp_path / "model.onnx"), "--keep", "softmax,gelu", "--html", str(page)]) == 0
+    assert re.search(r"Kept.*\n.*1 x Softmax", capsys.readouterr().out)
+    assert "it is no gelu" in page.read_text()

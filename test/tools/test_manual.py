@@ -17,7 +17,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def needs_other_compilers(code):
     """test_embedding.py runs these, and checks their numbers too."""
-    return "iree-compile" in code or "mlir-runner" in code
+    return "iree-compile" in code or "mlir-opt-22" in code
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

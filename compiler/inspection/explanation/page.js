@@ -161,10 +161,8 @@ function timeOf(node) {
   const others = new Set(node.kernels.flatMap((kernel) => kernel.nodes).filter((id) => id !== node.id));
   const ms = 1e3 * node.kernels.reduce((sum, kernel) => sum + kernel.seconds, 0);
   const kinds = [...new Set(node.kernels.map((kernel) => kernel.kind))].join(", ");
-  const shared = others.size ? `, shared with ${[...new Set([...others].map((id) => nodes[id].op))].join(", ")}` : "";
-  const whole = node.kernels.reduce((sum, kernel) => sum + kernel.share, 0);
-  const own = others.size ? ` Of that, ${percent(node.share)} is charged to this node.` : "";
-  return `${percent(whole)} of the run time (${ms.toFixed(3)} ms) in ${kinds}${shared}.${own}`;
+  const shared = others.size ? `, with ${[...new Set([...others].map((id) => nodes[id].op))].join(", ")}` : "";
+  return `${percent(node.share)} of the run time. It runs in ${kinds}${shared}: ${ms.toFixed(3)} ms in all.`;
 }
 
 function describe(node) {

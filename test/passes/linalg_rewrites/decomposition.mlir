@@ -38,3 +38,18 @@ func.func @an_axis_out_of_range(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {
 func.func @the_other_torch(%x: !torch.vtensor<[2],f32>) {
   return
 }
+
+// -----
+
+// CHECK-LABEL: @a_slice_of_one_element_is_a_store
+// CHECK:      arith.minsi
+// CHECK:      tensor.insert %a into %x[
+// CHECK:      tensor.insert_slice
+func.func @a_slice_of_one_element_is_a_store(%x: tensor<?xf32>, %a: f32, %n: index) -> tensor<?xf32> {
+  %at = affine.min affine_map<(d0) -> (d0, 3)>(%n)
+  %one = tensor.from_elements %a : tensor<1xf32>
+  %y = tensor.insert_slice %one into %x[%at] [1] [1] : tensor<1xf32> into tensor<?xf32>
+  %two = tensor.from_elements %a, %a : tensor<2xf32>
+  %z = tensor.insert_slice %two into %y[%n] [2] [1] : tensor<2xf32> into tensor<?xf32>
+  return %z : tensor<?xf32>
+}

@@ -3,10 +3,10 @@
 
 // CHECK-LABEL: @unpool_checks_then_fills_then_scatters
 // CHECK:     cf.assert %{{.*}}, "node 'up' (MaxUnpool): an index is outside the output"
+// CHECK:     arith.addi {{.*}} : i64
 // CHECK:     linalg.fill {{.*}} -> tensor<48xf32>
-// CHECK:     scf.for %[[PLANE:[^ ]*]] =
-// CHECK:       arith.muli %[[PLANE]]
-// CHECK:       scf.for
+// CHECK:     scf.for
+// CHECK-NOT: scf.for
 // CHECK:         tensor.insert
 // CHECK-NOT: torch.
 func.func @unpool_checks_then_fills_then_scatters(%x: tensor<2x3x4xf32>, %i: tensor<2x3x4xi64>) -> tensor<2x3x8xf32> {
@@ -15,8 +15,8 @@ func.func @unpool_checks_then_fills_then_scatters(%x: tensor<2x3x4xf32>, %i: ten
 }
 
 // CHECK-LABEL: @indices_over_the_tensor_need_no_offset
+// CHECK-NOT: arith.addi {{.*}} : i64
 // CHECK:     scf.for
-// CHECK-NOT:   arith.muli
 // CHECK:       tensor.insert
 func.func @indices_over_the_tensor_need_no_offset(%x: tensor<2x3x4xf32>, %i: tensor<2x3x4xi64>) -> tensor<2x3x8xf32> {
   %y = torch.max_unpool %x, %i kernel [2] strides [2] pads [0, 0] indices_over "tensor" : (tensor<2x3x4xf32>, tensor<2x3x4xi64>) -> tensor<2x3x8xf32>
