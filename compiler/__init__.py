@@ -1,4 +1,4 @@
-"""An ONNX compiler: readable at every stage, with fast native code at the end.
+"""A compiler for ONNX and PyTorch models: readable at every stage, with fast native code at the end.
 
 Each public name is imported when it is first used, so that a program pays only for the part that it needs.
 """
@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 from unspool.dialects.core.errors import UnspoolError as UnspoolError
 
 if TYPE_CHECKING:
+    from unspool.api.compiling import compile as compile
     from unspool.api.lowering import lower as lower
     from unspool.api.model import Model as Model
-    from unspool.api.model import compile as compile
     from unspool.api.optimizer import optimize as optimize
     from unspool.api.session import ExecutionMode as ExecutionMode
     from unspool.api.session import GraphOptimizationLevel as GraphOptimizationLevel
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from unspool.dialects.torch import Tensor as Tensor
     from unspool.frontends.onnx.exporter import export_onnx as export_onnx
     from unspool.frontends.onnx.importer import import_onnx as import_onnx
+    from unspool.frontends.programs import import_torch as import_torch
     from unspool.inspection.faults.checking import Difference as Difference
     from unspool.inspection.faults.checking import check as check
     from unspool.inspection.faults.checking import check_each as check_each
@@ -41,9 +42,10 @@ __version__ = "0.1.0"
 _HOMES = {
     "Model": "api.model",
     "ValueInfo": "runtime.values",
-    "compile": "api.model",
+    "compile": "api.compiling",
     "export_onnx": "frontends.onnx.exporter",
     "import_onnx": "frontends.onnx.importer",
+    "import_torch": "frontends.programs",
     "lower": "api.lowering",
     "optimize": "api.optimizer",
     # Finding a fault.

@@ -10,7 +10,8 @@ import onnx
 from onnx import helper
 from onnx.backend import base
 
-from unspool.api.model import Model, compile
+from unspool.api.compiling import compile
+from unspool.api.model import Model
 from unspool.dialects.core.errors import UnspoolError, quoted
 
 __all__ = ["Backend", "PreparedModel", "is_compatible", "prepare", "run_model", "run_node", "supports_device"]

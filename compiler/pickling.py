@@ -1,5 +1,5 @@
 """The name under which every pickled model asks to be restored."""
 
-from unspool.api.model import restore
+from unspool.api.compiling import restore
 
 __all__ = ["restore"]

@@ -102,7 +102,7 @@ def compiler(
     options: argparse.Namespace, *, shows_progress: bool = True
 ) -> tuple[Callable[[Any], Model], dict[str, Any]]:
     """A function that compiles a source as the flags say, and the values that they fix."""
-    from unspool.api.model import compile
+    from unspool.api.compiling import compile
 
     def declared_inputs() -> list[ValueInfo]:
         from unspool.driver import compilation

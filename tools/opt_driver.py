@@ -43,12 +43,12 @@ def describe_dialects() -> str:
     return "Available Dialects: " + ",".join(sorted(Universe.get_multiverse().all_dialects))
 
 
-def _is_onnx(name: str) -> bool:
+def _is_model(name: str) -> bool:
     if (suffix := Path(name).suffix.lower()) in ("", ".mlir"):
         return False  # without loading ONNX, which would slow every lit test
     from unspool.frontends.onnx.files import TEXT_FORMATS
 
-    return suffix in (".onnx", ".pb", *TEXT_FORMATS)
+    return suffix in (".onnx", ".pb", ".pt2", *TEXT_FORMATS)
 
 
 def _chunks(source: str) -> Iterator[str]:
@@ -98,7 +98,7 @@ class Driver:
 
     def run(self) -> int:
         """Process the whole input, and return the exit status."""
-        if _is_onnx(self.name):
+        if _is_model(self.name):
             outputs = [self._process_model()]
         else:
             source = text.decode(self._read(), self.name)
@@ -125,11 +125,11 @@ class Driver:
             raise UnspoolError(f"cannot read {quoted(self.name)}: {error.strerror}") from None
 
     def _process_model(self) -> str:
-        from unspool.frontends.onnx.importer import import_onnx
+        from unspool.frontends import loading
 
         with self.runner.timed("(import)"), progress("running") as step:
             step("import")
-            module = import_onnx(self.name)
+            module = loading.load(self.name)
         with remarks.collected(enabled=self.options.remarks) as made:
             output = self.runner.transform(module)
         for remark in made:

@@ -1,26 +1,24 @@
-"""`compile`, and the model that it returns."""
+"""The model that `compile` returns."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Mapping, Sequence
+import pkgutil
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from unspool.dialects.core.errors import UnspoolError, VariantNeeded, quoted, require_known
 from unspool.driver import states
-from unspool.driver.builds import fingerprint, make_request
-from unspool.driver.sources import source_of
-from unspool.driver.variants import Variant, obtain
+from unspool.driver.builds import fingerprint
+from unspool.driver.variants import Variant
 from unspool.runtime import containers
 from unspool.runtime.executable import Executable
-from unspool.runtime.externals import checked_externals
-from unspool.runtime.threads import thread_count
 from unspool.runtime.values import ValueInfo, checked
 
 _CONTIGUOUS_AND_ALIGNED = 0x101
 _MOST_ROUTES = 1024
+_RESTORER = "unspool.pickling:restore"
 
 
 class Model:
@@ -115,18 +113,11 @@ class Model:
         return outputs
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return restore, (states.state_of(self._root, self._asked_threads),)
+        return pkgutil.resolve_name(_RESTORER), (states.state_of(self._root, self._asked_threads),)
 
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(f"{quoted(v.name)}: {v}" for v in side) for side in (self.inputs, self.outputs))
         return f"<unspool.Model ({inputs}) -> ({outputs})>"
-
-
-def restore(state: dict[str, Any]) -> Model:
-    return Model(states.variant_from(state), state["threads"])
-
-
-restore.__module__ = "unspool.pickling"  # Pickles store this name, so it must outlive any move of this file.
 
 
 def _after_failure(variant: Variant, values: Sequence[Any], error: VariantNeeded) -> Variant:
@@ -138,42 +129,3 @@ def _after_failure(variant: Variant, values: Sequence[Any], error: VariantNeeded
     if following is None:
         raise error
     return following
-
-
-def compile(
-    source: Any,
-    shapes: Mapping[str, Sequence[int | None]] | None = None,
-    threads: int | None = None,
-    *,
-    values: Mapping[str, Any] | None = None,
-    cpu: str | None = None,
-    exact: bool = False,
-    tuned: bool = True,
-    ignore_size_names: bool = False,
-    externals: Mapping[str, Callable[..., Any]] | None = None,
-    cache: bool = True,
-    progress: Callable[[str], None] | None = None,
-) -> Model:
-    """Compile a model to native code for this machine.
-
-    `source` is a path (.onnx, .mlir of any stage, or a library from `--emit so`), bytes, a ModelProto or a ModuleOp.
-    `shapes` and `values` fix the sizes or the values of inputs, by name. `threads` is how many work on one call.
-    `cpu` names a processor to tune for, in place of this one. `exact` turns off what changes rounding by more than
-    reordering does, and `tuned=False` compiles through plain loops. With `ignore_size_names`, no two input sizes are
-    taken as equal. `externals` has a function for each op or composite that is to be kept whole. `progress` is told the
-    name of each step.
-    """
-    count = thread_count(threads)
-    functions = checked_externals(externals)
-    is_library = isinstance(source, str | os.PathLike) and os.fspath(source).endswith(".so")
-    keep = () if is_library else functions
-    request = make_request(
-        shapes, values, cpu, exact=exact, tuned=tuned, ignore_size_names=ignore_size_names, keep=keep
-    )
-    if is_library:
-        from unspool.api.libraries import open_library
-
-        return Model(open_library(os.fspath(source), request, count, functions), threads)
-    held = source_of(source)
-    build = obtain(held, request, cached=cache, progress=progress)
-    return Model(Variant(held, request, build, count, cache, functions), threads)

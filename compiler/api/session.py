@@ -8,7 +8,8 @@ from enum import IntEnum
 from functools import cached_property
 from typing import Any
 
-from unspool.api.model import Model, compile
+from unspool.api.compiling import compile
+from unspool.api.model import Model
 from unspool.dialects.core.errors import require_known
 from unspool.runtime.values import ValueInfo
 

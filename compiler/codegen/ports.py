@@ -45,6 +45,8 @@ def _value_info(port: signature.Port) -> ValueInfo:
         dtype = tensor.dtype
     except Refusal:
         dtype = np.dtype(object)  # the pipeline refuses it, with a better reason
+    if _part(port) == "pairs":
+        return ValueInfo(port.name, np.result_type(dtype, np.complex64), (_shape(tensor) or ())[:-1])
     if _part(port) == "data":
         return ValueInfo(port.name, dtype, None, sequence=True)
     return ValueInfo(port.name, dtype, _shape(tensor), "onnx.Seq" in containers, "onnx.Opt" in containers)

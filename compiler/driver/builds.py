@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from unspool.dialects.core.calling import Convention
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.options import Options
 from unspool.passes.targets import processors
@@ -88,6 +89,7 @@ class Build:
     """The digests of the files of external data that went into it, by their location."""
     relies_on_names: bool = False
     """Whether even the source takes input sizes of one name as equal, so that no variant could serve others."""
+    convention: Convention = field(default_factory=Convention)
 
 
 def _padded(raw: Any) -> Iterator[Any]:
@@ -107,6 +109,7 @@ def serialise(build: Build) -> list[Any]:
     """Buffers to write one after another. The constants are not copied, and each starts at an aligned offset."""
     header: dict[str, Any] = {"needed": build.needed, "external": build.external, "names": build.relies_on_names}
     header |= {side: [info.to_json() for info in getattr(build, side)] for side in ("inputs", "outputs")}
+    header["convention"] = build.convention
     blobs: list[Any] = []
     if program := build.program:
         blobs = [program.runtime, *program.objects, *program.constants]
@@ -144,7 +147,9 @@ def deserialise(buffer: Any) -> Build | None:
     if (magic, checksum, start) != (_MAGIC, expected, len(raw)):
         return None
     inputs, outputs = ([ValueInfo.from_json(row) for row in header[side]] for side in ("inputs", "outputs"))
-    build = Build(inputs, outputs, None, header["needed"], header["external"], header["names"])
+    build = Build(
+        inputs, outputs, None, header["needed"], header["external"], header["names"], Convention(*header["convention"])
+    )
     if "program" in header:
         arguments, results, sites, kept, count = header["program"]
         build.program = Program(

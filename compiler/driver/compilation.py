@@ -14,7 +14,7 @@ from unspool import pipeline
 from unspool.codegen.native import PendingProgram, llvm_threads, start_program
 from unspool.codegen.ports import value_infos
 from unspool.collector import age_imports, without_collection
-from unspool.dialects.core import signature
+from unspool.dialects.core import calling, signature
 from unspool.dialects.core.errors import ValuesNeeded, require_known
 from unspool.driver.builds import Build, Request
 from unspool.driver.kernel_objects import KernelObjects
@@ -72,6 +72,7 @@ class _Compilation:
             self.digests[location] = self._workers.submit(source.external_digest, location)
 
         result = Build(inputs_of(module), _outputs_of(module), relies_on_names=relies_on_size_names(module))
+        result.convention = calling.convention_of(module)
         options = replace(request.options, values=_checked_values(request.options.values, result.inputs))
         if any(info.shape is None and not (info.sequence or info.optional) for info in result.inputs):
             return result

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.driver import cache
+from unspool.frontends import programs
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -41,7 +42,11 @@ class Source:
         from unspool.frontends.onnx.files import TEXT_FORMATS, parse_model
 
         try:
-            return None if self.suffix == ".mlir" else parse_model(self.content(), TEXT_FORMATS.get(self.suffix))
+            return (
+                None
+                if self.suffix in (".mlir", programs.SUFFIX)
+                else parse_model(self.content(), TEXT_FORMATS.get(self.suffix))
+            )
         except UnspoolError as error:
             raise UnspoolError(f"cannot import {self.name}: {error}") from None
 
@@ -49,6 +54,8 @@ class Source:
         """The model in a form that `loading.load` takes."""
         from unspool.frontends.mlir import text
 
+        if self.suffix == programs.SUFFIX:
+            return self.content()
         proto = self.proto()
         return text.parse_mlir(self.content(), self.name.strip("'")) if proto is None else proto
 
@@ -70,12 +77,12 @@ class Source:
         return sorted(set(_locations(self.proto()))) if EXTERNAL_DATA in module.attributes else []
 
     def self_contained(self, has_external_data: bool, keep: Collection[str]) -> tuple[str, bytes]:
-        """A suffix and a content that need no other file."""
+        """A suffix and a content that need no other file, and no PyTorch."""
         from unspool.frontends.mlir.printing import print_mlir
 
         return (
             (".mlir", print_mlir(self.load({}, keep=keep)).encode())
-            if has_external_data
+            if has_external_data or self.suffix == programs.SUFFIX
             else (self.suffix, self.content())
         )
 
@@ -163,13 +170,17 @@ class _Module(Source):
         return self._module
 
 
-def source_of(given: Any) -> Source:
+def source_of(given: Any, keep: Collection[str] = ()) -> Source:
+    """A PyTorch program is imported at once, with the operators in `keep` whole."""
     if isinstance(given, Source):
         return given
     if isinstance(given, str | os.PathLike):
         return _File(Path(given))
     if isinstance(given, bytes | bytearray | memoryview):
-        return Source(bytes(given))
+        content = bytes(given)
+        return Source(content, programs.SUFFIX if programs.is_program(content) else ".onnx")
+    if programs.is_program(given):
+        return _Module(programs.import_torch(given, keep))
     if type(given).__name__ == "ModelProto":
         from google.protobuf.message import EncodeError
 
@@ -178,7 +189,9 @@ def source_of(given: Any) -> Source:
         except (EncodeError, ValueError):
             pass  # protobuf writes 2 GB at most
     elif not any(kind.__name__ == "ModuleOp" for kind in type(given).__mro__):
-        raise UnspoolError(f"a model is a path, bytes, a ModelProto or a ModuleOp, not {type(given).__name__}")
+        raise UnspoolError(
+            f"a model is a path, bytes, a ModelProto, an ExportedProgram or a ModuleOp, not {type(given).__name__}"
+        )
     from unspool.frontends import loading
 
     return _Module(loading.load(given))

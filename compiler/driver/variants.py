@@ -91,7 +91,9 @@ class Variant:
         inputs = self.build.inputs
         if conflict := conflict_of_named_sizes(values, inputs):
             if self.build.relies_on_names:
-                raise UnspoolError(f"{conflict}; to allow that, compile the ONNX model with --ignore-size-names")
+                raise UnspoolError(
+                    f"{conflict}; to allow that, give them two names, or compile an ONNX model with --ignore-size-names"
+                )
             return "independent sizes", lambda: replace(request, independent_sizes=True)
         if self.executable:
             return None

@@ -10,6 +10,7 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 
 from unspool.dialects.core.errors import UnspoolError, quoted
+from unspool.frontends import programs
 from unspool.frontends.onnx.importer import import_keeping
 from unspool.frontends.onnx.input_shapes import Shapes, fix_sizes
 
@@ -21,7 +22,7 @@ def is_mlir_file(source: Any) -> bool:
 def load(
     source: Any, shapes: Shapes | None = None, *, ignore_size_names: bool = False, keep: Collection[str] = ()
 ) -> ModuleOp:
-    """A new module for a path (.onnx, or .mlir of any stage), bytes, a ModelProto or a ModuleOp.
+    """A new module for a path (.onnx, .pt2, or .mlir of any stage), bytes, a ModelProto, a program or a ModuleOp.
 
     The functions of an ONNX model are inlined, but for those in `keep`.
     """
@@ -29,6 +30,8 @@ def load(
         module = source.clone()
     elif is_mlir_file(source):
         module = _read_mlir(source)
+    elif programs.is_program(source):
+        module = programs.import_torch(source, keep)
     else:
         module = import_keeping(source, functions=keep)
     fix_sizes(module, shapes, ignore_size_names=ignore_size_names)

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from unspool.api.model import Model, compile
+from unspool.api.compiling import compile
+from unspool.api.model import Model
 from unspool.driver.sources import Source
 from unspool.driver.variants import obtain
 from unspool.passes.targets import processors

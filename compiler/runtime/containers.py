@@ -1,7 +1,8 @@
 """Sequences and optionals as the arrays that carry them across the entry point.
 
 A sequence is the part "data", its elements flattened and joined, and the part "shapes", a row of sizes for each
-element, padded with -1. An optional is its value's parts ("value" for a tensor), and then the part "present".
+element, padded with -1. An optional is its value's parts ("value" for a tensor), and then the part "present". A
+complex tensor is the part "pairs", which has the real and the imaginary numbers along one more axis.
 """
 
 from __future__ import annotations
@@ -53,6 +54,8 @@ def flatten(values: Sequence[Any], ports: Sequence[Port]) -> list[Array]:
         if value is None:
             arrays += map(_absent, group)
             continue
+        if group[0].part == "pairs":
+            value = value[..., None].view(value.real.dtype)
         arrays += _sequence_parts(value, *group[:2]) if group[0].part == "data" else [value]
         if group[-1].part == "present":
             arrays.append(np.array(True))
@@ -76,6 +79,8 @@ def unflatten(arrays: Sequence[Array], ports: Sequence[Port]) -> list[Any]:
         parts = [next(rest) for _ in group]
         if group[-1].part == "present" and not parts[-1]:
             values.append(None)
+        elif group[0].part == "pairs":
+            values.append(parts[0].view(np.result_type(parts[0], np.complex64))[..., 0])
         else:
             values.append(_sequence(*parts[:2]) if group[0].part == "data" else parts[0])
     return values

@@ -22,7 +22,15 @@
   %Heap,  ; 12 for the tasks that the calling thread runs
   i64,    ; 13 a digest of the caller's affinity mask, or 0 until this call has read it
   [16 x i64], ; 14 that mask
-  ptr     ; 15 null, or `i32 external(call)`, which stands in for the functions of all kept ops
+  ptr,    ; 15 null, or `i32 external(call)`, which stands in for the functions of all kept ops
+  ptr     ; 16 null, or the %Team that works in place of the pool
+}
+
+; The threads of a program's own OpenMP runtime.
+%Team = type {
+  ptr,    ; 0 GOMP_parallel
+  ptr,    ; 1 omp_get_thread_num
+  [256 x %Heap]
 }
 
 %Lap = type { i64, i64, i64 }  ; nanoseconds, arithmetic operations, bytes

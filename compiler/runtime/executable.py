@@ -17,6 +17,7 @@ from unspool.dialects.core.errors import UnspoolError, VariantNeeded
 from unspool.runtime import loader
 from unspool.runtime.externals import Callback, Externals, Server, require_supplied
 from unspool.runtime.program import ENTRY, Array, Port, Program, Status, dtype_named
+from unspool.runtime.threads import MOST_THREADS
 
 _Entry = CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p)
 _Procedure = CFUNCTYPE(None, c_void_p)
@@ -38,7 +39,14 @@ class Context(ctypes.Structure):
         ("laps", c_void_p),
         ("private", c_int64 * 23),
         ("external", Callback),
+        ("team", c_void_p),
     ]
+
+
+class _Team(ctypes.Structure):
+    """`%Team` of context.ll."""
+
+    _fields_ = [("start", c_void_p), ("thread_number", c_void_p), ("heaps", c_void_p * (2 * MOST_THREADS))]
 
 
 def _catch_signals(caught: list[BaseException]) -> Generator[int, None, None]:
@@ -72,6 +80,9 @@ class _Frame:
         self.server = Server(owner.externals, owner.keep, self.caught) if owner.externals else None
         if self.server:
             self.context.external = Callback(self.server)
+        if owner.openmp:
+            self._team = _Team(*owner.openmp)
+            self.context.team = ctypes.addressof(self._team)
 
     def __del__(self) -> None:
         self._clear(self.arguments[0])
@@ -130,6 +141,8 @@ class Executable:
         self.keep = keep
         """What holds the code and the constants."""
         self.externals = externals
+        self.openmp: tuple[int, int] | None = None
+        """Set before the first call: the addresses of `GOMP_parallel` and `omp_get_thread_num`, to use those threads."""
         self._frames: list[_Frame] = []
         self._results = []
         start = 0

@@ -304,6 +304,7 @@ done:
 
 ; Frees all that a context keeps between calls.
 define void @unspool_clear(ptr %context) #0 {
+entry:
   %arena.at = getelementptr %Context, ptr %context, i32 0, i32 4
   %arena = load ptr, ptr %arena.at
   call void @unspool_free(ptr %arena)
@@ -312,5 +313,17 @@ define void @unspool_clear(ptr %context) #0 {
   %tasks = getelementptr %Context, ptr %context, i32 0, i32 12
   call void @free_spares(ptr %main)
   call void @free_spares(ptr %tasks)
+  %team.at = getelementptr %Context, ptr %context, i32 0, i32 16
+  %team = load ptr, ptr %team.at
+  %has_team = icmp ne ptr %team, null
+  br i1 %has_team, label %member, label %done
+member:
+  %number = phi i64 [0, %entry], [%number.next, %member]
+  %heap = getelementptr %Team, ptr %team, i32 0, i32 2, i64 %number
+  call void @free_spares(ptr %heap)
+  %number.next = add i64 %number, 1
+  %more = icmp ult i64 %number.next, 256
+  br i1 %more, label %member, label %done
+done:
   ret void
 }

@@ -409,6 +409,32 @@ done:
   ret ptr %result
 }
 
+; What each thread of a %Team runs. The caller is number 0. A seat that stays empty is served by the others.
+define internal void @take_own_seat(ptr %first) #0 {
+entry:
+  %job.at = getelementptr %Seat, ptr %first, i32 0, i32 2
+  %job = load ptr, ptr %job.at
+  %context.at = getelementptr %Job, ptr %job, i32 0, i32 1
+  %seats.at = getelementptr %Job, ptr %job, i32 0, i32 4
+  %context = load ptr, ptr %context.at
+  %seats = load i64, ptr %seats.at
+  %team.at = getelementptr %Context, ptr %context, i32 0, i32 16
+  %team = load ptr, ptr %team.at
+  %ask.at = getelementptr %Team, ptr %team, i32 0, i32 1
+  %ask = load ptr, ptr %ask.at
+  %answer = call i32 %ask()
+  %number = zext i32 %answer to i64
+  %has_seat = icmp ult i64 %number, %seats
+  br i1 %has_seat, label %sit, label %done
+sit:
+  %seat = getelementptr %Seat, ptr %first, i64 %number
+  %heap = getelementptr %Team, ptr %team, i32 0, i32 2, i64 %number
+  call void @work(ptr %seat, ptr %heap)
+  br label %done
+done:
+  ret void
+}
+
 ; Runs the tasks 0 to `count` - 1. Inside a task, which is known by its heap, they run one after another.
 define ptr @unspool_parallel(ptr %context, ptr %heap, ptr %function, ptr %captures, i64 %count) noinline #0 {
 entry:
@@ -438,7 +464,19 @@ share:
   call void @lay_seats(ptr %job, ptr %first, i64 %seats, i64 %count)
   %helpers = sub i64 %seats, 1
   %has_helpers = icmp ne i64 %helpers, 0
-  br i1 %has_helpers, label %note, label %run
+  br i1 %has_helpers, label %choose, label %run
+choose:
+  %team.at = getelementptr %Context, ptr %context, i32 0, i32 16
+  %team = load ptr, ptr %team.at
+  %has_team = icmp ne ptr %team, null
+  br i1 %has_team, label %borrow, label %note
+borrow:
+  ; All its threads are asked for, since OpenMP ends those that a smaller team leaves out.
+  %start = load ptr, ptr %team
+  %members = trunc i64 %threads to i32
+  call void %start(ptr @take_own_seat, ptr %first, i32 %members, i32 0)
+  %team_message = load ptr, ptr %message.at
+  ret ptr %team_message
 note:
   call void @note_affinity(ptr %context)
   br label %run

@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import (
     ArrayAttr,
     FileLineColLoc,
     FusedLoc,
+    IntAttr,
     LocationAttr,
     NameLoc,
     NoneAttr,
@@ -17,7 +18,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation
 
-from unspool.dialects.core.errors import quoted
+from unspool.dialects.core.errors import printable, quoted
 
 UNKNOWN = UnknownLoc()
 
@@ -27,8 +28,10 @@ class Origin(NamedTuple):
     op_type: str
 
 
-def node_location(name: str, op_type: str) -> LocationAttr:
-    return NameLoc(StringAttr(name), NameLoc(StringAttr(op_type), NoneAttr()))
+def node_location(name: str, op_type: str, source: tuple[str, int] | None = None) -> LocationAttr:
+    """`source` is the file and the line of a PyTorch program that made the node."""
+    place = FileLineColLoc(StringAttr(source[0]), IntAttr(source[1]), IntAttr(0)) if source else NoneAttr()
+    return NameLoc(StringAttr(name), NameLoc(StringAttr(op_type), place))
 
 
 def parts(location: Attribute) -> Iterator[LocationAttr]:
@@ -59,13 +62,20 @@ def origins(location: LocationAttr) -> list[Origin]:
     ]
 
 
+def _source_line(location: LocationAttr) -> str:
+    place: Attribute = next(parts(location))
+    while isinstance(place, NameLoc):
+        place = place.location
+    return f" at {printable(place.filename.data)}:{place.line.data}" if isinstance(place, FileLineColLoc) else ""
+
+
 def describe(where: Operation | LocationAttr) -> str:
     """Where an op came from, for a message: "node 'conv1' (Conv)", or a place in a file."""
     location = where.location if isinstance(where, Operation) else where
     nodes = [quoted(name) + (f" ({kind})" if kind else "") for name, kind in origins(location)]
     if nodes:
         more = f" and {len(nodes) - 3} more" if len(nodes) > 3 else ""
-        return ("node " if len(nodes) == 1 else "nodes ") + ", ".join(nodes[:3]) + more
+        return ("node " if len(nodes) == 1 else "nodes ") + ", ".join(nodes[:3]) + more + _source_line(location)
     for part in parts(location):
         if isinstance(part, FileLineColLoc):
             return f"{part.filename.data}:{part.line.data}"

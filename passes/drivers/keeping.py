@@ -36,13 +36,18 @@ def _standard_ops() -> set[str]:
     return {f"{schema.domain}.{schema.name}".lstrip(".") for schema in get_all_schemas()} - {"Constant"}
 
 
+def _is_qualified(name: str) -> bool:
+    """As a custom op is, and an operator of PyTorch."""
+    return "." in name or "::" in name
+
+
 def _require_known(names: Collection[str], present: Collection[str]) -> None:
     """A name that this model merely lacks is no error, so that a back end can have one list for all models."""
     known = {*present, *kept.COMPOSITES, *_standard_ops()}
     by_lower_case = {name.lower(): name for name in sorted(known)}
     for name in names:
         close = [by_lower_case[found] for found in difflib.get_close_matches(name.lower(), by_lower_case, 1, 0.8)]
-        could_be_custom = "." in name and not (close and close[0] in present)
+        could_be_custom = _is_qualified(name) and not (close and close[0] in present)
         if name not in known and not could_be_custom:
             hint = f"did you mean {quoted(close[0])}?" if close else f"the composites are {', '.join(kept.COMPOSITES)}"
             raise UnspoolError(f"cannot keep {quoted(name)}: it is no composite and no ONNX op; {hint}")
@@ -58,7 +63,9 @@ def keep_ops(module: ModuleOp, names: Collection[str]) -> None:
 
     is_lowered = any(op.name.startswith(("linalg.", "kernel.", "memref.")) for op in ops) or kept.declarations(module)
     is_past_onnx = is_lowered or any(op.name.startswith("torch.") for op in ops)
-    too_late = [name for name in missing if is_lowered or (is_past_onnx and name not in composites)]
+    too_late = [
+        name for name in missing if is_lowered or (is_past_onnx and name not in composites and not _is_qualified(name))
+    ]
     if too_late and not present:
         raise UnspoolError(f"cannot keep {quoted(too_late[0])}: the module is lowered past it; keep it from the start")
 

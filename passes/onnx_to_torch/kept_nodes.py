@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from xdsl.dialects.builtin import NoneType, TensorType
+from xdsl.ir import Attribute
 
 from unspool.dialects import onnx, torch
 from unspool.dialects.core import dims, kept
@@ -32,24 +34,32 @@ def _results(op: onnx.OnnxOp, lower: Callable[[], Sequence[Any]]) -> list[Tensor
     return traced
 
 
-def lower_kept(op: onnx.OnnxOp, inputs: Sequence[Any], lower: Callable[[], Sequence[Any]]) -> list[Tensor | None]:
-    """`lower` builds what the node computes, and is only asked for the shapes."""
-    require(not op.regions, "it cannot be kept, since it has a subgraph")
+def external_call(
+    describe: Callable[[list[int]], dict[str, Attribute]],
+    inputs: Sequence[Any],
+    find_results: Callable[[], list[Tensor]],
+) -> list[Tensor]:
+    """`describe` is told which inputs are omitted. A size that `find_results` makes up is the function's to decide."""
     require(all(isinstance(x, Tensor | None) for x in inputs), "it cannot be kept, since an input is not a tensor")
     given = {position: x for position, x in enumerate(inputs) if x is not None}
-    omitted = [position for position in range(max(given, default=0)) if position not in given]
-    defaults = facts(op.schema).defaults if op.schema else {}
-    description = kept.description(kept.kept_name(op) or "", op.python_attributes(), defaults, omitted)
+    description = describe([position for position in range(max(given, default=0)) if position not in given])
 
     is_known = known_so_far()
-    results = _results(op, lower)
+    results = find_results()
     sizes = [size for x in results for size in x.shape if not dims.is_static(size)]
     has_sizes = all(map(is_known, sizes))
     builder = torch.builder()
     operands = [*(x.value for x in given.values()), *builder.indices(sizes if has_sizes else [])]
     external = builder.emit(torch.ExternalOp, operands, *map(torch.type_of, results))
     external.attributes |= description
-
     values = zip(results, external.results)
-    built = (Tensor(x.dtype, x.shape, value) if has_sizes else torch.from_type(value) for x, value in values)
+    return [Tensor(x.dtype, x.shape, value) if has_sizes else torch.from_type(value) for x, value in values]
+
+
+def lower_kept(op: onnx.OnnxOp, inputs: Sequence[Any], lower: Callable[[], Sequence[Any]]) -> list[Tensor | None]:
+    """`lower` builds what the node computes, and is only asked for the shapes."""
+    require(not op.regions, "it cannot be kept, since it has a subgraph")
+    defaults = facts(op.schema).defaults if op.schema else {}
+    describe = partial(kept.description, kept.kept_name(op) or "", op.python_attributes(), defaults)
+    built = iter(external_call(describe, inputs, lambda: _results(op, lower)))
     return [None if isinstance(found, NoneType) else next(built) for found in op.result_types]

@@ -110,7 +110,7 @@ def _title(given: dict[str, Any], feed: dict[str, Any]) -> str:
 
 
 def _against_other(check: _Check) -> int:
-    from unspool.api.model import compile
+    from unspool.api.compiling import compile
     from unspool.inspection.faults.checking import Pair
 
     def build_other(source: Any) -> Any:

@@ -6,9 +6,10 @@ import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from xdsl.dialects import func
-from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, TensorType
-from xdsl.ir import Attribute
+from xdsl.dialects import func, tensor
+from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, StringAttr, TensorType
+from xdsl.ir import Attribute, Block
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from unspool.dialects import onnx
 from unspool.dialects.core import signature
@@ -31,19 +32,21 @@ def fix_sizes(module: ModuleOp, shapes: Shapes | None, *, ignore_size_names: boo
 
 
 def fix_shapes(module: ModuleOp, shapes: Shapes) -> None:
-    """Give inputs of an `onnx`-stage module these sizes; None or -1 leaves one as it is.
+    """Give inputs of a module of the `onnx` or `torch` stage these sizes; None or -1 leaves one as it is.
 
     Fixing a named size fixes it on every input.
     """
     function = signature.main_function(module)
-    if not _is_at_onnx_stage(function):
-        raise UnspoolError("shapes can be fixed only at the onnx stage, and this module is past it")
+    is_onnx = _is_at_onnx_stage(function)
+    if not is_onnx and not any(op.dialect_name() == "torch" for op in function.walk()):
+        raise UnspoolError("shapes can be fixed only at the onnx and torch stages, and this module is past them")
     ports = signature.inputs(function)
     by_name = {port.name: port for port in ports}
     named: dict[str, tuple[int, str]] = {}
     require_known("input", shapes, by_name)
     for name, sizes in shapes.items():
         port = by_name[name]
+        sizes = [*sizes, 2] if port.attributes.get("onnx.part") == StringAttr("pairs") else sizes
         by_name[name] = replace(port, type=_fixed_type(port, sizes))
         shape = types.shape_of(by_name[name].type) or ()
         for axis, label in port.size_names.items():
@@ -55,6 +58,10 @@ def fix_shapes(module: ModuleOp, shapes: Shapes) -> None:
     values = {label: size for label, (size, _) in named.items()}
     arguments = [_substituted(by_name[port.name] if port.name in shapes else port, values) for port in ports]
     body = function.body.block
+    if not is_onnx:
+        _cast_arguments(body, arguments)
+        signature.set_signature(function, arguments, signature.outputs(function))
+        return
     set_types(body.args, [port.type for port in arguments])
     onnx.refresh_types(body)
     end = body.last_op
@@ -65,6 +72,17 @@ def fix_shapes(module: ModuleOp, shapes: Shapes) -> None:
         # func.return must give exactly the signature's types.
         results.append(_substituted(replace(port, type=claimed if isinstance(end, onnx.ReturnOp) else value.type), {}))
     signature.set_signature(function, arguments, results)
+
+
+def _cast_arguments(body: Block, ports: Sequence[Port]) -> None:
+    """The ops keep their types. The analysis sees through the casts, so the next stage has the fixed sizes."""
+    for argument, port in zip(body.args, ports):
+        if argument.type != port.type:
+            cast = tensor.CastOp.create(result_types=[argument.type])
+            argument.replace_all_uses_with(cast.dest)
+            set_types([argument], [port.type])
+            cast.operands = [body.args[argument.index]]
+            Rewriter.insert_op(cast, InsertPoint.at_start(body))
 
 
 def relies_on_size_names(module: ModuleOp) -> bool:

@@ -86,7 +86,7 @@ def _charged(account: Account, nodes: list[int]) -> list[int]:
 
 def _kernels(module: ModuleOp, account: Account, make_inputs: MakeInputs) -> list[dict[str, Any]]:
     """Each step of the compiled model, with its share of the run time."""
-    from unspool.api.model import compile
+    from unspool.api.compiling import compile
     from unspool.inspection.profiling import profile
 
     model = compile(module, cache=False)

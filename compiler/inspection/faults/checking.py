@@ -11,7 +11,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from unspool import pipeline
-from unspool.api.model import Model, compile
+from unspool.api.compiling import compile
+from unspool.api.model import Model
 from unspool.crashes import reproducible
 from unspool.dialects.core import provenance
 from unspool.dialects.core.errors import UnspoolError, quoted

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnx import ModelProto, NodeProto, ValueInfoProto, helper, numpy_helper
 
-from unspool.api.model import compile
+from unspool.api.compiling import compile
 from unspool.dialects.core.errors import UnspoolError
 from unspool.inspection.references import Feed, Subject, run_reference
 

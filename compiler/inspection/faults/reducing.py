@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from onnx import ModelProto
 
-from unspool.api.model import compile
+from unspool.api.compiling import compile
 from unspool.dialects.core.errors import UnspoolError
 from unspool.driver import compilation
 from unspool.frontends import loading

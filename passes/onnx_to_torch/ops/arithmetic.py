@@ -29,7 +29,7 @@ _UNARY: dict[str, Callable[[Tensor], Tensor]] = {
 }
 
 
-def _power(a: Tensor, b: Tensor) -> Tensor:
+def power(a: Tensor, b: Tensor) -> Tensor:
     if is_float(a.dtype):
         # In 16 bits an integer exponent could lose its parity, and with it the result's sign.
         wide = a.dtype if a.dtype == b.dtype else computed_in(a.dtype)
@@ -62,7 +62,7 @@ _BINARY: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "Sub": operator.sub,
     "Mul": operator.mul,
     "Div": operator.truediv,
-    "Pow": _power,
+    "Pow": power,
     "Equal": Tensor.eq,
     "Less": operator.lt,
     "LessOrEqual": operator.le,

@@ -57,11 +57,11 @@ def conv_transpose(
     pads = [*pads[:count], *(end - added for end, added in zip(pads[count:], extra))]
     if not dims.is_static(*w.shape[2:]):
         y = torch.conv_transpose.rule(x, w, b, strides=strides, pads=pads, dilations=dilations, groups=group)
-        return _as_convolution(x, w, b, Window(strides, pads, dilations), group, y.shape[2:])
+        return as_convolution(x, w, b, Window(strides, pads, dilations), group, y.shape[2:])
     return torch.conv_transpose(x, w, b, strides=strides, pads=pads, dilations=dilations, groups=group)
 
 
-def _as_convolution(x: Tensor, w: Tensor, b: Tensor | None, sliding: Window, group: int, plane: Sizes) -> Tensor:
+def as_convolution(x: Tensor, w: Tensor, b: Tensor | None, sliding: Window, group: int, plane: Sizes) -> Tensor:
     """A transposed convolution whose kernel has an unknown size, as a plain one over an input spread out with zeros."""
     strides, pads, dilations = sliding
     channels, filters, *kernel = w.shape

@@ -25,7 +25,7 @@ def _coordinates(indices: Tensor, most: int) -> list[Tensor]:
     return [indices.select(-1, at) for at in range(count)]
 
 
-def _along(x: Tensor, indices: Tensor, axis: int) -> list[Tensor]:
+def along_axis(x: Tensor, indices: Tensor, axis: int) -> list[Tensor]:
     """Indices for every axis of `x`: the given ones along `axis`, and each element's own position elsewhere."""
     validate(x.rank == indices.rank, "the data and the indices differ in rank")
     return [indices if at == x.axis(axis) else torch.positions(indices.shape, at) for at in range(x.rank)]
@@ -33,7 +33,7 @@ def _along(x: Tensor, indices: Tensor, axis: int) -> list[Tensor]:
 
 @lowers("GatherElements")
 def gather_elements(x: Tensor, indices: Tensor, *, axis: int) -> Tensor:
-    return torch.index(x, _along(x, indices, axis))
+    return torch.index(x, along_axis(x, indices, axis))
 
 
 @lowers("GatherND")
@@ -70,7 +70,7 @@ def _scatter(x: Tensor, updates: Tensor, places: list[Tensor], reduction: str) -
 
 @lowers("Scatter", "ScatterElements")
 def scatter_elements(x: Tensor, indices: Tensor, updates: Tensor, *, axis: int, reduction: str = "none") -> Tensor:
-    return _scatter(x, updates, _along(x, indices, axis), reduction)
+    return _scatter(x, updates, along_axis(x, indices, axis), reduction)
 
 
 @lowers("ScatterND")

@@ -103,6 +103,20 @@ def einsum(*operands: Tensor, equation: str) -> Tensor:
     return result.keeping(output).arranged(output)
 
 
+def pivot_of(a: Tensor, k: Dim) -> tuple[Tensor, Tensor, Tensor]:
+    """For column `k` of each matrix: the row to pivot on, that row, and the matrix with row `k` in its place.
+
+    Row `k` is not read again, so half of the exchange is enough.
+    """
+    count, order, _ = a.shape
+    rows = torch.arange([order])
+    magnitudes = (rows >= k).where(torch.abs(a.select(2, k)), -1)
+    is_largest = magnitudes.eq(torch.amax(magnitudes, [1], keepdim=True))
+    chosen = torch.amin(is_largest.where(rows, order - 1), [1])
+    exchanged = rows.eq(chosen.unsqueeze(1)).unsqueeze(2).where(a.narrow(1, k, 1), a)
+    return chosen, torch.index(a, [torch.arange([count]), chosen]), exchanged
+
+
 @lowers("Det")
 def determinant(x: Tensor) -> Tensor:
     """Gaussian elimination with partial pivoting, on all matrices at once."""
@@ -112,17 +126,10 @@ def determinant(x: Tensor) -> Tensor:
     order = x.shape[-1]
     if order == 0:
         return torch.full(x.shape[:-2], x.like(1))
-    rows = torch.arange([order])
-    which = torch.arange([count])
 
     def eliminate(k: Dim, a: Tensor, product: Tensor) -> Step:
-        magnitudes = (rows >= k).where(torch.abs(a.select(2, k)), -1)
-        is_largest = magnitudes.eq(torch.amax(magnitudes, [1], keepdim=True))
-        chosen = torch.amin(is_largest.where(rows, order - 1), [1])
-        pivot_row = torch.index(a, [which, chosen])
+        chosen, pivot_row, a = pivot_of(a, k)
         pivot = pivot_row.select(1, k)
-        # Row k is not read again, so half of the exchange is enough.
-        a = rows.eq(chosen.unsqueeze(1)).unsqueeze(2).where(a.narrow(1, k, 1), a)
         factors = a.narrow(2, k, 1) / pivot.eq(0).where(1, pivot).reshape(count, 1, 1)
         return Step([a - factors * pivot_row.unsqueeze(1), product * chosen.eq(k).where(pivot, -pivot)])
 

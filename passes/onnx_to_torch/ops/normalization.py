@@ -34,7 +34,7 @@ def batch_normalization(
     if not training_mode and not node.wants(1):
         return (torch.batch_norm(channels, scale, shift, mean, variance, epsilon).reshape(*x.shape),)
     axes = [0, *range(2, channels.rank)]
-    own = [statistic.reshape(channels.shape[1]) for statistic in _moments(widened(channels), axes)]
+    own = [statistic.reshape(channels.shape[1]) for statistic in moments(widened(channels), axes)]
     running = [_moving_average(old, new, momentum) for old, new in zip((mean, variance), own)]
     y = torch.batch_norm(channels, scale, shift, own[0], own[1], epsilon).reshape(*x.shape)
     return y, *running, *(statistic.to(x.dtype) for statistic in own)
@@ -45,7 +45,7 @@ def _moving_average(old: Tensor, new: Tensor, momentum: float) -> Tensor:
     return (wide * momentum + new.to(wide.dtype) * (1 - momentum)).to(old.dtype)
 
 
-def _moments(x: Tensor, axes: Ints) -> tuple[Tensor, Tensor]:
+def moments(x: Tensor, axes: Ints) -> tuple[Tensor, Tensor]:
     """The mean and the variance, in two passes: one pass loses the variance beside a large mean."""
     mean = centre_of(x, axes)
     centred = x - mean
@@ -59,7 +59,7 @@ def layer_normalization(
     y = torch.layer_norm(x, scale, shift, axis=x.axis(axis), eps=epsilon)
     if not node.wants(1) and not node.wants(2):
         return (y,)
-    mean, variance = _moments(widened(x), range(x.axis(axis), x.rank))
+    mean, variance = moments(widened(x), range(x.axis(axis), x.rank))
     stashed = dtype_from_code(stash_type)
     return y, mean.to(stashed), (1 / torch.sqrt(variance + epsilon)).to(stashed)
 
@@ -86,19 +86,25 @@ def instance_normalization(x: Tensor, scale: Tensor, shift: Tensor, *, epsilon: 
 def group_normalization(
     x: Tensor, scale: Tensor, shift: Tensor, *, num_groups: int, epsilon: float, stash_type: int, node: Node
 ) -> Tensor:
+    # Opset 18 has a scale and a shift for each group, later ones for each channel.
+    return group_norm(x, scale, shift, num_groups, epsilon, is_per_group=node.version < 21)
+
+
+def group_norm(
+    x: Tensor, scale: Tensor, shift: Tensor, num_groups: int, epsilon: float, is_per_group: bool = False
+) -> Tensor:
     validate(x.rank >= 2 and num_groups > 0, "expected a batch and a channel axis, and at least one group")
     torch.check(dims.equal(x.shape[1] % num_groups, 0), f"the channels do not split into {num_groups} groups")
     members = x.shape[1] // num_groups
     grouped = x.reshape(x.shape[0], num_groups, members, dims.product(x.shape[2:]))
-    # Opset 18 has a scale and a shift for each group, later ones for each channel.
-    scale, shift = (v.reshape(num_groups, 1 if node.version < 21 else members, 1) for v in (scale, shift))
+    scale, shift = (v.reshape(num_groups, 1 if is_per_group else members, 1) for v in (scale, shift))
     return torch.layer_norm(grouped, scale, shift, axis=2, eps=epsilon).reshape(*x.shape)
 
 
 @lowers("MeanVarianceNormalization")
 @in_full_precision
 def mean_variance_normalization(x: Tensor, *, axes: Ints, epsilon: float = 1e-9) -> Tensor:
-    mean, variance = _moments(x, sorted({x.axis(axis) for axis in axes}) or range(x.rank))
+    mean, variance = moments(x, sorted({x.axis(axis) for axis in axes}) or range(x.rank))
     return (x - mean) / (torch.sqrt(variance) + epsilon)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from unspool.dialects import torch
 from unspool.dialects.core import dims
 from unspool.dialects.core.errors import validate
-from unspool.dialects.torch import Ints, Tensor
+from unspool.dialects.torch import Ints, Sizes, Tensor
 from unspool.passes.builders.scalars import computed_in
 from unspool.passes.onnx_to_torch.ops.windows import window
 from unspool.passes.onnx_to_torch.registry import Node, lowers
@@ -51,7 +51,14 @@ def average_pool(
     strides, pads, dilations = window(x, kernel_shape, **sliding)
     wide = x.to(computed_in(x.dtype))
     sums = torch.sum_pool(wide, kernel_shape, strides, pads, dilations, _rounds_up(ceil_mode, sliding))
-    # What a window overhangs beyond the declared pads never counts.
+    counts = window_sizes(x, sums, kernel_shape, strides, pads, dilations, bool(count_include_pad))
+    return (sums / counts.to(wide.dtype)).to(x.dtype)
+
+
+def window_sizes(
+    x: Tensor, sums: Tensor, kernel_shape: Ints, strides: Ints, pads: Sizes, dilations: Ints, count_include_pad: bool
+) -> Tensor:
+    """What each of the sums is divided by. What a window overhangs beyond the declared pads never counts."""
     count = torch.constant(1, np.int64)
     for at, (taps, stride, dilation) in enumerate(zip(kernel_shape, strides, dilations)):
         size = x.shape[2 + at]
@@ -64,7 +71,7 @@ def average_pool(
         else:
             reach = torch.arange([windows, 1]) * stride + torch.arange([taps]) * dilation
             count = count * torch.sum(((reach >= low) & (reach < high)).to(np.int64), [1]).along(2 + at, x.rank)
-    return (sums / count.to(wide.dtype)).to(x.dtype)
+    return count
 
 
 def _p_norm(x: Tensor, p: float, total: Any) -> Tensor:

@@ -34,9 +34,12 @@ def _drawn(key: Tensor, counter: Tensor) -> Tensor:
     return bits
 
 
-def _uniform(shape: Sizes, dtype: DType, seed: float | None, node: Node, stream: int = 0) -> Tensor:
-    """Numbers in [0, 1), as float32 or float64. Without a seed, a node's names tell its numbers from the others'."""
-    names = provenance.origins(node.op.location), strings_in(node.op.attributes.get(OUTPUTS))
+def _names(node: Node) -> object:
+    return provenance.origins(node.op.location), strings_in(node.op.attributes.get(OUTPUTS))
+
+
+def uniform(shape: Sizes, dtype: DType, seed: float | None, names: object, stream: int = 0) -> Tensor:
+    """Numbers in [0, 1), as float32 or float64. Without a seed, a node's `names` tell its numbers from the others'."""
     digest = hashlib.sha256(repr((names if seed is None else float(seed), stream)).encode()).digest()
     key = torch.constant(np.uint64(int.from_bytes(digest[:8], "little")))
     if seed is None:
@@ -49,15 +52,15 @@ def _uniform(shape: Sizes, dtype: DType, seed: float | None, node: Node, stream:
     return (leading.to(FLOAT64 if dtype == FLOAT64 else FLOAT32) * 2.0**-digits).reshape(*shape)
 
 
-def _random_uniform(shape: Sizes, dtype: DType, low: float, high: float, seed: float | None, node: Node) -> Tensor:
-    y = (low + (high - low) * _uniform(shape, dtype, seed, node)).to(dtype)
+def uniform_between(shape: Sizes, dtype: DType, low: float, high: float, seed: float | None, names: object) -> Tensor:
+    y = (low + (high - low) * uniform(shape, dtype, seed, names)).to(dtype)
     # Rounding may reach the upper bound, which the range excludes.
     return (y < high).where(y, low) if low < high else y
 
 
-def _random_normal(shape: Sizes, dtype: DType, mean: float, scale: float, seed: float | None, node: Node) -> Tensor:
+def normal(shape: Sizes, dtype: DType, mean: float, scale: float, seed: float | None, names: object) -> Tensor:
     """The Box-Muller transform."""
-    radius, turn = (_uniform(shape, dtype, seed, node, stream) for stream in (0, 1))
+    radius, turn = (uniform(shape, dtype, seed, names, stream) for stream in (0, 1))
     return (mean + scale * torch.sqrt(-2 * torch.log(1 - radius)) * torch.cos(2 * math.pi * turn)).to(dtype)
 
 
@@ -67,27 +70,27 @@ def _type_or(code: int | None, like: Tensor) -> DType:
 
 @lowers("RandomUniform")
 def random_uniform(*, shape: Ints, dtype: int, low: float, high: float, seed: float | None, node: Node) -> Tensor:
-    return _random_uniform(shape, dtype_from_code(dtype), low, high, seed, node)
+    return uniform_between(shape, dtype_from_code(dtype), low, high, seed, _names(node))
 
 
 @lowers("RandomUniformLike")
 def uniform_like(x: Tensor, *, dtype: int | None, low: float, high: float, seed: float | None, node: Node) -> Tensor:
-    return _random_uniform(x.shape, _type_or(dtype, x), low, high, seed, node)
+    return uniform_between(x.shape, _type_or(dtype, x), low, high, seed, _names(node))
 
 
 @lowers("RandomNormal")
 def random_normal(*, shape: Ints, dtype: int, mean: float, scale: float, seed: float | None, node: Node) -> Tensor:
-    return _random_normal(shape, dtype_from_code(dtype), mean, scale, seed, node)
+    return normal(shape, dtype_from_code(dtype), mean, scale, seed, _names(node))
 
 
 @lowers("RandomNormalLike")
 def normal_like(x: Tensor, *, dtype: int | None, mean: float, scale: float, seed: float | None, node: Node) -> Tensor:
-    return _random_normal(x.shape, _type_or(dtype, x), mean, scale, seed, node)
+    return normal(x.shape, _type_or(dtype, x), mean, scale, seed, _names(node))
 
 
 @lowers("Bernoulli")
 def bernoulli(p: Tensor, *, dtype: int | None, seed: float | None, node: Node) -> Tensor:
-    return (_uniform(p.shape, p.dtype, seed, node) < widened(p)).to(_type_or(dtype, p))
+    return (uniform(p.shape, p.dtype, seed, _names(node)) < widened(p)).to(_type_or(dtype, p))
 
 
 @lowers("Multinomial")
@@ -97,7 +100,7 @@ def multinomial(logits: Tensor, *, dtype: int, sample_size: int, seed: float | N
     torch.check(dims.at_least(classes, 1), "there are no classes to draw from")
     wide = logits.to(FLOAT64)
     running = torch.cumulative(torch.exp(wide - torch.amax(wide, [1], keepdim=True)), 1, "add").unsqueeze(1)
-    draws = _uniform([batch, sample_size, 1], FLOAT64, seed, node) * running.narrow(2, classes - 1, 1)
+    draws = uniform([batch, sample_size, 1], FLOAT64, seed, _names(node)) * running.narrow(2, classes - 1, 1)
     return torch.sum((running <= draws).to("int64"), [2]).clamp(high=classes - 1).to(dtype_from_code(dtype))
 
 
@@ -121,7 +124,7 @@ def dropout(
         wide = x.to(computed_in(x.dtype) if x.dtype.itemsize > 1 else FLOAT32)
         share = wide.like(0.5) if ratio is None else ratio.to(wide.dtype).reshape()
         torch.check(truth((share >= 0) & (share < 1)), "the ratio must be at least 0 and less than 1")
-        kept = _uniform(x.shape, wide.dtype, seed, node) >= share
+        kept = uniform(x.shape, wide.dtype, seed, _names(node)) >= share
         return [kept.where(wide / (1 - share), 0).to(x.dtype), kept][: 1 + node.wants(1)]
 
     return torch.cond(0 if training_mode is None else truth(training_mode), dropped, unchanged)

@@ -62,15 +62,18 @@ class _Layer:
     clip: float | None = None
     layout: int = 0
     output_sequence: int = 0
+    projection: Tensor | None = None
+    """Only PyTorch's LSTM has one: for each direction, a matrix that makes the hidden state narrower."""
 
     def __post_init__(self) -> None:
         validate(self.direction in ("forward", "reverse", "bidirectional"), f"{quoted(self.direction)} is no direction")
         validate(self.x.rank == self.w.rank == self.r.rank == 3, "X, W and R must have rank 3")
         self.directions = 2 if self.direction == "bidirectional" else 1
-        self.hidden: Dim = self.hidden_size or self.r.shape[2]
+        self.hidden: Dim = self.hidden_size or (self.r if self.projection is None else self.projection).shape[2]
+        self.outputs = self.hidden if self.projection is None else self.projection.shape[1]
         self.x = self.x.permute(1, 0, 2) if self.layout else self.x
         self.w = self.shaped(self.w, "W", self.directions, self.gates * self.hidden, self.x.shape[2])
-        self.r = self.shaped(self.r, "R", self.directions, self.gates * self.hidden, self.hidden)
+        self.r = self.shaped(self.r, "R", self.directions, self.gates * self.hidden, self.outputs)
         if self.b is not None:
             self.b = self.shaped(self.b, "B", self.directions, 2 * self.gates * self.hidden)
         if self.lengths is not None:
@@ -107,12 +110,12 @@ class _Layer:
 
     def run(self, initial: Sequence[Tensor | None], cell: Callable[[int], tuple[Tensor, Cell]]) -> list[Tensor]:
         """Y and the last states. `cell` gives a direction's bias for the projected input, and its step."""
-        shape = (self.directions, self.x.shape[1], self.hidden)
+        shapes = [(self.directions, self.x.shape[1], width) for width in (self.outputs, self.hidden)]
         states = [
             torch.full(shape, self.x.like(0))
             if given is None
             else self.shaped(given.movedim(1, 0) if self.layout else given, "an initial state", *shape)
-            for given in initial
+            for given, shape in zip(initial, shapes)
         ]
         runs = [self._pass(at, [x.select(0, at) for x in states], *cell(at)) for at in range(self.directions)]
         *last, y = (torch.stack(parts, -3) for parts in zip(*runs))
@@ -223,7 +226,8 @@ def lstm(
 
             admitted = opening(0, c)
             c = (1 - admitted if input_forget else opening(2, c)) * c + admitted * g(clipped(gate(gates, 3)))
-            return [opening(1, c) * squash(c), c]
+            h = opening(1, c) * squash(c)
+            return [h if layer.projection is None else h @ layer.projection.select(0, direction).T.to(h.dtype), c]
 
         return torch.add(*layer.biases(direction)), step
 

@@ -36,7 +36,7 @@ def _sum_of_squares(x: Tensor, axes: Ints, keep: bool) -> Tensor:
     return torch.sum(wide * wide, axes, keep).to(x.dtype)
 
 
-def _log_of_total_exp(x: Tensor, axes: Ints, keep: bool) -> Tensor:
+def log_of_total_exp(x: Tensor, axes: Ints, keep: bool) -> Tensor:
     """`log(sum(exp(x)))`. Terms that are exactly 1 are counted apart, so that much smaller ones are not lost."""
     is_one = x.eq(0)
     ones = torch.sum(is_one.to(x.dtype), axes, keep)
@@ -47,7 +47,7 @@ def _log_of_total_exp(x: Tensor, axes: Ints, keep: bool) -> Tensor:
 def log_sum_exp(x: Tensor, axes: Ints, keep: bool) -> Tensor:
     peak = torch.amax(x, axes, keepdim=True)
     shift = (peak - peak).eq(0).where(peak, 0)
-    y = _log_of_total_exp(x - shift, axes, True) + shift
+    y = log_of_total_exp(x - shift, axes, True) + shift
     return y if keep else y.squeeze(*axes)
 
 
@@ -83,15 +83,18 @@ def log(x: Tensor, *, node: Node) -> Tensor:
     powers = total and producer(total, 0, "Exp")
     if total is None or powers is None:
         return torch.log(x)
-    lowering = Lowering(partial(_reduce, _in_floats(_log_of_total_exp)), since=1)
+    lowering = Lowering(partial(_reduce, _in_floats(log_of_total_exp)), since=1)
     return lowering(total, [*inputs_of(powers), *inputs_of(total)[1:]])
+
+
+def log_softmax_along(x: Tensor, axis: int) -> Tensor:
+    shifted = x - torch.amax(x, [axis], keepdim=True)
+    return shifted - log_of_total_exp(shifted, [axis], True)
 
 
 @lowers("LogSoftmax")
 def log_softmax(x: Tensor, *, axis: int, node: Node) -> Tensor:
-    rows, at = along_softmax_axis(x.to(computed_in(x.dtype)), axis, node)
-    shifted = rows - torch.amax(rows, [at], keepdim=True)
-    y = shifted - _log_of_total_exp(shifted, [at], True)
+    y = log_softmax_along(*along_softmax_axis(x.to(computed_in(x.dtype)), axis, node))
     return y.to(x.dtype).reshape(*x.shape)
 
 

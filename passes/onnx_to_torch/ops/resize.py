@@ -36,7 +36,7 @@ def _real(size: Dim, dtype: DType = FLOAT64) -> Tensor:
 
 
 @dataclass(frozen=True)
-class _Axis:
+class Axis:
     """How one axis is resized. Without a `scale`, it is the ratio of the sizes."""
 
     position: int
@@ -90,14 +90,14 @@ def _scaled_size(size: Dim, scale: Tensor) -> Dim:
     return dims.maximum(to_index(_real(size, FLOAT32) * scale, 0, dims.MAX_SIZE).item(), 0)
 
 
-def _by_scales(x: Tensor, scales: Tensor, chosen: Ints) -> list[_Axis]:
+def _by_scales(x: Tensor, scales: Tensor, chosen: Ints) -> list[Axis]:
     each = [scales.to(FLOAT32).reshape(len(chosen)).select(0, at) for at in range(len(chosen))]
-    return [_Axis(axis, x.shape[axis], _scaled_size(x.shape[axis], scale), scale) for axis, scale in zip(chosen, each)]
+    return [Axis(axis, x.shape[axis], _scaled_size(x.shape[axis], scale), scale) for axis, scale in zip(chosen, each)]
 
 
-def _by_sizes(x: Tensor, sizes: Tensor, chosen: Ints, policy: str) -> list[_Axis]:
+def _by_sizes(x: Tensor, sizes: Tensor, chosen: Ints, policy: str) -> list[Axis]:
     validate(policy in ("stretch", "not_larger", "not_smaller"), f"{quoted(policy)} is no keep_aspect_ratio_policy")
-    axes = [_Axis(axis, x.shape[axis], size) for axis, size in zip(chosen, sizes.reshape(len(chosen)).dims())]
+    axes = [Axis(axis, x.shape[axis], size) for axis, size in zip(chosen, sizes.reshape(len(chosen)).dims())]
     if policy == "stretch":
         return axes
     scale = reduce(torch.minimum if policy == "not_larger" else torch.maximum, (axis.ratio(FLOAT64) for axis in axes))
@@ -105,12 +105,12 @@ def _by_sizes(x: Tensor, sizes: Tensor, chosen: Ints, policy: str) -> list[_Axis
     return [replace(axis, resized=dims.maximum(size, 0), scale=scale) for axis, size in zip(axes, resized)]
 
 
-def _nearest(x: Tensor, axes: Sequence[_Axis], transform: str, rounding: Callable[[Tensor, _Axis], Tensor]) -> Tensor:
+def nearest(x: Tensor, axes: Sequence[Axis], transform: str, rounding: Callable[[Tensor, Axis], Tensor]) -> Tensor:
     repeats = [1] * x.rank
     for axis in reversed(axes):
         factor = axis.whole_factor
         if factor is not None and transform in _SHIFT_INVARIANT:
-            period = _Axis(0, 1, factor)
+            period = Axis(0, 1, factor)
             picked = rounding(period.sources(transform, FLOAT32), period).array
             if picked is not None and not picked.any():
                 repeats[axis.position] = factor
@@ -126,13 +126,13 @@ def _nearest(x: Tensor, axes: Sequence[_Axis], transform: str, rounding: Callabl
 
 
 @dataclass(frozen=True)
-class _Filter:
+class Filter:
     weight: Callable[[Tensor], Tensor]
     radius: int
     antialias: bool = False
     exclude_outside: bool = False
 
-    def apply(self, x: Tensor, axis: _Axis, sources: Tensor) -> Tensor:
+    def apply(self, x: Tensor, axis: Axis, sources: Tensor) -> Tensor:
         # Antialiasing stretches the filter over as many inputs as one output stands for.
         shrink = axis.ratio(FLOAT64).clamp(high=1) if self.antialias else torch.constant(1.0)
         reach = dims.maximum(to_index(torch.ceil(self.radius / shrink), 1, self.radius * (axis.size + 1)).item(), 1)
@@ -155,21 +155,21 @@ class _Filter:
         return reduce(torch.add, terms)
 
 
-def _filtered(x: Tensor, axes: Sequence[_Axis], transform: str, how: _Filter) -> Tensor:
+def filtered(x: Tensor, axes: Sequence[Axis], transform: str, how: Filter) -> Tensor:
     y = as_floats(x)
     for axis in reversed(axes):
         y = how.apply(y, axis, axis.sources(transform, FLOAT64))
     return as_type_of(y, x)
 
 
-def _changed(axes: Sequence[_Axis]) -> list[_Axis]:
+def _changed(axes: Sequence[Axis]) -> list[Axis]:
     for axis in axes:
         torch.check(dims.at_least(axis.resized, 0), "a size is negative")
         torch.check(dims.any_of(dims.less(0, axis.size), dims.equal(axis.resized, 0)), "an empty axis cannot grow")
     return sorted((a for a in axes if a.whole_factor != 1 or a.crop is not None), key=lambda axis: axis.position)
 
 
-def _with_crops(axes: Sequence[_Axis], roi: Tensor | None) -> list[_Axis]:
+def _with_crops(axes: Sequence[Axis], roi: Tensor | None) -> list[Axis]:
     validate(roi is not None, f"{_CROP} needs a roi")
     assert roi is not None
     limits = roi.reshape(2, len(axes))
@@ -212,12 +212,10 @@ def resize(
         plan = _by_scales(x, scales, chosen)
     plan = _changed(_with_crops(plan, roi) if transform == _CROP else plan)
     if mode == "nearest":
-        y = _nearest(x, plan, transform, lambda at, _: _ROUNDINGS[nearest_mode](at))
+        y = nearest(x, plan, transform, lambda at, _: _ROUNDINGS[nearest_mode](at))
     else:
-        how = _Filter(linear_weight, 1) if mode == "linear" else _Filter(partial(cubic_weight, a=cubic_coeff_a), 2)
-        y = _filtered(
-            x, plan, transform, replace(how, antialias=bool(antialias), exclude_outside=bool(exclude_outside))
-        )
+        how = Filter(linear_weight, 1) if mode == "linear" else Filter(partial(cubic_weight, a=cubic_coeff_a), 2)
+        y = filtered(x, plan, transform, replace(how, antialias=bool(antialias), exclude_outside=bool(exclude_outside)))
     for axis in plan if transform == _CROP else ():
         sources = axis.sources(transform, FLOAT32).along(axis.position, x.rank)
         y = ((sources < 0) | (sources > axis.size - 1)).where(extrapolation_value, y)
@@ -229,9 +227,9 @@ def upsample(x: Tensor, scales: Tensor, *, mode: str) -> Tensor:
     validate(mode in ("nearest", "linear", "bilinear"), f"{quoted(mode)} is no mode")
     plan = _changed(_by_scales(x, scales, range(x.rank)))
     if mode != "nearest":
-        return _filtered(x, plan, "asymmetric", _Filter(linear_weight, 1))
+        return filtered(x, plan, "asymmetric", Filter(linear_weight, 1))
     # These opsets name no rounding. ONNX Runtime rounds down where an axis grows, and up where it shrinks.
-    return _nearest(x, plan, "asymmetric", lambda at, a: (a.ratio(FLOAT32) < 1).where(torch.ceil(at), torch.floor(at)))
+    return nearest(x, plan, "asymmetric", lambda at, a: (a.ratio(FLOAT32) < 1).where(torch.ceil(at), torch.floor(at)))
 
 
 @lowers("Upsample")

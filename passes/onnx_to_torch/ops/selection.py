@@ -12,7 +12,7 @@ from unspool.dialects.torch import Tensor
 from unspool.passes.onnx_to_torch.registry import lowers
 
 
-def _true_positions(mask: Tensor) -> Tensor:
+def true_positions(mask: Tensor) -> Tensor:
     """The row-major positions of the true elements, in order."""
     if mask.array is not None:
         return torch.constant(np.flatnonzero(mask.array), INT64)
@@ -36,7 +36,7 @@ def _unravelled(positions: Tensor, shape: torch.Sizes) -> list[Tensor]:
 
 @lowers("NonZero")
 def non_zero(x: Tensor) -> Tensor:
-    positions = _true_positions(x.to(BOOL))
+    positions = true_positions(x.to(BOOL))
     return torch.stack(_unravelled(positions, x.shape), 0) if x.rank else positions.expand(0, positions.size)
 
 
@@ -44,29 +44,39 @@ def non_zero(x: Tensor) -> Tensor:
 def compress(x: Tensor, condition: Tensor, *, axis: int | None) -> Tensor:
     validate(condition.rank == 1, "the condition must be a vector")
     x, at = (x.reshape(x.size), 0) if axis is None else (x, x.axis(axis))
-    return torch.index(x, [_true_positions(condition.narrow(0, 0, dims.minimum(condition.size, x.shape[at])))], at)
+    return torch.index(x, [true_positions(condition.narrow(0, 0, dims.minimum(condition.size, x.shape[at])))], at)
 
 
 def _inverse(order: Tensor) -> Tensor:
     return torch.index_put(torch.full(order.shape, order.like(0)), torch.arange(order.shape), [order])
 
 
-@lowers("Unique")
-def unique(x: Tensor, *, axis: int | None, sorted: int) -> tuple[Tensor, ...]:
-    x, at = (x.reshape(x.size), 0) if axis is None else (x, x.axis(axis))
-    count = x.shape[at]
-    rows = x.movedim(at, 0).reshape(count, dims.product(torch.replaced(x.shape, at, 1)))
-    order = torch.lexsort(rows)
+def as_rows(x: Tensor, axis: int) -> Tensor:
+    return x.movedim(axis, 0).reshape(x.shape[axis], dims.product(torch.replaced(x.shape, axis, 1)))
+
+
+def runs(rows: Tensor, order: Tensor, *, merges_nans: bool) -> tuple[Tensor, Tensor, Tensor]:
+    """Of the runs of equal rows in `order`: the first row of each, the run of each row, and their lengths."""
+    count = rows.shape[0]
     own = torch.arange([count])
     rows = torch.index(rows, [order])
     before = torch.index(rows, [(own - 1).clamp(low=0)])
-    # As in NumPy, all NaNs are one value.
-    same = rows.eq(before) | ~(rows.eq(rows) | before.eq(before)) if is_float(x.dtype) else rows.eq(before)
+    same = rows.eq(before)
+    if merges_nans and is_float(rows.dtype):
+        same = same | ~(rows.eq(rows) | before.eq(before))
     leads = own.eq(0) | ~torch.amin(same, [1])
-    starts = _true_positions(leads)
-    firsts = torch.index(order, [starts])
+    starts = true_positions(leads)
     counts = torch.constant_pad(starts, starts.like(count), [0, 1]).narrow(0, 1, starts.size) - starts
     groups = torch.index(torch.cumulative(leads.to(INT64), 0, "add") - 1, [_inverse(order)])
+    return torch.index(order, [starts]), groups, counts
+
+
+@lowers("Unique")
+def unique(x: Tensor, *, axis: int | None, sorted: int) -> tuple[Tensor, ...]:
+    x, at = (x.reshape(x.size), 0) if axis is None else (x, x.axis(axis))
+    rows = as_rows(x, at)
+    # As in NumPy, all NaNs are one value.
+    firsts, groups, counts = runs(rows, torch.lexsort(rows), merges_nans=True)
     if not sorted:
         firsts, by_appearance = torch.topk(firsts, firsts.shape, 0)
         counts = torch.index(counts, [by_appearance])
@@ -111,6 +121,6 @@ def non_max_suppression(
         boxes.like(0) if iou_threshold is None else iou_threshold.reshape(),
         [0 if limit is None else limit.item()],
     )
-    kept = _true_positions(keep)
+    kept = true_positions(keep)
     batch, label, _ = _unravelled(kept, order.shape)
     return torch.stack([batch, label, torch.index(order.reshape(order.size), [kept])], 1)

@@ -12,7 +12,7 @@ from unspool.passes.onnx_to_torch.ops.activation import along_softmax_axis
 from unspool.passes.onnx_to_torch.registry import Node, lowers
 
 
-def _position_of(extreme: Callable[..., Tensor], x: Tensor, axis: int, last: bool = False) -> Tensor:
+def position_of(extreme: Callable[..., Tensor], x: Tensor, axis: int, last: bool = False) -> Tensor:
     """Where the extreme along `axis` is, or a NaN. Two reductions vectorise; one that carries an index does not."""
     size = x.shape[axis]
     found = x.eq(extreme(x, [axis], keepdim=True))
@@ -27,14 +27,14 @@ def _position_of(extreme: Callable[..., Tensor], x: Tensor, axis: int, last: boo
 def arg_extreme(x: Tensor, *, axis: int, keepdims: int, select_last_index: int = 0, node: Node) -> Tensor:
     at = x.axis(axis)
     torch.check(dims.less(0, x.shape[at]), f"axis {at} is empty")
-    y = _position_of(torch.amax if node.op.op_type == "ArgMax" else torch.amin, x, at, bool(select_last_index))
+    y = position_of(torch.amax if node.op.op_type == "ArgMax" else torch.amin, x, at, bool(select_last_index))
     return y if keepdims else y.squeeze(at)
 
 
 @lowers("Hardmax")
 def hardmax(x: Tensor, *, axis: int, node: Node) -> Tensor:
     rows, at = along_softmax_axis(x, axis, node)
-    return torch.positions(rows.shape, at).eq(_position_of(torch.amax, rows, at)).to(x.dtype).reshape(*x.shape)
+    return torch.positions(rows.shape, at).eq(position_of(torch.amax, rows, at)).to(x.dtype).reshape(*x.shape)
 
 
 @lowers("TopK")

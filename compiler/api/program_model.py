@@ -1,0 +1,70 @@
+"""A model that is called as its PyTorch program was: with fixed arguments, changing its inputs, and keeping state."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+
+from unspool.api.model import Model
+from unspool.dialects.core.errors import UnspoolError, quoted
+from unspool.driver.variants import Variant
+
+
+class ProgramModel(Model):
+    """Calls that change a buffer take turns."""
+
+    def __init__(self, root: Variant, threads: int | None) -> None:
+        super().__init__(root, threads)
+        self._plain = Model(root, threads)
+        self._constants, self._updates, buffers = root.build.convention
+        self._state: dict[str, Any] = dict.fromkeys(buffers)
+        self._turn = threading.Lock() if buffers else nullcontext()
+        self.inputs = tuple(info for info in self.inputs if info.name not in buffers)
+        self.outputs = self.outputs[: len(self.outputs) - len(self._updates)]
+        self._names = [info.name for info in self.inputs]
+
+    def __call__(self, *inputs: Any) -> list[Any]:
+        """The arguments that the export has fixed may all be left out."""
+        if self._constants and len(inputs) == len(self._names) + len(self._constants):
+            names = list(self._names)
+            for position, name, _ in self._constants:
+                names.insert(position, name)
+            return self.run(dict(zip(names, inputs)))
+        return super().__call__(*inputs)
+
+    def run(self, inputs: Mapping[str, Any]) -> list[Any]:
+        given = {name: value for _, name, value in self._constants if isinstance(inputs, Mapping) and name in inputs}
+        for name, value in given.items():
+            if not np.array_equal(inputs[name], value):
+                raise UnspoolError(f"input {quoted(name)} must be {value!r}, as it was when the program was exported")
+        return super().run({name: x for name, x in inputs.items() if name not in given} if given else inputs)
+
+    def _call(self, values: Sequence[Any]) -> list[Any]:
+        places = {name: _writable(name, value) for name, value in zip(self._names, values) if name in self._updates}
+        with self._turn:
+            outputs = self._plain._call([*values, *self._state.values()])
+            for name, new in zip(self._updates, outputs[len(self.outputs) :]):
+                if name in places:
+                    places[name][...] = new
+                else:
+                    self._state[name] = new
+        return outputs[: len(self.outputs)]
+
+    def _checked(self, given: Sequence[Any]) -> list[Any]:
+        return self._plain._checked([*given, *self._state.values()])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return *super().__reduce__(), {"_state": dict(self._state)}
+
+
+def _writable(name: str, value: Any) -> Any:
+    array = np.asarray(value) if hasattr(value, "__array__") else None
+    if array is None or not array.flags.writeable:
+        raise UnspoolError(
+            f"the program changes its input {quoted(name)}, so that must be an array that can be written"
+        )
+    return array

@@ -1,0 +1,1 @@
+"""PyTorch programs as modules of the `torch` stage. PyTorch is `pytorch` here, and the dialect `torch`."""

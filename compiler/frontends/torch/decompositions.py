@@ -1,0 +1,89 @@
+"""Which operators PyTorch takes apart before the import: all that it can, but for those that have a lowering."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Collection, Iterator
+from functools import cache
+from typing import Any
+
+import torch as pytorch
+from torch._decomp import decomposition_table
+from torch._ops import OpOverload
+from torch.export import ExportedProgram
+
+from unspool.dialects.core.errors import UnspoolError, printable
+from unspool.passes.aten_to_torch import registry
+from unspool.passes.aten_to_torch.ops.strides import READ_STORAGE
+
+Table = dict[Any, Callable[..., Any]]
+_COMPOSITE = pytorch._C.DispatchKey.CompositeImplicitAutograd
+
+
+def name_of(target: Any) -> str:
+    """As in "aten.add.Tensor"."""
+    return str(target) if isinstance(target, OpOverload) else getattr(target, "__name__", str(target))
+
+
+def kept_as(target: Any, keep: Collection[str]) -> str | None:
+    spellings = registry.spellings(str(target)) if isinstance(target, OpOverload) else []
+    return next((name for name in spellings if name in keep), None)
+
+
+def reads_storage(target: Any) -> bool:
+    return isinstance(target, OpOverload) and str(target).split(".")[1] in READ_STORAGE
+
+
+def is_taken_whole(target: OpOverload, keep: Collection[str]) -> bool:
+    if target._schema.is_mutable:
+        return False
+    name = str(target)
+    has_own = registry.find(name) or (registry.find(name, registry.COMPLEX_LOWERINGS) and _is_only_complex(target))
+    return bool(has_own or registry.find_extension(name) or kept_as(target, keep))
+
+
+def _is_only_complex(target: OpOverload) -> bool:
+    return str(target).split(".")[1] in ("complex", "polar", "view_as_real", "view_as_complex") or "fft" in str(target)
+
+
+def calls(module: pytorch.fx.GraphModule) -> Iterator[pytorch.fx.Node]:
+    """Those of its subgraphs too."""
+    graphs = (inner.graph for inner in module.modules() if isinstance(inner, pytorch.fx.GraphModule))
+    return (node for graph in graphs for node in graph.nodes if node.op == "call_function")
+
+
+@cache
+def _all_of_aten() -> Table:
+    """Those to Core ATen come first. The others lead to primitives."""
+    every = {op: how for op, how in decomposition_table.items() if isinstance(op, OpOverload)}
+    return {
+        op: how
+        for op, how in (every | pytorch.export.default_decompositions().materialize()).items()
+        if op.namespace == "aten"
+    }
+
+
+def table_for(module: pytorch.fx.GraphModule, keep: Collection[str] = ()) -> Table:
+    others = {node.target for node in calls(module) if getattr(node.target, "namespace", "aten") != "aten"}
+    composites = {
+        op: op.decompose for op in others if isinstance(op, OpOverload) and op.has_kernel_for_dispatch_key(_COMPOSITE)
+    }
+    return {op: how for op, how in (_all_of_aten() | composites).items() if not is_taken_whole(op, keep)}
+
+
+def decomposed(program: ExportedProgram, keep: Collection[str]) -> ExportedProgram:
+    """The program without mutation, and with the operators that have no lowering spelled by others."""
+
+    def is_ready(target: Any) -> bool:
+        if isinstance(target, OpOverload):
+            return is_taken_whole(target, keep) and not reads_storage(target)
+        return not isinstance(target, pytorch._ops.HigherOrderOperator)
+
+    if all(is_ready(node.target) for node in calls(program.graph_module)):
+        return program
+    try:
+        with warnings.catch_warnings(action="ignore"), pytorch.no_grad():
+            return program.run_decompositions(table_for(program.graph_module, keep))
+    except Exception as error:  # PyTorch raises every kind
+        reason = printable(str(error).strip().partition("\n")[0])
+        raise UnspoolError(f"PyTorch cannot decompose the program: {type(error).__name__}: {reason}") from error

@@ -1,0 +1,145 @@
+"""PyTorch's symbolic sizes as `Dim`s, and the checks that make a call fit what the program was traced for."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import sympy
+import torch as pytorch
+
+from unspool.dialects import torch
+from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Dim
+from unspool.dialects.core.errors import Refusal, printable
+from unspool.dialects.torch import Tensor
+from unspool.passes.aten_to_torch.operands import with_sizes
+from unspool.passes.aten_to_torch.scalars import function_named
+
+_SYMBOLIC = (pytorch.SymInt, pytorch.SymBool, pytorch.SymFloat)
+
+
+class Unknown(Refusal):
+    """An expression speaks of what no compiled model has, such as a stride."""
+
+
+def expression(size: Any) -> Any:
+    """An int, or one of SymPy's expressions."""
+    found = size.node.expr if isinstance(size, _SYMBOLIC) else size
+    return int(found) if isinstance(found, sympy.Integer) else found
+
+
+def static(size: Any) -> int | None:
+    return found if isinstance(found := expression(size), int) else None
+
+
+def _call(name: str, *operands: Any) -> Any:
+    if (function := function_named(name)) is None:
+        raise Unknown(f"{name} is not a function of sizes that is supported")
+    return function(*operands)
+
+
+class Symbols:
+    """What each of PyTorch's symbols stands for."""
+
+    def __init__(self) -> None:
+        self._known: dict[sympy.Symbol, Dim] = {}
+
+    def dim(self, size: Any) -> Any:
+        found = expression(size)
+        if isinstance(found, int | float):
+            return found
+        if found in self._known:
+            return self._known[found]
+        if found.is_Symbol:
+            raise Unknown(f"nothing gives the size {found}")
+        if found.is_Atom:
+            return bool(found) if found.is_Boolean else float(found)
+        return _call(type(found).__name__, *map(self.dim, found.args))
+
+    def learn(self, size: Any, dim: Dim) -> None:
+        if isinstance(found := expression(size), sympy.Symbol):
+            self._known.setdefault(found, dim)
+
+    def solve(self, size: Any, dim: Dim) -> None:
+        """A derived size, `a * root + b`, gives its root, if no other size has."""
+        found = expression(size)
+        roots = [] if isinstance(found, int) else [root for root in found.free_symbols if root not in self._known]
+        if len(roots) == 1:
+            offset, term = found.as_coeff_Add()
+            factor, rest = term.as_coeff_Mul()
+            if rest == roots[0] and factor.is_Integer and factor > 0:
+                self._known[rest] = dims.maximum((dim - int(offset)) // int(factor), 0)
+
+    def as_traced(self, x: Tensor, shape: pytorch.Size) -> Tensor:
+        """An input, with its derived sizes checked, and spelled by their roots."""
+        spelled = list(x.shape)
+        for axis, size in enumerate(shape):
+            with suppress(Unknown):
+                spelled[axis] = self.dim(size)
+            reason = f"the size of axis {axis} is not {expression(size)}, as it was exported"
+            torch.check(dims.equal(x.shape[axis], spelled[axis]), reason)
+        return with_sizes(x, spelled)
+
+
+def check_range(dim: Dim, allowed: Any, subject: str) -> None:
+    """PyTorch reports a size without limits as starting from 2, and itself lets 0 and 1 pass."""
+    has_end = allowed.upper.is_Integer and allowed.upper < dims.MAX_SIZE
+    if allowed.lower.is_Integer and (allowed.lower != 2 or has_end):
+        reason = f"{subject} is below {allowed.lower}, the least that it was exported for"
+        torch.check(dims.at_least(dim, int(allowed.lower)), reason)
+    if has_end:
+        reason = f"{subject} is above {allowed.upper}, the most that it was exported for"
+        torch.check(dims.at_least(int(allowed.upper), dim), reason)
+
+
+def _evaluate(node: ast.AST, inputs: Mapping[str, Any]) -> Any:
+    """A guard is Python's text, and may come from a file, so it is read and never run."""
+
+    def value(inner: ast.AST) -> Any:
+        return _evaluate(inner, inputs)
+
+    match node:
+        case ast.Constant():
+            return node.value
+        case ast.Name(id="L"):
+            return inputs
+        case ast.Subscript():
+            return value(node.value)[value(node.slice)]
+        case ast.Attribute():
+            return getattr(value(node.value), node.attr.lstrip("_"))
+        case ast.Call(func=ast.Attribute(attr="size")):
+            sized = value(node.func.value)  # type: ignore[attr-defined]
+            return getattr(sized, "real", sized).shape
+        case ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name)):
+            return _call(name, *map(value, node.args))
+        case ast.BinOp():
+            return _call(type(node.op).__name__, value(node.left), value(node.right))
+        case ast.UnaryOp():
+            return _call(type(node.op).__name__, value(node.operand))
+        case ast.BoolOp():
+            return _call(type(node.op).__name__, *map(value, node.values))
+        case ast.IfExp():
+            return _call("ite", value(node.test), value(node.body), value(node.orelse))
+        case ast.Compare():
+            sides = list(map(value, [node.left, *node.comparators]))
+            return dims.all_of(*(_call(type(how).__name__, a, b) for how, a, b in zip(node.ops, sides, sides[1:])))
+    raise Unknown(f"{type(node).__name__} is not part of a guard")
+
+
+def check_guard(code: str, inputs: Mapping[str, Any]) -> None:
+    """Python's own control flow took one path at export, and a guard says for which sizes it would again."""
+    with suppress(Unknown, LookupError, AttributeError, SyntaxError):
+        holds = _evaluate(ast.parse(code.strip(), mode="eval").body, inputs)
+        torch.check(holds, f"it was exported only for sizes where {printable(code)}")
+
+
+def check_traced_guards(shape_env: Any, symbols: Symbols) -> None:
+    """The same for the guards that decompositions add. Those against 0 and 1 are about strides."""
+    for guard in shape_env.guards:
+        condition = shape_env.replace(guard.expr)
+        if not (isinstance(condition, sympy.Ne) and {0, 1} & set(condition.args)):
+            with suppress(Unknown):
+                torch.check(symbols.dim(condition), f"it was exported only for sizes where {condition}")

@@ -1,0 +1,192 @@
+"""The walk over an FX graph, which lowers each node, and holds what it gives to what PyTorch has said of it."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import torch as pytorch
+from torch._ops import OpOverload
+from torch.fx import GraphModule, Node
+
+from unspool.dialects import torch
+from unspool.dialects.core import dims, elements, provenance
+from unspool.dialects.core.errors import Refusal, require
+from unspool.dialects.torch import Tensor
+from unspool.frontends.torch import decompositions
+from unspool.frontends.torch.control import CONTROL
+from unspool.frontends.torch.decompositions import name_of
+from unspool.frontends.torch.kept_calls import lower_kept
+from unspool.frontends.torch.locations import location_of
+from unspool.frontends.torch.sizes import Symbols, static
+from unspool.frontends.torch.tensors import as_array, dtype_of, memory_order
+from unspool.passes.aten_to_torch import registry, scalars
+from unspool.passes.aten_to_torch.operands import with_sizes
+from unspool.passes.aten_to_torch.ops import complex_numbers
+from unspool.passes.aten_to_torch.ops.strides import Storage
+from unspool.passes.aten_to_torch.registry import Call, Result
+from unspool.passes.onnx_to_torch.ops.fourier import Complex
+
+UNSUPPORTED = "this operator is not supported"
+
+
+def constant(tensor: pytorch.Tensor) -> Tensor | Complex:
+    """A copy, since the user may go on to change the weights."""
+    array = as_array(tensor).copy()
+    if array.dtype.kind == "c":
+        return Complex(torch.constant(array.real), torch.constant(array.imag))
+    return torch.constant(array)
+
+
+def is_supported(target: Any, keep: Collection[str]) -> bool:
+    if isinstance(target, OpOverload):
+        is_for_complex = registry.find(str(target), registry.COMPLEX_LOWERINGS)
+        return decompositions.is_taken_whole(target, keep) or bool(is_for_complex)
+    return target is operator.getitem or name_of(target) in CONTROL or bool(scalars.function_named(name_of(target)))
+
+
+def _has_complex(value: Any) -> bool:
+    if isinstance(value, Storage):
+        return isinstance(value.base, Complex)
+    return any(map(_has_complex, value)) if isinstance(value, list) else isinstance(value, Complex | complex)
+
+
+def _result(node: Node) -> Result:
+    example = node.meta.get("val")
+    first = next(iter(example), None) if isinstance(example, tuple | list) else example
+    used = {user.args[1] for user in node.users if user.target is operator.getitem and user.users}
+    if not isinstance(first, pytorch.Tensor):
+        return Result(elements.INT64, (), used)  # type: ignore[arg-type]
+    require(first.layout == pytorch.strided and not first.is_nested, "sparse and nested tensors are not supported")
+    return Result(dtype_of(first.dtype), tuple(map(static, first.shape)), used)  # type: ignore[arg-type]
+
+
+def _base_of(node: Node) -> Node:
+    """The node whose memory this one is a view of."""
+    source: Any = node.args[0] if node.op == "call_function" and node.args else None
+    if node.target is operator.getitem:
+        return _base_of(source) if getattr(source.target, "is_view", False) else node
+    return _base_of(source) if getattr(node.target, "is_view", False) else node
+
+
+class Walk:
+    def __init__(self, symbols: Symbols, keep: Collection[str]) -> None:
+        self._symbols = symbols
+        self._keep = keep
+        self.refusals: list[str] = []
+
+    def run(self, module: GraphModule, arguments: Sequence[Any], *, goes_on: bool = False) -> list[Any]:
+        """The outputs of a graph. With `goes_on`, a refusal is noted, and only what depends on it is left out."""
+        placeholders = module.graph.find_nodes(op="placeholder")
+        values = {
+            node: self._conformed(x, node.meta.get("val")) for node, x in zip(placeholders, arguments, strict=True)
+        }
+        builder = torch.builder()
+        outer = builder.location
+        for node in module.graph.nodes:
+            if node.op in ("placeholder", "output") or any(needed not in values for needed in node.all_input_nodes):
+                continue
+            builder.location = location_of(node)
+            try:
+                values[node] = self._lower(node, module, values)
+            except Refusal as refusal:
+                refusal.args = (f"{provenance.describe(builder.location)}: {refusal}",)
+                if not goes_on:
+                    raise
+                self.refusals.append(str(refusal))
+            finally:
+                builder.location = outer
+        if self.refusals:
+            return []
+        return list(torch.as_tuple(self._argument(module.graph.output_node().args[0], values)))
+
+    def _argument(self, given: Any, values: dict[Node, Any]) -> Any:
+        if isinstance(given, Node):
+            return values[given]
+        if isinstance(given, list | tuple):
+            return [self._argument(entry, values) for entry in given]
+        if isinstance(given, pytorch.SymInt | pytorch.SymBool | pytorch.SymFloat):
+            return self._symbols.dim(given)
+        return dtype_of(given) if isinstance(given, pytorch.dtype) else given
+
+    def _lower(self, node: Node, module: GraphModule, values: dict[Node, Any]) -> Any:
+        if node.op == "get_attr":
+            found = operator.attrgetter(str(node.target))(module)
+            if isinstance(found, GraphModule):
+                return lambda *arguments: self.run(found, arguments)
+            require(isinstance(found, pytorch.Tensor), f"it is a {type(found).__name__}, and not a tensor")
+            return constant(found)
+        require(is_supported(node.target, self._keep), UNSUPPORTED)
+        example = node.meta.get("val")
+        if isinstance(node.target, OpOverload):
+            results = self._call_operator(node, values)
+            if not isinstance(example, tuple | list):
+                return self._conformed(results[0] if isinstance(results, list) else results, example)
+        else:
+            arguments = self._argument(node.args, values)
+            if node.target is operator.getitem:
+                found = arguments[0][arguments[1]]
+                require(found is not None or example is None or not node.users, "this result is not supported")
+                return None if found is None else self._conformed(found, example)
+            name = name_of(node.target)
+            results = (CONTROL.get(name) or scalars.function_named(name))(*arguments)  # type: ignore[misc]
+            if not isinstance(example, tuple | list):
+                return results
+        listed = torch.as_tuple(results)
+        return [*listed, *[None] * (len(example) - len(listed))]
+
+    def _call_operator(self, node: Node, values: dict[Node, Any]) -> Any:
+        target: Any = node.target
+        parameters = target._schema.arguments
+        given = dict(zip((p.name for p in parameters), node.args)) | node.kwargs
+        arguments = {p.name: self._argument(given.get(p.name, p.default_value), values) for p in parameters}
+        if name := decompositions.kept_as(target, self._keep):
+            require(not _has_complex(list(arguments.values())), "it cannot be kept, since an operand is complex")
+            return lower_kept(name, target._schema, arguments, torch.as_tuple(node.meta["val"]), self._symbols)
+        if decompositions.reads_storage(target):
+            arguments[parameters[0].name] = self._storage(node.args[0], values)
+
+        unusual = [p.name for p in parameters if p.name in given and given[p.name] != p.default_value]
+        call = Call(str(target), arguments, sum(not p.kwarg_only for p in parameters), unusual, _result(node))
+        if extension := registry.find_extension(call.name):
+            return registry.apply(extension, call)
+        if call.result.dtype.kind == "c" or _has_complex(list(arguments.values())):
+            return complex_numbers.lower(call)
+        lowering = registry.find(call.name)
+        require(lowering, UNSUPPORTED)
+        return registry.apply(lowering, call)  # type: ignore[arg-type]
+
+    def _storage(self, node: Any, values: dict[Node, Any]) -> Storage:
+        base = _base_of(node)
+        view, whole = node.meta["val"], base.meta["val"]
+        order = memory_order(whole)
+        require(order is not None, "it reads the memory of a tensor that has gaps in it")
+        require(view.dtype == whole.dtype, "it reads memory as another type")
+        dim = self._symbols.dim
+        layout = list(map(dim, view.shape)), list(map(dim, view.stride())), dim(view.storage_offset())
+        return Storage(values[base], order or [], dim(whole.storage_offset()), *layout)
+
+    def _conformed(self, value: Any, example: Any) -> Any:
+        """`value` in the type that PyTorch gives it. Any other shape than PyTorch's would be a wrong result."""
+        if not isinstance(example, pytorch.Tensor):
+            number = scalars.number_in(value) if isinstance(value, Tensor) and example is not None else value
+            if isinstance(example, pytorch.SymInt):
+                self._symbols.learn(example, number)  # type: ignore[arg-type]
+            return number
+        dtype = dtype_of(example.dtype)
+        if dtype.kind == "c":
+            return complex_numbers.as_complex(value, dtype).map(lambda part: self._with_shape(part, example))
+        require(isinstance(value, Tensor), f"its lowering must return a Tensor, not {type(value).__name__}")
+        return self._with_shape(value.to(dtype), example)
+
+    def _with_shape(self, x: Tensor, example: pytorch.Tensor) -> Tensor:
+        known = list(map(static, example.shape))
+        if x.rank != len(known) and x.size == 1 and all(size == 1 for size in known):
+            return x.reshape(*[1] * len(known))
+        differ = any(isinstance(own, int) and size not in (None, own) for own, size in zip(x.shape, known))
+        reason = f"its lowering gives the shape {dims.shown(x.shape)}, and PyTorch {list(example.shape)}"
+        require(x.rank == len(known) and not differ, reason)
+        for own, size in zip(x.shape, example.shape):
+            self._symbols.learn(size, own)
+        return with_sizes(x, [own if size is None else size for own, size in zip(x.shape, known)])

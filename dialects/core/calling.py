@@ -1,0 +1,33 @@
+"""How a call of a PyTorch program differs from one of its module's function, as attributes of the module."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from xdsl.dialects.builtin import ModuleOp
+
+_ATTRIBUTE = "unspool.calling"
+
+
+class Convention(NamedTuple):
+    constants: Sequence[tuple[int, str, Any]] = ()
+    """The arguments that the export has fixed, each as its position, name and value. The function has no port for them."""
+    updates: Sequence[str] = ()
+    """The inputs that the program changes. Their new values are the function's last outputs."""
+    state: Sequence[str] = ()
+    """Those of them that are buffers: the last inputs, which are optional, and start from the exported values."""
+
+
+def record(module: ModuleOp, convention: Convention) -> None:
+    from xdsl.dialects.builtin import StringAttr
+
+    if any(convention):
+        module.attributes[_ATTRIBUTE] = StringAttr(json.dumps(convention._asdict()))
+
+
+def convention_of(module: ModuleOp) -> Convention:
+    found: Any = module.attributes.get(_ATTRIBUTE)
+    return Convention(**json.loads(found.data)) if found else Convention()

@@ -1,0 +1,1 @@
+"""Special functions of float64 tensors, from their series, continued fractions and asymptotic expansions."""
