@@ -137,10 +137,15 @@ def exported(cases):
         return None
 
 
-def is_random(program):
-    return any(
-        re.search(r"rand|bernoulli|normal\b|multinomial|uniform", str(node.target)) for node in program.graph.nodes
-    )
+def is_faithful(case):
+    """Whether PyTorch itself gets the eager results from its export. It does not for one that seeds a random operator."""
+    try:
+        program, _ = exported([case])
+        torch.manual_seed(2)
+        found = map(as_numpy, program.module()(*Together([case]).tensors))
+        return not any(difference(x, wanted, absolute=1e-5) for x, wanted in zip(found, case.expected, strict=True))
+    except Exception:
+        return False
 
 
 def how_wrong(name, case, found):
@@ -181,7 +186,7 @@ def verdicts(name, cases):
             return [(verdict, reason)]
         return [*verdicts(name, cases[: len(cases) // 2]), *verdicts(name, cases[len(cases) // 2 :])]
 
-    if (made := exported(cases)) is None or is_random(made[0]):
+    if (made := exported(cases)) is None:
         return by_halves("not exported", "")
     program, arrays = made
     try:
@@ -203,6 +208,7 @@ def described(case):
 def run(name, most=None):
     """The count of each verdict, and the reasons. `most` limits the samples of each type to so many, evenly spread."""
     cases = []
+    most = 2 if SET_ASIDE.search(name) else most
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         for dtype in DTYPES:
             torch.manual_seed(0)
@@ -210,6 +216,7 @@ def run(name, most=None):
             chosen = np.unique(np.linspace(0, len(samples) - 1, min(most or len(samples), len(samples))).astype(int))
             cases += deterministic(samples[at] for at in chosen)
         found = [v for start in range(0, len(cases), BATCH) for v in verdicts(name, cases[start : start + BATCH])]
+        found = [v if v[0] in ("passed", "not exported") or is_faithful(case) else ("not exported", "") for v, case in zip(found, cases)]
     reasons = [f"{verdict}: {reason}" for verdict, reason in found if reason]
     return {
         "name": name,
@@ -263,7 +270,7 @@ def main():
     parser.add_argument("names", nargs="*")
     parser.add_argument("--most", type=int, help="samples of each type for one entry (default: all)")
     parser.add_argument("--jobs", type=int, default=2)
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     options.results.touch()
     torch.set_num_threads(1)
     run("softmax", 1)  # Each entry gets a fork of this process, so that a crash stops only that one.

@@ -59,8 +59,6 @@ def import_program(given: ExportedProgram, keep: Collection[str] = ()) -> Module
     program = decomposed(given, keep)
     specs = program.graph_signature
     examples = [node.meta.get("val") for node in program.graph.find_nodes(op="placeholder")]
-    if any(spec.kind is InputKind.TOKEN for spec in specs.input_specs):
-        raise UnspoolError("the program has side effects, such as printing, and those cannot be compiled")
     users = [(spec.arg, x) for spec, x in zip(specs.input_specs, examples) if spec.kind is InputKind.USER_INPUT]
     state = [str(spec.target) for spec in specs.output_specs if spec.kind in _CHANGED_WEIGHTS]
 
@@ -80,6 +78,8 @@ def import_program(given: ExportedProgram, keep: Collection[str] = ()) -> Module
         def argument_for(spec: Any) -> Any:
             if spec.kind is InputKind.USER_INPUT:
                 return inputs[spec.arg.name]
+            if spec.kind is InputKind.TOKEN:
+                return None
             if spec.target not in state:
                 return _weight(program, spec.target)
             current, is_given = entered[spec.target]
@@ -100,7 +100,7 @@ def _give_outputs(program: ExportedProgram, function: Function, results: Sequenc
     own = [(value, node) for spec, value, node in outputs if spec.kind is OutputKind.USER_OUTPUT]
     for position, (value, node) in enumerate(own):
         function.give(f"output_{position}", value, node.meta.get("val") if isinstance(node, pytorch.fx.Node) else None)
-    changed = {str(spec.target): value for spec, value, _ in outputs if spec.kind is not OutputKind.USER_OUTPUT}
+    changed = {str(spec.target): value for spec, value, _ in outputs if "MUTATION" in spec.kind.name}
     for name, value in changed.items():
         function.give(f"new_{name}", value)
     return list(changed)

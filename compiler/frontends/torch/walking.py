@@ -29,6 +29,7 @@ from unspool.passes.aten_to_torch.registry import Call, Result
 from unspool.passes.onnx_to_torch.ops.fourier import Complex
 
 UNSUPPORTED = "this operator is not supported"
+_ORDERED = "with_effects"
 
 
 def constant(tensor: pytorch.Tensor) -> Tensor | Complex:
@@ -43,7 +44,7 @@ def is_supported(target: Any, keep: Collection[str]) -> bool:
     if isinstance(target, OpOverload):
         is_for_complex = registry.find(str(target), registry.COMPLEX_LOWERINGS)
         return decompositions.is_taken_whole(target, keep) or bool(is_for_complex)
-    return target is operator.getitem or name_of(target) in CONTROL or bool(scalars.function_named(name_of(target)))
+    return target is operator.getitem or name_of(target) in (*CONTROL, _ORDERED) or bool(scalars.function_named(name_of(target)))
 
 
 def _has_complex(value: Any) -> bool:
@@ -80,7 +81,7 @@ class Walk:
         """The outputs of a graph. With `goes_on`, a refusal is noted, and only what depends on it is left out."""
         placeholders = module.graph.find_nodes(op="placeholder")
         values = {
-            node: self._conformed(x, node.meta.get("val")) for node, x in zip(placeholders, arguments, strict=True)
+            node: x if x is None else self._conformed(x, node.meta.get("val")) for node, x in zip(placeholders, arguments, strict=True)
         }
         builder = torch.builder()
         outer = builder.location
@@ -119,16 +120,19 @@ class Walk:
             return constant(found)
         require(is_supported(node.target, self._keep), UNSUPPORTED)
         example = node.meta.get("val")
-        if isinstance(node.target, OpOverload):
-            results = self._call_operator(node, values)
+        if name_of(node.target) == _ORDERED:
+            # Its token only keeps an effect in its place, and nothing here reorders checks.
+            _, effect, *operands = node.args
+            require(is_supported(effect, ()) and not effect._schema.returns, f"{effect} has a side effect")
+            results = [None, self._call_operator(node, effect, operands, values)]
+        elif isinstance(node.target, OpOverload):
+            results = self._call_operator(node, node.target, node.args, values)
             if not isinstance(example, tuple | list):
                 return self._conformed(results[0] if isinstance(results, list) else results, example)
         else:
             arguments = self._argument(node.args, values)
             if node.target is operator.getitem:
-                found = arguments[0][arguments[1]]
-                require(found is not None or example is None or not node.users, "this result is not supported")
-                return None if found is None else self._conformed(found, example)
+                return self._pick(node, *arguments)
             name = name_of(node.target)
             results = (CONTROL.get(name) or scalars.function_named(name))(*arguments)  # type: ignore[misc]
             if not isinstance(example, tuple | list):
@@ -136,10 +140,17 @@ class Walk:
         listed = torch.as_tuple(results)
         return [*listed, *[None] * (len(example) - len(listed))]
 
-    def _call_operator(self, node: Node, values: dict[Node, Any]) -> Any:
-        target: Any = node.target
+    def _pick(self, node: Node, results: Sequence[Any], position: int) -> Any:
+        example = node.meta.get("val")
+        is_token = name_of(node.args[0].target) == _ORDERED
+        if not node.users or is_token or example is None:
+            return results[position]
+        require(results[position] is not None, f"result {position} of {name_of(node.args[0].target)} is not supported")
+        return self._conformed(results[position], example)
+
+    def _call_operator(self, node: Node, target: OpOverload, positional: Sequence[Any], values: dict[Node, Any]) -> Any:
         parameters = target._schema.arguments
-        given = dict(zip((p.name for p in parameters), node.args)) | node.kwargs
+        given = dict(zip((p.name for p in parameters), positional)) | node.kwargs
         arguments = {p.name: self._argument(given.get(p.name, p.default_value), values) for p in parameters}
         if name := decompositions.kept_as(target, self._keep):
             require(not _has_complex(list(arguments.values())), "it cannot be kept, since an operand is complex")

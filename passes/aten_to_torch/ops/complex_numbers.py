@@ -128,7 +128,6 @@ _elementwise("tanh")(lambda z: divide(sinh(z), cosh(z)))
 _elementwise("sin")(lambda z: _turned(sinh(_turned(z, 1)), -1))
 _elementwise("cos")(lambda z: cosh(_turned(z, 1)))
 _elementwise("tan")(lambda z: _turned(divide(sinh(_turned(z, 1)), cosh(_turned(z, 1))), -1))
-lowers_complex("aten.complex")(lambda real, imag: Complex(*aligned([real, imag])))
 lowers_complex("aten.polar")(lambda radius, angle: Complex(radius * torch.cos(angle), radius * torch.sin(angle)))
 lowers_complex("aten.view_as_real")(lambda z: torch.stack(z, -1))
 lowers_complex("aten.view_as_complex")(lambda x: Complex(x.select(-1, 0), x.select(-1, 1)))
@@ -136,6 +135,13 @@ lowers_complex("aten.sym_size.int")(lambda z, axis: z.real.shape[axis])
 lowers_complex("aten.sym_numel")(lambda z: z.real.size)
 lowers_complex("aten._assert_tensor_metadata")(lambda *_: None)
 lowers_complex("aten.matmul", "aten.mm", "aten.bmm", "aten.mv", "aten.dot")(lambda a, b: a.times(b, matmul))
+
+
+@lowers_complex("aten.complex")
+def from_parts(real: Tensor, imag: Tensor) -> Complex:
+    parts = aligned([real, imag])
+    shape = torch.broadcast_shapes(*(part.shape for part in parts))
+    return Complex(*(part.expand(*shape) for part in parts))
 
 
 def _turned(z: Complex, quarters: int) -> Complex:

@@ -64,6 +64,16 @@ def arange(start: Any, end: Any, step: Any = 1, *, result: Result) -> Tensor:
     return steps.to(FLOAT64) * cast(step, FLOAT64) + cast(start, FLOAT64)
 
 
+@lowers("aten.linspace")
+def evenly_spaced(start: Operand, end: Operand, count: Dim, *, result: Result) -> Tensor:
+    """The ends take the result's type first. Each half is counted from its own end, so that both ends are exact."""
+    first, last = (cast(x, result.dtype).to(FLOAT64) for x in (start, end))
+    step = (last - first) / dims.maximum(count - 1, 1)
+    own = torch.arange([count])
+    is_early = own < dims.maximum(count // 2, 1)
+    return is_early.where(first + step * own.to(FLOAT64), last - step * (count - 1 - own).to(FLOAT64))
+
+
 def _triangle_indices(is_upper: bool) -> Any:
     def lowering(rows: Dim, columns: Dim, offset: Dim) -> Tensor:
         above = torch.arange([rows, columns], 1) - torch.arange([rows, 1])

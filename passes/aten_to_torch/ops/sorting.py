@@ -103,20 +103,22 @@ def mode(x: Tensor, axis: int, keepdim: bool) -> list[Tensor]:
     return [y.movedim(-1, axis) for y in results] if keepdim else results
 
 
-def _unique(x: Tensor, axis: int | None, *, sorts: bool) -> list[Tensor]:
-    """The values, the one that each element has, and their counts."""
+def _unique(x: Tensor, axis: int | None, *wanted: bool, sorts: bool) -> list[Tensor]:
+    """The values; and if they are `wanted`, the one that each element has, and their counts."""
     source, at = (x.reshape(x.size), 0) if axis is None else (x, x.axis(axis))
     rows = as_rows(source, at)
     firsts, groups, counts = runs(
         rows, torch.lexsort(rows) if sorts else torch.arange(rows.shape[:1]), merges_nans=False
     )
-    return [torch.index(source, [firsts], at), groups.reshape(*x.shape) if axis is None else groups, counts]
+    others = groups.reshape(*x.shape) if axis is None else groups, counts
+    nothing = torch.arange([0])
+    return [torch.index(source, [firsts], at), *(y if flag else nothing for y, flag in zip(others, wanted))]
 
 
-lowers("aten._unique", "aten._unique2")(lambda x, *_: _unique(x, None, sorts=True))
-lowers("aten.unique_dim")(lambda x, axis, *_: _unique(x, axis, sorts=True))
-lowers("aten.unique_dim_consecutive")(lambda x, axis, *_: _unique(x, axis, sorts=False))
-lowers("aten.unique_consecutive")(lambda x, *_, dim: _unique(x, dim, sorts=False))
+lowers("aten._unique", "aten._unique2")(lambda x, _, *wanted: _unique(x, None, *wanted, sorts=True))
+lowers("aten.unique_dim")(lambda x, axis, *_: _unique(x, axis, True, True, sorts=True))
+lowers("aten.unique_dim_consecutive")(lambda x, axis, *_: _unique(x, axis, True, True, sorts=False))
+lowers("aten.unique_consecutive")(lambda x, *flags, dim: _unique(x, dim, *(flag or dim is not None for flag in flags), sorts=False))
 
 
 def _totals(count: Dim, places: Tensor, weights: Tensor) -> Tensor:
