@@ -69,7 +69,10 @@ class _Runner:
             packed = self._pack(key, weights, 0 if packed is None else packed.changes + 1)
         positions = self._others if packed.watch else range(len(arguments))
         orders = self._graph.input_orders
-        arrays = packed.model(*(_as_input(arguments[at], orders[at]) for at in positions))
+        inputs = [_as_input(arguments[at], orders[at]) for at in positions]
+        if len(packed.model.inputs) > len(inputs):
+            inputs.append(_seed())
+        arrays = packed.model(*inputs)
         return list(map(_as_output, arrays, self._graph.outputs, self._graph.output_orders))
 
     def _pack(self, key: tuple[int, ...], weights: Sequence[pytorch.Tensor], changes: int) -> _Packed:
@@ -92,6 +95,11 @@ class _Runner:
         if model._root.executable:
             model._root.executable.openmp = _openmp()
         return model
+
+
+def _seed() -> Any:
+    """From PyTorch's generator, so that `torch.manual_seed` repeats the numbers."""
+    return as_array(pytorch.randint(1 << 62, ())).view("uint64")
 
 
 def _as_input(given: Any, order: list[int] | None) -> Any:

@@ -57,6 +57,10 @@ class Model:
             raise UnspoolError(f"the model takes {len(free)} inputs ({names}), but {len(inputs)} were given")
         return self._call(self._by_name(dict(zip(free, inputs))))
 
+    def _without_effects(self) -> Model:
+        """The model as a function: one that changes nothing, and returns what would have changed."""
+        return self
+
     def _by_name(self, inputs: Mapping[str, Any]) -> list[Any]:
         if not isinstance(inputs, Mapping):
             raise UnspoolError(f"run takes a dictionary of inputs by name, not {type(inputs).__name__}")

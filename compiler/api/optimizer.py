@@ -16,7 +16,7 @@ from unspool.dialects import onnx
 from unspool.dialects.core import provenance, signature
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.dialects.onnx.bookkeeping import SPARSE
-from unspool.frontends import loading
+from unspool.frontends import loading, programs
 from unspool.frontends.onnx import exporter, importer
 from unspool.frontends.onnx.input_shapes import Shapes, fix_sizes, restore_size_names
 from unspool.passes.analysis.shapes import yielded
@@ -27,6 +27,7 @@ from unspool.passes.onnx_rewrites.simplify import simplify
 
 def load_onnx_stage(source: Any, keep_inputs: bool | Collection[str] = False) -> ModuleOp:
     """A module of its own for a model, or for MLIR text or a module of the `onnx` stage."""
+    programs.refuse_program(source)
     if not isinstance(source, ModuleOp) and not loading.is_mlir_file(source):
         return importer.import_onnx(source, keep_inputs=keep_inputs)
     module = loading.load(source)

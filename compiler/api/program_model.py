@@ -54,8 +54,8 @@ class ProgramModel(Model):
                     self._state[name] = new
         return outputs[: len(self.outputs)]
 
-    def _checked(self, given: Sequence[Any]) -> list[Any]:
-        return self._plain._checked([*given, *self._state.values()])
+    def _without_effects(self) -> Model:
+        return self._plain
 
     def __reduce__(self) -> tuple[Any, ...]:
         return *super().__reduce__(), {"_state": dict(self._state)}

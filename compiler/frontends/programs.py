@@ -31,6 +31,15 @@ def is_program(source: Any) -> bool:
     return source.startswith(_ZIP_MAGIC) if isinstance(source, bytes) else _is_a(source, "ExportedProgram")
 
 
+def _name(source: Any) -> str:
+    return quoted(os.fspath(source)) if isinstance(source, str | os.PathLike) else "the model"
+
+
+def refuse_program(source: Any) -> None:
+    if is_program(source):
+        raise UnspoolError(f"{_name(source)} is a PyTorch program, and this works on ONNX models alone")
+
+
 def program_of(source: Any) -> Any:
     if not is_program(source):
         raise UnspoolError(
@@ -38,7 +47,7 @@ def program_of(source: Any) -> Any:
         )
     if _is_a(source, "ExportedProgram"):
         return source
-    name = "the model" if isinstance(source, bytes) else quoted(os.fspath(source))
+    name = _name(source)
     if not importlib.util.find_spec("torch"):
         raise UnspoolError(f"cannot import {name} without PyTorch: pip install 'unspool[torch]'")
     from unspool.frontends.torch.archives import load_program

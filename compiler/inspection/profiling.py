@@ -47,6 +47,7 @@ def time_calls(call: Callable[[], object], seconds: float, least: int = 3) -> li
 
 def profile(model: Model, inputs: Mapping[str, Any], seconds: float = 1.0) -> list[Step]:
     """Compile the model again, with clocks, and run it. The steps are in the order of the main function."""
+    model = model._without_effects()
     values = model._checked(model._by_name(inputs))
     variant, _ = model._serve(values)
     program = obtain(variant.source, replace(variant.request, profile=True), cached=variant.cached).program

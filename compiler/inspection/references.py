@@ -14,7 +14,7 @@ from unspool.dialects.core import provenance, signature
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.dialects.onnx import bookkeeping as kept
 from unspool.driver.sources import source_of
-from unspool.frontends import loading
+from unspool.frontends import loading, programs
 from unspool.frontends.onnx.exporter import export_onnx
 
 Feed = Mapping[str, Any]
@@ -65,6 +65,7 @@ class Subject:
     """A model whose inner tensors can be made its outputs."""
 
     def __init__(self, given: Any) -> None:
+        programs.refuse_program(given)
         source = source_of(given)
         module = source.load({})
         if pipeline.stage_of(module) in ("linalg", "loops") or any(op.name[:6] == "torch." for op in module.walk()):
@@ -81,6 +82,10 @@ class Subject:
             if name in produced and op.name != "onnx.Constant"
         }
         """In the order in which they are computed."""
+
+    def run(self, feed: Feed) -> tuple[str, list[Any]]:
+        """The name of the reference, and its outputs."""
+        return run_reference(self.model, feed)
 
     def exposing(self, names: Sequence[str]) -> ModelProto:
         probe = ModelProto()
@@ -104,12 +109,9 @@ class Subject:
         self, output: str, build: Callable[[ModelProto], Any], feed: Feed, compare: Compare
     ) -> tuple[str | None, str]:
         """The first node that differs from the reference, and how; or None, and why there is none."""
-        try:
-            found = self.first_divergence(
-                output, lambda probe: build(probe).run(feed), lambda probe: run_reference(probe, feed)[1], compare
-            )
-        except UnspoolError as error:
-            return None, f"the node at fault cannot be found: {error}"
+        found = self.first_divergence(
+            output, lambda probe: build(probe).run(feed), lambda probe: run_reference(probe, feed)[1], compare
+        )
         if found is None:
             return None, "every node agrees with the reference, so the expected outputs may be at fault"
         return found.node, f"in {quoted(found.tensor)}, {found.how}"

@@ -1,7 +1,7 @@
 """When a result counts as right.
 
 Shape and type must be equal, and so must integers. A float may be off by 1e-3 of its expected value plus 1e-4 of the
-largest finite expected magnitude. NaN equals NaN, and an infinity only itself.
+largest finite expected magnitude, and so may a complex number. NaN equals NaN, and an infinity only itself.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ def difference(found: Any, expected: Any, *, relative: float = RELATIVE, absolut
         return f"its type is {found.dtype}, not {expected.dtype}"
     if found.shape != expected.shape:
         return f"its shape is {show_shape(found.shape)}, not {show_shape(expected.shape)}"
-    if "float" in expected.dtype.name:
+    if "float" in expected.dtype.name or expected.dtype.kind == "c":
         wrong, errors = _float_errors(found, expected, relative, absolute)
     else:
         wrong = errors = np.asarray(found != expected)
@@ -46,8 +46,9 @@ def difference(found: Any, expected: Any, *, relative: float = RELATIVE, absolut
 
 def _float_errors(found: Any, expected: Any, relative: float, absolute: float) -> tuple[Any, Any]:
     with np.errstate(invalid="ignore", over="ignore"):
-        ours = found.astype(np.float64)
-        theirs = expected.astype(np.float64)
+        widest = np.complex128 if expected.dtype.kind == "c" else np.float64
+        ours = found.astype(widest)
+        theirs = expected.astype(widest)
         largest = np.abs(theirs[np.isfinite(theirs)]).max(initial=0)
         right = np.isclose(ours, theirs, rtol=relative, atol=absolute + OF_LARGEST * largest, equal_nan=True)
         return ~np.asarray(right), np.nan_to_num(np.abs(ours - theirs), nan=np.inf)

@@ -142,7 +142,7 @@ class Executable:
         """What holds the code and the constants."""
         self.externals = externals
         self.openmp: tuple[int, int] | None = None
-        """Set before the first call: the addresses of `GOMP_parallel` and `omp_get_thread_num`, to use those threads."""
+        """To use OpenMP's threads: the addresses of `GOMP_parallel` and `omp_get_thread_num`, before the first call."""
         self._frames: list[_Frame] = []
         self._results = []
         start = 0

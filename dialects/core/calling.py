@@ -14,7 +14,7 @@ _ATTRIBUTE = "unspool.calling"
 
 class Convention(NamedTuple):
     constants: Sequence[tuple[int, str, Any]] = ()
-    """The arguments that the export has fixed, each as its position, name and value. The function has no port for them."""
+    """The position, name and value of each argument that the export has fixed. The function has no port for it."""
     updates: Sequence[str] = ()
     """The inputs that the program changes. Their new values are the function's last outputs."""
     state: Sequence[str] = ()
@@ -24,6 +24,7 @@ class Convention(NamedTuple):
 def record(module: ModuleOp, convention: Convention) -> None:
     from xdsl.dialects.builtin import StringAttr
 
+    module.attributes.pop(_ATTRIBUTE, None)
     if any(convention):
         module.attributes[_ATTRIBUTE] = StringAttr(json.dumps(convention._asdict()))
 

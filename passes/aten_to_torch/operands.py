@@ -39,7 +39,7 @@ def _wider(a: DType, b: DType) -> DType:
 
 
 def promoted(*operands: Operand) -> DType:
-    """Among operands of the highest kind (boolean, integer, float), tensors with axes decide, then others, then numbers."""
+    """Of the highest kind (boolean, integer, float), tensors with axes decide, then other tensors, then numbers."""
 
     def weight(x: Operand) -> tuple[int, int]:
         return _kind(_own_type(x)), 1 + (x.rank > 0) if isinstance(x, Tensor) else 0

@@ -1,4 +1,4 @@
-"""Python's arithmetic on sizes. An integer or a truth value is a `Dim`, and a float is a float64 tensor without axes."""
+"""Python's arithmetic on sizes. An integer or a truth value is a `Dim`, a float a float64 tensor without axes."""
 
 from __future__ import annotations
 
@@ -100,7 +100,7 @@ _SYNONYMS = {
     **{"roundtoint": "round", "pythonmod": "mod", "floatpow": "pow", "powbynatural": "pow", "cleandiv": "floordiv"},
     **{"noteq": "ne", "lte": "le", "gte": "ge", "bitand": "and", "bitor": "or", "invert": "not"},
 }
-FUNCTIONS = _FUNCTIONS | {synonym: _FUNCTIONS[name] for synonym, name in _SYNONYMS.items()}
+FUNCTIONS: dict[str, Callable[..., Any]] = _FUNCTIONS | {synonym: _FUNCTIONS[name] for synonym, name in _SYNONYMS.items()}
 
 
 def function_named(name: str) -> Callable[..., Any] | None:

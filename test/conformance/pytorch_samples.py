@@ -37,8 +37,8 @@ SET_ASIDE = re.compile(
     r"sparse|svd|eig|qr|(^|\.)lu|ldl|cholesky(_ex)?$|lstsq|pinv|matrix_rank|householder|pca|\.cond$|norm\.nuc"
 )
 """Sparse tensors, and matrix factorisations."""
-ANY_OF_EQUALS = re.compile(r"topk|kthvalue|(nan)?median|mode")
-"""Which of several equal elements they give the index of is not defined."""
+ANY_OF_EQUALS = re.compile(r"topk|kthvalue|(nan)?median|mode|sort")
+"""Which of several equal elements they give the index of is not defined, unless the sort is stable."""
 
 
 class Case(NamedTuple):
@@ -138,7 +138,7 @@ def exported(cases):
 
 
 def is_faithful(case):
-    """Whether PyTorch itself gets the eager results from its export. It does not for one that seeds a random operator."""
+    """Whether PyTorch itself gets the eager results from its export. Not if the sample seeds a random operator."""
     try:
         program, _ = exported([case])
         torch.manual_seed(2)
@@ -153,7 +153,7 @@ def how_wrong(name, case, found):
         return [difference(x, wanted, absolute=1e-5) for x, wanted in zip(found, expected, strict=True)]
 
     hows = differences(case.expected)
-    if ANY_OF_EQUALS.fullmatch(name) and len(found) == 2 and hows[1]:
+    if ANY_OF_EQUALS.fullmatch(name) and len(found) == 2 and hows[1] and not case.arguments[1].get("stable"):
         source = case.arguments[0][0].numpy()
         names_equals = found[1].shape == found[0].shape and any(
             difference(np.take_along_axis(source, places, axis).reshape(found[0].shape), found[0]) is None
@@ -216,7 +216,10 @@ def run(name, most=None):
             chosen = np.unique(np.linspace(0, len(samples) - 1, min(most or len(samples), len(samples))).astype(int))
             cases += deterministic(samples[at] for at in chosen)
         found = [v for start in range(0, len(cases), BATCH) for v in verdicts(name, cases[start : start + BATCH])]
-        found = [v if v[0] in ("passed", "not exported") or is_faithful(case) else ("not exported", "") for v, case in zip(found, cases)]
+        found = [
+            v if v[0] in ("passed", "not exported") or is_faithful(case) else ("not exported", "")
+            for v, case in zip(found, cases)
+        ]
     reasons = [f"{verdict}: {reason}" for verdict, reason in found if reason]
     return {
         "name": name,

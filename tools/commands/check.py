@@ -17,6 +17,7 @@ from unspool.tools.arguments import add_running_flags, compiler
 from unspool.tools.data_files import data_sets, read_data_set
 
 if TYPE_CHECKING:
+    from unspool.inspection.faults.eager import ProgramSubject
     from unspool.inspection.references import Subject
 
 EXAMPLES = """\
@@ -48,23 +49,21 @@ class _Check:
         self.path = options.model / "model.onnx" if options.model.is_dir() else options.model
         options.model = self.path
         self.compile, self.fixed = compiler(options)
-        self.model = self.compile(self.path)
+        self.model = self.compile(self.path)._without_effects()
         self.compare: Callable[..., str | None] = partial(
             tolerance.difference, relative=options.rtol, absolute=options.atol
         )
 
     @cached_property
-    def subject(self) -> Subject:
-        from unspool.inspection.references import Subject
+    def subject(self) -> Subject | ProgramSubject:
+        from unspool.inspection.faults.checking import subject_of
 
         if self.path.suffix == ".so":
             raise UnspoolError("a library can be checked only against test_data_set folders beside it")
-        return Subject(self.path)
+        return subject_of(self.path, self.model)
 
     def _against_reference(self, title: str, feed: dict[str, Any]) -> _Case:
-        from unspool.inspection.references import run_reference
-
-        engine, expected = run_reference(self.subject.model, feed)
+        engine, expected = self.subject.run(feed)
         return _Case(f"{title}, against {engine}", feed, expected)
 
     def folders(self) -> list[Path]:

@@ -37,13 +37,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _outputs(path: Path, feed: dict[str, Any]) -> list[Any]:
     """By ONNX Runtime where it is installed, which is independent of the rewrites that the comparison relies on."""
-    from unspool.api import model, optimizer
+    from unspool.api import compiling, optimizer
     from unspool.frontends.onnx import exporter
     from unspool.inspection import references
 
     if importlib.util.find_spec("onnxruntime"):
         return references.run_reference(exporter.export_onnx(optimizer.load_onnx_stage(path)), feed)[1]
-    return model.compile(path).run(feed)
+    return compiling.compile(path).run(feed)
 
 
 def _run_both(options: argparse.Namespace, a: Network, b: Network, found: Comparison) -> Iterator[str]:

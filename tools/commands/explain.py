@@ -7,12 +7,15 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from unspool.files import is_stream, write_atomically
-from unspool.options import names_to_keep
+from unspool.options import Progress, names_to_keep
 from unspool.tools.arguments import add_keep_flag
 from unspool.tools.commands.optimize import add_rewriting_flags
 from unspool.tools.terminal import progress
 
 if TYPE_CHECKING:
+    from xdsl.dialects.builtin import ModuleOp
+
+    from unspool.inspection.explanation.account import Account
     from unspool.runtime.values import ValueInfo
 
 EXAMPLES = """\
@@ -41,20 +44,31 @@ def _inputs(options: argparse.Namespace, infos: Sequence[ValueInfo]) -> dict[str
     return feeds.for_timing(feeds.read_feed(options.input, infos, {}), infos, options.model, bool(options.shape))
 
 
-def run(options: argparse.Namespace) -> int:
+def _account(options: argparse.Namespace, step: Progress) -> tuple[Account, ModuleOp]:
     from unspool.api import optimizer
+    from unspool.frontends import loading, programs
+    from unspool.frontends.onnx.input_shapes import fix_sizes
+    from unspool.inspection.explanation.account import follow, follow_program
+
+    keep = names_to_keep(options.keep)
+    step("import")
+    if programs.is_program(options.model):
+        module = loading.load(options.model, dict(options.shape), keep=keep)
+        return follow_program(module, keep), module
+    module = optimizer.load_onnx_stage(options.model, options.keep_inputs)
+    fix_sizes(module, dict(options.shape), ignore_size_names=options.ignore_size_names)
+    step("rewrites")
+    return follow(module, options.disable, options.opset, keep), module
+
+
+def run(options: argparse.Namespace) -> int:
     from unspool.collector import without_collection
     from unspool.driver import compilation
-    from unspool.frontends.onnx.input_shapes import fix_sizes
     from unspool.inspection.explanation import page, report
-    from unspool.inspection.explanation.account import add_remarks, follow
+    from unspool.inspection.explanation.account import add_remarks
 
     with progress("explaining") as step, without_collection():
-        step("import")
-        module = optimizer.load_onnx_stage(options.model, options.keep_inputs)
-        fix_sizes(module, dict(options.shape), ignore_size_names=options.ignore_size_names)
-        step("rewrites")
-        account = follow(module, options.disable, options.opset, names_to_keep(options.keep))
+        account, module = _account(options, step)
         add_remarks(account, module, step)
         parts = [report.summary(account, options.all)]
         if options.why is not None:

@@ -10,6 +10,7 @@ from torch.fx import GraphModule
 from xdsl.dialects import func
 from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Block, Region, SSAValue
+from xdsl.rewriter import Rewriter
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims, elements, provenance, signature
@@ -57,7 +58,7 @@ def _number_type(example: Any) -> elements.DType:
 
 
 def _spelled_shape(example: pytorch.Tensor) -> list[int | str]:
-    return [size if isinstance(size, int) else str(size) for size in map(sizes.expression, example.shape)]
+    return [sizes.name_of(size) if (known := sizes.static(size)) is None else known for size in example.shape]
 
 
 class Function:
@@ -85,8 +86,19 @@ class Function:
             raise self._rejection([f"input {quoted(name)}: {refusal}"]) from None
         self._examples[name] = example
         for port in [*ports, *[_port(name, elements.BOOL, [], "present")] * is_optional]:
-            self._inputs.append(port)
-            self._block.insert_arg(port.type, len(self._block.args))
+            self._add_input(port)
+
+    def _add_input(self, port: signature.Port) -> SSAValue:
+        self._inputs.append(port)
+        return self._block.insert_arg(port.type, len(self._block.args))
+
+    def take_seed(self) -> None:
+        """If the body draws random numbers, one more input seeds them."""
+        if sources := [op for op in self.op.walk() if isinstance(op, torch.entropy.op)]:
+            seed = self._add_input(_port("seed", elements.UINT64, []))
+            for op in sources:
+                op.results[0].replace_all_uses_with(seed)
+                Rewriter.erase_op(op)
 
     def enter(self, ranges: Mapping[Any, Any]) -> dict[str, Any]:
         """Each input, by its name, with its sizes checked. An optional one is its value and whether it is there."""
@@ -133,7 +145,7 @@ class Function:
         missing = [node for node in decompositions.calls(self._graph) if not is_supported(node.target, self._keep)]
         if missing or walk.refusals:
             unsupported = [f"{provenance.describe(location_of(node))}: {UNSUPPORTED}" for node in missing]
-            raise self._rejection([*unsupported, *(text for text in walk.refusals if not text.endswith(UNSUPPORTED))])
+            raise self._rejection(list(dict.fromkeys([*unsupported, *walk.refusals])))
         return results
 
     def give(self, name: str, value: Any, example: Any = None) -> None:

@@ -20,6 +20,8 @@ from unspool.frontends.torch.decompositions import decomposed
 from unspool.frontends.torch.functions import Function
 from unspool.frontends.torch.walking import constant
 
+NEW_PREFIX = "new_"
+"""Before the name of a changed input or buffer, it names the output that holds the new value."""
 _CHANGED_WEIGHTS = (OutputKind.BUFFER_MUTATION, OutputKind.PARAMETER_MUTATION)
 
 
@@ -36,8 +38,8 @@ def _weight(program: ExportedProgram, name: str) -> Any:
 def _as_guards_see_them(program: ExportedProgram, inputs: Sequence[Any]) -> dict[str, Any]:
     """The inputs by the names of the parameters of `forward`, in their lists and dictionaries."""
     call = program.module_call_graph[0].signature
-    positional, keywords = pytree.tree_unflatten(inputs, call.in_spec)  # type: ignore[union-attr]
-    named = dict(zip(call.forward_arg_names or (), positional))  # type: ignore[union-attr]
+    positional, keywords = pytree.tree_unflatten(inputs, call.in_spec)
+    named = dict(zip(call.forward_arg_names or (), positional))
     gathered = defaultdict(list)
     for name, value in named.items():
         gathered[re.sub(r"_\d+$", "", name)].append(value)
@@ -102,5 +104,5 @@ def _give_outputs(program: ExportedProgram, function: Function, results: Sequenc
         function.give(f"output_{position}", value, node.meta.get("val") if isinstance(node, pytorch.fx.Node) else None)
     changed = {str(spec.target): value for spec, value, _ in outputs if "MUTATION" in spec.kind.name}
     for name, value in changed.items():
-        function.give(f"new_{name}", value)
+        function.give(NEW_PREFIX + name, value)
     return list(changed)

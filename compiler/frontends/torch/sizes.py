@@ -35,6 +35,18 @@ def static(size: Any) -> int | None:
     return found if isinstance(found := expression(size), int) else None
 
 
+def name_of(size: pytorch.SymInt) -> str:
+    """With the names of the user's `Dim`s. A `.pt2` file has lost those, and has PyTorch's own, such as "s31"."""
+    facts = size.node.shape_env
+    found = expression(size)
+    names = {
+        symbol: sympy.Symbol(facts.source_name_to_debug_name.get(source.name, source.name))
+        for symbol in found.free_symbols
+        for source in facts.var_to_sources.get(symbol, ())[:1]
+    }
+    return str(found.xreplace({symbol: name for symbol, name in names.items() if name.name.isidentifier()}))
+
+
 def _call(name: str, *operands: Any) -> Any:
     if (function := function_named(name)) is None:
         raise Unknown(f"{name} is not a function of sizes that is supported")
@@ -77,9 +89,11 @@ class Symbols:
         """An input, with its derived sizes checked, and spelled by their roots."""
         spelled = list(x.shape)
         for axis, size in enumerate(shape):
+            if static(size) is not None:
+                continue
             with suppress(Unknown):
                 spelled[axis] = self.dim(size)
-            reason = f"the size of axis {axis} is not {expression(size)}, as it was exported"
+            reason = f"the size of axis {axis} is not {name_of(size)}, as it was exported"
             torch.check(dims.equal(x.shape[axis], spelled[axis]), reason)
         return with_sizes(x, spelled)
 

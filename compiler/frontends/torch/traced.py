@@ -1,4 +1,4 @@
-"""A graph of `torch.compile` as a module. Its tensors cross the entry point in the order in which they lie in memory."""
+"""A graph of `torch.compile` as a module. Its tensors cross the entry point in the order that they have in memory."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class TracedGraph:
         self.stored = [_permuted(x, order) for x, order in zip(self.inputs, self.input_orders)]
 
     def module(self, weights: Mapping[int, pytorch.Tensor], keep: Collection[str]) -> ModuleOp:
-        """With the inputs at these positions as constants."""
+        """With the inputs at these positions as constants, and a seed as the last input if it needs one."""
         function = Function(self._graph, keep)
         names = [f"input_{position}" for position in range(len(self.inputs))]
         for position, (name, example) in enumerate(zip(names, self.stored)):
@@ -59,4 +59,5 @@ class TracedGraph:
             results = function.run(arguments)
             for at, (value, example, order) in enumerate(zip(results, self.outputs, self.output_orders)):
                 function.give(f"output_{at}", _permuted(value, order), example)
+            function.take_seed()
             return function.module()

@@ -44,7 +44,11 @@ def is_supported(target: Any, keep: Collection[str]) -> bool:
     if isinstance(target, OpOverload):
         is_for_complex = registry.find(str(target), registry.COMPLEX_LOWERINGS)
         return decompositions.is_taken_whole(target, keep) or bool(is_for_complex)
-    return target is operator.getitem or name_of(target) in (*CONTROL, _ORDERED) or bool(scalars.function_named(name_of(target)))
+    return (
+        target is operator.getitem
+        or name_of(target) in (*CONTROL, _ORDERED)
+        or bool(scalars.function_named(name_of(target)))
+    )
 
 
 def _has_complex(value: Any) -> bool:
@@ -58,9 +62,9 @@ def _result(node: Node) -> Result:
     first = next(iter(example), None) if isinstance(example, tuple | list) else example
     used = {user.args[1] for user in node.users if user.target is operator.getitem and user.users}
     if not isinstance(first, pytorch.Tensor):
-        return Result(elements.INT64, (), used)  # type: ignore[arg-type]
+        return Result(elements.INT64, (), used)
     require(first.layout == pytorch.strided and not first.is_nested, "sparse and nested tensors are not supported")
-    return Result(dtype_of(first.dtype), tuple(map(static, first.shape)), used)  # type: ignore[arg-type]
+    return Result(dtype_of(first.dtype), tuple(map(static, first.shape)), used)
 
 
 def _base_of(node: Node) -> Node:
@@ -81,7 +85,8 @@ class Walk:
         """The outputs of a graph. With `goes_on`, a refusal is noted, and only what depends on it is left out."""
         placeholders = module.graph.find_nodes(op="placeholder")
         values = {
-            node: x if x is None else self._conformed(x, node.meta.get("val")) for node, x in zip(placeholders, arguments, strict=True)
+            node: x if x is None else self._conformed(x, node.meta.get("val"))
+            for node, x in zip(placeholders, arguments, strict=True)
         }
         builder = torch.builder()
         outer = builder.location

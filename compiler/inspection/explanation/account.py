@@ -69,6 +69,8 @@ class Account:
     nodes_after: int = 0
     blocked: str | None = None
     """Why the model cannot be lowered to `torch`, in which case no fusion is known."""
+    is_of_program: bool = False
+    """Whether the nodes are PyTorch's, for which there is no optimised file."""
 
     def __post_init__(self) -> None:
         self._positions = {origin: position for position, origin in enumerate(self.nodes)}
@@ -177,18 +179,33 @@ def follow(
     account.groups = _fixes(account, module, history)
     alive: dict[Operation, int] = {op: own[-1] for op in _nodes(module) if (own := account.sources(op))}
     account.misses = [Miss(name, alive[op], *why) for (op, name), why in history.declined.items() if op in alive]
+    _follow_fusions(account, module, set(alive.values()), absent)
+    return account
+
+
+def follow_program(module: ModuleOp, keep: Sequence[str] = ()) -> Account:
+    """The same for a PyTorch program, as it was imported. Its nodes are those that have left an op."""
+    nodes = dict.fromkeys(origin for op in module.walk() for origin in provenance.origins(op.location))
+    account = Account(list(nodes), constants=0, is_of_program=True)
+    with remarks.collected() as absent:
+        if keep:
+            keep_ops(module, keep)
+    _follow_fusions(account, module, set(range(len(nodes))), absent)
+    return account
+
+
+def _follow_fusions(account: Account, module: ModuleOp, survivors: set[int], earlier: Iterable[Remark]) -> None:
     with remarks.collected() as made:
         try:
             for name in pipeline.passes_to("torch", Options()):
                 load_pass(name)().apply(Context(), module)
         except UnspoolError as error:
             account.blocked = str(error)
-    account.note([*absent, *made])
-    fused, spelled = ([], {}) if account.blocked else _fusions(account, module, set(alive.values()))
+    account.note([*earlier, *made])
+    fused, spelled = ([], {}) if account.blocked else _fusions(account, module, survivors)
     account.groups += fused
     others = sorted(set(range(len(account.nodes))) - {node for group in account.groups for node in group.nodes})
     account.groups += [Group(Kind.ONE_TO_ONE, [node], spelled.get(node, []), []) for node in others]
-    return account
 
 
 def add_remarks(account: Account, module: ModuleOp, progress: Progress | None = None) -> None:

@@ -60,6 +60,7 @@ let shown = nodes;
 let chosen = null;
 let related = new Set();
 
+byId("source").textContent = data.source;
 const nodeList = new List(byId("onnx"), nodes.length, (at) => {
   const node = shown[at];
   const state = node === chosen ? "chosen" : related.has(node.id) ? "lit" : "";

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from importlib.resources import files
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 MakeInputs = Callable[[Sequence["ValueInfo"]], Mapping[str, Any]]
 _LONGEST_LINE = 4000
 """Only a function's signature, with a model's notes in it, comes near this."""
-_PRODUCTS = ("Conv", "MatMul", "Gemm", "Einsum", "Attention", "LSTM", "GRU", "RNN")
+_PRODUCTS = re.compile(r"conv|matmul|gemm|einsum|attention|lstm|gru|rnn|\.linear$|mm$", re.IGNORECASE)
 _PROFILING_SECONDS = 0.5
 
 
@@ -80,7 +81,7 @@ def _listing(name: str, module: ModuleOp, account: Account) -> dict[str, Any]:
 
 def _charged(account: Account, nodes: list[int]) -> list[int]:
     """The nodes that share a kernel's time equally: its products, which do nearly all its work, or else all."""
-    products = [node for node in nodes if any(word in account.nodes[node].op_type for word in _PRODUCTS)]
+    products = [node for node in nodes if _PRODUCTS.search(account.nodes[node].op_type)]
     return products or nodes
 
 
@@ -121,6 +122,7 @@ def _page_data(title: str, account: Account, module: ModuleOp, make_inputs: Make
     ]
     return {
         "title": printable(title),
+        "source": "PyTorch" if account.is_of_program else "onnx",
         "nodes": [[printable(name), printable(op_type)] for name, op_type in account.nodes],
         "groups": groups,
         "misses": [miss[:3] for miss in account.misses if miss.came_close],

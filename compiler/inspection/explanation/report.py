@@ -76,9 +76,11 @@ def _remarks(account: Account, everything: bool) -> Iterator[str]:
 
 def summary(account: Account, everything: bool = False) -> str:
     """The classes of nodes, and the remarks. With `everything`, every node is named."""
-    lines = [f"{_count(len(account.nodes) + account.constants, 'node')}; optimised, {account.nodes_after:,}"]
+    total = _count(len(account.nodes) + account.constants, "node")
+    lines = [total if account.is_of_program else f"{total}; optimised, {account.nodes_after:,}"]
+    only_if_any = [Kind.KEPT, Kind.FIXABLE] if account.is_of_program else [Kind.KEPT]
     for kind in Kind:
-        if kind is not Kind.KEPT or any(group.kind is kind for group in account.groups):
+        if kind not in only_if_any or any(group.kind is kind for group in account.groups):
             lines += _section(account, kind, everything)
     lines += _remarks(account, everything)
     if account.blocked:

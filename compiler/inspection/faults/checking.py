@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
@@ -16,15 +16,18 @@ from unspool.api.model import Model
 from unspool.crashes import reproducible
 from unspool.dialects.core import provenance
 from unspool.dialects.core.errors import UnspoolError, quoted
-from unspool.frontends import loading
+from unspool.frontends import loading, programs
 from unspool.frontends.mlir import text
 from unspool.inspection import tolerance
 from unspool.inspection.faults.probes import Compare, Readers, first_to_differ
 from unspool.inspection.inputs import of_both_signs
-from unspool.inspection.references import Feed, Subject, run_reference
+from unspool.inspection.references import Feed, Subject
 from unspool.options import STAGES
 from unspool.pass_lists import passes_named, spelled
 from unspool.runtime.externals import Externals
+
+if TYPE_CHECKING:
+    from unspool.inspection.faults.eager import ProgramSubject
 
 Compile = Callable[[Any], Model]
 
@@ -92,7 +95,7 @@ class Pair:
         self._sources = sources
         self._builds = builds
         self._compare = compare
-        self.model, self._other = (build(source) for source, build in zip(sources, builds))
+        self.model, self._other = (build(source)._without_effects() for source, build in zip(sources, builds))
 
     def difference(self, feed: Feed) -> Difference | None:
         feed = {info.name: feed[info.name] for info in self.model.inputs if info.name in feed}
@@ -101,14 +104,26 @@ class Pair:
         return _with_node(how, self._sources, self._builds, feed, self._compare) if how else None
 
 
+def subject_of(source: Any, model: Model) -> Subject | ProgramSubject:
+    """What runs the reference for a source, which `model` was compiled from."""
+    if not programs.is_program(source):
+        return Subject(source)
+    from unspool.inspection.faults.eager import ProgramSubject
+
+    return ProgramSubject(source, model)
+
+
 def against_reference(source: Any, build: Compile, given: Feed, compare: Compare, *, blames: bool) -> Difference | None:
-    model = build(source)
-    subject = Subject(source)
+    model = build(source)._without_effects()
+    subject = subject_of(source, model)
     for feed in of_both_signs(given, model.inputs):
-        expected = run_reference(subject.model, feed)[1]
+        expected = subject.run(feed)[1]
         for info, found, wanted in zip(model.outputs, model.run(feed), expected):
             if how := compare(found, wanted):
-                detail = subject.blame(info.name, build, feed, compare) if blames else (None, "")
+                try:
+                    detail = subject.blame(info.name, build, feed, compare) if blames else (None, "")
+                except UnspoolError as error:
+                    detail = None, f"the node at fault cannot be found: {error}"
                 return Difference(f"output {quoted(info.name)}: {how}", *detail)
     return None
 
@@ -124,8 +139,8 @@ def check(
 ) -> Difference | None:
     """How `against`, another form of `model`, differs from it, or None. Each is anything that `compile` takes.
 
-    Without `against`, the compiled model is compared with ONNX Runtime, or with `onnx.reference`. Inputs that are not
-    given are made up. `externals` go with `against`, or else with `model`.
+    Without `against`, the compiled model is compared with ONNX Runtime or `onnx.reference`, or a program with PyTorch.
+    Inputs that are not given are made up. `externals` go with `against`, or else with `model`.
     """
     compare = partial(tolerance.difference, relative=rtol, absolute=atol)
     with_externals = partial(compile, externals=externals)
@@ -141,7 +156,7 @@ class Watch:
     def __init__(self, module: ModuleOp, given: Feed, externals: Externals | None = None) -> None:
         self._module = module
         self._build = partial(compile, tuned=False, exact=True, cache=False, externals=externals)
-        model = self._build(module)
+        model = self._build(module)._without_effects()
         self._expected = [(feed, model.run(feed)) for feed in of_both_signs(given, model.inputs)]
         self._remember()
 
@@ -158,7 +173,7 @@ class Watch:
     def _difference(self) -> Difference | None:
         try:
             text.verify(self._module)
-            model = self._build(self._module)
+            model = self._build(self._module)._without_effects()
             results = [_run_like(model, feed) for feed, _ in self._expected]
         except UnspoolError as error:
             return Difference(f"the module no longer runs: {error}")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 from xdsl.traits import SymbolTable
 
 from unspool.dialects import torch
-from unspool.dialects.core import elements, provenance, signature
+from unspool.dialects.core import calling, elements, provenance, signature
 from unspool.dialects.core.builder import Builder
 from unspool.dialects.core.errors import Refusal
 from unspool.dialects.core.walking import all_ops
@@ -92,6 +92,7 @@ def _values_of(op: Operation, *, has_buffers: bool) -> list[SSAValue]:
 def _probes(module: ModuleOp, run: Run) -> list[_Probe]:
     """The values of the main function, in the order in which they are computed."""
     module = module.clone()
+    calling.record(module, calling.Convention())  # Its outputs are no longer those of a program.
     main = signature.main_function(module)
     *body, end = main.body.block.ops
     has_buffers = any(isinstance(found, MemRefType) for found in main.function_type.outputs)
@@ -130,10 +131,18 @@ def first_to_differ(
     module: ModuleOp, run: Run, reference: ModuleOp, run_reference: Run, compare: Compare
 ) -> tuple[LocationAttr, str] | None:
     """Where `module` first differs from `reference`, which is of the same stage or an earlier one, and how."""
+    expected = ((probe.nodes[-1], probe.values) for probe in _probes(reference, run_reference))
+    return first_unexpected(module, run, expected, compare)
+
+
+def first_unexpected(
+    module: ModuleOp, run: Run, expected: Iterable[tuple[Attribute, Any]], compare: Compare
+) -> tuple[LocationAttr, str] | None:
+    """The same, where each expected value is given with the location of its node."""
     in_any_order = any(op.name.startswith(("kernel.", "memref.")) for op in all_ops(module))
     of_node = defaultdict(list)
-    for probe in _probes(reference, run_reference):
-        of_node[probe.nodes[-1]].append(probe.values)
+    for node, values in expected:
+        of_node[node].append(values)
 
     # An op may have several results, each the output of another of its nodes.
     for probe in _probes(module, run):

@@ -140,6 +140,11 @@ def copy_sign(magnitude: Tensor, signed: Tensor) -> Tensor:
     return sign_bit(signed).where(-torch.abs(magnitude), torch.abs(magnitude))
 
 
+@elementwise("aten.angle")
+def angle(x: Tensor) -> Tensor:
+    return shared.is_nan(x).where(x, (x < 0).to(x.dtype) * math.pi)
+
+
 @elementwise(*_names("atan2"))
 def angle_of(y: Tensor, x: Tensor) -> Tensor:
     height = torch.abs(y)
@@ -164,7 +169,7 @@ def hypotenuse(a: Tensor, b: Tensor) -> Tensor:
 def next_after(x: Tensor, goal: Tensor) -> Tensor:
     bits = _bits_of(x)
     stepped = torch.bitcast(((goal > x) ^ (x < 0)).where(bits + 1, bits - 1), x.dtype)
-    least = x.like(ml_dtypes.finfo(x.dtype).smallest_subnormal)
+    least = x.like(float(ml_dtypes.finfo(x.dtype).smallest_subnormal))
     y = x.eq(0).where((goal > 0).where(least, -least), stepped)
     return (x.eq(goal) | shared.is_nan(goal)).where(goal, shared.is_nan(x).where(x, y))
 

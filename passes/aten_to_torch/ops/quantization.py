@@ -102,7 +102,10 @@ def _factors(x: Tensor, weight: Tensor, bias: Tensor | None) -> list[Tensor] | N
 
 def quantized_product(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor | None:
     factors = _factors(x, weight, bias)
-    return None if factors is None else torch.quantized_matmul(*factors[:3], factors[3].T, *factors[4:])
+    if factors is None:
+        return None
+    factors[3] = factors[3].T
+    return torch.quantized_matmul(*factors)
 
 
 def quantized_convolution(x: Tensor, weight: Tensor, bias: Tensor | None, window: Window, groups: int) -> Tensor | None:

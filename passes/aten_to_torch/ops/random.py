@@ -77,3 +77,12 @@ def multinomial(weights: Tensor, count: Dim, replacement: bool) -> Tensor:
     times = -torch.log1p(-_uniform(rates.shape, FLOAT64)) / rates
     first = torch.topk(times, [1 if replacement else count], -1)[1]
     return first.squeeze(-1) if replacement else first
+
+
+@lowers("aten.rrelu_with_noise_functional")
+def random_leaky_relu(x: Tensor, noise: Tensor, low: float, high: float, is_training: bool) -> list[Tensor]:
+    wide = widened(x)
+    if not is_training:
+        return [(wide > 0).where(wide, wide * ((low + high) / 2)), noise]
+    slopes = (wide > 0).where(1, low + (high - low) * _uniform(x.shape, wide.dtype))
+    return [wide * slopes, slopes]

@@ -118,7 +118,9 @@ def _unique(x: Tensor, axis: int | None, *wanted: bool, sorts: bool) -> list[Ten
 lowers("aten._unique", "aten._unique2")(lambda x, _, *wanted: _unique(x, None, *wanted, sorts=True))
 lowers("aten.unique_dim")(lambda x, axis, *_: _unique(x, axis, True, True, sorts=True))
 lowers("aten.unique_dim_consecutive")(lambda x, axis, *_: _unique(x, axis, True, True, sorts=False))
-lowers("aten.unique_consecutive")(lambda x, *flags, dim: _unique(x, dim, *(flag or dim is not None for flag in flags), sorts=False))
+lowers("aten.unique_consecutive")(
+    lambda x, *flags, dim: _unique(x, dim, *(flag or dim is not None for flag in flags), sorts=False)
+)
 
 
 def _totals(count: Dim, places: Tensor, weights: Tensor) -> Tensor:

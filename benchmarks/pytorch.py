@@ -1,0 +1,153 @@
+"""Times networks from PyTorch: through unspool by both routes, beside eager PyTorch and Inductor with freezing.
+
+    pip install transformers
+    python benchmarks/pytorch.py [NAME ...] [--onnx FOLDER]
+
+FOLDER/NAME/model.onnx is the same network as an ONNX file, which unspool then runs too. Inductor needs a C++ compiler.
+Results are checked before they are timed, and the engines take turns, round by round. Let nothing else run meanwhile.
+"""
+
+import argparse
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+import transformers
+from speed import SETTLE_SECONDS, print_table, shown
+
+import unspool
+from unspool.inspection.profiling import time_calls
+from unspool.inspection.tolerance import difference
+
+Network = tuple[torch.nn.Module, tuple[torch.Tensor, ...]]
+
+
+def picture() -> tuple[torch.Tensor]:
+    return (torch.randn(1, 3, 224, 224),)
+
+
+def tokens(length: int) -> torch.Tensor:
+    return torch.randint(1000, 20000, (1, length))
+
+
+def classifier(name: str) -> Network:
+    return transformers.AutoModelForImageClassification.from_pretrained(name), picture()
+
+
+def mobilenet_v2() -> Network:
+    """With the statistics of one batch, so that random weights keep its activations in range."""
+    config = transformers.MobileNetV2Config(num_labels=1000, tf_padding=False)
+    model = transformers.MobileNetV2ForImageClassification(config)
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.momentum = None
+    model.train()(torch.randn(8, 3, 224, 224))
+    return model, picture()
+
+
+def minilm() -> Network:
+    ids = tokens(128)
+    model = transformers.AutoModel.from_pretrained("sentence-transformers/all-MiniLM-L6-v2")
+    return model, (ids, torch.ones_like(ids), torch.zeros_like(ids))
+
+
+def distilgpt2() -> Network:
+    return transformers.AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2", use_cache=False), (tokens(64),)
+
+
+def whisper_encoder() -> Network:
+    return transformers.WhisperModel.from_pretrained("openai/whisper-tiny").encoder, (torch.randn(1, 80, 3000),)
+
+
+NETWORKS: dict[str, Callable[[], Network]] = {
+    "resnet50": lambda: classifier("microsoft/resnet-50"),
+    "mobilenet_v2": mobilenet_v2,
+    "vit": lambda: classifier("google/vit-base-patch16-224"),
+    "minilm": minilm,
+    "distilgpt2": distilgpt2,
+    "whisper_encoder": whisper_encoder,
+}
+
+
+class FirstOutput(torch.nn.Module):
+    def __init__(self, model: torch.nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
+        return self.model(*inputs)[0]
+
+
+def engines(name: str, options: argparse.Namespace) -> dict[str, Callable[[], object]]:
+    torch.manual_seed(0)
+    torch.compiler.reset()
+    model, inputs = NETWORKS[name]()
+    eager = FirstOutput(model).eval()
+    arrays = [x.numpy() for x in inputs]
+    exported = unspool.compile(torch.export.export(eager, inputs), threads=options.threads)
+    compiled = torch.compile(eager, backend="unspool")
+    inductor = torch.compile(eager, options={"freezing": True})
+    calls = {
+        "eager": lambda: eager(*inputs),
+        "Inductor": lambda: inductor(*inputs),
+        "export": lambda: exported(*arrays)[0],
+        "torch.compile": lambda: compiled(*inputs),
+    }
+    if options.onnx:
+        from_onnx = unspool.compile(options.onnx / name / "model.onnx", threads=options.threads)
+        calls["ONNX"] = lambda: from_onnx(*arrays)[0]
+    expected = eager(*inputs).numpy()
+    for engine, call in calls.items():
+        if fault := difference(np.asarray(call()), expected):
+            sys.exit(f"{name}: {engine} is wrong: {fault}")
+    return calls
+
+
+def measure(name: str, options: argparse.Namespace) -> dict[str, np.ndarray]:
+    """The seconds of each engine in each round."""
+    calls = engines(name, options)
+    rounds: dict[str, list[float]] = {engine: [] for engine in calls}
+    for _ in range(options.rounds):
+        for engine, call in calls.items():
+            time.sleep(SETTLE_SECONDS)
+            rounds[engine].append(statistics.median(time_calls(call, options.seconds)))
+    return {engine: np.array(seconds) for engine, seconds in rounds.items()}
+
+
+def ratios(times: dict[str, np.ndarray]) -> dict[str, float]:
+    peer = min(times["eager"], times["Inductor"], key=np.median)
+    pairs = {f"{route} / better peer": (times[route], peer) for route in ("export", "torch.compile")}
+    if "ONNX" in times:
+        pairs["export / ONNX"] = times["export"], times["ONNX"]
+    return {title: float(np.median(ours / theirs)) for title, (ours, theirs) in pairs.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="NAME", default=list(NETWORKS))
+    parser.add_argument("--onnx", type=Path, metavar="FOLDER")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=0.3, help="for each engine in each round")
+    options = parser.parse_args()
+    torch.set_num_threads(options.threads)
+    with torch.no_grad():
+        results = {name: measure(name, options) for name in options.names}
+
+    found = {name: ratios(times) for name, times in results.items()}
+    rows = [
+        [name, *(shown(np.median(seconds) * 1e3, 1) for seconds in times.values()), *map(shown, found[name].values())]
+        for name, times in results.items()
+    ]
+    first = options.names[0]
+    means = [statistics.geometric_mean(row[title] for row in found.values()) for title in found[first]]
+    rows.append(["geometric mean", *[""] * len(results[first]), *map(shown, means)])
+    print_table(["", *(f"{engine}, ms" for engine in results[first]), *found[first]], rows)
+
+
+if __name__ == "__main__":
+    main()
