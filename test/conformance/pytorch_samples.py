@@ -138,11 +138,13 @@ def exported(cases):
 
 
 def is_faithful(case):
-    """Whether PyTorch itself gets the eager results from its export. Not if the sample seeds a random operator."""
+    """Whether PyTorch itself gets the eager results from its export. Not if the export draws random numbers."""
     try:
         program, _ = exported([case])
-        torch.manual_seed(2)
+        state = torch.get_rng_state()
         found = map(as_numpy, program.module()(*Together([case]).tensors))
+        if not torch.equal(state, torch.get_rng_state()):
+            return False
         return not any(difference(x, wanted, absolute=1e-5) for x, wanted in zip(found, case.expected, strict=True))
     except Exception:
         return False

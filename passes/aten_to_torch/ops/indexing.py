@@ -95,6 +95,21 @@ def _put(x: Tensor, updates: Tensor, places: Sequence[Tensor], reduce: str) -> T
     return torch.index_put(x, updates, places, reduce)
 
 
+@lowers("aten.take")
+def take(x: Tensor, places: Tensor) -> Tensor:
+    return torch.index(x.reshape(x.size), [places])
+
+
+@lowers("aten.embedding_renorm")
+def embedding_renorm(table: Tensor, places: Tensor, most: float, order: float) -> Tensor:
+    """The rows that are looked up are shortened to a norm of `most`. The others stay as they are."""
+    flat = places.reshape(places.size)
+    rows = widened(torch.index(table, [flat]))
+    norms = torch.pow(torch.sum(torch.pow(torch.abs(rows), rows.like(order)), 1, keepdim=True), rows.like(1 / order))
+    shortened = (norms > most).where(rows * (most / (norms + 1e-7)), rows)
+    return torch.index_put(table, shortened.to(table.dtype), [flat], "none")
+
+
 @lowers("aten.put")
 def put(x: Tensor, places: Tensor, values: Tensor, accumulate: bool) -> Tensor:
     flat = [t.reshape(t.size) for t in (x, values, places)]
