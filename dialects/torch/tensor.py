@@ -209,11 +209,12 @@ class Tensor:
     def __le__(self, other: Operand) -> Tensor:
         return _build("le", self, self.like(other))
 
+    # These do not call the two above: Python hands `a < b` to `b > a` if the class of `b` derives from that of `a`.
     def __gt__(self, other: Operand) -> Tensor:
-        return self.like(other) < self
+        return _build("lt", self.like(other), self)
 
     def __ge__(self, other: Operand) -> Tensor:
-        return self.like(other) <= self
+        return _build("le", self.like(other), self)
 
     def eq(self, other: Operand) -> Tensor:
         return _build("eq", self, self.like(other))

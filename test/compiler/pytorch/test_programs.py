@@ -26,6 +26,7 @@ SEMANTICS = {
     "empty": lambda x, i: (x[:0].sum(0), x[:, :0] @ x[:0], torch.cat([x[:0], x]), x[:0].prod(), x[:0].softmax(-1)),
     "negative axes": lambda x, i: (x.flip(-1), x.transpose(-1, -2).amax(-1), x.roll(-1, -2), x[i[0, 2] - 1]),
     "strides": lambda x, i: (x.as_strided((2, 2), (1, 2), 1), x.T.as_strided((3,), (2,)), x[1].as_strided((2,), (1,))),
+    "comparisons of views": lambda x, i: (x >= x[0].view(1, 3), x > x[0].view(1, 3), x <= x[1].view(1, 3)),
     "in place": lambda x, i: (x * 2).add_(1).relu_().index_fill_(1, i[0, 2:], 4).masked_fill_(i > 5, -1),
     "complex": lambda x, i: (z := torch.complex(x, x + 1), (z * z.conj() / (z + 2)).abs(), z.exp(), torch.fft.fft(z)),
 }
