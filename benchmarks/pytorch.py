@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+import torch._inductor.config
 import transformers
 from speed import SETTLE_SECONDS, print_table, shown
 
@@ -90,7 +91,10 @@ def engines(name: str, options: argparse.Namespace) -> dict[str, Callable[[], ob
     arrays = [x.numpy() for x in inputs]
     exported = unspool.compile(torch.export.export(eager, inputs), threads=options.threads)
     compiled = torch.compile(eager, backend="unspool")
-    inductor = torch.compile(eager, options={"freezing": True})
+    inductor = torch.compile(eager)
+    # Freezing must be on while Dynamo traces. As an option of `torch.compile` it comes too late, and does nothing.
+    with torch._inductor.config.patch(freezing=True):
+        inductor(*inputs)
     calls = {
         "eager": lambda: eager(*inputs),
         "Inductor": lambda: inductor(*inputs),
