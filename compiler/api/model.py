@@ -12,8 +12,7 @@ from unspool.dialects.core.errors import UnspoolError, VariantNeeded, quoted, re
 from unspool.driver import states
 from unspool.driver.builds import fingerprint
 from unspool.driver.variants import Variant
-from unspool.runtime import containers
-from unspool.runtime.executable import Executable
+from unspool.runtime.calls import Call
 from unspool.runtime.values import ValueInfo, checked
 
 _CONTIGUOUS_AND_ALIGNED = 0x101
@@ -33,9 +32,12 @@ class Model:
         """How many threads work on one call, at most."""
         self._names = [info.name for info in self.inputs]
         self._dtypes = [info.dtype for info in self.inputs]
+        self._takes_numbers = not any(
+            info.sequence or info.optional or info.dtype.kind == "O" or info.dtype.names for info in self.inputs
+        )
         values = root.request.options.values
         self._fixed = {info.name: checked(values[info.name], info) for info in self.inputs if info.name in values}
-        self._routes: dict[tuple[Any, ...], Executable] = {}
+        self._routes: dict[tuple[Any, ...], Call] = {}
         """The code for each combination of shapes that has passed the checks, where shapes alone choose the code."""
 
     def run(self, inputs: Mapping[str, Any]) -> list[Any]:
@@ -76,11 +78,11 @@ class Model:
             if type(value) is not np.ndarray or value.dtype != dtype or ~value.flags.num & _CONTIGUOUS_AND_ALIGNED:
                 return self._check_and_call(values)
             shapes.append(value.shape)
-        executable = self._routes.get(tuple(shapes))
-        if executable is None:
+        call = self._routes.get(tuple(shapes))
+        if call is None:
             return self._check_and_call(values)
         try:
-            return executable(values)
+            return call(values)
         except VariantNeeded:
             # Which checks run can depend on the values, so shapes that have passed before may still fail.
             return self._check_and_call(values)
@@ -105,15 +107,11 @@ class Model:
                 variant = _after_failure(variant, values, error)
 
     def _call_variant(self, variant: Variant, values: Sequence[Any]) -> list[Any]:
-        executable = variant.executable
-        assert executable is not None
-        if any(port.part for port in (*executable.inputs, *executable.outputs)):
-            return containers.unflatten(executable(containers.flatten(values, executable.inputs)), executable.outputs)
-        outputs = executable(values)
-        if not variant.request.options.values:
+        outputs = variant.call(values)
+        if self._takes_numbers and not variant.request.options.values:
             if len(self._routes) >= _MOST_ROUTES:
                 self._routes.clear()
-            self._routes[tuple(value.shape for value in values)] = executable
+            self._routes[tuple(value.shape for value in values)] = variant.call
         return outputs
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -120,5 +120,6 @@ def start_program(
         constants=unit.constants,
         sites=unit.sites,
         kept=unit.kept_names,
+        strings=signature.strings_of(module),
     )
     return PendingProgram(without_code, [*kernels.values(), *objects], runtime)

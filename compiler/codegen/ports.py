@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, ShapedType, StringAttr
 from unspool.dialects.core import signature
 from unspool.dialects.core.errors import Refusal
 from unspool.runtime.program import Port, Shape
-from unspool.runtime.values import ValueInfo
+from unspool.runtime.values import ValueInfo, map_of
 
 PART = "onnx.part"
 
@@ -31,7 +31,17 @@ def _part(port: signature.Port) -> str:
 
 def ports_of(ports: Sequence[signature.Port]) -> list[Port]:
     """The arrays that cross the entry point."""
-    return [Port(port.name, port.dtype.name, _shape(port) or (), _part(port)) for port in ports]
+    return [
+        Port(port.name, port.dtype.name, _shape(port) or (), _part(port), signature.TEXT in port.attributes)
+        for port in ports
+    ]
+
+
+def _dtype(port: signature.Port) -> np.dtype[Any]:
+    try:
+        return np.dtype(object) if signature.TEXT in port.attributes else port.dtype
+    except Refusal:
+        return np.dtype(object)  # Strings, or what the pipeline refuses with a better reason.
 
 
 def _value_info(port: signature.Port) -> ValueInfo:
@@ -40,11 +50,11 @@ def _value_info(port: signature.Port) -> ValueInfo:
     while found.name in ("onnx.Seq", "onnx.Opt"):
         containers.append(found.name)
         found = found.element
+    if found.name == "onnx.Map":
+        dtype = map_of(_dtype(replace(port, type=found.key)), _dtype(replace(port, type=found.element)))
+        return ValueInfo(port.name, dtype, (), "onnx.Seq" in containers)
     tensor = replace(port, type=found)
-    try:
-        dtype = tensor.dtype
-    except Refusal:
-        dtype = np.dtype(object)  # the pipeline refuses it, with a better reason
+    dtype = _dtype(tensor)
     if _part(port) == "pairs":
         return ValueInfo(port.name, np.result_type(dtype, np.complex64), (_shape(tensor) or ())[:-1])
     if _part(port) == "data":
@@ -58,6 +68,9 @@ def value_infos(ports: Sequence[signature.Port]) -> list[ValueInfo]:
     for port in ports:
         if infos and _part(port) == "present":
             infos[-1] = infos[-1]._replace(optional=True)
+        elif infos and _part(port) == "values":
+            is_sequence = len(_shape(port) or ()) == 2
+            infos[-1] = ValueInfo(port.name, map_of(infos[-1].dtype, _dtype(port)), (), is_sequence)
         elif _part(port) != "shapes":
             infos.append(_value_info(port))
     return infos

@@ -32,7 +32,8 @@ def fingerprint(value: Any) -> Any:
     if value is None or isinstance(value, list | tuple):
         return value if value is None else tuple(map(fingerprint, value))
     array = np.asarray(value)
-    return str(array.dtype), array.shape, hashlib.sha256(array.tobytes()).hexdigest()
+    content = repr(array.tolist()).encode() if array.dtype == object else array.tobytes()
+    return str(array.dtype), array.shape, hashlib.sha256(content).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,7 @@ def serialise(build: Build) -> list[Any]:
     if program := build.program:
         blobs = [program.runtime, *program.objects, *program.constants]
         header["program"] = [program.inputs, program.outputs, program.sites, program.kept, len(program.objects)]
+        header["strings"] = program.strings
     text = json.dumps({**header, "blobs": [len(blob) for blob in blobs]}).encode()
     text += b" " * (-(_PREFACE.size + len(text)) % ALIGNMENT)
     checksum = zlib.crc32(text)
@@ -123,7 +125,7 @@ def serialise(build: Build) -> list[Any]:
 
 
 def ports_from_json(rows: Sequence[Any]) -> list[Port]:
-    return [Port(name, dtype, tuple(shape), part) for name, dtype, shape, part in rows]
+    return [Port(name, dtype, tuple(shape), *rest) for name, dtype, shape, *rest in rows]
 
 
 def deserialise(buffer: Any) -> Build | None:
@@ -160,5 +162,6 @@ def deserialise(buffer: Any) -> Build | None:
             constants=[aligned(blob) for blob in blobs[1 + count :]],
             sites=[Site(kind, function, tuple(map(tuple, nodes))) for kind, function, nodes in sites],
             kept=kept,
+            strings=header["strings"],
         )
     return build

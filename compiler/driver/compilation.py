@@ -42,6 +42,8 @@ def _checked_values(values: Mapping[str, Any], inputs: Sequence[ValueInfo]) -> d
 
 def _refined(declared: ValueInfo, compiled: ValueInfo) -> ValueInfo:
     """An output with the sizes that the compiler found, and the file's names for the others."""
+    if compiled.dtype.names:
+        return compiled
     if declared.sequence or compiled.shape is None:
         return declared
     if declared.shape is None or len(declared.shape) != len(compiled.shape):

@@ -25,13 +25,16 @@ FORMAT = 1
 
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray):
-        return value.dtype.name, value.shape, value.tobytes()
+        return value.dtype.name, value.shape, value.reshape(-1).tolist() if value.dtype == object else value.tobytes()
     return None if value is None else [_plain(element) for element in value]
 
 
 def _rich(value: Any) -> Any:
     if isinstance(value, tuple):
-        return np.frombuffer(value[2], dtype_named(value[0])).reshape(value[1])
+        dtype, shape, content = value
+        return (np.array(content, object) if dtype == "object" else np.frombuffer(content, dtype_named(dtype))).reshape(
+            shape
+        )
     return None if value is None else [_rich(element) for element in value]
 
 

@@ -8,7 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from unspool.driver.builds import Build, Request, fingerprint
 from unspool.driver.sources import Source
 from unspool.options import Progress
 from unspool.passes.drivers import extensions
+from unspool.runtime.calls import Call, call_of
 from unspool.runtime.executable import Executable
 from unspool.runtime.externals import Externals
 from unspool.runtime.values import conflict_of_named_sizes
@@ -84,6 +85,11 @@ class Variant:
         self.externals = externals
         self.executable = Executable.load(build.program, threads, externals=externals) if build.program else None
         self._children: dict[Any, Variant] = {}
+
+    @cached_property
+    def call(self) -> Call:
+        assert self.executable is not None
+        return call_of(self.executable)
 
     def _specialised(self, values: Sequence[Any]) -> tuple[Any, Callable[[], Request]] | None:
         """If these arguments need another variant: what tells it from its siblings, and how to ask for it."""

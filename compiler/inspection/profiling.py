@@ -14,7 +14,7 @@ from unspool.api.model import Model
 from unspool.driver.sources import Source
 from unspool.driver.variants import obtain
 from unspool.passes.targets import processors
-from unspool.runtime import containers
+from unspool.runtime.calls import call_of
 from unspool.runtime.executable import Executable
 from unspool.runtime.program import Site
 
@@ -53,12 +53,12 @@ def profile(model: Model, inputs: Mapping[str, Any], seconds: float = 1.0) -> li
     program = obtain(variant.source, replace(variant.request, profile=True), cached=variant.cached).program
     assert program is not None
     executable = Executable.load(program, model.threads, externals=variant.externals)
-    arrays = containers.flatten(values, program.inputs)
+    run = call_of(executable)
     laps: list[Any] = []
 
     def call() -> None:
         executable.laps[:] = 0
-        executable(arrays)
+        run(values)
         if len(laps) < 1000:
             laps.append(executable.laps.copy())
 

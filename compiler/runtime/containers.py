@@ -1,8 +1,9 @@
-"""Sequences and optionals as the arrays that carry them across the entry point.
+"""Sequences, optionals and maps as the arrays that carry them across the entry point.
 
 A sequence is the part "data", its elements flattened and joined, and the part "shapes", a row of sizes for each
 element, padded with -1. An optional is its value's parts ("value" for a tensor), and then the part "present". A
-complex tensor is the part "pairs", which has the real and the imaginary numbers along one more axis.
+complex tensor is the part "pairs", which has the real and the imaginary numbers along one more axis. A map is
+"keys" and "values"; a sequence of maps has a row of values for each.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ def grouped(ports: Sequence[Port]) -> list[list[Port]]:
     """The ports of each input or output."""
     groups: list[list[Port]] = []
     for port in ports:
-        if groups and port.part in ("shapes", "present"):
+        if groups and port.part in ("shapes", "present", "values"):
             groups[-1].append(port)
         else:
             groups.append([port])
@@ -38,21 +39,29 @@ def _sequence_parts(elements: Sequence[Array], data: Port, shapes: Port) -> list
     table = np.full((len(elements), columns if isinstance(columns, int) else highest), -1, np.int64)
     for row, element in zip(table, elements):
         row[: element.ndim] = element.shape
-    flat = np.concatenate([np.empty(0, dtype_named(data.dtype)), *(element.reshape(-1) for element in elements)])
+    flat = np.concatenate([np.empty(0, _dtype(data)), *(element.reshape(-1) for element in elements)])
     if isinstance(data.shape[0], int) and data.shape[0] != flat.size:
         raise UnspoolError(f"input {quoted(data.name)} must hold {data.shape[0]} numbers, but it holds {flat.size}")
     return [flat, table]
 
 
+def _dtype(port: Port) -> np.dtype[Any]:
+    return np.dtype(object) if port.is_text else dtype_named(port.dtype)
+
+
 def _absent(port: Port) -> Array:
-    return np.zeros([size if isinstance(size, int) else 0 for size in port.shape], dtype_named(port.dtype))
+    shape = [size if isinstance(size, int) else 0 for size in port.shape]
+    return np.full(shape, "", object) if port.is_text else np.zeros(shape, _dtype(port))
 
 
-def flatten(values: Sequence[Any], ports: Sequence[Port]) -> list[Array]:
+def flatten(values: Sequence[Any], groups: Sequence[Sequence[Port]]) -> list[Array]:
     arrays: list[Array] = []
-    for value, group in zip(values, grouped(ports), strict=True):
+    for value, group in zip(values, groups, strict=True):
         if value is None:
             arrays += map(_absent, group)
+            continue
+        if group[0].part == "keys":
+            arrays += (np.array(list(side), _dtype(port)) for side, port in zip((value, value.values()), group))
             continue
         if group[0].part == "pairs":
             value = value[..., None].view(value.real.dtype)
@@ -72,15 +81,30 @@ def _sequence(data: Array, shapes: Array) -> list[Array]:
     return elements
 
 
-def unflatten(arrays: Sequence[Array], ports: Sequence[Port]) -> list[Any]:
-    values: list[Any] = []
-    rest = iter(arrays)
-    for group in grouped(ports):
-        parts = [next(rest) for _ in group]
-        if group[-1].part == "present" and not parts[-1]:
-            values.append(None)
-        elif group[0].part == "pairs":
-            values.append(parts[0].view(np.result_type(parts[0], np.complex64))[..., 0])
-        else:
-            values.append(_sequence(*parts[:2]) if group[0].part == "data" else parts[0])
+def _maps(keys: Array, values: Array) -> Any:
+    listed = keys.tolist()
+    return (
+        dict(zip(listed, values.tolist())) if values.ndim == 1 else [dict(zip(listed, row)) for row in values.tolist()]
+    )
+
+
+def _value(arrays: Sequence[Array], group: Sequence[Port]) -> Any:
+    if group[-1].part == "present" and not arrays[-1]:
+        return None
+    match group[0].part:
+        case "keys":
+            return _maps(*arrays)
+        case "data":
+            return _sequence(*arrays[:2])
+        case "pairs":
+            return arrays[0].view(np.result_type(arrays[0], np.complex64))[..., 0]
+    return arrays[0]
+
+
+def unflatten(arrays: Sequence[Array], groups: Sequence[Sequence[Port]]) -> list[Any]:
+    values = []
+    start = 0
+    for group in groups:
+        values.append(_value(arrays[start : start + len(group)], group))
+        start += len(group)
     return values

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from unspool.dialects.core.calling import STRING_OPS
 from unspool.dialects.core.errors import UnspoolError, VariantNeeded
 from unspool.runtime import loader
 from unspool.runtime.externals import Callback, Externals, Server, require_supplied
@@ -126,6 +127,7 @@ class Executable:
         keep: object,
         sites: int = 0,
         externals: Externals | None = None,
+        strings: Sequence[str] = (),
     ) -> None:
         self.inputs = inputs
         self.outputs = outputs
@@ -141,6 +143,8 @@ class Executable:
         self.keep = keep
         """What holds the code and the constants."""
         self.externals = externals
+        self.strings = strings
+        self.has_string_ops = any(name.startswith(STRING_OPS) for name in externals or ())
         self.openmp: tuple[int, int] | None = None
         """To use OpenMP's threads: the addresses of `GOMP_parallel` and `omp_get_thread_num`, before the first call."""
         self._frames: list[_Frame] = []
@@ -160,6 +164,10 @@ class Executable:
         externals: Externals | None = None,
     ) -> Executable:
         """`replacements` stand in for functions of the runtime."""
+        if any(name.startswith(STRING_OPS) for name in program.kept):
+            from unspool.runtime.string_ops import FUNCTIONS
+
+            externals = {STRING_OPS + function.__name__: function for function in FUNCTIONS} | dict(externals or {})
         require_supplied(program.kept, externals or {})
         runtime = {**loader.runtime_functions(program.runtime), **(replacements or {})}
         image = loader.load(program.objects, runtime, [ENTRY])
@@ -175,6 +183,7 @@ class Executable:
             keep=keep,
             sites=len(program.sites),
             externals=externals,
+            strings=program.strings,
         )
 
     def __call__(self, arrays: Sequence[Array]) -> list[Array]:

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from unspool.dialects.core.calling import STRING_OPS
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.runtime.program import Array, dtype_named
 
@@ -178,6 +179,8 @@ class Server:
         try:
             returned = function(*inputs, **attributes)
         except Exception as error:
+            if isinstance(error, UnspoolError) and name.startswith(STRING_OPS):
+                raise UnspoolError(f"{call.node.decode()}: {error}") from None
             error.add_note(f"{where} raised this")
             raise
 

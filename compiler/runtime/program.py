@@ -37,7 +37,9 @@ class Port(NamedTuple):
     dtype: str
     shape: Shape
     part: str = ""
-    """Which part of a sequence or an optional it is, if any."""
+    """Which part of a sequence, an optional or a map it is, if any."""
+    is_text: bool = False
+    """Whether it holds the numbers of strings."""
 
 
 class Site(NamedTuple):
@@ -60,6 +62,8 @@ class Program:
     sites: list[Site] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)
     """The names of the ops that it needs external functions for."""
+    strings: list[str] = field(default_factory=list)
+    """Those that its constants number."""
 
 
 def dtype_named(name: str) -> np.dtype[Any]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,22 +16,36 @@ class ValueInfo(NamedTuple):
 
     name: str
     dtype: np.dtype[Any]
+    """`object` for strings. For a map, a record of the types of a "key" and a "value"."""
     shape: Shape | None
     """Of the tensor, or of each tensor of a sequence: a size, the name of one, or None. None if the rank is unknown."""
     sequence: bool = False
     optional: bool = False
 
     def __str__(self) -> str:
-        text = f"{self.dtype.name}{'[...]' if self.shape is None else show_shape(self.shape)}"
+        if self.dtype.names:
+            text = f"map from {_name(self.dtype['key'])} to {_name(self.dtype['value'])}"
+        else:
+            text = f"{_name(self.dtype)}{'[...]' if self.shape is None else show_shape(self.shape)}"
         return f"{'optional ' if self.optional else ''}{'sequence of ' if self.sequence else ''}{text}"
 
     def to_json(self) -> list[Any]:
-        return [self.name, self.dtype.name, self.shape, self.sequence, self.optional]
+        dtype = [self.dtype[field].name for field in self.dtype.names] if self.dtype.names else self.dtype.name
+        return [self.name, dtype, self.shape, self.sequence, self.optional]
 
     @classmethod
     def from_json(cls, fields: Sequence[Any]) -> ValueInfo:
         name, dtype, shape, sequence, optional = fields
-        return cls(name, dtype_named(dtype), None if shape is None else tuple(shape), sequence, optional)
+        dtype = dtype_named(dtype) if isinstance(dtype, str) else map_of(*map(dtype_named, dtype))
+        return cls(name, dtype, None if shape is None else tuple(shape), sequence, optional)
+
+
+def map_of(key: np.dtype[Any], value: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype([("key", key), ("value", value)])
+
+
+def _name(dtype: np.dtype[Any]) -> str:
+    return "string" if dtype.kind == "O" else dtype.name
 
 
 def show_shape(shape: Shape) -> str:
@@ -67,8 +81,35 @@ def _from_foreign(value: Any, where: str) -> Array:
     return array
 
 
+def _strings(value: Any, where: str) -> Array:
+    """As in ONNX Runtime, any other object among the strings is spelled out: pandas writes NaN for a missing one."""
+    given = np.array(value, object)
+    if value is None or getattr(getattr(value, "dtype", given.dtype), "kind", "O") not in "OSUT":
+        raise UnspoolError(f"{where} must hold strings, but it is {getattr(value, 'dtype', None)}")
+    if any(isinstance(text, list | tuple | np.ndarray) for text in given.flat):
+        raise UnspoolError(f"{where} is a list whose rows differ in length")
+    try:
+        texts = [text.decode() if isinstance(text, bytes) else str(text) for text in given.flat]
+        "".join(texts).encode()
+    except UnicodeError as error:
+        raise UnspoolError(f"{where} holds a string that is not UTF-8: {error.reason}") from None  # type: ignore[attr-defined]
+    return np.array(texts, object).reshape(given.shape)
+
+
+def _map(value: Any, info: ValueInfo, where: str) -> dict[Any, Any]:
+    if isinstance(value, list | tuple | np.ndarray) and len(value) == 1:
+        (value,) = value  # ONNX Runtime takes a batch of one.
+    if not isinstance(value, Mapping):
+        raise UnspoolError(f"{where} is a map, so it must be one dictionary, not {type(value).__name__}")
+    keys = _tensor(list(value), ValueInfo("", info.dtype["key"], (None,)), f"a key of {where}")
+    values = _tensor(list(value.values()), ValueInfo("", info.dtype["value"], (None,)), f"a value of {where}")
+    return dict(zip(keys.tolist(), values.tolist()))
+
+
 def _tensor(value: Any, info: ValueInfo, where: str) -> Array:
-    if type(value) in (list, tuple, range, bool, int, float):
+    if info.dtype.kind == "O":
+        array = _strings(value, where)
+    elif type(value) in (list, tuple, range, bool, int, float):
         array = _from_python(value, info.dtype, where)
     else:
         array = _from_foreign(value, where)
@@ -84,10 +125,12 @@ def _tensor(value: Any, info: ValueInfo, where: str) -> Array:
 
 
 def checked(value: Any, info: ValueInfo) -> Any:
-    """An argument as a contiguous and aligned array, a list of them, or None. It is copied only if it has to be."""
+    """An argument as a contiguous and aligned array, a list of them, a dictionary or None."""
     where = f"input {quoted(info.name)}"
     if value is None and info.optional:
         return None
+    if info.dtype.names:
+        return _map(value, info, where)
     if not info.sequence:
         return _tensor(value, info, where)
     if not isinstance(value, list | tuple):

@@ -1,4 +1,4 @@
-"""How a call of a PyTorch program differs from one of its module's function, as attributes of the module."""
+"""How a call of a model differs from one of its module's function. It loads no xDSL."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
 
+STRING_OPS = "unspool.string."
+"""How the names of the kept ops start that the runtime itself has functions for."""
 _ATTRIBUTE = "unspool.calling"
 
 

@@ -23,6 +23,7 @@ Array: TypeAlias = np.ndarray[Any, Any]
 DType: TypeAlias = np.dtype[Any]
 
 BOOL, INT8, UINT8, INT32, INT64, UINT64 = map(np.dtype, ("bool", "int8", "uint8", "int32", "int64", "uint64"))
+UINT32 = np.dtype(np.uint32)
 FLOAT16, BFLOAT16, FLOAT32, FLOAT64 = map(np.dtype, (np.float16, ml_dtypes.bfloat16, np.float32, np.float64))
 
 MOST_BYTE_PRODUCTS = 2**31 // 255**2

@@ -20,6 +20,10 @@ from unspool.dialects.core.errors import UnspoolError
 NAME = "onnx.name"
 DIM_PARAMS = "onnx.dim_params"
 TYPE = "onnx.type"
+TEXT = "unspool.text"
+"""On a port whose i64 are the numbers of strings."""
+STRINGS = "unspool.strings"
+"""On the module: the strings that its constants number."""
 KIND = "unspool.kind"
 """On the function of a generated kernel: what the profile calls it, such as "matmul"."""
 ENTROPY = "unspool.entropy"
@@ -101,3 +105,10 @@ def shares_size_names(function: func.FuncOp) -> bool:
     """Whether any two input sizes are taken as equal."""
     names = [name for port in inputs(function) for name in port.size_names.values() if identifies_a_size(name)]
     return len(set(names)) < len(names)
+
+
+def strings_of(module: ModuleOp) -> list[str]:
+    found = module.attributes.get(STRINGS, ArrayAttr([]))
+    if not isinstance(found, ArrayAttr) or not all(isinstance(text, StringAttr) for text in found.data):
+        raise UnspoolError(f"the module's {STRINGS} must be a list of strings")
+    return [text.data for text in found.data]

@@ -30,6 +30,8 @@ from unspool.dialects.core.errors import Invalid
 from unspool.dialects.onnx import tensors, types
 
 SI64 = IntegerType(64, Signedness.SIGNED)
+_LONGEST_LIST = 256
+"""A longer list of numbers, such as the nodes of a forest, is one array and not an attribute for each."""
 _A = AttributeProto
 _LIST_OF: dict[int, int] = {_A.INT: _A.INTS, _A.FLOAT: _A.FLOATS, _A.STRING: _A.STRINGS, _A.TENSOR: _A.TENSORS}
 _LIST_OF[_A.TYPE_PROTO] = _A.TYPE_PROTOS
@@ -106,6 +108,13 @@ def from_proto(proto: AttributeProto, has_schema: bool, external: tensors.Extern
     value = getattr(proto, _FIELDS[kind])
     if kind in _ITEM_OF and kind != _A.INTS and not value and not has_schema:
         return EmptyListAttr(StringAttr(_FIELDS[kind]))
+    if kind in (_A.INTS, _A.FLOATS) and len(value) > _LONGEST_LIST:
+        dtype, element = (np.int64, i64) if kind == _A.INTS else (np.float32, f32)
+        return DenseArrayBase(element, BytesAttr(np.fromiter(value, dtype, len(value)).tobytes()))
+    if kind == _A.STRINGS:
+        texts = list(value)
+        distinct = {text: tensors.text_attribute(text) for text in set(texts)}
+        return ArrayAttr(map(distinct.__getitem__, texts))
     return from_python(value, kind)
 
 
@@ -122,7 +131,8 @@ def kind_of(attribute: Attribute) -> int | None:
     if isinstance(attribute, StringAttr | BytesAttr):
         return _A.STRING
     if isinstance(attribute, ArrayAttr):
-        kinds = {kind_of(item) for item in attribute.data} or {_A.INT}
+        distinct = {id(item): item for item in attribute.data}
+        kinds = set(map(kind_of, distinct.values())) or {_A.INT}
         return _LIST_OF.get(kinds.pop() or 0) if len(kinds) == 1 else None
     if isinstance(attribute, DenseIntOrFPElementsAttr | DenseResourceAttr | tensors.StringsAttr):
         return _A.TENSOR

@@ -45,12 +45,19 @@ def infer_types(op: OnnxOp, operand_types: Sequence[Attribute], constants: Mappi
     if isinstance(op, ConstantOp):
         return [getattr(op.attributes.get("value"), "type", UNKNOWN)]
     if schema is None:
-        return list(op.result_types)
+        return without_schema(op, op.result_types)
     try:
         protos = attribute_protos(op, schema)
     except Refusal:
         protos = []
     return infer_node(op, schema, protos, opsets(op), operand_types, constants)
+
+
+def without_schema(op: OnnxOp, declared: Sequence[Attribute]) -> list[Attribute]:
+    """Lowerings tell strings from their numbers by the type, so the one such op that makes strings must say so."""
+    if (op.domain, op.op_type) == ("com.microsoft", "Tokenizer"):
+        return [types.refine(tensor_of(types.STRING, None), found) for found in declared]
+    return list(declared)
 
 
 def infer_node(

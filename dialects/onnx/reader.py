@@ -23,7 +23,7 @@ from unspool.dialects.onnx.bookkeeping import as_text
 from unspool.dialects.onnx.building import set_types
 from unspool.dialects.onnx.constant import ConstantOp
 from unspool.dialects.onnx.forms import canonical_domain, facts
-from unspool.dialects.onnx.inference import argument_types, infer_node, infer_types, small_constants
+from unspool.dialects.onnx.inference import argument_types, infer_node, infer_types, small_constants, without_schema
 from unspool.dialects.onnx.ops import find_schema, spell
 from unspool.dialects.onnx.ordering import in_order
 from unspool.dialects.onnx.structure import NoValueOp, YieldOp
@@ -224,7 +224,7 @@ class Reader:
         op.built_for = scope.opsets
         op.check(schema)
         if schema is None:
-            found = [_declared_type(output, scope) for output in node.output]
+            found = without_schema(op, [_declared_type(output, scope) for output in node.output])
         elif kind is ConstantOp or any(proto.name != key or proto.HasField("t") for key, (proto, _) in bound.items()):
             found = infer_types(op, operand_types, small_constants(operands))
         else:

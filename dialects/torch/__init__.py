@@ -134,5 +134,6 @@ from unspool.dialects.torch.tensor import (
     sizes,
     type_of,
 )
+from unspool.dialects.torch.trees import forest
 
 TORCH = Dialect("torch", [ConstantOp, ExternalOp, FromSizesOp, ItemOp, *(found.op for found in DEFINITIONS.values())])

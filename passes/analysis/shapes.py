@@ -44,9 +44,14 @@ class Analysis:
         """Each input dimension that is taken to equal an earlier one of the same name."""
         for port, argument in zip(signature.inputs(function), function.body.block.args):
             if isinstance(argument.type, ShapedType):
-                self._read_argument(port, argument)
+                self.read_argument(port, argument)
 
-    def _read_argument(self, port: signature.Port, argument: SSAValue) -> None:
+    def read_argument(self, port: signature.Port, argument: SSAValue) -> Any:
+        """The fact about an argument of the function, whose named sizes are those of the other arguments."""
+        try:
+            dtype = port.dtype
+        except Refusal as refusal:
+            return self._facts.setdefault(argument, refusal)
         shape = list(torch.shape_of_type(argument))
         names = port.size_names
         for axis, size in enumerate(shape):
@@ -56,10 +61,8 @@ class Analysis:
                 if signature.identifies_a_size(name) and self.named_sizes.setdefault(name, symbol) is not symbol:
                     self.repeated_sizes.append((self.named_sizes[name], argument, axis))
                     shape[axis] = self.named_sizes[name].dim
-        try:
-            self._facts[argument] = Tensor(port.dtype, shape, argument)
-        except Refusal as refusal:
-            self._facts[argument] = refusal
+        self._facts[argument] = Tensor(dtype, shape, argument)
+        return self._facts[argument]
 
     def record(self, value: SSAValue, fact: Tensor | Dim) -> None:
         """Tell the analysis about a value that a pass has just made."""

@@ -100,7 +100,9 @@ _SYNONYMS = {
     **{"roundtoint": "round", "pythonmod": "mod", "floatpow": "pow", "powbynatural": "pow", "cleandiv": "floordiv"},
     **{"noteq": "ne", "lte": "le", "gte": "ge", "bitand": "and", "bitor": "or", "invert": "not"},
 }
-FUNCTIONS: dict[str, Callable[..., Any]] = _FUNCTIONS | {synonym: _FUNCTIONS[name] for synonym, name in _SYNONYMS.items()}
+FUNCTIONS: dict[str, Callable[..., Any]] = _FUNCTIONS | {
+    synonym: _FUNCTIONS[name] for synonym, name in _SYNONYMS.items()
+}
 
 
 def function_named(name: str) -> Callable[..., Any] | None:

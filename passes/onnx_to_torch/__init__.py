@@ -10,14 +10,15 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from unspool.passes.onnx_to_torch import ops
+from unspool.passes.onnx_to_torch import contrib, ml, ops
 from unspool.passes.onnx_to_torch.conversion import convert_module
 from unspool.passes.onnx_to_torch.registry import Node, lowers
 
 __all__ = ["ConvertOnnxToTorch", "Node", "lowers"]
 
-for _family in pkgutil.iter_modules(ops.__path__):
-    importlib.import_module(f"{ops.__name__}.{_family.name}")
+for _domain in (ops, contrib, ml):
+    for _family in pkgutil.iter_modules(_domain.__path__):
+        importlib.import_module(f"{_domain.__name__}.{_family.name}")
 
 
 @dataclass(frozen=True)

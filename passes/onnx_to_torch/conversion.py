@@ -14,7 +14,7 @@ from unspool.dialects.core import dims, elements, kept, provenance, signature
 from unspool.dialects.core.errors import Diagnostic, Refusal, ValuesNeeded, quoted
 from unspool.passes.drivers.conversion import Conversion, functions, rejection
 from unspool.passes.drivers.dead_code import erase, remove_dead_code
-from unspool.passes.onnx_to_torch import boundary
+from unspool.passes.onnx_to_torch import boundary, strings
 from unspool.passes.onnx_to_torch.registry import CONVERTING, KEPT_COMPOSITES, can_lower, describe_node, lower_op
 
 
@@ -38,7 +38,7 @@ class _ToTorch(Conversion):
                 block.erase_arg(argument)
 
     def _take_input(self, port: signature.Port, argument: BlockArgument) -> None:
-        if not boundary.is_container(port.type):
+        if not boundary.has_parts(port.type):
             elements.dtype_of(port.type)  # An input that cannot be stored is refused even if nothing reads it.
             self.inputs[argument] = port
             return
@@ -46,7 +46,7 @@ class _ToTorch(Conversion):
         for part, of_type in boundary.part_types(port.type).items():
             value = argument.block.insert_arg(of_type, argument.index)
             self.inputs[value] = boundary.part_port(port, part, of_type)
-            parts.append(self.analysis.tensor(value))
+            parts.append(self.analysis.read_argument(self.inputs[value], value))
         self.translated[argument] = boundary.from_parts(port.type, iter(parts))
 
     def finish(self, terminator: Operation) -> None:
@@ -118,7 +118,8 @@ def _convert(function: func.FuncOp) -> tuple[list[Diagnostic], list[list[str]]]:
 def convert_module(module: ModuleOp) -> None:
     token = KEPT_COMPOSITES.set(frozenset(kept.wanted_composites(module)))
     try:
-        outcomes = [_convert(function) for function in functions(module)]
+        with strings.numbering(module):
+            outcomes = [_convert(function) for function in functions(module)]
     finally:
         KEPT_COMPOSITES.reset(token)
     diagnostics = [diagnostic for found, _ in outcomes for diagnostic in found]

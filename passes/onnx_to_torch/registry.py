@@ -18,6 +18,7 @@ from unspool.dialects.core import elements, provenance
 from unspool.dialects.core.errors import Refusal, UnspoolError, quoted, require, validate
 from unspool.dialects.core.kept import KEPT
 from unspool.passes.drivers import extensions
+from unspool.passes.onnx_to_torch import strings
 from unspool.passes.onnx_to_torch.kept_nodes import lower_kept
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -52,8 +53,12 @@ class Node:
 
     def declared_dtype(self, output: int) -> elements.DType:
         """The element type that ONNX's inference gives an output, or the tensors in it."""
-        found = self.op.results[output].type
+        found = strings.as_numbers(self.op.results[output].type)
         return elements.dtype_of(getattr(found, "element", found))
+
+    def reads_strings(self, position: int = 0) -> bool:
+        """Whether the i64 of an input are the numbers of strings."""
+        return strings.is_text(self.op.operands[position].type)
 
     def graph(self, attribute: str) -> Callable[..., list[Any]]:
         """A subgraph as a function: calling it lowers its nodes, at the builder's position."""
@@ -145,7 +150,8 @@ def lower_op(op: Operation, lookup: Lookup) -> Sequence[Any]:
         return [None]
     if isinstance(op, onnx.ConstantOp):
         array = op.array
-        require(array.dtype != object, "strings are not supported")
+        if array.dtype == object:
+            return [torch.constant(strings.numbered(array))]
         elements.element_type(array.dtype)
         return [torch.constant(array)]
     require(isinstance(op, onnx.OnnxOp), f"{op.name} cannot stand in an ONNX subgraph")
@@ -154,6 +160,7 @@ def lower_op(op: Operation, lookup: Lookup) -> Sequence[Any]:
     require(is_kept or can_lower(op), "this op is not supported")
     inputs = [None if value is None else lookup(value) for value in op.inputs]
     if is_kept:
+        require(not any(map(strings.is_text, (*op.operand_types, *op.result_types))), "an op on strings cannot be kept")
         return lower_kept(op, inputs, lambda: _lower_node(op, inputs, lookup))
     return _lower_node(op, inputs, lookup)
 

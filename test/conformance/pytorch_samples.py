@@ -165,6 +165,11 @@ def how_wrong(name, case, found):
             and places.max() < source.shape[axis]
         )
         hows[1] = None if names_equals else hows[1]
+    if name == "argsort" and hows[0]:
+        # Unless it is asked to be stable, any order of equal elements is right, and the stable one is among them.
+        (source, *others), keywords = case.arguments
+        keywords = dict(zip(("dim", "descending"), others)) | keywords | {"stable": True}
+        hows = differences(eager(case.function, ((source,), keywords)))
     if any(hows) and (exact := in_double(case)):
         # Where float32 PyTorch has lost digits, its own float64 result is the judge.
         hows = [how and other for how, other in zip(hows, differences(exact))]

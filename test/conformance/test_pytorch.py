@@ -5,8 +5,8 @@ import re
 
 import pytest
 import torch
-
 from conformance import pytorch_samples
+
 from unspool.frontends.torch import decompositions, walking
 
 PASSING = re.findall(r"`([^`]+)`", "".join(re.findall("These pass: .*", pytorch_samples.PAGE.read_text())))

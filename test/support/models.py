@@ -45,9 +45,13 @@ def run_onnx_runtime(model, feed):
 def assert_same(actual, expected, rtol=1e-4, atol=1e-5):
     """Equal shapes and types; equal integers; floats close, where `atol` is a share of the largest magnitude."""
     assert len(actual) == len(expected)
-    for got, wanted in zip(actual, map(np.asarray, expected)):
+    for got, wanted in zip(actual, expected):
+        if isinstance(wanted, list) and wanted and isinstance(wanted[0], dict):
+            assert [sorted(row) for row in got] == [sorted(row) for row in wanted]
+            got, wanted = (np.array([[row[key] for key in sorted(row)] for row in rows]) for rows in (got, wanted))
+        wanted = np.asarray(wanted)
         assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape)
-        if wanted.dtype.kind in "iub":
+        if wanted.dtype.kind in "iubO":
             np.testing.assert_array_equal(got, wanted)
         else:
             got, wanted = got.astype(np.float64), wanted.astype(np.float64)

@@ -22,7 +22,7 @@ def ints(*values):
     return np.array(values, np.int64)
 
 
-def node_model(op, inputs, form="static", outputs=1, opset=22, **attributes):
+def node_model(op, inputs, form="static", outputs=1, opset=22, domain_opset=1, **attributes):
     """A model of one node, and its feed. An input is an array, None, `Fixed`, or a list: integers of static length."""
     names = ["" if value is None else f"x{at}" for at, value in enumerate(inputs)]
     feed, constants = {}, {}
@@ -36,6 +36,8 @@ def node_model(op, inputs, form="static", outputs=1, opset=22, **attributes):
     results = [f"y{at}" for at in range(outputs)]
     node = onnx.helper.make_node(op_type, names, results, name="subject", domain=domain, **attributes)
     model = graph_model([node], feed, constants, results, opset, form == "symbolic")
+    for imported in model.opset_import[1:]:
+        imported.version = domain_opset
     for declared in model.graph.input:
         if isinstance(value := inputs[names.index(declared.name)], list):
             declared.type.tensor_type.shape.dim[0].dim_value = len(value)

@@ -37,4 +37,4 @@ def test_every_step_works(checkout):
             subprocess.run(["git", "apply"], input=text, text=True, cwd=checkout, check=True)
         else:
             subprocess.run(["sh", "-ec", text], cwd=checkout, check=True)
-    assert "| ai.onnx.ml.Binarizer | 1 | own |" in (checkout / "docs/supported-ops.md").read_text()
+    assert "| ai.onnx.preview.training.Adagrad | 1 | own |" in (checkout / "docs/supported-ops.md").read_text()

@@ -17,7 +17,7 @@ from unspool.passes.onnx_to_torch.ops.casts import dtype_from_code
 from unspool.passes.onnx_to_torch.registry import Node, lowers
 
 
-def _split_heads(x: Tensor, heads: int | None) -> Tensor:
+def split_heads(x: Tensor, heads: int | None) -> Tensor:
     """[batch, tokens, heads * size] as [batch, heads, tokens, size]."""
     validate(x.rank == 4 or (x.rank == 3 and heads and heads > 0), "expected rank 4, or rank 3 and a number of heads")
     if x.rank == 4 or not heads:
@@ -26,7 +26,7 @@ def _split_heads(x: Tensor, heads: int | None) -> Tensor:
     return x.reshape(*x.shape[:2], heads, x.shape[2] // heads).permute(0, 2, 1, 3)
 
 
-def _join_heads(x: Tensor) -> Tensor:
+def join_heads(x: Tensor) -> Tensor:
     batch, heads, tokens, size = x.shape
     return x.permute(0, 2, 1, 3).reshape(batch, tokens, heads * size)
 
@@ -110,9 +110,9 @@ def attention(
     validate(past_key is None or lengths is None, "nonpad_kv_seqlen cannot be combined with past_key")
     validate(0 <= qk_matmul_output_mode <= 3, "qk_matmul_output_mode must be from 0 to 3")
     flat = q.rank == 3
-    q = _split_heads(q, q_num_heads)
-    k = _split_heads(k, kv_num_heads)
-    v = _split_heads(v, kv_num_heads)
+    q = split_heads(q, q_num_heads)
+    k = split_heads(k, kv_num_heads)
+    v = split_heads(v, kv_num_heads)
     offset = torch.sizes(0)
     if past_key is not None and past_value is not None:
         k = torch.cat([past_key, k], 2)
@@ -147,7 +147,7 @@ def attention(
     weights = softmax_along(logits, logits.rank - 1, safe=may_be_empty).to(q.dtype)
     y = groups.join(weights @ groups.spread(v.to(q.dtype)))
     shown = groups.join((scores, capped, biased, weights)[qk_matmul_output_mode]) if node.wants(3) else None
-    return [_join_heads(y) if flat else y, k, v, shown]
+    return [join_heads(y) if flat else y, k, v, shown]
 
 
 @lowers("FlexAttention", domain="ai.onnx.preview")
@@ -178,7 +178,7 @@ def rotary_embedding(
     num_heads: int | None,
     rotary_embedding_dim: int = 0,
 ) -> Tensor:
-    heads = _split_heads(x, num_heads)
+    heads = split_heads(x, num_heads)
     turned = rotary_embedding_dim or heads.shape[3]
     torch.check(dims.equal(turned % 2, 0), "the number of rotated channels must be even")
     half = turned // 2
@@ -191,4 +191,4 @@ def rotary_embedding(
     y = torch.stack([cos * a - sin * b, sin * a + cos * b], -1 if interleaved else -2).reshape(*heads.shape[:3], turned)
     if turned != heads.shape[3]:
         y = torch.cat([y, heads.narrow(3, turned, heads.shape[3] - turned)], 3)
-    return _join_heads(y) if x.rank == 3 else y
+    return join_heads(y) if x.rank == 3 else y

@@ -9,10 +9,12 @@ from onnx.helper import tensor_dtype_to_np_dtype
 
 from unspool.dialects import torch
 from unspool.dialects.core.elements import (
+    BOOL,
     FLOAT32,
     FLOAT64,
     INT64,
     UINT8,
+    UINT64,
     DType,
     bits,
     element_type,
@@ -22,6 +24,7 @@ from unspool.dialects.core.elements import (
 from unspool.dialects.core.errors import Invalid, quoted, validate
 from unspool.dialects.torch import Tensor
 from unspool.passes.onnx_to_torch.registry import Node, lowers
+from unspool.passes.onnx_to_torch.strings import in_python
 
 _DOUBLE = np.finfo(np.float64)
 # What is added to the mantissa of a float64 to carry into its exponent.
@@ -63,7 +66,14 @@ def _power_of_two(x: Tensor, saturate: bool, round_mode: str) -> Tensor:
     return torch.bitcast(is_number.where(code, 0xFF).to(UINT8), torch.POWERS_OF_TWO)
 
 
-def _cast(x: Tensor, dtype: DType, saturate: int, round_mode: str, node: Node) -> Tensor:
+def _cast(x: Tensor, dtype: DType | None, saturate: int, round_mode: str, node: Node) -> Tensor:
+    """A `dtype` of None stands for strings."""
+    if dtype is None:
+        numbers = x.to(FLOAT64) if is_float(x.dtype) else x
+        return x if node.reads_strings() else in_python("spell", [numbers], (INT64, x.shape))[0]
+    if node.reads_strings():
+        wide = FLOAT64 if is_float(dtype) or dtype == BOOL else UINT64 if dtype == UINT64 else INT64
+        (x,) = in_python("parse", [x], (wide, x.shape), dtype=wide.name)
     y = convert(x, dtype, bool(saturate), round_mode)
     if node.version < 24 and dtype.name.endswith("fnuz"):
         # Until then, an infinity became NaN in these types even with `saturate`.
@@ -77,12 +87,12 @@ def cast(x: Tensor, *, to: int | str, saturate: int = 1, round_mode: str = "up",
         # The first opset spells the type out.
         validate(to in TensorProto.DataType.keys(), f"{quoted(to)} is not an element type")  # noqa: SIM118
         to = TensorProto.DataType.Value(to)
-    return _cast(x, dtype_from_code(to), saturate, round_mode, node)
+    return _cast(x, None if to == TensorProto.STRING else dtype_from_code(to), saturate, round_mode, node)
 
 
 @lowers("CastLike")
 def cast_like(x: Tensor, like: Tensor, *, saturate: int = 1, round_mode: str = "up", node: Node) -> Tensor:
-    return _cast(x, like.dtype, saturate, round_mode, node)
+    return _cast(x, None if node.reads_strings(1) else like.dtype, saturate, round_mode, node)
 
 
 @lowers("BitCast")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from unspool.dialects import torch
 from unspool.dialects.core.elements import FLOAT64, is_float
 from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Tensor
@@ -37,3 +38,10 @@ def gemm(
     if c is not None and beta != 0:
         y = (y + beta * c.to(scaled_in)).reshape(*y.shape)
     return y.to(a.dtype)
+
+
+def squared_distances(a: Tensor, b: Tensor) -> Tensor:
+    """From each row of `a` to each of `b`, as one product. In less than float64, that would lose near rows' digits."""
+    a = a.to(FLOAT64)
+    b = b.to(FLOAT64)
+    return (torch.sum(a * a, [1], keepdim=True) - 2 * (a @ b.T) + torch.sum(b * b, [1])).clamp(low=0)

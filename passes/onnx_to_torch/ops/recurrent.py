@@ -21,7 +21,7 @@ Cell = Callable[..., list[Tensor]]
 """The next states, the hidden one first, from one step's projected input and the states."""
 
 # Each activation, with the defaults of the alpha and the beta that it takes.
-_ACTIVATIONS: dict[str, tuple[Callable[..., Tensor], dict[str, float]]] = {
+ACTIVATIONS: dict[str, tuple[Callable[..., Tensor], dict[str, float]]] = {
     "relu": (torch.relu, {}),
     "tanh": (torch.tanh, {}),
     "sigmoid": (torch.sigmoid, {}),
@@ -37,8 +37,8 @@ _ACTIVATIONS: dict[str, tuple[Callable[..., Tensor], dict[str, float]]] = {
 
 
 def _activation(name: str, given: dict[str, Iterator[float]]) -> Activation:
-    validate(name.lower() in _ACTIVATIONS, f"{quoted(name)} is not an activation")
-    function, defaults = _ACTIVATIONS[name.lower()]
+    validate(name.lower() in ACTIVATIONS, f"{quoted(name)} is not an activation")
+    function, defaults = ACTIVATIONS[name.lower()]
     parameters = {key: next(given[key], default) for key, default in defaults.items()}
     return lambda x: function(x, **parameters)
 
@@ -64,6 +64,8 @@ class _Layer:
     output_sequence: int = 0
     projection: Tensor | None = None
     """Only PyTorch's LSTM has one: for each direction, a matrix that makes the hidden state narrower."""
+    quantized_product: Callable[[Tensor, Tensor, str, int], Tensor] | None = None
+    """If the weights are bytes: what multiplies an input by a weight, given the weight's name and direction."""
 
     def __post_init__(self) -> None:
         validate(self.direction in ("forward", "reverse", "bidirectional"), f"{quoted(self.direction)} is no direction")
@@ -96,6 +98,13 @@ class _Layer:
     def clipped(self, x: Tensor) -> Tensor:
         return x if self.clip is None else x.clamp(-self.clip, self.clip)
 
+    def times(self, name: str, direction: int) -> Callable[[Tensor], Tensor]:
+        """The product with one direction's "W" or "R"."""
+        weight = (self.w if name == "W" else self.r).select(0, direction).T
+        if (product := self.quantized_product) is None:
+            return lambda x: x @ weight
+        return lambda x: product(x, weight, name, direction)
+
     def gate(self, x: Tensor, position: int, count: int = 1) -> Tensor:
         return x.narrow(-1, position * self.hidden, count * self.hidden)
 
@@ -125,7 +134,7 @@ class _Layer:
         steps = self.x.shape[0]
         backwards = direction == 1 or self.direction == "reverse"
         lengths = self.lengths
-        projected = self.x @ self.w.select(0, direction).T + bias
+        projected = self.times("W", direction)(self.x) + bias
 
         def step(index: Dim, *states: Tensor) -> Step:
             time = steps - 1 - index if backwards else index
@@ -214,11 +223,11 @@ def lstm(
 
     def cell(direction: int) -> tuple[Tensor, Cell]:
         f, g, squash = layer.functions(direction)
-        weight = layer.r.select(0, direction).T
+        recall = layer.times("R", direction)
         peeps = [] if peepholes is None else [gate(peepholes.select(0, direction), at) for at in range(3)]
 
         def step(x: Tensor, h: Tensor, c: Tensor) -> list[Tensor]:
-            gates = h @ weight + x
+            gates = recall(h) + x
 
             def opening(at: int, state: Tensor) -> Tensor:
                 """The gates are input, output, forget and cell, in this order."""

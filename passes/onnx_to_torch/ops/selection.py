@@ -9,7 +9,8 @@ from unspool.dialects.core import dims
 from unspool.dialects.core.elements import BOOL, INT64, is_float
 from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Tensor
-from unspool.passes.onnx_to_torch.registry import lowers
+from unspool.passes.onnx_to_torch.registry import Node, lowers
+from unspool.passes.onnx_to_torch.strings import in_python
 
 
 def true_positions(mask: Tensor) -> Tensor:
@@ -72,9 +73,11 @@ def runs(rows: Tensor, order: Tensor, *, merges_nans: bool) -> tuple[Tensor, Ten
 
 
 @lowers("Unique")
-def unique(x: Tensor, *, axis: int | None, sorted: int) -> tuple[Tensor, ...]:
+def unique(x: Tensor, *, axis: int | None, sorted: int, node: Node) -> tuple[Tensor, ...]:
     x, at = (x.reshape(x.size), 0) if axis is None else (x, x.axis(axis))
-    rows = as_rows(x, at)
+    # The numbers of strings are in no order.
+    keys = in_python("rank", [x], (INT64, x.shape))[0] if sorted and node.reads_strings() else x
+    rows = as_rows(keys, at)
     # As in NumPy, all NaNs are one value.
     firsts, groups, counts = runs(rows, torch.lexsort(rows), merges_nans=True)
     if not sorted:

@@ -10,7 +10,7 @@ from onnx import TensorProto
 from unspool.dialects import torch
 from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim
-from unspool.dialects.core.elements import BOOL
+from unspool.dialects.core.elements import BOOL, INT64
 from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Step, Tensor
 from unspool.passes.onnx_to_torch.containers import Listed, Optional, Packed, unwrapped
@@ -24,7 +24,7 @@ _LONGEST_UNROLLED = 64
 
 @lowers("SequenceEmpty")
 def sequence_empty(*, dtype: int | None) -> Listed:
-    return Listed(dtype_from_code(dtype or TensorProto.FLOAT))
+    return Listed(INT64 if dtype == TensorProto.STRING else dtype_from_code(dtype or TensorProto.FLOAT))
 
 
 @lowers("SequenceConstruct")

@@ -1,28 +1,24 @@
-"""The `com.microsoft` ops that ONNX Runtime's quantisers write. Having no schemas, they get their defaults here."""
+"""Ops on tensors of bytes, each with its scale and zero point."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims
-from unspool.dialects.core.elements import FLOAT32, UINT8, DType
+from unspool.dialects.core.elements import FLOAT32, DType
 from unspool.dialects.core.errors import require, validate
-from unspool.dialects.torch import Tensor
-from unspool.passes.onnx_to_torch import registry
+from unspool.dialects.torch import Ints, Tensor
+from unspool.passes.onnx_to_torch.contrib import lowers
 from unspool.passes.onnx_to_torch.ops.integer_products import matmul_integer, qlinear_conv
-from unspool.passes.onnx_to_torch.ops.pooling import average_pool, global_average_pool
+from unspool.passes.onnx_to_torch.ops.pooling import average_pool, global_average_pool, max_pool
 from unspool.passes.onnx_to_torch.ops.quantization import (
-    bit_fields,
     centred,
-    dequantize_linear,
     dynamic_quantize_linear,
     quantize,
 )
-
-lowers = partial(registry.lowers, domain="com.microsoft")
+from unspool.passes.onnx_to_torch.registry import Node
 
 
 class _Operand(NamedTuple):
@@ -31,7 +27,7 @@ class _Operand(NamedTuple):
     zero: Tensor
 
 
-def _real(x: Tensor, scale: Tensor, zero: Tensor | None) -> Tensor:
+def real(x: Tensor, scale: Tensor, zero: Tensor | None) -> Tensor:
     return centred(x, None if zero is None else zero.reshape()) * scale.reshape()
 
 
@@ -78,7 +74,7 @@ def _unary(op_type: str, function: Callable[..., Tensor], **defaults: Any) -> No
     ) -> Tensor:
         unknown = sorted(attributes.keys() - defaults.keys())
         require(not unknown, f"the attributes {unknown} are not supported")
-        return _quantized(function(_real(x, scale, zero), **defaults | attributes), y_scale, y_zero, x.dtype)
+        return _quantized(function(real(x, scale, zero), **defaults | attributes), y_scale, y_zero, x.dtype)
 
 
 def _in_either_layout(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
@@ -106,6 +102,15 @@ _unary("QLinearGlobalAveragePool", _in_either_layout(global_average_pool), chann
 _unary("QLinearAveragePool", _in_either_layout(average_pool), channels_last=0, **_POOLING)
 
 
+@lowers("NhwcMaxPool")
+def channels_last_max_pool(x: Tensor, *, kernel_shape: Ints, ceil_mode: int = 0, node: Node, **sliding: Any) -> Tensor:
+    validate(kernel_shape, "attribute 'kernel_shape' is missing")
+    (y,) = torch.as_tuple(
+        max_pool(x.movedim(-1, 1), kernel_shape=kernel_shape, ceil_mode=ceil_mode, node=node, **sliding)
+    )
+    return y.movedim(1, -1)
+
+
 @lowers("QLinearConv")
 def conv(*inputs: Tensor, **attributes: Any) -> Tensor:
     validate(len(inputs) in (8, 9) and all(x is not None for x in inputs[:8]), "expected 8 inputs and an optional bias")
@@ -116,7 +121,7 @@ def _rescaled(inputs: tuple[Tensor, ...], y_scale: Tensor, y_zero: Tensor) -> li
     """Triples of values, scale and zero point, each brought to the result's scale and zero point."""
     complete = inputs and len(inputs) % 3 == 0 and all(x is not None for x in inputs)
     validate(complete, "each input must come with a scale and a zero point")
-    return [_quantized(_real(*inputs[at : at + 3]), y_scale, y_zero, y_zero.dtype) for at in range(0, len(inputs), 3)]
+    return [_quantized(real(*inputs[at : at + 3]), y_scale, y_zero, y_zero.dtype) for at in range(0, len(inputs), 3)]
 
 
 @lowers("QLinearConcat")
@@ -179,71 +184,3 @@ def dynamic_matmul(
 ) -> Tensor:
     a, a_scale, a_zero = dynamic_quantize_linear(a)
     return matmul_to_float(a, b, a_scale, b_scale, a_zero, b_zero, bias)
-
-
-def _codes(packed: Tensor, bits: int, count: dims.Dim) -> Tensor:
-    """The first `count` codes along the last axis, of which each byte holds several, the lowest bits first."""
-    validate(bits in (2, 4, 8), "bits must be 2, 4 or 8")
-    codes = torch.stack(bit_fields(packed, bits), -1)
-    return codes.reshape(*packed.shape[:-1], packed.shape[-1] * (8 // bits)).narrow(-1, 0, count)
-
-
-@lowers("MatMulNBits")
-def matmul_n_bits(
-    a: Tensor,
-    b: Tensor,
-    scales: Tensor,
-    zeros: Tensor | None = None,
-    groups: Tensor | None = None,
-    bias: Tensor | None = None,
-    *,
-    K: int = 0,
-    N: int = 0,
-    block_size: int = 0,
-    bits: int = 4,
-    accuracy_level: int = 0,
-) -> Tensor:
-    """`accuracy_level` is only the least precision that is allowed: the product is always of floats."""
-    validate(min(K, N, block_size) > 0, "K, N and block_size must be positive")
-    blocks = dims.ceildiv(K, block_size)
-    codes = _codes(b.reshape(N, blocks, block_size * bits // 8), bits, block_size).to(FLOAT32)
-    if zeros is None:
-        zeros = torch.full([N, blocks], codes.like(2 ** (bits - 1)))
-    elif zeros.dtype == UINT8:
-        zeros = _codes(zeros.reshape(N, dims.ceildiv(blocks * bits, 8)), bits, blocks)
-    scales, zeros = (parameter.to(FLOAT32).reshape(N, blocks, 1) for parameter in (scales, zeros))
-    if groups is not None:
-        codes = codes.reshape(N, blocks * block_size, 1).narrow(1, 0, K)
-        scales, zeros = (torch.index(parameter, [groups.narrow(0, 0, K)], 1) for parameter in (scales, zeros))
-    weight = ((codes - zeros) * scales).reshape(N, dims.product(codes.shape[1:])).narrow(1, 0, K)
-    y = a @ weight.to(a.dtype).T
-    return y if bias is None else y + bias
-
-
-@lowers("GatherBlockQuantized")
-def gather_block_quantized(
-    x: Tensor,
-    indices: Tensor,
-    scales: Tensor,
-    zeros: Tensor | None = None,
-    *,
-    gather_axis: int = 0,
-    quantize_axis: int = 1,
-    block_size: int = 128,
-    bits: int = 4,
-) -> Tensor:
-    picked = x.axis(gather_axis)
-    blocked = x.axis(quantize_axis)
-    is_packed = x.dtype == UINT8
-    validate(not is_packed or picked < blocked == x.rank - 1, "bytes must be quantised along their last axis")
-    if picked == blocked:
-        return torch.index(dequantize_linear(x, scales, zeros, axis=blocked, block_size=block_size), [indices], picked)
-    # Only the rows that are gathered are dequantised.
-    x = torch.index(x, [indices], picked)
-    scales = torch.index(scales, [indices], picked)
-    zeros = None if zeros is None else torch.index(zeros, [indices], picked)
-    if is_packed:
-        x = _codes(x, bits, x.shape[-1] * 8 // max(bits, 1))
-        zeros = x.like(2 ** (bits - 1)) if zeros is None else _codes(zeros, bits, scales.shape[-1])
-    axis = blocked + indices.rank - 1 if blocked > picked else blocked
-    return dequantize_linear(x, scales, zeros, axis=axis, block_size=block_size)

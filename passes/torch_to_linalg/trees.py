@@ -1,0 +1,145 @@
+"""Decision trees, walked without a branch for a node.
+
+    for each group of roots, share of its trees, and row (in parallel):
+        for each eight trees of the share:
+            while one of the eight is not at a leaf:
+                each takes two steps: node = nodes[node, LOW + (keys[row, column] > threshold)]
+            combine the values of the eight leaves
+
+A branch for each node would be mispredicted every few steps. A step by table is a chain of loads instead, and the
+processor overlaps the chains of the eight trees. A share's nodes stay in the cache while the rows go by.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from functools import reduce as fold
+
+import numpy as np
+from xdsl.dialects import scf
+from xdsl.ir import Block, Region
+
+from unspool.dialects import torch
+from unspool.dialects.core import dims
+from unspool.dialects.core.builder import current
+from unspool.dialects.core.dims import Dim, Shape
+from unspool.dialects.core.elements import FLOAT64, UINT32, UINT64, Array
+from unspool.dialects.core.errors import validate
+from unspool.dialects.torch import Tensor
+from unspool.dialects.torch.trees import COLUMN, LOW, NOTHING, THRESHOLD, inner_levels
+from unspool.passes.builders.scalars import Scalar
+from unspool.passes.torch_to_linalg.structured import accumulate, extract, lowers, read
+
+_WALKERS = 8
+"""A step waits about 15 cycles for its loads, and takes about two to issue."""
+_STEPS_BETWEEN_TESTS = 2
+_SHARE_BYTES = 1 << 17
+"""A quarter of the smallest second-level cache."""
+_MOST_SHARES = 32
+"""Each has a partial result for every row."""
+_MOST_TOTALS = 16
+"""The values that one walk combines, in registers. Wider leaves take a walk for every so many."""
+_COMBINE: dict[str, Callable[[Scalar, Scalar], Scalar]] = {
+    "add": operator.add,
+    "min": Scalar.minimum,
+    "max": Scalar.maximum,
+}
+_REDUCE = {"add": torch.sum, "min": torch.amin, "max": torch.amax}
+
+
+def _while(
+    holds: Callable[[Sequence[Scalar]], Scalar],
+    step: Callable[[Sequence[Scalar]], Sequence[Scalar]],
+    start: list[Scalar],
+) -> list[Scalar]:
+    """Steps until `holds` fails, at least once."""
+    builder = current()
+    types = [x.value.type for x in start]
+    before = Block(arg_types=types)
+    after = Block(arg_types=types)
+    with builder.inside(before):
+        state = step([Scalar(value, x.dtype) for value, x in zip(before.args, start)])
+        builder.emit(scf.ConditionOp, [holds(state).value, *(x.value for x in state)])
+    with builder.inside(after):
+        builder.emit(scf.YieldOp, after.args)
+    operands = [x.value for x in start]
+    loop = scf.WhileOp.create(operands=operands, result_types=types, regions=[Region(before), Region(after)])
+    return [Scalar(value, x.dtype) for value, x in zip(builder.insert(loop).results, start)]
+
+
+def _unsigned(x: Scalar) -> Scalar:
+    """A field that is never negative, as an index. Extending it with zeros costs nothing."""
+    return x.bitcast(UINT32 if x.dtype.itemsize == 4 else UINT64).index()
+
+
+def _leaves_reached(keys: Tensor, row: Dim, fields: Tensor, leaves: int, starts: list[Scalar]) -> list[Scalar]:
+    """A node is named by where its fields start."""
+
+    def step(node: Scalar) -> Scalar:
+        key = extract(keys, [row, _unsigned(extract(fields, [node + COLUMN]))])
+        is_high = key > extract(fields, [node + THRESHOLD])
+        return _unsigned(extract(fields, [node + is_high.index() + LOW]))
+
+    def advance(nodes: Sequence[Scalar]) -> Sequence[Scalar]:
+        for _ in range(_STEPS_BETWEEN_TESTS):
+            nodes = list(map(step, nodes))
+        return nodes
+
+    return _while(lambda nodes: fold(Scalar.maximum, nodes) >= 4 * leaves, advance, starts)
+
+
+def _in_shares(roots: Array, heights: Array, table_bytes: int, filler: int) -> Array:
+    """As [groups, shares, turns, walkers]. Trees of like height walk together, so that few wait at their leaves."""
+    groups, trees = roots.shape
+    walkers = min(_WALKERS, trees)
+    teams = -(-trees // walkers)
+    turns = -(-teams // min(teams, _MOST_SHARES, -(-table_bytes // (groups * _SHARE_BYTES))))
+    shares = -(-teams // turns)
+    ordered = np.take_along_axis(roots, np.argsort(heights[roots], 1, kind="stable"), 1)
+    filled = np.pad(ordered, [(0, 0), (shares * turns * walkers - trees, 0)], constant_values=filler)
+    # Dealt out in turn, the tall trees fall evenly to the shares.
+    return filled.reshape(groups, turns, shares, walkers).swapaxes(1, 2)
+
+
+@lowers(torch.forest)
+def forest(keys: Tensor, nodes: Tensor, roots: Tensor, values: Tensor, reduce: str) -> Tensor:
+    table = nodes.constant("the nodes")
+    starts = roots.constant("the roots")
+    weights = values.constant("the values")
+    levels = inner_levels(table, len(weights))
+    validate(starts.size and starts.min() >= 0 and starts.max() < len(table), "a root is not one of the nodes")
+    validate(
+        table[:, COLUMN].min() >= 0 and 4 * len(table) < 2**31, "a column is negative, or there are too many nodes"
+    )
+    torch.check(dims.less(int(table[:, COLUMN].max()), keys.shape[1]), "a node asks for a column that is not there")
+
+    # One more leaf comes first. It changes nothing, and fills up the last team of trees.
+    heights = np.zeros(len(table) + 1, np.int64)
+    for level in levels:
+        heights[level + 1] = heights[table[level, LOW:] + 1].max(1) + 1
+    fields = np.pad(table, [(1, 0), (0, 0)])
+    fields[1:, LOW:] = 4 * (fields[1:, LOW:] + 1)
+    teams = 4 * _in_shares(starts + 1, heights, table.nbytes, filler=0)
+
+    width = weights.shape[1]
+    passes = -(-width // _MOST_TOTALS)
+    totals = -(-width // passes)
+    weights = np.pad(weights, [(1, 0), (0, passes * totals - width)], constant_values=NOTHING[reduce])
+    groups, shares, turns, walkers = teams.shape
+    stored_fields = torch.constant(fields.reshape(-1))
+    stored_teams = torch.constant(np.ascontiguousarray(teams))
+    stored_values = torch.constant(weights)
+
+    def walk(point: Shape, turn: Shape, *so_far: Scalar) -> list[Scalar]:
+        share, group, part, row = point
+        firsts = [_unsigned(read(stored_teams, (group, share, *turn, walker))) for walker in range(walkers)]
+        leaves = [node >> 2 for node in _leaves_reached(keys, row, stored_fields, len(weights), firsts)]
+        found = ([extract(stored_values, [leaf, part * totals + at]) for leaf in leaves] for at in range(totals))
+        return [fold(_COMBINE[reduce], [x.to(FLOAT64) for x in own], total) for own, total in zip(found, so_far)]
+
+    rows = keys.shape[0]
+    nothing = [Scalar.of(NOTHING[reduce], FLOAT64)] * totals
+    partial = accumulate((shares, groups, passes, rows), [turns], nothing, walk)
+    y = torch.stack([_REDUCE[reduce](x, [0]).to(values.dtype) for x in partial], 3)
+    return y.movedim(2, 0).reshape(rows, groups, passes * totals).narrow(2, 0, width)
