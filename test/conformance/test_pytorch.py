@@ -19,6 +19,11 @@ def test_what_the_table_lists_passes(name):
     assert pytorch_samples.outcome(result) == "passed", result["reasons"]
 
 
+def test_a_loss_without_a_batch_axis_is_a_scalar():
+    result = pytorch_samples.run("torch.nn.MultiLabelMarginLoss")
+    assert pytorch_samples.outcome(result) == "passed", result["reasons"]
+
+
 def test_every_op_of_core_aten_has_a_lowering_or_a_decomposition():
     names = {name.partition("::")[2] for name in torch._C._dispatch_get_all_op_names() if name.startswith("aten::")}
     packets = [getattr(torch.ops.aten, name) for name in {name.partition(".")[0] for name in names}]

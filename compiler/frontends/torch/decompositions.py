@@ -52,15 +52,19 @@ def calls(module: pytorch.fx.GraphModule) -> Iterator[pytorch.fx.Node]:
     return (node for graph in graphs for node in graph.nodes if node.op == "call_function")
 
 
+def _multilabel_margin_loss(scores: Any, labels: Any, reduction: int = 1) -> Any:
+    """For one sample without a batch axis, PyTorch's kernel gives a scalar, and its decomposition a vector."""
+    loss, _ = decomposition_table[pytorch.ops.aten.multilabel_margin_loss_forward.default](scores, labels, reduction)
+    return loss.reshape(()) if scores.dim() < 2 else loss
+
+
 @cache
 def _all_of_aten() -> Table:
     """Those to Core ATen come first. The others lead to primitives."""
     every = {op: how for op, how in decomposition_table.items() if isinstance(op, OpOverload)}
-    return {
-        op: how
-        for op, how in (every | pytorch.export.default_decompositions().materialize()).items()
-        if op.namespace == "aten"
-    }
+    every |= pytorch.export.default_decompositions().materialize()
+    every[pytorch.ops.aten.multilabel_margin_loss.default] = _multilabel_margin_loss
+    return {op: how for op, how in every.items() if op.namespace == "aten"}
 
 
 def table_for(module: pytorch.fx.GraphModule, keep: Collection[str] = ()) -> Table:
