@@ -12,18 +12,25 @@ from unspool.dialects.core.errors import UnspoolError as UnspoolError
 
 if TYPE_CHECKING:
     from unspool.api.compiling import compile as compile
+    from unspool.api.libraries import load as load
     from unspool.api.lowering import lower as lower
     from unspool.api.model import Model as Model
     from unspool.api.optimizer import optimize as optimize
-    from unspool.api.session import ExecutionMode as ExecutionMode
-    from unspool.api.session import GraphOptimizationLevel as GraphOptimizationLevel
-    from unspool.api.session import InferenceSession as InferenceSession
-    from unspool.api.session import RunOptions as RunOptions
-    from unspool.api.session import SessionOptions as SessionOptions
-    from unspool.api.session import disable_telemetry_events as disable_telemetry_events
-    from unspool.api.session import get_available_providers as get_available_providers
-    from unspool.api.session import get_device as get_device
-    from unspool.api.session import set_default_logger_severity as set_default_logger_severity
+    from unspool.api.sessions.binding import IOBinding as IOBinding
+    from unspool.api.sessions.binding import OrtValue as OrtValue
+    from unspool.api.sessions.environment import disable_telemetry_events as disable_telemetry_events
+    from unspool.api.sessions.environment import get_all_providers as get_all_providers
+    from unspool.api.sessions.environment import get_available_providers as get_available_providers
+    from unspool.api.sessions.environment import get_device as get_device
+    from unspool.api.sessions.environment import set_default_logger_severity as set_default_logger_severity
+    from unspool.api.sessions.environment import set_default_logger_verbosity as set_default_logger_verbosity
+    from unspool.api.sessions.options import ExecutionMode as ExecutionMode
+    from unspool.api.sessions.options import ExecutionOrder as ExecutionOrder
+    from unspool.api.sessions.options import GraphOptimizationLevel as GraphOptimizationLevel
+    from unspool.api.sessions.options import RunOptions as RunOptions
+    from unspool.api.sessions.options import SessionOptions as SessionOptions
+    from unspool.api.sessions.session import InferenceSession as InferenceSession
+    from unspool.api.sessions.stand_in import replace_onnxruntime as replace_onnxruntime
     from unspool.dialects.core.errors import require as require
     from unspool.dialects.torch import Tensor as Tensor
     from unspool.frontends.onnx.exporter import export_onnx as export_onnx
@@ -46,6 +53,7 @@ _HOMES = {
     "export_onnx": "frontends.onnx.exporter",
     "import_onnx": "frontends.onnx.importer",
     "import_torch": "frontends.programs",
+    "load": "api.libraries",
     "lower": "api.lowering",
     "optimize": "api.optimizer",
     # Finding a fault.
@@ -59,15 +67,21 @@ _HOMES = {
     "require": "dialects.core.errors",
     "rewrites": "passes.onnx_rewrites",
     # What code written for ONNX Runtime expects of its module.
-    "ExecutionMode": "api.session",
-    "GraphOptimizationLevel": "api.session",
-    "InferenceSession": "api.session",
-    "RunOptions": "api.session",
-    "SessionOptions": "api.session",
-    "disable_telemetry_events": "api.session",
-    "get_available_providers": "api.session",
-    "get_device": "api.session",
-    "set_default_logger_severity": "api.session",
+    "ExecutionMode": "api.sessions.options",
+    "ExecutionOrder": "api.sessions.options",
+    "GraphOptimizationLevel": "api.sessions.options",
+    "IOBinding": "api.sessions.binding",
+    "InferenceSession": "api.sessions.session",
+    "OrtValue": "api.sessions.binding",
+    "RunOptions": "api.sessions.options",
+    "SessionOptions": "api.sessions.options",
+    "disable_telemetry_events": "api.sessions.environment",
+    "get_all_providers": "api.sessions.environment",
+    "get_available_providers": "api.sessions.environment",
+    "get_device": "api.sessions.environment",
+    "replace_onnxruntime": "api.sessions.stand_in",
+    "set_default_logger_severity": "api.sessions.environment",
+    "set_default_logger_verbosity": "api.sessions.environment",
 }
 _MODULES = ("onnx_backend",)
 

@@ -15,6 +15,7 @@ _LOCATIONS = {
     "onnx-infer-shapes": "onnx_rewrites.shapes:InferShapes",
     "onnx-fold-constants": "onnx_rewrites.simplify:FoldConstants",
     "onnx-simplify": "onnx_rewrites.simplify:Simplify",
+    "onnx-to-standard-ops": "torch_to_onnx:ToStandardOps",
     "convert-onnx-to-torch": "onnx_to_torch:ConvertOnnxToTorch",
     "torch-find-composites": "torch_rewrites.composites:FindComposites",
     "torch-decompose": "torch_rewrites.decomposition:Decompose",

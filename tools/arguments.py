@@ -45,13 +45,26 @@ def add_size_flags(parser: argparse.ArgumentParser) -> None:
     add("--ignore-size-names", action="store_true", help="take no two input sizes as equal, whatever their names")
 
 
-def add_compilation_flags(parser: argparse.ArgumentParser) -> None:
+def _processors(text: str) -> str:
+    names = [name.strip() for name in text.split(",")]
+    if unknown := [name for name in names if name not in ("host", *PRESETS)]:
+        raise argparse.ArgumentTypeError(
+            f"invalid choice: {quoted(unknown[0])} (choose from host, {', '.join(PRESETS)})"
+        )
+    return ",".join(names)
+
+
+def add_compilation_flags(parser: argparse.ArgumentParser, *, several_cpus: bool = False) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", type=Path, help="an .onnx file, or .mlir of any stage")
     add_size_flags(parser)
     values = "fix an input's value: 2, 0,-1, [[1,2]] or a file"
     add("--value", metavar="NAME=VALUE", type=_named, action="append", default=[], help=values)
-    add("--cpu", choices=["host", *PRESETS], metavar="CPU", help=f"tune for host (default), {', '.join(PRESETS)}")
+    tuning = f"tune for host (default), {', '.join(PRESETS)}"
+    if several_cpus:
+        add("--cpu", type=_processors, metavar="CPU,...", help=f"{tuning}; a library with several picks the best")
+    else:
+        add("--cpu", choices=["host", *PRESETS], metavar="CPU", help=tuning)
     add("--exact", action="store_true", help="change rounding by no more than reordering does")
     add("--plain", action="store_true", help="compile every op through plain loops")
 

@@ -6,11 +6,13 @@ import ctypes
 import json
 import os
 import struct
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import BinaryIO, NoReturn
+from typing import Any, BinaryIO, NoReturn
 
 import numpy as np
 
+from unspool.api.model import Model
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.driver import cache
 from unspool.driver.builds import Build, Request, ports_from_json
@@ -19,9 +21,10 @@ from unspool.driver.variants import Variant
 from unspool.options import Options
 from unspool.passes.targets.processors import Target
 from unspool.runtime.executable import Executable
-from unspool.runtime.externals import Externals, require_supplied
+from unspool.runtime.externals import Externals, checked_externals, require_supplied
 from unspool.runtime.loader import require_runnable
 from unspool.runtime.program import ENTRY, dtype_named
+from unspool.runtime.threads import thread_count
 from unspool.runtime.values import ValueInfo
 
 _TABLE = "unspool_library_1"
@@ -87,3 +90,16 @@ def open_library(path: str, request: Request, threads: int, externals: Externals
     )
     ctypes.CFUNCTYPE(None)(initialise)()
     return variant
+
+
+def load(
+    path: str | os.PathLike[str],
+    threads: int | None = None,
+    *,
+    externals: Mapping[str, Callable[..., Any]] | None = None,
+) -> Model:
+    """The model in a library that `unspool compile --emit so` wrote. It needs NumPy, and none of the compiler."""
+    if not isinstance(path, str | os.PathLike):
+        raise UnspoolError(f"a library is loaded from its path, not from {type(path).__name__}")
+    variant = open_library(os.fspath(path), Request(Options()), thread_count(threads), checked_externals(externals))
+    return Model(variant, threads)

@@ -23,6 +23,7 @@ from unspool.passes.analysis.shapes import yielded
 from unspool.passes.onnx_rewrites.registry import checked_names
 from unspool.passes.onnx_rewrites.rewriter import History
 from unspool.passes.onnx_rewrites.simplify import simplify
+from unspool.passes.torch_to_onnx import to_standard_ops
 
 
 def load_onnx_stage(source: Any, keep_inputs: bool | Collection[str] = False) -> ModuleOp:
@@ -47,7 +48,14 @@ def sized(module: ModuleOp, shapes: Shapes | None, *, ignore_size_names: bool = 
         restore_size_names(module, originals)
 
 
-def rewrite(module: ModuleOp, disable: Iterable[str], opset: int | None, history: History | None = None) -> None:
+def rewrite(
+    module: ModuleOp,
+    disable: Iterable[str],
+    opset: int | None,
+    history: History | None = None,
+    *,
+    standard_ops: bool = False,
+) -> None:
     """Apply the rewrites, at the module's opset or a newer one."""
     disabled = checked_names(disable)
     # Old forms are converted with fewer extra nodes once the rewrites have found their ranks.
@@ -58,6 +66,9 @@ def rewrite(module: ModuleOp, disable: Iterable[str], opset: int | None, history
         except TypeError:
             raise UnspoolError(f"the opset must be an integer, not {opset!r}") from None
         onnx.raise_opset(module, version)
+        simplify(module, disabled, history)
+    if standard_ops:
+        to_standard_ops(module)
         simplify(module, disabled, history)
 
 
@@ -75,6 +86,7 @@ def optimize(
     opset: int | None = None,
     keep_inputs: bool | Collection[str] = False,
     ignore_size_names: bool = False,
+    standard_ops: bool = False,
 ) -> ModelProto:
     """A model that computes the same as `source`, after every rewrite of docs/rewrites.md. `source` is left as it is.
 
@@ -82,13 +94,14 @@ def optimize(
     sizes of inputs, and `rename` maps old names of tensors to new ones; both use the names in `source`. `disable` names
     rewrites to leave out. `opset` raises the opset, which otherwise stays. An input that has an initializer becomes a
     constant, unless `keep_inputs` is True or names it. With `ignore_size_names`, no two input sizes are taken as equal.
+    `standard_ops` writes ONNX Runtime's own ops as standard ones, which raises the opset to 18 if it is lower.
     """
     module = load_onnx_stage(source, keep_inputs)
     with sized(module, shapes, ignore_size_names=ignore_size_names):
         if rename:
             _require_names(rename)
             exporter.rename(module, rename)
-        rewrite(module, disable, opset)
+        rewrite(module, disable, opset, standard_ops=standard_ops)
     return exporter.export_onnx(module)
 
 

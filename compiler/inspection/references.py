@@ -10,6 +10,7 @@ from onnx import ModelProto
 from xdsl.ir import Operation
 
 from unspool import pipeline
+from unspool.api.sessions.stand_in import is_standing_in
 from unspool.dialects.core import provenance, signature
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.dialects.onnx import bookkeeping as kept
@@ -43,9 +44,14 @@ def _onnx_reference(model: ModelProto, feed: Feed) -> list[Any]:
     return list(ReferenceEvaluator(model).run(None, dict(feed)))
 
 
+def _has_onnx_runtime() -> bool:
+    """Where unspool stands in for it, unspool would be its own judge."""
+    return not is_standing_in() and importlib.util.find_spec("onnxruntime") is not None
+
+
 def run_reference(model: ModelProto, feed: Feed) -> tuple[str, list[Any]]:
     """The name and the outputs of the first reference that is installed and can run the model."""
-    engines = {"ONNX Runtime": _onnx_runtime} if importlib.util.find_spec("onnxruntime") else {}
+    engines = {"ONNX Runtime": _onnx_runtime} if _has_onnx_runtime() else {}
     complaints = []
     for name, engine in {**engines, "onnx.reference": _onnx_reference}.items():
         try:

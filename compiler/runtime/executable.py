@@ -18,6 +18,7 @@ from unspool.dialects.core.errors import UnspoolError, VariantNeeded
 from unspool.runtime import loader
 from unspool.runtime.externals import Callback, Externals, Server, require_supplied
 from unspool.runtime.program import ENTRY, Array, Port, Program, Status, dtype_named
+from unspool.runtime.stopping import SWITCH
 from unspool.runtime.threads import MOST_THREADS
 
 _Entry = CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p)
@@ -202,7 +203,12 @@ class Executable:
             frame.server.arguments = arrays
         try:
             self.input_words.pack_into(frame.inputs, 0, *words)
-            if status := self._entry(*frame.arguments):
+            if (switch := SWITCH.get()) is None:
+                status = self._entry(*frame.arguments)
+            else:
+                with switch.over(frame.context):
+                    status = self._entry(*frame.arguments)
+            if status:
                 raise frame.failure(status)
             found = self.output_words.unpack_from(frame.outputs)
         finally:

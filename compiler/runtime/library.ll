@@ -1,10 +1,19 @@
 ; The C interface of a model that is compiled ahead of time. `MODEL_` becomes the model's own prefix.
+; This part runs on every processor of its architecture. The model itself is here once for each that it is tuned for.
+
+%Build = type {
+  ptr,    ; 0 `ptr lacking()`: the message about a feature that it needs and the processor lacks, or null
+  ptr,    ; 1 its table of constants
+  ptr     ; 2 its entry point
+}
 
 @quota_path = private constant [23 x i8] c"/sys/fs/cgroup/cpu.max\00"
 @quota_mode = private constant [3 x i8] c"re\00"
 @quota_format = private constant [8 x i8] c"%ld %ld\00"
 @no_error = private constant [1 x i8] zeroinitializer
 @first_use = internal global i32 0
+@chosen = internal global ptr null
+@lack = internal global ptr null  ; If no build can run: why the last cannot, which asks the least.
 
 declare ptr @calloc(i64, i64)
 declare ptr @fopen(ptr, ptr)
@@ -49,13 +58,53 @@ define internal i64 @available_processors() #0 {
   ret i64 %result
 }
 
-define internal void @watch_forks() #0 {
+define internal void @choose_build() #0 {
+entry:
+  %count = load i64, ptr @build_count
+  br label %try
+try:
+  %position = phi i64 [0, %entry], [%next, %try]
+  %build = getelementptr %Build, ptr @builds, i64 %position
+  %lacking = load ptr, ptr %build
+  %lack = call ptr %lacking()
+  %next = add i64 %position, 1
+  %cannot_run = icmp ne ptr %lack, null
+  %has_more = icmp ult i64 %next, %count
+  %goes_on = and i1 %cannot_run, %has_more
+  br i1 %goes_on, label %try, label %done
+done:
+  store ptr %build, ptr @chosen
+  store ptr %lack, ptr @lack
+  ret void
+}
+
+define internal void @set_up() #0 {
+  call void @choose_build()
   call i32 @pthread_atfork(ptr null, ptr null, ptr @unspool_forget_workers)
   ret void
 }
 
+define internal i32 @unspool_entry(ptr %context, ptr %inputs, ptr %outputs) #0 {
+entry:
+  %lack = load ptr, ptr @lack
+  %can_run = icmp eq ptr %lack, null
+  br i1 %can_run, label %run, label %refuse
+run:
+  %build = load ptr, ptr @chosen
+  %constants.at = getelementptr %Build, ptr %build, i32 0, i32 1
+  %constants = load ptr, ptr %constants.at
+  store ptr %constants, ptr %context
+  %function.at = getelementptr %Build, ptr %build, i32 0, i32 2
+  %function = load ptr, ptr %function.at
+  %status = call i32 %function(ptr %context, ptr %inputs, ptr %outputs)
+  ret i32 %status
+refuse:
+  %refusal = call i32 @unspool_end(ptr %context, ptr %lack)
+  ret i32 %refusal
+}
+
 define internal void @initialise() #0 {
-  call i32 @pthread_once(ptr @first_use, ptr @watch_forks)
+  call i32 @pthread_once(ptr @first_use, ptr @set_up)
   ret void
 }
 
@@ -68,7 +117,6 @@ entry:
   %is_null = icmp eq ptr %context, null
   br i1 %is_null, label %done, label %fill
 fill:
-  store ptr @constants, ptr %context
   %asked = sext i32 %threads to i64
   %available = call i64 @available_processors()
   %is_default = icmp slt i64 %asked, 1
@@ -135,6 +183,7 @@ define void @MODEL_free(ptr %data) #0 {
 }
 
 ; What `unspool.compile` looks for in a library. It is weak, so that several models link into one program.
+; The second word is for a table of constants, which this entry point finds by itself.
 @unspool_library_1 = weak constant [6 x ptr] [
-  ptr @description, ptr @constants, ptr @unspool_entry, ptr @unspool_free, ptr @unspool_clear, ptr @initialise
+  ptr @description, ptr null, ptr @unspool_entry, ptr @unspool_free, ptr @unspool_clear, ptr @initialise
 ]

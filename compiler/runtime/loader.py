@@ -25,7 +25,6 @@ RUNTIME_FUNCTIONS = tuple(
     )
     for name in names
 )
-_LEVELS = {"x86-64-v2": ["sse4.2"], "x86-64-v3": ["avx2", "fma"], "x86-64-v4": ["avx512bw", "avx512vl"]}
 _library_numbers = itertools.count()
 _runtime: list[tuple[Image, dict[str, int]]] = []
 _runtime_lock = threading.Lock()
@@ -87,13 +86,14 @@ def runtime_functions(runtime: bytes) -> dict[str, int]:
 
 def missing_on_host(target: Target) -> list[str]:
     """The features that code for `target` may use and this processor lacks."""
+    # Presets are told apart without LLVM, which a machine that only runs libraries does not have.
+    if any((target.cpu, target.features) == (preset.cpu, preset.features) for preset in processors.PRESETS.values()):
+        return [feature for feature in target.needs() if feature not in processors.host_features()]
     import llvmlite.binding as llvm
 
     present = llvm.get_host_cpu_features()
-    wanted = [feature[1:] for feature in target.features.split(",") if feature.startswith("+")]
-    wanted += _LEVELS.get(target.cpu, [])
-    missing = [feature for feature in dict.fromkeys(wanted) if not present.get(feature, feature == "neon")]
-    is_known = target.cpu in (*_LEVELS, "generic", "x86-64", llvm.get_host_cpu_name())
+    missing = [feature for feature in target.needs() if not present.get(feature, feature == "neon")]
+    is_known = target.cpu.startswith("x86-64") or target.cpu in ("generic", llvm.get_host_cpu_name())
     return missing if is_known else [*missing, f"the instructions of {quoted(target.cpu)}"]
 
 

@@ -28,6 +28,7 @@ class Status(IntEnum):
     BAD_ARGUMENT = 4
     NEEDS_VARIANT = 5
     EXTERNAL_FAILED = 6
+    UNSUPPORTED_CPU = 7
 
 
 class Port(NamedTuple):

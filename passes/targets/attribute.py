@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import DictionaryAttr, IntegerAttr, ModuleOp, StringAttr, i64
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, ModuleOp, StringAttr, i64
+from xdsl.ir import Attribute
 from xdsl.passes import ModulePass
 
 from unspool.dialects.core.errors import UnspoolError
@@ -14,19 +16,36 @@ from unspool.passes.targets import processors
 from unspool.passes.targets.processors import Target
 
 ATTRIBUTE = "unspool.target"
+PEERS = "unspool.peer_targets"
+
+
+def _as_attribute(target: Target) -> DictionaryAttr:
+    return DictionaryAttr(
+        {key: StringAttr(v) if isinstance(v, str) else IntegerAttr(v, i64) for key, v in vars(target).items()}
+    )
 
 
 def record_target(module: ModuleOp, target: Target) -> None:
-    module.attributes[ATTRIBUTE] = DictionaryAttr(
-        {key: StringAttr(v) if isinstance(v, str) else IntegerAttr(v, i64) for key, v in vars(target).items()}
-    )
+    module.attributes[ATTRIBUTE] = _as_attribute(target)
+
+
+def record_peers(module: ModuleOp, targets: Sequence[Target]) -> None:
+    module.attributes[PEERS] = ArrayAttr(map(_as_attribute, targets))
+
+
+def peers_of(module: ModuleOp) -> tuple[Target, ...]:
+    """The processors that the module's weights must suit, so that one library can hold them once."""
+    recorded = module.attributes.get(PEERS)
+    return tuple(map(_from_attribute, recorded.data)) if isinstance(recorded, ArrayAttr) else (target_of(module),)
 
 
 def target_of(module: ModuleOp) -> Target:
     """The target that a module records, or the host."""
     recorded = module.attributes.get(ATTRIBUTE)
-    if recorded is None:
-        return processors.host()
+    return processors.host() if recorded is None else _from_attribute(recorded)
+
+
+def _from_attribute(recorded: Attribute) -> Target:
     values: dict[str, Any] = {}
     for field in fields(Target):
         found = recorded.data.get(field.name) if isinstance(recorded, DictionaryAttr) else None

@@ -13,6 +13,13 @@ from unspool.dialects.core.errors import UnspoolError, quoted
 
 CACHE_LINE = 64
 _KIB = 1024
+_V2 = ("cx16", "popcnt", "sahf", "sse3", "ssse3", "sse4.1", "sse4.2")
+_V3 = (*_V2, "avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave")
+_V4 = (*_V3, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl")
+_LEVELS = {"x86-64-v2": _V2, "x86-64-v3": _V3, "x86-64-v4": _V4}
+"""The levels of the x86-64 psABI."""
+_TELLING = ("avx2", "avx512f")
+"""The features by which people know a generation of processors."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,17 @@ class Target:
 
     def has(self, feature: str) -> bool:
         return f"+{feature}" in self.features.split(",")
+
+    def needs(self) -> list[str]:
+        """The features that its code may use, those that `cpu` implies among them. The most telling come first."""
+        named = [feature[1:] for feature in self.features.split(",") if feature.startswith("+")]
+        return sorted({*named, *_LEVELS.get(self.cpu, ())}, key=lambda name: (name not in _TELLING, name))
+
+    def baseline(self) -> Target:
+        """What every processor of its architecture can run."""
+        if self.triple.startswith("x86_64"):
+            return replace(PRESETS["sse2"], triple=self.triple)
+        return replace(PRESETS["neon"], triple=self.triple) if self.triple.startswith("aarch64") else self
 
 
 _X86 = "x86_64-unknown-linux-gnu"
@@ -87,6 +105,12 @@ def host() -> Target:
     l1 = _cache_bytes(1) or target.l1_bytes
     l2 = _cache_bytes(2) or target.l2_bytes
     return replace(target, triple=triple, l1_bytes=l1, l2_bytes=l2)
+
+
+def host_features() -> set[str]:
+    """Those of the presets. A processor with AVX-512 may have the narrower VNNI as well."""
+    has_vnni = " avx_vnni" in _read(Path("/proc/cpuinfo"))
+    return {*host().needs(), *(["avxvnni"] if has_vnni else [])}
 
 
 def _read(path: Path) -> str:

@@ -72,7 +72,7 @@ def _reparsed(model, stage):
 def _library(model):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "libmodel.so")
-        write_native(unspool.lower(model, "loops"), path, shared=True, values={})
+        write_native([unspool.lower(model, "loops")], path, shared=True, values={})
         return _unless_a_variant_is_needed(_compile(path).run)
 
 

@@ -30,7 +30,7 @@ def emit(source, output, *flags):
 
 
 def run_c(toolchain, folder, *files):
-    needs(toolchain["cc"][0], *toolchain["runner"])
+    needs(toolchain["cc"][0], *toolchain["runner"][:1])
     strict = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", f"-I{folder}"]
     subprocess.run([*toolchain["cc"], *strict, *files, "-lm", "-lpthread", "-o", folder / "program"], check=True)
     return subprocess.check_output([*toolchain["runner"], folder / "program"], timeout=60)

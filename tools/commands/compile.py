@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import argparse
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from unspool.collector import without_collection
 from unspool.dialects.core.errors import UnspoolError, ValuesNeeded, printable, quoted
@@ -31,7 +32,7 @@ _DEFAULT_CPUS = {"x86_64": "avx2", "aarch64": "neon"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_compilation_flags(parser)
+    add_compilation_flags(parser, several_cpus=True)
     add = parser.add_argument
     add("--emit", choices=[*STAGES, *_BY_SUFFIX.values()], help="what to produce (default: by OUT's suffix, or linalg)")
     add("-o", "--output", metavar="OUT", help="where to write (default: standard output)")
@@ -56,12 +57,23 @@ def _target(triple: str | None, cpu: str | None) -> processors.Target | None:
     return replace(target, triple=f"{architecture}-unknown-linux-{'musl' if 'musl' in rest else 'gnu'}")
 
 
-def _lower(options: argparse.Namespace, stage: str, report: Progress) -> tuple[ModuleOp, Options]:
-    target = _target(options.target, options.cpu)
+def _targets(options: argparse.Namespace) -> list[processors.Target | None]:
+    targets = list(
+        dict.fromkeys(_target(options.target, cpu) for cpu in (options.cpu.split(",") if options.cpu else [None]))
+    )
+    if len({target and target.triple for target in targets}) > 1:
+        raise UnspoolError(f"the processors {quoted(options.cpu)} are not all of one architecture")
+    return targets
 
+
+def _lower(
+    options: argparse.Namespace, stage: str, report: Progress, target: processors.Target | None, peers: Sequence[Any]
+) -> tuple[ModuleOp, Options]:
+    """`peers` are all the processors that go into one library."""
     from unspool import pipeline
     from unspool.driver import compilation
     from unspool.frontends import loading
+    from unspool.passes.targets.attribute import record_peers
 
     report("import")
     keep = names_to_keep(options.keep)
@@ -69,6 +81,10 @@ def _lower(options: argparse.Namespace, stage: str, report: Progress) -> tuple[M
         loading.load, options.model, dict(options.shape), ignore_size_names=options.ignore_size_names, keep=keep
     )
     module = load()
+    if len(peers) > 1:
+        if pipeline.stage_of(module) == "loops":
+            raise UnspoolError("the module is tuned for one processor already; give --cpu a list at an earlier stage")
+        record_peers(module, peers)
     values = fixed_values(options, lambda: compilation.inputs_of(module))
     settings = Options(target, tuned=not options.plain, exact=options.exact, values=values, keep=keep)
     try:
@@ -110,17 +126,23 @@ def run(options: argparse.Namespace) -> int:
     if options.weights and emit not in STAGES:
         raise UnspoolError(f"--weights goes with the text of a stage ({', '.join(STAGES)}), not with --emit {emit}")
     stage = emit if emit in STAGES else "loops"
+    targets = _targets(options)
+    if len(targets) > 1 and not is_binary:
+        raise UnspoolError(f"a list of processors goes with --emit so or obj, not with --emit {emit}")
 
     from unspool.passes.drivers import remarks
 
     printed = None
     with progress() as report, without_collection(), remarks.collected(enabled=options.remarks) as made:
-        module, settings = _lower(options, stage, report)
+        lowered = [_lower(options, stage, report, target, targets) for target in targets]
+        module, settings = lowered[0]
         report(emit)
         if is_binary:
             from unspool.codegen.aot.linking import write_native
 
-            write_native(module, Path(options.output), shared=emit == "so", values=settings.values)
+            write_native(
+                [module for module, _ in lowered], Path(options.output), shared=emit == "so", values=settings.values
+            )
         else:
             printed = _as_text(module, emit, options, output)
         if options.remarks and stage != "loops":

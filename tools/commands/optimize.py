@@ -54,6 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", metavar="OUT", required=True, help="where to write the model; may be MODEL itself")
     add("--rename", metavar="OLD=NEW", action="append", default=[], help="rename an input, an output or another tensor")
+    add("--standard-ops", action="store_true", help="write the ops of com.microsoft as standard ones, for other tools")
     add("--list-rewrites", action=_ListRewrites, nargs=0, help="list the rewrites and exit")
 
 
@@ -99,7 +100,7 @@ def run(options: argparse.Namespace) -> int:
         step("rewrites")
         with optimizer.sized(module, dict(options.shape), ignore_size_names=options.ignore_size_names):
             exporter.rename(module, _renames(options.rename))
-            optimizer.rewrite(module, options.disable, options.opset, history)
+            optimizer.rewrite(module, options.disable, options.opset, history, standard_ops=options.standard_ops)
         after = optimizer.census(module, exported=True)
         step("export")
         exporter.save_onnx(module, output)

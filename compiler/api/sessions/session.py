@@ -1,68 +1,27 @@
-"""ONNX Runtime's Python interface, so that code written for it runs after a change of import."""
+"""`InferenceSession`."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import os
+import threading
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from unspool.api.compiling import compile
 from unspool.api.model import Model
-from unspool.dialects.core.errors import require_known
+from unspool.api.sessions import errors
+from unspool.api.sessions.binding import IOBinding, OrtValue, plain_values
+from unspool.api.sessions.element_types import type_name
+from unspool.api.sessions.environment import PROVIDER
+from unspool.api.sessions.options import RunOptions, SessionOptions
+from unspool.dialects.core.errors import UnspoolError, quoted, require_known
+from unspool.driver.sources import source_of
+from unspool.runtime.stopping import SWITCH
 from unspool.runtime.values import ValueInfo
-
-_PROVIDER = "CPUExecutionProvider"
-_ELEMENT_NAMES = {"float32": "float", "float64": "double", "object": "string"}
-
-
-class GraphOptimizationLevel(IntEnum):
-    ORT_DISABLE_ALL = 0
-    ORT_ENABLE_BASIC = 1
-    ORT_ENABLE_EXTENDED = 2
-    ORT_ENABLE_LAYOUT = 3
-    ORT_ENABLE_ALL = 99
-
-
-class ExecutionMode(IntEnum):
-    ORT_SEQUENTIAL = 0
-    ORT_PARALLEL = 1
-
-
-@dataclass
-class SessionOptions:
-    """Only the thread count has an effect. The rest tunes ONNX Runtime, and is accepted for its sake."""
-
-    intra_op_num_threads: int = 0
-    """0 means all that the process may use."""
-    inter_op_num_threads: int = 0
-    graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
-    execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
-    enable_cpu_mem_arena: bool = True
-    enable_mem_pattern: bool = True
-    enable_mem_reuse: bool = True
-    enable_profiling: bool = False
-    log_severity_level: int = -1
-    log_verbosity_level: int = 0
-    logid: str = ""
-    optimized_model_filepath: str = ""
-    _entries: dict[str, str] = field(default_factory=dict, repr=False)
-
-    def add_session_config_entry(self, key: str, value: str) -> None:
-        self._entries[key] = value
-
-    def get_session_config_entry(self, key: str) -> str:
-        return self._entries[key]
-
-
-@dataclass
-class RunOptions:
-    """Accepted so that code need not change."""
-
-    log_severity_level: int = -1
-    log_verbosity_level: int = 0
-    logid: str = ""
 
 
 @dataclass(frozen=True)
@@ -83,27 +42,50 @@ class ModelMetadata:
     custom_metadata_map: dict[str, str] = field(default_factory=dict)
 
 
-def get_available_providers() -> list[str]:
-    return [_PROVIDER]
-
-
-def get_device() -> str:
-    return "CPU"
-
-
-def set_default_logger_severity(level: int) -> None:
-    """unspool keeps no log."""
-
-
-def disable_telemetry_events() -> None:
-    """unspool has no telemetry."""
-
-
 def _node_arg(info: ValueInfo) -> NodeArg:
-    spelled = f"tensor({_ELEMENT_NAMES.get(info.dtype.name, info.dtype.name.replace('_', ''))})"
-    spelled = f"seq({spelled})" if info.sequence else spelled
+    spelled = f"seq({type_name(info.dtype)})" if info.sequence else type_name(info.dtype)
     shape = [] if info.sequence else list(info.shape or ())
     return NodeArg(info.name, f"optional({spelled})" if info.optional else spelled, shape)
+
+
+def _fixed_shapes(source: Any, options: Any) -> dict[str, list[int | None]]:
+    """The shapes of the inputs that have a size which the options fix."""
+    by_name = getattr(options, "_sizes_by_name", {})
+    by_denotation = getattr(options, "_sizes_by_denotation", {})
+    if not (by_name or by_denotation) or (model := source_of(source).proto()) is None:
+        return {}
+    constants = {tensor.name for tensor in model.graph.initializer}
+    shapes = {}
+    for value in model.graph.input:
+        declared = value.type.tensor_type.shape.dim
+        sizes = [by_name.get(size.dim_param, by_denotation.get(size.denotation.lower())) for size in declared]
+        if value.name not in constants and any(size is not None for size in sizes):
+            shapes[value.name] = sizes
+    return shapes
+
+
+def _write_optimized(source: Any, shapes: Mapping[str, Any], path: str) -> None:
+    from unspool.api import optimizer
+    from unspool.frontends.onnx.exporter import save_onnx
+
+    if os.fspath(path).lower().endswith(".ort"):
+        raise UnspoolError(
+            f"cannot write {quoted(os.fspath(path))}: unspool writes ONNX, not ONNX Runtime's own format"
+        )
+    module = optimizer.load_onnx_stage(source)
+    with optimizer.sized(module, shapes):
+        optimizer.rewrite(module, (), None)
+    save_onnx(module, path)
+
+
+def _kind_of_load_error(source: Any) -> type[UnspoolError]:
+    if isinstance(source, str | os.PathLike) and not os.path.isfile(source):
+        return errors.NoSuchFile
+    try:
+        source_of(source).proto()
+    except UnspoolError:
+        return errors.InvalidProtobuf
+    return errors.ModelRefused
 
 
 class InferenceSession:
@@ -118,8 +100,18 @@ class InferenceSession:
         **ignored: Any,
     ) -> None:
         self._options = sess_options or SessionOptions()
-        self._model = compile(path_or_bytes, threads=self._options.intra_op_num_threads or None)
+        self._model_path = os.fspath(path_or_bytes) if isinstance(path_or_bytes, str | os.PathLike) else None
+        self._model_bytes = path_or_bytes if isinstance(path_or_bytes, bytes) else None
+        threads = self._options.intra_op_num_threads
+        try:
+            self._shapes = _fixed_shapes(path_or_bytes, self._options)
+            self._model = compile(path_or_bytes, self._shapes, threads if threads > 0 else None)
+            if path := self._options.optimized_model_filepath:
+                _write_optimized(path_or_bytes, self._shapes, path)
+        except UnspoolError as error:
+            raise _kind_of_load_error(path_or_bytes)(str(error)) from None
         self._names = frozenset(info.name for info in self._model.inputs)
+        self._scalars = [info.name for info in self._model.inputs if info.shape == () and not info.dtype.names]
         self._positions = {info.name: position for position, info in enumerate(self._model.outputs)}
         self._overriding: dict[frozenset[str], Model] = {}
 
@@ -127,12 +119,69 @@ class InferenceSession:
         self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any], run_options: Any = None
     ) -> list[Any]:
         """The named outputs, or all of them."""
-        fits = not isinstance(input_feed, dict) or self._names.issuperset(input_feed)
-        outputs = (self._model if fits else self._model_with(frozenset(input_feed) - self._names)).run(input_feed)
-        if not output_names:
-            return outputs
-        require_known("output", output_names, self._positions)
-        return [outputs[self._positions[name]] for name in output_names]
+        try:
+            if output_names:
+                require_known("output", output_names, self._positions)
+            if isinstance(run_options, RunOptions):
+                outputs = self._run_until_terminated(input_feed, run_options)
+            else:
+                outputs = self._run(input_feed)
+        except UnspoolError as error:
+            needed = (info.name for info in self._model.inputs if not info.optional)
+            is_missing = isinstance(input_feed, Mapping) and not all(name in input_feed for name in needed)
+            raise (errors.InputMissing if is_missing else errors.CallFailed)(str(error)) from None
+        return [outputs[self._positions[name]] for name in output_names] if output_names else outputs
+
+    def _run(self, feed: Mapping[str, Any]) -> list[Any]:
+        if not isinstance(feed, dict):
+            return self._model.run(feed)
+        for name in self._scalars:
+            # ONNX Runtime does not check the rank of a scalar, and programs rely on that.
+            if name in feed and np.shape(feed[name]) == (1,):
+                feed = {**feed, name: feed[name][0] if type(feed[name]) is list else np.asarray(feed[name]).reshape(())}
+        return (self._model if self._names.issuperset(feed) else self._model_with(frozenset(feed) - self._names)).run(
+            feed
+        )
+
+    def _run_until_terminated(self, feed: Mapping[str, Any], options: RunOptions) -> list[Any]:
+        if options.terminate:
+            raise UnspoolError("the call was cancelled, because its options have `terminate` set")
+        token = SWITCH.set(options._switch)
+        try:
+            return self._run(feed)
+        finally:
+            SWITCH.reset(token)
+
+    def run_with_ort_values(
+        self, output_names: Sequence[str] | None, input_dict_ort_values: Mapping[str, OrtValue], run_options: Any = None
+    ) -> list[OrtValue]:
+        return list(map(OrtValue, self.run(output_names, plain_values(input_dict_ort_values), run_options)))
+
+    def io_binding(self) -> IOBinding:
+        return IOBinding(self)
+
+    def run_with_iobinding(self, iobinding: IOBinding, run_options: Any = None) -> None:
+        iobinding._run(run_options)
+
+    def run_async(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        callback: Callable[[list[Any], Any, str], object],
+        user_data: Any,
+        run_options: Any = None,
+    ) -> None:
+        """Another thread runs the model, and then `callback(outputs, user_data, error)`. No error is ""."""
+
+        def run_and_report() -> None:
+            try:
+                outputs = self.run(output_names, input_feed, run_options)
+            except UnspoolError as error:
+                callback([], user_data, str(error))
+            else:
+                callback(outputs, user_data, "")
+
+        threading.Thread(target=run_and_report).start()
 
     def _model_with(self, names: frozenset[str]) -> Model:
         """An input that has an initializer is a constant, until a call gives it a value."""
@@ -142,7 +191,7 @@ class InferenceSession:
             from unspool.frontends.onnx.importer import import_onnx
 
             module = import_onnx(self._model._root.source.origin(), keep_inputs=names)
-            self._overriding[names] = compile(module, threads=self._model.threads)
+            self._overriding[names] = compile(module, self._shapes, self._model.threads)
         return self._overriding[names]
 
     @cached_property
@@ -178,10 +227,20 @@ class InferenceSession:
         return self._options
 
     def get_providers(self) -> list[str]:
-        return [_PROVIDER]
+        return [PROVIDER]
 
     def get_provider_options(self) -> dict[str, dict[str, str]]:
-        return {_PROVIDER: {}}
+        return {PROVIDER: {}}
 
     def set_providers(self, providers: Any = None, provider_options: Any = None) -> None:
         """There is only the processor."""
+
+    def disable_fallback(self) -> None:
+        """There is nothing to fall back from."""
+
+    def enable_fallback(self) -> None:
+        """There is nothing to fall back from."""
+
+    def end_profiling(self) -> str:
+        """No file of a profile is written, so it has no name. `unspool bench --profile` makes profiles."""
+        return ""

@@ -16,7 +16,7 @@ from unspool.runtime.externals import Flag
 from unspool.runtime.program import Status
 from unspool.runtime.values import show_shape
 
-_OWN_NAMES = ("cancel", "context", "create", "destroy", "error", "free", "inputs", "outputs", "run")
+OWN_NAMES = ("cancel", "context", "create", "destroy", "error", "free", "inputs", "outputs", "run")
 _FORMS_SHOWN = 4
 _RECORDS = f"""
 #ifndef UNSPOOL_EXTERNAL_FAILED
@@ -75,7 +75,7 @@ def external_symbols(prefix: str, module: ModuleOp) -> dict[str, str]:
     symbols: dict[str, str] = {}
     for name in _by_name(module):
         symbol = f"{prefix}_{identifier(name, 'op')}"
-        if symbol in (*symbols.values(), *(f"{prefix}_{own}" for own in _OWN_NAMES)):
+        if symbol in (*symbols.values(), *(f"{prefix}_{own}" for own in OWN_NAMES)):
             raise UnspoolError(f"the function for {quoted(name)} would be called {symbol}, and that name is taken")
         symbols[name] = symbol
     return symbols

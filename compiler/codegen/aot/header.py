@@ -49,6 +49,9 @@ enum {{
 /* The sizes are valid, but this code cannot serve them: compile the model again with --shape. */
 #define UNSPOOL_NEEDS_VARIANT {needs_variant}
 
+/* This processor lacks a feature that the code needs. {name}_error names it. */
+#define UNSPOOL_UNSUPPORTED_CPU {unsupported_cpu}
+
 /* Elements are contiguous, in row-major order. Give every size, the fixed ones too. */
 typedef struct {{
 {inputs}
@@ -115,14 +118,21 @@ def _fields(ports: Sequence[Port], fallback: str, qualifier: str, ignored: Colle
 
 
 def header(
-    name: str, inputs: Sequence[Port], outputs: Sequence[Port], target: Target, fixed: Collection[str], externals: str
+    name: str,
+    inputs: Sequence[Port],
+    outputs: Sequence[Port],
+    targets: Sequence[Target],
+    fixed: Collection[str],
+    externals: str,
 ) -> str:
+    kinds = " or ".join(quoted(f"{target.cpu} {target.features}".strip()) for target in targets)
     return _TEMPLATE.format(
         name=name,
         externals=externals,
-        target=comment(f"{quoted(target.triple)} processors like {quoted(f'{target.cpu} {target.features}'.strip())}"),
+        target=comment(f"{quoted(targets[0].triple)} processors like {kinds}"),
         statuses=",\n".join(f"    UNSPOOL_{status.name} = {status.value}" for status in _ENUMERATED),
         needs_variant=Status.NEEDS_VARIANT.value,
+        unsupported_cpu=Status.UNSUPPORTED_CPU.value,
         inputs=_fields(inputs, "input", "const ", fixed),
         outputs=_fields(outputs, "output", ""),
     )

@@ -7,7 +7,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
@@ -51,18 +51,22 @@ def _link(linker: list[str], source: Path, library: Path) -> None:
         raise UnspoolError(f"the linker {quoted(linker[0])} failed:\n{result.stderr.strip()}")
 
 
-def write_native(module: ModuleOp, path: Path, *, shared: bool, values: Mapping[str, Array]) -> None:
-    """Write `path`, and the header beside it. The C names start with the file's name, less any "lib" of a library."""
+def write_native(modules: Sequence[ModuleOp], path: Path, *, shared: bool, values: Mapping[str, Array]) -> None:
+    """Write `path`, and the header beside it. The C names start with the file's name, less any "lib" of a library.
+
+    `modules` are one model, lowered for each processor that it is to be tuned for.
+    """
     if is_stream(path) or not path.name or path.suffix == ".h":
         raise UnspoolError(f"{quoted(str(path))} cannot be the output: a header is written beside it, as NAME.h")
-    target = target_of(module)
+    module = modules[0]
+    targets = list(map(target_of, modules))
     main = signature.main_function(module)
     prefix = identifier(path.stem.removeprefix("lib" if shared else ""), "model").rstrip("_")
     prefix += "_model" if prefix == "unspool" else ""
-    linker = find_linker(target) if shared else []
-    pieces = object_file(module, prefix, values, shared=shared)
+    linker = find_linker(targets[0]) if shared else []
+    pieces = object_file(modules, prefix, values, shared=shared)
     inputs, outputs = ports_of(signature.inputs(main)), ports_of(signature.outputs(main))
-    text = header(prefix, inputs, outputs, target, values, external_declarations(prefix, module))
+    text = header(prefix, inputs, outputs, targets, values, external_declarations(prefix, module))
     with write_atomically(path.with_suffix(".h")) as declarations, write_atomically(path) as output:
         declarations.write(text.encode())
         declarations.flush()

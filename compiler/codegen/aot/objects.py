@@ -9,10 +9,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import astuple
 from typing import Any
 
+import llvmlite.binding as llvm
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 
-from unspool.codegen.aot.external_functions import external_symbols
+from unspool.codegen.aot.dispatch import best_first, dispatch_text, entry_of
+from unspool.codegen.aot.external_functions import OWN_NAMES, external_symbols
 from unspool.codegen.llvm.entry import words_at
 from unspool.codegen.llvm.function import Function
 from unspool.codegen.llvm.machine import Machine, runtime_text
@@ -21,8 +23,9 @@ from unspool.codegen.llvm.spelling import spell_bytes
 from unspool.codegen.llvm.unit import Definition, Unit
 from unspool.codegen.ports import ports_of, value_infos
 from unspool.dialects.core import signature
+from unspool.dialects.core.calling import STRING_OPS
 from unspool.dialects.core.errors import UnspoolError, quoted
-from unspool.runtime.program import ALIGNMENT, Array, Port, Status
+from unspool.runtime.program import ALIGNMENT, ENTRY, Array, Port, Status
 from unspool.runtime.values import show_shape
 
 _MARKER = hashlib.sha512(b"the weights follow").digest()
@@ -67,22 +70,28 @@ def _input_checks(unit: Unit, ports: Sequence[Port], ignored: Collection[str]) -
     return f.finish(["ptr %inputs"], local=True)
 
 
-def _weights(constants: Sequence[Array]) -> tuple[str, list[Any]]:
-    """Room for the weights with the table that points into it, and the buffers that are to fill the room."""
-    entries = []
+def _weights(tables: Sequence[Sequence[Array]]) -> tuple[str, list[Any]]:
+    """Room for the weights with each build's table that points into it, and the buffers that are to fill the room."""
+    offsets: dict[bytes, int] = {}
     pieces = []
     size = 0
-    for constant in constants:
-        entries.append(f"ptr getelementptr (i8, ptr @weights, i64 {len(_MARKER) + size})")
-        pieces += [constant.data, bytes(-constant.size % ALIGNMENT)]
-        size += constant.size + len(pieces[-1])
+    text = ""
+    for build, constants in enumerate(tables):
+        entries = []
+        for constant in constants:
+            digest = hashlib.sha256(constant.data).digest()
+            if digest not in offsets:
+                offsets[digest] = len(_MARKER) + size
+                pieces += [constant.data, bytes(-constant.size % ALIGNMENT)]
+                size += constant.size + len(pieces[-1])
+            entries.append(f"ptr getelementptr (i8, ptr @weights, i64 {offsets[digest]})")
+        text += f"@constants.{build} = internal constant [{len(entries)} x ptr] [{', '.join(entries)}]\n"
     if size > _MOST_WEIGHT_BYTES:
         raise UnspoolError(f"an object file can hold {_MOST_WEIGHT_BYTES:,} bytes of weights; the model has {size:,}")
     room = f"[{size} x i8]"
-    text = (
+    text += (
         f"@weights = internal externally_initialized constant {{[{len(_MARKER)} x i8], {room}}} "
         f"{{{spell_bytes(_MARKER)}, {room} zeroinitializer}}, align {ALIGNMENT}\n"
-        f"@constants = internal constant [{len(entries)} x ptr] [{', '.join(entries)}]\n"
     )
     return text, pieces
 
@@ -99,24 +108,68 @@ def _description(unit: Unit, main: func.FuncOp, values: Mapping[str, Array]) -> 
     return f"@description = private constant {spell_bytes(json.dumps(description).encode() + bytes(1))}\n"
 
 
-def object_file(module: ModuleOp, prefix: str, values: Mapping[str, Array], *, shared: bool = False) -> list[Any]:
-    """Buffers to write one after another. The weights never pass through LLVM: they replace zeros in its output."""
-    unit = Unit(module)
-    unit.external_symbols = external_symbols(prefix, module)
-    unit.has_weak_externals = shared
-    main = signature.main_function(module)
-    if "linux" not in unit.target.triple:
-        raise UnspoolError(f"object files are for Linux only, and the target is {quoted(unit.target.triple)}")
-    definitions = [*all_definitions(unit), _input_checks(unit, ports_of(signature.inputs(main)), values)]
-    room, weights = _weights(unit.constants)
-    output_words = sum(1 + len(port.shape) for port in ports_of(signature.outputs(main)))
-    runtime = runtime_text(unit.target, "library.ll")
+def _require_numbers(unit: Unit, main: func.FuncOp) -> None:
+    ports = (*signature.inputs(main), *signature.outputs(main))
+    subjects = [f"{quoted(port.name)} holds strings" for port in ports if signature.TEXT in port.attributes]
+    subjects += ["a node looks inside strings" for name in unit.kept_names if name.startswith(STRING_OPS)]
+    if subjects:
+        raise UnspoolError(
+            f"cannot make a library or an object file: {subjects[0]}, and only unspool's Python side keeps those; "
+            "use `unspool.compile`, or export the model with numbers in their place"
+        )
+
+
+def _build_text(unit: Unit, number: int) -> str:
+    """The model for one processor. Only its entry point can be seen from outside."""
+    text = assemble(all_definitions(unit))
+    text = re.sub(rf"^define (?!internal|\w+ @{ENTRY}\()", "define internal ", text, flags=re.MULTILINE)
+    return re.sub(rf"^(define \w+ @){ENTRY}\(", rf"\g<1>{entry_of(number)}(", text, flags=re.MULTILINE)
+
+
+def _front_text(units: Sequence[Unit], prefix: str, values: Mapping[str, Array]) -> str:
+    """The C interface and the runtime, which all builds share."""
+    targets = [unit.target for unit in units]
+    plainest = units[best_first(targets)[-1]]
+    main = plainest.main
+    assert main is not None
+    detection = ["x86_64.ll"] if plainest.target.triple.startswith("x86_64") else []
+    runtime = runtime_text(plainest.target, "library.ll", *detection)
+    runtime = re.sub(r"^(define \w+ @)MODEL_", rf"\g<1>{prefix}_", runtime, flags=re.MULTILINE)
     known_to_runtime = re.findall(r"^(?:declare|define) [^@]*@([\w.]+)", runtime, flags=re.MULTILINE)
-    text = runtime + assemble(definitions, linked=known_to_runtime)
-    text = re.sub(r"^define (?!internal|\w+ @MODEL_)", "define internal ", text, flags=re.MULTILINE)
-    text = re.sub(r"^(define \w+ @)MODEL_", rf"\g<1>{prefix}_", text, flags=re.MULTILINE)
-    text += room + _description(unit, main, values) + f"@output_bytes = private constant i64 {8 * output_words}\n"
-    raw = Machine(unit.target).compile(text)
+    checks = assemble([_input_checks(plainest, ports_of(signature.inputs(main)), values)], linked=known_to_runtime)
+    output_words = sum(1 + len(port.shape) for port in ports_of(signature.outputs(main)))
+    output_bytes = f"@output_bytes = private constant i64 {8 * output_words}\n"
+    return runtime + checks + dispatch_text(targets) + _description(plainest, main, values) + output_bytes
+
+
+def object_file(
+    modules: Sequence[ModuleOp], prefix: str, values: Mapping[str, Array], *, shared: bool = False
+) -> list[Any]:
+    """Buffers to write one after another, for one model that has been lowered for each of some processors.
+
+    The weights never pass through LLVM: they replace zeros in its output.
+    """
+    units = [Unit(module) for module in modules]
+    for unit, module in zip(units, modules):
+        _require_numbers(unit, signature.main_function(module))
+        unit.external_symbols = external_symbols(prefix, module)
+        unit.has_weak_externals = shared
+    baseline = units[0].target.baseline()
+    if "linux" not in baseline.triple:
+        raise UnspoolError(f"object files are for Linux only, and the target is {quoted(baseline.triple)}")
+    builds = [_build_text(unit, number) for number, unit in enumerate(units)]
+    room, weights = _weights([unit.constants for unit in units])
+
+    machine = Machine(baseline)
+    with llvm.create_context() as context, machine.parse(_front_text(units, prefix, values) + room, context) as linked:
+        for unit, text in zip(units, builds):
+            linked.link_in(Machine(unit.target).parse(text, context))
+        exported = {f"{prefix}_{name}" for name in OWN_NAMES}
+        for function in linked.functions:
+            if not function.is_declaration and function.linkage.name == "external" and function.name not in exported:
+                function.linkage = "internal"
+        machine.optimise(linked)
+        raw = machine.emit(linked)
     if not weights:
         return [raw]
     start = raw.index(_MARKER) + len(_MARKER)

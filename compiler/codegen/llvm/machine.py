@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import re
 from functools import cache
 from importlib import resources
 from typing import Any
@@ -48,9 +49,13 @@ class Machine:
             raise UnspoolError(f"cannot generate code for {quoted(target.triple)}: only for x86_64, aarch64, riscv64")
         self.target = target
         riscv = target.triple.startswith("riscv64")
+        self._cpu = "generic-rv64" if riscv and target.cpu == "generic" else target.cpu
+        self._features = f"+m,+a,+f,+d,{target.features}".strip(",") if riscv else target.features
+        if not re.fullmatch(r"[\w.,+-]*", self._cpu + self._features, re.ASCII):
+            raise UnspoolError(f"{quoted(f'{target.cpu} {target.features}')} is no processor with a list of features")
         self._machine = llvm.Target.from_triple(target.triple).create_target_machine(
-            cpu="generic-rv64" if riscv and target.cpu == "generic" else target.cpu,
-            features=f"+m,+a,+f,+d,{target.features}".strip(",") if riscv else target.features,
+            cpu=self._cpu,
+            features=self._features,
             opt=2,
             reloc="pic",
             codemodel="small",
@@ -61,6 +66,8 @@ class Machine:
         # Without these widths, LLVM splits a 512-bit vector in two for most processors that have them.
         bits = 8 * self.target.vector_bytes
         attributes = f'nounwind "prefer-vector-width"="{bits}" "min-legal-vector-width"="{bits}"'
+        # These stay with a function when its module is linked into one for an older processor.
+        attributes += f' "target-cpu"="{self._cpu}" "target-features"="{self._features}"'
         if self.target == processors.host():
             attributes += f' "tune-cpu"="{llvm.get_host_cpu_name()}"'
         return f"attributes #0 = {{ {attributes} }}\n"

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from onnx.reference.ops.op_dequantize_packed import GGUF_BLOCK_SIZES, GGUF_FORMATS
 
+from support.contrib import check_contrib
 from support.models import assert_same, noise
 from support.single_nodes import Fixed, check_node, check_refused, ints, run_reference
 
@@ -139,7 +140,7 @@ def test_operator_form(op, inputs, node):
         # ONNX Runtime's kernel approximates the exponentials.
         powers = np.exp(inputs[0] * inputs[1].array.astype(np.float64))
         node = node | {"expected": [np.rint(256 * powers / powers.sum(1, keepdims=True)).clip(0, 255).astype(U8)]}
-    check_node(f"com.microsoft.{op}", inputs, forms=["symbolic"], compare=assert_within_a_step, **node)
+    check_contrib(op, inputs, compare=assert_within_a_step, **node)
 
 
 @pytest.mark.parametrize(
@@ -152,21 +153,21 @@ def test_operator_form(op, inputs, node):
     ],
 )
 def test_operators_that_give_floats(op, inputs):
-    check_node(f"com.microsoft.{op}", inputs, forms=["symbolic"])
+    check_contrib(op, inputs)
 
 
 @pytest.mark.parametrize(("bits", "zeros"), [(4, None), (4, codes(U8, 7, 2)), (4, noise(7, 3)), (8, codes(U8, 7, 3))])
 def test_matmul_n_bits(bits, zeros):
     packed = [*weights(codes(U8, 7, 3, 2 * bits), scales(7, 3)), None if zeros is None else Fixed(zeros)]
     node = {"K": 40, "N": 7, "bits": bits, "block_size": 16}
-    check_node("com.microsoft.MatMulNBits", [noise(2, 5, 40), *packed], forms=["symbolic"], **node)
+    check_contrib("MatMulNBits", [noise(2, 5, 40), *packed], **node)
 
 
 @pytest.mark.parametrize(("dtype", "width", "zeros"), [(ml_dtypes.int4, 48, 3), (U8, 24, 2), (U8, 24, None)])
 def test_gather_block_quantized(dtype, width, zeros):
     inputs = [Fixed(codes(dtype, 9, width)), ints(8, 0, -2, 3).reshape(2, 2), Fixed(scales(9, 3))]
     inputs += [Fixed(codes(dtype, 9, zeros))] if zeros else []
-    check_node("com.microsoft.GatherBlockQuantized", inputs, forms=["symbolic"], block_size=16)
+    check_contrib("GatherBlockQuantized", inputs, block_size=16)
 
 
 @pytest.mark.parametrize("name", GGUF_FORMATS)

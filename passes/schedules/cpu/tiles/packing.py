@@ -6,6 +6,8 @@ kernel.fused (...)   =>   kernel.fused (...)
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -27,7 +29,7 @@ from unspool.passes.kernels.wrapping import kernels_in
 from unspool.passes.schedules.cpu.frames import Frame
 from unspool.passes.schedules.cpu.tiles.panels import has_seven_bits
 from unspool.passes.schedules.cpu.tiles.registers import Tile
-from unspool.passes.targets.attribute import target_of
+from unspool.passes.targets.attribute import peers_of, target_of
 from unspool.passes.targets.processors import Target
 
 _LEAST_SHARE_OF_LANES = 1 / 4
@@ -49,6 +51,7 @@ class PackWeights(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         target = target_of(op)
+        peers = peers_of(op)
         for function in functions(op):
             catalogue = catalogue_of(function)
             for fused in kernels_in(function):
@@ -57,7 +60,7 @@ class PackWeights(ModulePass):
                 if product is None:
                     continue
                 pairs_fit = has_seven_bits(constant_at(fused, product.weights_tensor))
-                choose = partial(_choose, product, target, pairs_fit=pairs_fit)
+                choose = partial(_choose, product, target, peers, pairs_fit=pairs_fit)
                 choice = catalogue.once((Packing, product, pairs_fit), choose)
                 if isinstance(choice, Packing):
                     fused.set_packing(choice)
@@ -65,13 +68,15 @@ class PackWeights(ModulePass):
                     remark(fused, Topic.PACKING, choice)
 
 
-def _choose(product: Product, target: Target, *, pairs_fit: bool) -> Packing | str:
+def _choose(product: Product, target: Target, peers: Sequence[Target], *, pairs_fit: bool) -> Packing | str:
     """The packing, or why there is none."""
     data = product.data_read()
     if data is None:
         return "its data is not read as it lies in memory"
     columns = estimate(product.column.size)
-    tile = _best_tile(target, product.accumulates_in, columns)
+    # Weights that are packed at run time take no room in a library.
+    sharing = peers if product.has_constant_weights and target in peers else [target]
+    tile = Tile.of_width(target, product.accumulates_in, _best_width(sharing, product.accumulates_in, columns))
     if columns < tile.lanes * _LEAST_SHARE_OF_LANES:
         return f"it has only {columns} columns"
 
@@ -93,18 +98,22 @@ def pads_whole_runs(data: Read, run: Loop) -> bool:
     return isinstance(run.size, int) and run.symbol not in dims.symbols(*data.guards)
 
 
-def _best_tile(target: Target, dtype: DType, columns: int) -> Tile:
-    """The tile that covers `columns` in the fewest cycles."""
-    lanes = target.vector_bytes // dtype.itemsize
+def _cycles(tile: Tile, dtype: DType, columns: int) -> float:
+    """A load competes a little with the multiply-adds, and more if it widens. The last panel is computed whole."""
+    loads = (tile.rows + tile.vectors * (1 if elements.is_float(dtype) else 2)) / 2
+    per_row = (max(tile.rows * tile.vectors, _SUMS_IN_FLIGHT) + loads) / tile.rows
+    return per_row * -(-columns // tile.columns)
 
-    def cost(tile: Tile) -> float:
-        # A load competes a little with the multiply-adds, and more if it widens. The last panel is computed whole.
-        loads = (tile.rows + tile.vectors * (1 if elements.is_float(dtype) else 2)) / 2
-        per_row = (max(tile.rows * tile.vectors, _SUMS_IN_FLIGHT) + loads) / tile.rows
-        return per_row * -(-columns // tile.columns)
 
-    widest_first = range(_MOST_VECTORS, 0, -1)
-    return min((Tile.of_width(target, dtype, vectors * lanes) for vectors in widest_first), key=cost)
+def _best_width(targets: Sequence[Target], dtype: DType, columns: int) -> int:
+    """The width of the tiles that cover `columns` in the fewest cycles, on all of these processors alike."""
+    lanes = [target.vector_bytes // dtype.itemsize for target in targets]
+    widest_first = range(max(_MOST_VECTORS * min(lanes) // max(lanes), 1) * max(lanes), 0, -max(lanes))
+
+    def cost(width: int) -> float:
+        return math.prod(_cycles(Tile.of_width(target, dtype, width), dtype, columns) for target in targets)
+
+    return min(widest_first, key=cost)
 
 
 def _depth_order(product: Product, data: Read) -> list[Loop]:

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import unspool
+from support.contrib import check_contrib
 from support.models import noise
-from support.single_nodes import Fixed, check_node, check_refused, node_model
+from support.single_nodes import Fixed, check_refused, node_model
 
 
 def i32(*values):
@@ -13,7 +14,7 @@ def i32(*values):
 
 
 def check(op, inputs, **node):
-    check_node(f"com.microsoft.{op}", inputs, forms=["static", "symbolic"], **node)
+    check_contrib(op, inputs, forms=["static", "symbolic"], **node)
 
 
 X = noise(2, 3, 10)

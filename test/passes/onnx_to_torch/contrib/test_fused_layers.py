@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from support.models import noise
-from support.single_nodes import Fixed, check_node, check_refused
+from support.contrib import as_standard_ops, check_contrib
+from support.models import assert_same, noise, run_onnx_runtime
+from support.single_nodes import Fixed, check_node, check_refused, node_model
 
 
 def ids(most, *shape, seed=0):
@@ -13,10 +14,6 @@ def ids(most, *shape, seed=0):
 
 def codes(*shape, dtype=np.uint8):
     return ids(256, *shape).astype(dtype)
-
-
-def check(op, inputs, **node):
-    check_node(op if op.startswith("Simplified") else f"com.microsoft.{op}", inputs, forms=["symbolic"], **node)
 
 
 X = noise(2, 5, 12)
@@ -58,7 +55,7 @@ IMAGE = [noise(2, 3, 6, 7), Fixed(noise(4, 3, 3, 3)), Fixed(noise(4))]
     ],
 )
 def test_fused_layer(op, inputs, node):
-    check(op, inputs, **node)
+    check_contrib(op, inputs, **node)
 
 
 def test_an_unknown_activation_is_refused():
@@ -74,14 +71,16 @@ MASK = np.array([[1, 1, 1, 0, 0], [1, 0, 1, 1, 1]], np.int32)
 )
 def test_embeddings(segments, mask, positions):
     tables = [Fixed(noise(30, 12)), Fixed(noise(9, 12)), None if segments is None else Fixed(noise(2, 12))]
-    check("EmbedLayerNormalization", [ids(30, 2, 5), segments, *tables, SCALE, SHIFT, mask, positions], outputs=3)
+    check_contrib(
+        "EmbedLayerNormalization", [ids(30, 2, 5), segments, *tables, SCALE, SHIFT, mask, positions], outputs=3
+    )
 
 
 def test_quantised_embeddings():
     tensors = [Fixed(codes(*shape)) for shape in [(30, 12), (9, 12), (2, 12), (12,), (12,)]]
     scales = [Fixed(np.float32(0.01 * at)) for at in range(1, 6)]
     zeros = [Fixed(np.uint8(100 + 9 * at)) for at in range(5)]
-    check("QEmbedLayerNormalization", [ids(30, 2, 5), ids(2, 2, 5), *tensors, MASK, *scales, *zeros], outputs=2)
+    check_contrib("QEmbedLayerNormalization", [ids(30, 2, 5), ids(2, 2, 5), *tensors, MASK, *scales, *zeros], outputs=2)
 
 
 @pytest.mark.parametrize("quant_type", [0, 1])
@@ -89,7 +88,7 @@ def test_quantised_embeddings():
 def test_bitsandbytes_weights(quant_type, outputs, width):
     count = outputs * width
     weight = [Fixed(codes((count + 1) // 2)), Fixed(noise((count + 15) // 16))]
-    check("MatMulBnb4", [noise(2, 3, width), *weight], K=width, N=outputs, block_size=16, quant_type=quant_type)
+    check_contrib("MatMulBnb4", [noise(2, 3, width), *weight], K=width, N=outputs, block_size=16, quant_type=quant_type)
 
 
 @pytest.mark.parametrize(("direction", "per_column"), [("forward", False), ("bidirectional", True)])
@@ -99,4 +98,9 @@ def test_dynamically_quantised_lstm(direction, per_column):
     parameters = [Fixed(0.005 + np.abs(noise(*shape)) / 200), Fixed(np.zeros(shape, np.int8))]
     weights = [Fixed(codes(sides, rows, 16, dtype=np.int8) // 2) for rows in (6, 4)]
     inputs = [noise(5, 3, 6), *weights, Fixed(noise(sides, 32)), None, noise(sides, 3, 4), None, None, *parameters * 2]
-    check("DynamicQuantizeLSTM", inputs, outputs=3, hidden_size=4, direction=direction)
+    node = {"outputs": 3, "hidden_size": 4, "direction": direction}
+    check_node("com.microsoft.DynamicQuantizeLSTM", inputs, forms=["symbolic"], **node)
+
+    # The standard op does not round its activations to bytes.
+    model, feed = node_model("com.microsoft.DynamicQuantizeLSTM", inputs, **node)
+    assert_same(run_onnx_runtime(as_standard_ops(model), feed), run_onnx_runtime(model, feed), atol=0.03)

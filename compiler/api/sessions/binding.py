@@ -1,0 +1,213 @@
+"""Values, and their binding to the inputs and outputs of a session. All memory is the processor's."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from unspool.api.sessions.element_types import as_dtype, code_of, type_name
+from unspool.api.sessions.errors import CallFailed, InvalidArgument
+from unspool.dialects.core.errors import quoted
+from unspool.runtime.program import Array
+from unspool.runtime.values import show_shape
+
+
+def _require_processor(device_type: str) -> None:
+    if str(device_type).lower() != "cpu":
+        raise InvalidArgument(f"unspool has no device {quoted(str(device_type))}: it runs on the processor, as 'cpu'")
+
+
+def _view(element_type: Any, shape: Sequence[int], address: int) -> Array:
+    """Memory that the caller owns, and must keep."""
+    dtype = as_dtype(element_type)
+    if dtype.hasobject or min(shape, default=0) < 0:
+        raise InvalidArgument(f"a buffer must hold numbers, and its sizes cannot be {list(shape)}")
+    size = math.prod(shape) * dtype.itemsize
+    if not size:
+        return np.empty(shape, dtype)
+    if not address:
+        raise InvalidArgument("the address of a buffer is null")
+    memory: Any = (ctypes.c_char * size).from_address(address)
+    return np.ndarray(tuple(shape), dtype, memory)
+
+
+class OrtValue:
+    """An array, whose memory it shares. An output may also be a list, or None."""
+
+    def __init__(self, value: Any) -> None:
+        self._value = value
+
+    @staticmethod
+    def ortvalue_from_numpy(
+        numpy_obj: Array, device_type: str = "cpu", device_id: int = 0, vendor_id: int = -1
+    ) -> OrtValue:
+        _require_processor(device_type)
+        return OrtValue(np.require(numpy_obj, requirements="C"))
+
+    @staticmethod
+    def ortvalue_from_numpy_with_onnx_type(data: Array, onnx_element_type: int) -> OrtValue:
+        return OrtValue(data.view(as_dtype(onnx_element_type)))
+
+    @staticmethod
+    def ortvalue_from_shape_and_type(
+        shape: Sequence[int], element_type: Any, device_type: str = "cpu", device_id: int = 0, vendor_id: int = -1
+    ) -> OrtValue:
+        _require_processor(device_type)
+        return OrtValue(np.zeros(shape, as_dtype(element_type)))
+
+    @staticmethod
+    def from_dlpack(data: Any) -> OrtValue:
+        return OrtValue(np.from_dlpack(data))
+
+    def numpy(self) -> Array:
+        if not self.is_tensor():
+            raise InvalidArgument("the value is not a tensor")
+        return self._value
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.numpy(), dtype, copy=copy)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self.numpy().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> Any:
+        return self.numpy().__dlpack_device__()
+
+    def update_inplace(self, data: Array | OrtValue) -> None:
+        _copy_into(self.numpy(), np.asarray(data), "the new value")
+
+    def data_ptr(self) -> int:
+        return self.numpy().ctypes.data
+
+    def device_name(self) -> str:
+        return "cpu"
+
+    def shape(self) -> list[int]:
+        return list(self.numpy().shape)
+
+    def data_type(self) -> str:
+        return type_name(self.numpy().dtype)
+
+    def element_type(self) -> int:
+        return code_of(self.numpy().dtype)
+
+    def tensor_size_in_bytes(self) -> int:
+        return self.numpy().nbytes
+
+    def has_value(self) -> bool:
+        return self._value is not None
+
+    def is_tensor(self) -> bool:
+        return isinstance(self._value, np.ndarray)
+
+    def is_tensor_sequence(self) -> bool:
+        return isinstance(self._value, list)
+
+    def is_sparse_tensor(self) -> bool:
+        return False
+
+
+def _require_fit(buffer: Array, value: Any, subject: str) -> None:
+    if not isinstance(value, np.ndarray) or (buffer.dtype, buffer.shape) != (value.dtype, value.shape):
+        found = f"{value.dtype}{show_shape(value.shape)}" if isinstance(value, np.ndarray) else "no tensor"
+        raise CallFailed(f"{subject} is {found}, and its buffer is {buffer.dtype}{show_shape(buffer.shape)}")
+    if not buffer.flags.writeable:
+        raise CallFailed(f"the buffer for {subject} cannot be written")
+
+
+def _copy_into(buffer: Array, value: Array, subject: str) -> None:
+    _require_fit(buffer, value, subject)
+    buffer[...] = value
+
+
+def plain_values(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value._value if isinstance(value, OrtValue) else value for name, value in values.items()}
+
+
+class IOBinding:
+    """Inputs are read where they lie. An output that has a buffer is copied into it."""
+
+    def __init__(self, session: Any) -> None:
+        self._input_names = {found.name for found in session.get_inputs()}
+        self._output_names = {found.name for found in session.get_outputs()}
+        self._session = session
+        self._inputs: dict[str, Any] = {}
+        self._buffers: dict[str, OrtValue | None] = {}
+        self._outputs: dict[str, OrtValue] = {}
+
+    def bind_cpu_input(self, name: str, arr_on_cpu: Array) -> None:
+        if name not in self._input_names and name not in (x.name for x in self._session.get_overridable_initializers()):
+            raise CallFailed(f"the model has no input {quoted(name)}")
+        self._inputs[name] = arr_on_cpu
+
+    def bind_input(
+        self, name: str, device_type: str, device_id: int, element_type: Any, shape: Sequence[int], buffer_ptr: int
+    ) -> None:
+        _require_processor(device_type)
+        self.bind_cpu_input(name, _view(element_type, shape, buffer_ptr))
+
+    def bind_ortvalue_input(self, name: str, ortvalue: OrtValue) -> None:
+        self.bind_cpu_input(name, ortvalue._value)
+
+    def bind_output(
+        self,
+        name: str,
+        device_type: str = "cpu",
+        device_id: int = 0,
+        element_type: Any = None,
+        shape: Sequence[int] | None = None,
+        buffer_ptr: int | None = None,
+    ) -> None:
+        _require_processor(device_type)
+        if buffer_ptr is None:
+            self.bind_ortvalue_output(name, None)
+        elif element_type is None or shape is None:
+            raise InvalidArgument(f"the buffer for output {quoted(name)} needs an element type and a shape")
+        else:
+            self.bind_ortvalue_output(name, OrtValue(_view(element_type, shape, buffer_ptr)))
+
+    def bind_ortvalue_output(self, name: str, ortvalue: OrtValue | None) -> None:
+        if name not in self._output_names:
+            raise CallFailed(f"the model has no output {quoted(name)}")
+        self._buffers[name] = ortvalue
+        self._outputs[name] = ortvalue or OrtValue(None)
+
+    def clear_binding_inputs(self) -> None:
+        self._inputs.clear()
+
+    def clear_binding_outputs(self) -> None:
+        self._buffers.clear()
+        self._outputs.clear()
+
+    def get_outputs(self) -> list[OrtValue]:
+        """In the order in which they were first bound."""
+        return list(self._outputs.values())
+
+    get_outputs_as_ortvaluevector = get_outputs
+
+    def copy_outputs_to_cpu(self) -> list[Any]:
+        return [output.numpy().copy() if output.is_tensor() else output._value for output in self.get_outputs()]
+
+    def synchronize_inputs(self) -> None:
+        """There is no device to wait for."""
+
+    def synchronize_outputs(self) -> None:
+        """There is no device to wait for."""
+
+    def _run(self, run_options: Any) -> None:
+        """No buffer is written unless all fit."""
+        if not self._buffers:
+            raise CallFailed("no output is bound")
+        results = dict(zip(self._buffers, self._session.run(list(self._buffers), self._inputs, run_options)))
+        buffers = {name: value.numpy() for name, value in self._buffers.items() if value is not None}
+        for name, buffer in buffers.items():
+            _require_fit(buffer, results[name], f"output {quoted(name)}")
+        for name, result in results.items():
+            if name in buffers:
+                buffers[name][...] = result
+            else:
+                self._outputs[name] = OrtValue(result)

@@ -1,0 +1,1 @@
+"""The path under which programs import ONNX Runtime's exception classes."""
