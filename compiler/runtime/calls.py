@@ -33,10 +33,10 @@ def _with_strings(executable: Executable) -> Call:
 
 def _with_containers(executable: Executable, inner: Call) -> Call:
     inputs = containers.grouped(executable.inputs)
-    outputs = containers.grouped(executable.outputs)
+    unflatten = containers.unflattening(executable.outputs)
     if any(port.part for port in executable.inputs):
-        return lambda values: containers.unflatten(inner(containers.flatten(values, inputs)), outputs)
-    return lambda values: containers.unflatten(inner(values), outputs)
+        return lambda values: unflatten(inner(containers.flatten(values, inputs)))
+    return lambda values: unflatten(inner(values))
 
 
 def call_of(executable: Executable) -> Call:

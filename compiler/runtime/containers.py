@@ -9,7 +9,9 @@ complex tensor is the part "pairs", which has the real and the imaginary numbers
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -88,23 +90,24 @@ def _maps(keys: Array, values: Array) -> Any:
     )
 
 
-def _value(arrays: Sequence[Array], group: Sequence[Port]) -> Any:
-    if group[-1].part == "present" and not arrays[-1]:
-        return None
-    match group[0].part:
-        case "keys":
-            return _maps(*arrays)
-        case "data":
-            return _sequence(*arrays[:2])
-        case "pairs":
-            return arrays[0].view(np.result_type(arrays[0], np.complex64))[..., 0]
-    return arrays[0]
+def _complex(pairs: Array) -> Array:
+    return pairs.view(np.result_type(pairs, np.complex64))[..., 0]
 
 
-def unflatten(arrays: Sequence[Array], groups: Sequence[Sequence[Port]]) -> list[Any]:
-    values = []
-    start = 0
-    for group in groups:
-        values.append(_value(arrays[start : start + len(group)], group))
-        start += len(group)
-    return values
+_JOINERS: dict[str, Callable[..., Any]] = {"keys": _maps, "data": _sequence, "pairs": _complex}
+
+
+def _reader(group: Sequence[Port], start: int) -> Callable[[Sequence[Array]], Any]:
+    """What makes one output from the arrays of all."""
+    end = start + len(group)
+    if group[-1].part == "present":
+        held = _reader(group[:-1], start)
+        return lambda arrays: held(arrays) if arrays[end - 1] else None
+    join = _JOINERS.get(group[0].part)
+    return itemgetter(start) if join is None else lambda arrays: join(*arrays[start:end])
+
+
+def unflattening(ports: Sequence[Port]) -> Callable[[Sequence[Array]], list[Any]]:
+    groups = grouped(ports)
+    readers = list(map(_reader, groups, accumulate(map(len, groups), initial=0)))
+    return lambda arrays: [read(arrays) for read in readers]

@@ -23,7 +23,12 @@ from unspool.runtime.threads import MOST_THREADS
 
 _Entry = CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p)
 _Procedure = CFUNCTYPE(None, c_void_p)
+_BriefProcedure = ctypes.PYFUNCTYPE(None, c_void_p)
+_SMALL_BLOCK = 1 << 16
 _Hook = CFUNCTYPE(c_int)
+_DATA_OFFSET = object.__basicsize__
+"""Where NumPy's `PyArray_DATA` reads an array's address. `array.ctypes.data` would take a microsecond for each."""
+_word_at = ctypes.c_size_t.from_address
 
 
 class Context(ctypes.Structure):
@@ -101,13 +106,15 @@ class _Frame:
         return kind(self.context.error.decode(errors="replace"))
 
 
-@lru_cache(maxsize=256)
-def _block_type(size: int, free_address: int) -> Any:
-    """A buffer over a block that generated code allocated. It frees the block when the last array on it is gone."""
-    free = _Procedure(free_address)
+@lru_cache(maxsize=1024)
+def _block_at(shape: tuple[int, ...], width: int, free_address: int) -> Callable[[int], Any]:
+    """Makes a buffer over a block that generated code allocated, and frees it when the last array on it is gone."""
+    size = math.prod(shape) * width
+    # Giving up the GIL takes longer than freeing a small block.
+    free = (_BriefProcedure if size < _SMALL_BLOCK else _Procedure)(free_address)
     addressof = ctypes.addressof
     members = {"_type_": ctypes.c_char, "_length_": size, "__del__": lambda self: free(addressof(self))}
-    return type("Output", (ctypes.Array,), members)
+    return type("Output", (ctypes.Array,), members).from_address  # type: ignore[attr-defined]
 
 
 def _words(ports: Sequence[Port]) -> struct.Struct:
@@ -191,7 +198,7 @@ class Executable:
         """Each array must be contiguous and aligned, with its port's type, rank and static sizes."""
         words: list[int] = []
         for array in arrays:
-            words.append(array.ctypes.data)
+            words.append(_word_at(id(array) + _DATA_OFFSET).value)
             words += array.shape
         try:
             frame = self._frames.pop()
@@ -218,6 +225,5 @@ class Executable:
         results = []
         for start, end, dtype in self._results:
             shape = found[start + 1 : end]
-            block = _block_type(math.prod(shape) * dtype.itemsize, self._free).from_address(found[start])
-            results.append(np.ndarray(shape, dtype, block))
+            results.append(np.ndarray(shape, dtype, _block_at(shape, dtype.itemsize, self._free)(found[start])))
         return results

@@ -68,18 +68,15 @@ def _while(
     return [Scalar(value, x.dtype) for value, x in zip(builder.insert(loop).results, start)]
 
 
-def _unsigned(x: Scalar) -> Scalar:
-    """A field that is never negative, as an index. Extending it with zeros costs nothing."""
-    return x.bitcast(UINT32 if x.dtype.itemsize == 4 else UINT64).index()
-
-
 def _leaves_reached(keys: Tensor, row: Dim, fields: Tensor, leaves: int, starts: list[Scalar]) -> list[Scalar]:
-    """A node is named by where its fields start."""
+    """A node is named by where its fields start. All is unsigned, so that a comparison's carry can be added."""
+
+    def field(node: Scalar, which: int) -> Scalar:
+        return extract(fields, [node.index() + which])
 
     def step(node: Scalar) -> Scalar:
-        key = extract(keys, [row, _unsigned(extract(fields, [node + COLUMN]))])
-        is_high = key > extract(fields, [node + THRESHOLD])
-        return _unsigned(extract(fields, [node + is_high.index() + LOW]))
+        is_high = extract(keys, [row, field(node, COLUMN)]) > field(node, THRESHOLD)
+        return field(node + is_high.to(node.dtype), LOW)
 
     def advance(nodes: Sequence[Scalar]) -> Sequence[Scalar]:
         for _ in range(_STEPS_BETWEEN_TESTS):
@@ -127,13 +124,17 @@ def forest(keys: Tensor, nodes: Tensor, roots: Tensor, values: Tensor, reduce: s
     totals = -(-width // passes)
     weights = np.pad(weights, [(1, 0), (0, passes * totals - width)], constant_values=NOTHING[reduce])
     groups, shares, turns, walkers = teams.shape
-    stored_fields = torch.constant(fields.reshape(-1))
-    stored_teams = torch.constant(np.ascontiguousarray(teams))
+    unsigned = UINT32 if keys.dtype.itemsize == 4 else UINT64
+    sign = np.iinfo(keys.dtype).min
+    fields[:, THRESHOLD] ^= sign
+    keys = torch.bitcast(keys ^ sign, unsigned)
+    stored_fields = torch.constant(fields.reshape(-1), unsigned)
+    stored_teams = torch.constant(np.ascontiguousarray(teams), unsigned)
     stored_values = torch.constant(weights)
 
     def walk(point: Shape, turn: Shape, *so_far: Scalar) -> list[Scalar]:
         share, group, part, row = point
-        firsts = [_unsigned(read(stored_teams, (group, share, *turn, walker))) for walker in range(walkers)]
+        firsts = [read(stored_teams, (group, share, *turn, walker)) for walker in range(walkers)]
         leaves = [node >> 2 for node in _leaves_reached(keys, row, stored_fields, len(weights), firsts)]
         found = ([extract(stored_values, [leaf, part * totals + at]) for leaf in leaves] for at in range(totals))
         return [fold(_COMBINE[reduce], [x.to(FLOAT64) for x in own], total) for own, total in zip(found, so_far)]
