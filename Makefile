@@ -4,12 +4,12 @@ BIN := $(abspath $(VENV))/bin
 # Every lit test starts Python several times, and without bytecode each start compiles the whole package.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint lit pytest conformance clean
+.PHONY: demo test lint lit pytest oldest conformance clean
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py
 
-test: lint lit pytest
+test: lint lit pytest oldest
 
 lint: $(VENV)/.installed-test build/typed/unspool
 	$(BIN)/ruff check .
@@ -22,6 +22,12 @@ lit: $(VENV)/.installed-test
 
 pytest: $(VENV)/.installed-test
 	$(BIN)/pytest -q -n auto
+
+# A path through every stage, and into libraries, on the oldest onnx and llvmlite that pyproject.toml allows.
+OLDEST_TESTS := test/compiler/api test/compiler/codegen/test_ahead_of_time.py test/passes/onnx_to_torch/ml/test_features.py
+oldest: $(VENV)/.installed-test
+	$(BIN)/python -m pip install -q --no-deps --upgrade --target build/oldest onnx==1.23.0 llvmlite==0.49.0
+	PYTHONPATH=build/oldest $(BIN)/pytest -q -n auto $(OLDEST_TESTS)
 
 conformance: $(VENV)/.installed-test
 	UNSPOOL_CONFORMANCE=all $(BIN)/pytest -q -n auto test/conformance

@@ -45,13 +45,11 @@ def add_size_flags(parser: argparse.ArgumentParser) -> None:
     add("--ignore-size-names", action="store_true", help="take no two input sizes as equal, whatever their names")
 
 
-def _processors(text: str) -> str:
-    names = [name.strip() for name in text.split(",")]
-    if unknown := [name for name in names if name not in ("host", *PRESETS)]:
-        raise argparse.ArgumentTypeError(
-            f"invalid choice: {quoted(unknown[0])} (choose from host, {', '.join(PRESETS)})"
-        )
-    return ",".join(names)
+class _Lists(list[str]):
+    """Choices of which several may be given, with commas between them."""
+
+    def __contains__(self, text: object) -> bool:
+        return {name.strip() for name in str(text).split(",")} <= set(self)
 
 
 def add_compilation_flags(parser: argparse.ArgumentParser, *, several_cpus: bool = False) -> None:
@@ -62,7 +60,12 @@ def add_compilation_flags(parser: argparse.ArgumentParser, *, several_cpus: bool
     add("--value", metavar="NAME=VALUE", type=_named, action="append", default=[], help=values)
     tuning = f"tune for host (default), {', '.join(PRESETS)}"
     if several_cpus:
-        add("--cpu", type=_processors, metavar="CPU,...", help=f"{tuning}; a library with several picks the best")
+        add(
+            "--cpu",
+            choices=_Lists(["host", *PRESETS]),
+            metavar="CPU,...",
+            help=f"{tuning}; a library with several picks the best",
+        )
     else:
         add("--cpu", choices=["host", *PRESETS], metavar="CPU", help=tuning)
     add("--exact", action="store_true", help="change rounding by no more than reordering does")

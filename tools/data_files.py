@@ -12,14 +12,16 @@ import numpy as np
 
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.files import write_atomically
-from unspool.runtime.values import ValueInfo
+from unspool.runtime.values import ValueInfo, map_of
 from unspool.tools import pictures
 
 _UNREADABLE = (OSError, ValueError, TypeError, KeyError, EOFError, MemoryError, zipfile.BadZipFile, UnspoolError)
 
 
 def _retyped(array: Any, info: ValueInfo) -> Any:
-    """NumPy's formats store a type of ml_dtypes as plain bytes."""
+    """NumPy's formats store a type of ml_dtypes as plain bytes, and a map as records."""
+    if info.dtype.names and array.dtype.names == info.dtype.names:
+        return [dict(row.tolist()) for row in array] if info.sequence else dict(array.reshape(-1).tolist())
     return array.view(info.dtype) if array.dtype.kind == "V" and array.itemsize == info.dtype.itemsize else array
 
 
@@ -76,7 +78,19 @@ def read_archive(path: Path, infos: Sequence[ValueInfo]) -> dict[str, Any]:
     return arrays
 
 
+def as_records(maps: Any) -> Any:
+    """A map, or a list of maps with the same keys, as an array of keys and values."""
+    rows = maps if isinstance(maps, list) else [maps]
+    keys = np.array([list(row) for row in rows])
+    values = np.array([list(row.values()) for row in rows])
+    records = np.empty(keys.shape, map_of(keys.dtype, values.dtype))
+    records["key"] = keys
+    records["value"] = values
+    return records if isinstance(maps, list) else records[0]
+
+
 def _write_array(file: Any, array: Any) -> None:
+    array = array.astype(str) if array.dtype == object else array  # Objects would be pickled.
     is_numpys = array.dtype.type.__module__ == "numpy"
     np.lib.format.write_array(file, array if is_numpys else array.view(f"V{array.itemsize}"))
 
@@ -84,7 +98,9 @@ def _write_array(file: Any, array: Any) -> None:
 def _write_archive(file: BinaryIO, infos: Sequence[ValueInfo], values: Sequence[Any]) -> None:
     arrays: dict[str, Any] = {}
     for info, value in zip(infos, values):
-        if isinstance(value, list):
+        if info.dtype.names:
+            arrays[info.name] = as_records(value)
+        elif isinstance(value, list):
             arrays |= {f"{info.name}.{position}": element for position, element in enumerate(value)}
         elif value is not None:
             arrays[info.name] = value
@@ -110,6 +126,10 @@ def require_writable(path: Path, infos: Sequence[ValueInfo]) -> None:
         raise UnspoolError(f"{where}: its name must end in .npy, .npz, .pb or a picture's suffix, such as .png")
     if suffix != ".npz" and len(infos) != 1:
         raise UnspoolError(f"{where}: the model has {len(infos)} outputs; use .npz, or choose one with -o NAME=FILE")
+    if suffix != ".npz" and infos[0].dtype.names:
+        raise UnspoolError(f"{where}: output {quoted(infos[0].name)} holds maps; use .npz")
+    if suffix not in (".npz", ".npy", ".pb") and infos[0].dtype.kind == "O":
+        raise UnspoolError(f"{where}: output {quoted(infos[0].name)} holds strings; use .npy, .npz or .pb")
     if suffix not in (".npz", ".pb") and (infos[0].sequence or infos[0].optional):
         raise UnspoolError(f"{where}: output {quoted(infos[0].name)} is no plain tensor; use .npz or .pb")
 

@@ -67,7 +67,9 @@ def stored(inputs: Sequence[ValueInfo], model: Path) -> dict[str, Any]:
 def describe(value: Any) -> str:
     if value is None or isinstance(value, list):
         return "absent" if value is None else f"a sequence of {len(value)}"
-    return f"{value.dtype.name}{list(value.shape)}"
+    if isinstance(value, dict):
+        return f"a map of {len(value)}"
+    return f"{'string' if value.dtype.kind in 'OU' else value.dtype.name}{list(value.shape)}"
 
 
 def describe_feed(feed: Mapping[str, Any]) -> str:

@@ -25,6 +25,9 @@ def complete(feed: Mapping[str, Any], inputs: Sequence[ValueInfo]) -> dict[str, 
     for info in inputs:
         if info.name in feed:
             continue
+        if info.dtype.names:
+            made[info.name] = {}
+            continue
         if info.shape is None:
             raise UnspoolError(f"input {quoted(info.name)} has no known rank; give it with -i or --shape")
         shape = []
@@ -32,6 +35,7 @@ def complete(feed: Mapping[str, Any], inputs: Sequence[ValueInfo]) -> dict[str, 
             guess = _UNKNOWN_SIZE if axis else 1
             shape.append(guess if size is None else sizes.setdefault(size, guess) if isinstance(size, str) else size)
         array = np.asarray(random.random(shape) if "float" in info.dtype.name else np.ones(shape)).astype(info.dtype)
+        array = np.full(shape, "1", object) if info.dtype.kind == "O" else array
         made[info.name] = [array] if info.sequence else array
     return made
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from unspool.dialects.core.errors import quoted
 from unspool.runtime.values import show_shape
 
 RELATIVE = 1e-3
@@ -17,7 +18,7 @@ OF_LARGEST = 1e-4
 
 
 def difference(found: Any, expected: Any, *, relative: float = RELATIVE, absolute: float = 0.0) -> str | None:
-    """How `found` differs from `expected`, as a clause, or None if it is right. Each is an array, a list or None."""
+    """How `found` differs from `expected`, as a clause, or None if it is right. Each is a value of a model."""
     if found is None or expected is None or isinstance(found, list) != isinstance(expected, list):
         return None if found is expected else f"it is {_kind(found)}, not {_kind(expected)}"
     if isinstance(expected, list):
@@ -25,8 +26,11 @@ def difference(found: Any, expected: Any, *, relative: float = RELATIVE, absolut
             return f"it has {len(found)} elements, not {len(expected)}"
         clauses = (difference(a, b, relative=relative, absolute=absolute) for a, b in zip(found, expected))
         return next((f"in element {position}, {clause}" for position, clause in enumerate(clauses) if clause), None)
-    found = np.asarray(found)
-    expected = np.asarray(expected)
+    if isinstance(expected, dict):
+        if not isinstance(found, dict) or found.keys() != expected.keys():
+            return "its keys differ"
+        found, expected = ([side[key] for key in expected] for side in (found, expected))
+    found, expected = (np.asarray(side) for side in (found, expected))
     if found.dtype != expected.dtype:
         return f"its type is {found.dtype}, not {expected.dtype}"
     if found.shape != expected.shape:
@@ -40,8 +44,12 @@ def difference(found: Any, expected: Any, *, relative: float = RELATIVE, absolut
     worst = np.unravel_index(np.argmax(np.where(wrong, errors, -1)), found.shape)
     return (
         f"{np.count_nonzero(wrong):,} of {found.size:,} values differ; "
-        f"at {list(map(int, worst))} it is {found[worst]!s}, not {expected[worst]!s}"
+        f"at {list(map(int, worst))} it is {_shown(found[worst])}, not {_shown(expected[worst])}"
     )
+
+
+def _shown(element: Any) -> str:
+    return quoted(element) if isinstance(element, str) else str(element)
 
 
 def _float_errors(found: Any, expected: Any, relative: float, absolute: float) -> tuple[Any, Any]:

@@ -33,14 +33,24 @@ def steps(session, prompt, forced=None):
         ids = np.array([[logits.argmax() if forced is None else forced[step]]])
 
 
+def in_floats(path):
+    """With `accuracy_level` 4, ONNX Runtime rounds activations to bytes, which moves a logit by up to 1."""
+    model = onnx.load(path)
+    for attribute in (attribute for node in model.graph.node for attribute in node.attribute):
+        if attribute.name == "accuracy_level":
+            attribute.i = 1
+    return model.SerializeToString()
+
+
 @pytest.mark.parametrize("name", ["smollm2", "smollm2_q4", "smollm2_genai"])
 def test_the_same_tokens(name):
     if not (folder := ZOO / name).exists():
         pytest.skip(f"{name} has not been built in {ZOO}")
     tensors = map(onnx.load_tensor, folder.glob("test_data_set_0/input_*.pb"))
     prompt = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in tensors}
-    theirs = np.array(list(steps(onnxruntime.InferenceSession(folder / "model.onnx"), prompt)))
-    tokens = theirs.argmax(1)
+    as_published = np.array(list(steps(onnxruntime.InferenceSession(folder / "model.onnx"), prompt)))
+    tokens = as_published.argmax(1)
     ours = np.array(list(steps(unspool.InferenceSession(folder / "model.onnx"), prompt, tokens)))
-    print(np.abs(ours - theirs).max(), (ours.argmax(1) == tokens).sum())
-    assert ours.argmax(1).tolist() == tokens.tolist()
+    theirs = np.array(list(steps(onnxruntime.InferenceSession(in_floats(folder / "model.onnx")), prompt, tokens)))
+    np.testing.assert_allclose(ours, theirs, atol=1e-3)
+    assert ours.argmax(1).tolist() == theirs.argmax(1).tolist()

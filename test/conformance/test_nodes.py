@@ -127,4 +127,4 @@ def test_mlir_opt_accepts_the_linalg_stage(shard):
 def test_the_list_of_refusals_is_short_and_names_real_tests():
     assert KNOWN_REFUSALS.keys() <= node_tests().keys()
     assert len(node_tests()) == 2217
-    assert len(node_tests()) - len(KNOWN_REFUSALS) - len(INEXACT) >= 2100
+    assert len(node_tests()) - len(KNOWN_REFUSALS) - len(INEXACT) >= 2199

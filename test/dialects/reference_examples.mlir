@@ -74,3 +74,8 @@ func.func @examples(
   }
   return
 }
+
+func.func @trees(%keys: tensor<?x2xi32>, %nodes: tensor<3x4xi32>, %roots: tensor<1x2xi32>, %values: tensor<2x1xf32>) {
+  %y = torch.forest %keys, %nodes, %roots, %values : (tensor<?x2xi32>, tensor<3x4xi32>, tensor<1x2xi32>, tensor<2x1xf32>) -> tensor<?x1x1xf32>
+  return
+}

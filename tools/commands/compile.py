@@ -58,9 +58,8 @@ def _target(triple: str | None, cpu: str | None) -> processors.Target | None:
 
 
 def _targets(options: argparse.Namespace) -> list[processors.Target | None]:
-    targets = list(
-        dict.fromkeys(_target(options.target, cpu) for cpu in (options.cpu.split(",") if options.cpu else [None]))
-    )
+    cpus: Sequence[str | None] = [name.strip() for name in options.cpu.split(",")] if options.cpu else [None]
+    targets = list(dict.fromkeys(_target(options.target, cpu) for cpu in cpus))
     if len({target and target.triple for target in targets}) > 1:
         raise UnspoolError(f"the processors {quoted(options.cpu)} are not all of one architecture")
     return targets

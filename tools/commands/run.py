@@ -10,7 +10,7 @@ import numpy as np
 from unspool.dialects.core.errors import quoted
 from unspool.tools import feeds
 from unspool.tools.arguments import add_running_flags, compiler
-from unspool.tools.data_files import require_writable, write_values
+from unspool.tools.data_files import as_records, require_writable, write_values
 
 EXAMPLES = """\
 unspool run model.onnx -i picture.png -o result.png
@@ -37,8 +37,9 @@ def run(options: argparse.Namespace) -> int:
     by_name = {info.name: value for info, value in zip(model.outputs, results)}
     for path, infos in destinations:
         write_values(path, infos, [by_name[info.name] for info in infos])
-    for name, value in by_name.items():
-        print(f"{quoted(name)}: {feeds.describe(value)}")
-        for array in [] if destinations or value is None else value if isinstance(value, list) else [value]:
+    for info, value in zip(model.outputs, results):
+        print(f"{quoted(info.name)}: {feeds.describe(value)}")
+        shown = as_records(value) if info.dtype.names else value
+        for array in [] if destinations or shown is None else shown if isinstance(shown, list) else [shown]:
             print(textwrap.indent(np.array2string(array, max_line_width=110, threshold=100, edgeitems=2), "  "))
     return 0

@@ -52,7 +52,7 @@ def matmul_n_bits(
     blocks = dims.ceildiv(K, block_size)
     codes = _codes(b.reshape(N, blocks, block_size * bits // 8), bits, block_size).to(FLOAT32)
     if zeros is None:
-        zeros = torch.full([N, blocks], codes.like(2 ** (bits - 1)))
+        zeros = torch.constant(np.full((N, blocks), 2 ** (bits - 1), FLOAT32))
     elif zeros.dtype == UINT8:
         zeros = _codes(zeros.reshape(N, dims.ceildiv(blocks * bits, 8)), bits, blocks)
     scales, zeros = (parameter.to(FLOAT32).reshape(N, blocks, 1) for parameter in (scales, zeros))

@@ -8,7 +8,8 @@ from unspool.dialects.core.elements import FLOAT32, FLOAT64, UINT8, DType, extre
 from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Tensor
 from unspool.passes.onnx_to_torch.ops.casts import convert, dtype_from_code
-from unspool.passes.onnx_to_torch.registry import lowers
+from unspool.passes.onnx_to_torch.ops.producers import inputs_of, producer
+from unspool.passes.onnx_to_torch.registry import Node, lowers
 
 
 def is_zero(zero_point: Tensor | None) -> bool:
@@ -128,11 +129,22 @@ def dequantize_linear(
     return parts.restore((centred(parts.view, zero_point) * parts.spread(scale.to(FLOAT32))).to(dtype))
 
 
+def _is_rectified(node: Node) -> bool:
+    """Whether the node's input is known not to be negative."""
+    if (clip := producer(node, 0, "Clip")) is None:
+        return producer(node, 0, "Relu") is not None
+    low, *high = inputs_of(clip)[1:] or [None]
+    limits = [low, *(limit for limit in high if limit is not None)]
+    return all(limit is not None and limit.array is not None and (limit.array >= 0).all() for limit in limits)
+
+
 @lowers("DynamicQuantizeLinear")
-def dynamic_quantize_linear(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    low = torch.amin(x, range(x.rank)).clamp(high=0)
+def dynamic_quantize_linear(x: Tensor, *, node: Node | None = None) -> tuple[Tensor, Tensor, Tensor]:
+    # A zero point that is known to be 0 spares a pass over the input, and the corrections of the product after it.
+    is_rectified = node is not None and _is_rectified(node)
+    low = x.like(0) if is_rectified else torch.amin(x, range(x.rank)).clamp(high=0)
     high = torch.amax(x, range(x.rank)).clamp(low=0)
     # A tensor of zeros has no range. ONNX Runtime gives it a scale of 1.
     scale = high.eq(low).where(1, (high - low) / 255)
-    zero_point = quantize(-low / scale, None, UINT8)
+    zero_point = torch.constant(0, UINT8) if is_rectified else quantize(-low / scale, None, UINT8)
     return quantize(x / scale, zero_point, UINT8), scale, zero_point

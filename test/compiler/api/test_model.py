@@ -221,7 +221,9 @@ def test_a_computed_size_of_zero_copies_the_inputs():
 
 def test_a_later_stage_cannot_be_compiled_for_other_sizes():
     lowered = unspool.lower(graph_model("y = Squeeze(x)", {"x": noise(2, 3)}, symbolic=True), "torch")
-    with pytest.raises(unspool.UnspoolError, match=r"Squeeze.*changes the rank.*but .*fixed only at the onnx stage"):
+    with pytest.raises(
+        unspool.UnspoolError, match=r"Squeeze.*changes the rank.*but .*fixed only at the onnx and torch"
+    ):
         unspool.compile(lowered)(noise(1, 3))
 
 

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from onnx.reference.ops.op_dequantize_packed import GGUF_BLOCK_SIZES, GGUF_FORMATS
 
+import unspool
 from support.contrib import check_contrib
-from support.models import assert_same, noise
+from support.models import assert_same, graph_model, noise, run_onnx_runtime
 from support.single_nodes import Fixed, check_node, check_refused, ints, run_reference
 
 U8, I8 = np.uint8, np.int8
@@ -182,3 +183,15 @@ def test_every_gguf_format(name):
 def test_a_packed_payload_must_have_its_exact_length():
     node = {"format": "gguf:q4_0", "shape": [32], "opset": 29}
     check_refused("DequantizePacked", [codes(U8, 17)], "expected 18 bytes", forms=["symbolic"], **node)
+
+
+@pytest.mark.parametrize(
+    ("activation", "has_minimum"),
+    [("Relu(x)", False), ("Clip(x, zero, one)", False), ("Clip(x, minus, one)", True), ("Clip(x, zero, minus)", True)],
+)
+def test_a_rectified_input_needs_no_minimum(activation, has_minimum):
+    limits = {"zero": np.float32(0), "one": np.float32(1), "minus": np.float32(-1)}
+    feed = {"x": noise(4, 9)}
+    model = graph_model(f"a = {activation}  y, s, z = DynamicQuantizeLinear(a)", feed, limits, ("y", "s", "z"))
+    assert ("torch.amin" in str(unspool.lower(model, "torch"))) == has_minimum
+    assert_same(unspool.compile(model).run(feed), run_onnx_runtime(model, feed))
