@@ -2,8 +2,15 @@ import os
 
 import pytest
 
+from unspool.passes.drivers import extensions
+
 
 @pytest.fixture(autouse=True, scope="session")
 def _no_cache_on_disk():
     """Tests compile what they test, and leave the user's cache alone. Those of the cache name a folder of their own."""
     os.environ["UNSPOOL_CACHE"] = "off"
+
+
+@pytest.fixture(autouse=True)
+def _claims_of_extensions_are_undone(monkeypatch):
+    monkeypatch.setattr(extensions, "_claims", set(extensions._claims))

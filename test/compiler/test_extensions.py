@@ -36,7 +36,6 @@ def _registrations_are_undone(monkeypatch):
     rules = rule_set()
     monkeypatch.setattr(rules, "by_root", {root: list(found) for root, found in rules.by_root.items()})
     monkeypatch.setattr(registry, "LOWERINGS", {key: list(found) for key, found in registry.LOWERINGS.items()})
-    monkeypatch.setattr(extensions, "_claims", set(extensions.claims()))
 
 
 def test_unspools_own_registrations_are_no_extensions():

@@ -68,7 +68,9 @@ def run_program_guarded(program, values):
     """The outputs, or the error. It runs in a child process, whose crash becomes a failed assertion."""
     forking = multiprocessing.get_context("fork")
     ours, theirs = forking.Pipe()
-    child = forking.Process(target=_run, args=(program, containers.flatten(values, program.inputs), theirs))
+    child = forking.Process(
+        target=_run, args=(program, containers.flatten(values, containers.grouped(program.inputs)), theirs)
+    )
     child.start()
     theirs.close()
     try:
@@ -78,7 +80,7 @@ def run_program_guarded(program, values):
         raise AssertionError(f"the model touched a guard page, or failed: exit code {child.exitcode}") from None
     finally:
         child.join()
-    return found if isinstance(found, UnspoolError) else containers.unflatten(found, program.outputs)
+    return found if isinstance(found, UnspoolError) else containers.unflattening(program.outputs)(found)
 
 
 def run_guarded(model, feed):

@@ -15,7 +15,7 @@ from unspool.dialects.core.elements import FLOAT32, FLOAT64, INT64
 from unspool.dialects.core.errors import require, validate
 from unspool.dialects.torch import Ints, Tensor
 from unspool.passes.builders.precision import widened
-from unspool.passes.onnx_to_torch.contrib import lowers
+from unspool.passes.onnx_to_torch.contrib import lowers, require_only
 from unspool.passes.onnx_to_torch.contrib.quantized_operators import matmul_to_float
 from unspool.passes.onnx_to_torch.ops.attention import join_heads, split_heads
 from unspool.passes.onnx_to_torch.registry import Node
@@ -98,7 +98,7 @@ def _self_attention(
     **others: object,
 ) -> list[Tensor | None]:
     """`project(start, count)` is the input times so many of the weight's `columns`, with their bias."""
-    require(not others, f"the attributes {sorted(others)} are not supported")
+    require_only(others, ())
     require(not do_rotary and not past_present_share_buffer, "do_rotary and past_present_share_buffer are for GPUs")
     widths: Sequence[Dim] = qkv_hidden_sizes or [columns // 3] * 3
     validate(len(widths) == 3, "qkv_hidden_sizes must have three entries")
@@ -197,6 +197,7 @@ def multi_head_attention(
     require(past_length is None and beams is None, "a cache that is shared between beams is not supported")
     require(not node.wants(3), "the scores are not supported as an output")
     parts = _unpacked(query, key, value)
+    validate(all(x.rank in (3, 4) for x in parts), "the query, the key and the value must have three or four axes")
     if bias is not None:
         # Keys and values that come split into heads are a cache, and have their bias already.
         starts = accumulate([parts[0].shape[-1]] * 2, initial=0)

@@ -9,7 +9,7 @@ from unspool.dialects import torch
 from unspool.dialects.core.errors import quoted, require, validate
 from unspool.dialects.torch import Ints, Tensor
 from unspool.passes.builders.precision import in_full_precision
-from unspool.passes.onnx_to_torch.contrib import lowers
+from unspool.passes.onnx_to_torch.contrib import SLIDING, lowers, require_only
 from unspool.passes.onnx_to_torch.ops import activation as activations
 from unspool.passes.onnx_to_torch.ops.convolution import conv
 from unspool.passes.onnx_to_torch.ops.matmul import gemm, squared_distances
@@ -65,6 +65,7 @@ def fused_conv(
     kernel_shape: Ints = (),
     **sliding: Any,
 ) -> Tensor:
+    require_only(sliding, SLIDING)
     y = conv(x, w, b, group=group, kernel_shape=kernel_shape, **sliding)
     return _activated(y if addend is None else y + addend.reshape(*y.shape), activation, activation_params)
 
@@ -88,6 +89,7 @@ def fused_gemm(
 ) -> Tensor:
     y = gemm(a, b, c, alpha=alpha, beta=beta, transA=transA, transB=transB, broadcast=1, node=node)
     given = (activation_alpha, activation_beta, activation_gamma)
+    validate(not any(isinstance(parameter, tuple) for parameter in given), "the activation's parameters must be floats")
     return _activated(y, activation, [parameter for parameter in given if parameter is not None])
 
 

@@ -7,7 +7,6 @@ from unspool.dialects.core.elements import FLOAT32, INT32
 from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Tensor
 from unspool.passes.builders.precision import widened
-from unspool.passes.onnx_to_torch import registry
 from unspool.passes.onnx_to_torch.contrib import lowers
 from unspool.passes.onnx_to_torch.contrib.quantized_operators import real
 from unspool.passes.onnx_to_torch.ops.normalization import moments
@@ -21,7 +20,7 @@ def _inverse_rms(x: Tensor, axis: int, epsilon: float) -> Tensor:
     return 1 / torch.sqrt(torch.mean(wide * wide, range(axis, x.rank), keepdim=True) + epsilon).to(FLOAT32)
 
 
-@registry.lowers("SimplifiedLayerNormalization")
+@lowers("SimplifiedLayerNormalization", domain="")
 def simplified_layer_normalization(
     x: Tensor, scale: Tensor, *, axis: int = -1, epsilon: float = 1e-5, stash_type: int = 1, node: Node
 ) -> list[Tensor | None]:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from unspool.dialects import torch
 from unspool.dialects.core import dims
 from unspool.dialects.core.elements import FLOAT32, DType
-from unspool.dialects.core.errors import require, validate
+from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Ints, Tensor
-from unspool.passes.onnx_to_torch.contrib import lowers
+from unspool.passes.onnx_to_torch.contrib import SLIDING, lowers, require_only
 from unspool.passes.onnx_to_torch.ops.integer_products import matmul_integer, qlinear_conv
 from unspool.passes.onnx_to_torch.ops.pooling import average_pool, global_average_pool, max_pool
 from unspool.passes.onnx_to_torch.ops.quantization import (
@@ -72,8 +72,7 @@ def _unary(op_type: str, function: Callable[..., Tensor], **defaults: Any) -> No
     def lowering(
         x: Tensor, scale: Tensor, zero: Tensor | None, y_scale: Tensor, y_zero: Tensor | None, **attributes: Any
     ) -> Tensor:
-        unknown = sorted(attributes.keys() - defaults.keys())
-        require(not unknown, f"the attributes {unknown} are not supported")
+        require_only(attributes, defaults)
         return _quantized(function(real(x, scale, zero), **defaults | attributes), y_scale, y_zero, x.dtype)
 
 
@@ -104,6 +103,7 @@ _unary("QLinearAveragePool", _in_either_layout(average_pool), channels_last=0, *
 
 @lowers("NhwcMaxPool")
 def channels_last_max_pool(x: Tensor, *, kernel_shape: Ints, ceil_mode: int = 0, node: Node, **sliding: Any) -> Tensor:
+    require_only(sliding, SLIDING)
     validate(kernel_shape, "attribute 'kernel_shape' is missing")
     (y,) = torch.as_tuple(
         max_pool(x.movedim(-1, 1), kernel_shape=kernel_shape, ceil_mode=ceil_mode, node=node, **sliding)
@@ -113,6 +113,7 @@ def channels_last_max_pool(x: Tensor, *, kernel_shape: Ints, ceil_mode: int = 0,
 
 @lowers("QLinearConv")
 def conv(*inputs: Tensor, **attributes: Any) -> Tensor:
+    require_only(attributes, (*SLIDING, "group", "kernel_shape", "channels_last"))
     validate(len(inputs) in (8, 9) and all(x is not None for x in inputs[:8]), "expected 8 inputs and an optional bias")
     return _in_either_layout(qlinear_conv)(*inputs, **attributes)
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from unspool.dialects.core.errors import require, validate
+from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Tensor
-from unspool.passes.onnx_to_torch.contrib import lowers
+from unspool.passes.onnx_to_torch.contrib import lowers, require_only
 from unspool.passes.onnx_to_torch.contrib.quantized_operators import dynamic_matmul
 from unspool.passes.onnx_to_torch.ops.recurrent import lstm
 
@@ -33,8 +33,9 @@ def dynamic_quantize_lstm(
     **attributes: Any,
 ) -> list[Tensor]:
     """The weights are stored transposed. The whole input is quantised once, and the hidden state in every step."""
-    unknown = sorted(attributes.keys() - _ATTRIBUTES)
-    require(not unknown, f"the attributes {unknown} are not supported")
+    require_only(attributes, _ATTRIBUTES)
+    are_lists = all(isinstance(attributes.get(name, ()), tuple) for name in ("activation_alpha", "activation_beta"))
+    validate(are_lists, "activation_alpha and activation_beta must be lists")
     validate(w.rank == r.rank == 3, "W and R must have rank 3")
     parameters = {"W": (w_scale, w_zero), "R": (r_scale, r_zero)}
 

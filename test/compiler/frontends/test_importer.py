@@ -133,7 +133,7 @@ def test_text_formats(tmp_path, suffix):
     assert import_onnx(path).is_structurally_equivalent(import_onnx(model(SUM)))
 
 
-def test_shapes_are_not_fixed_past_the_onnx_stage():
+def test_shapes_are_not_fixed_past_the_torch_stage():
     module = parse_mlir("func.func @f(%x: tensor<?xf32>) { %y = math.exp %x : tensor<?xf32> return }", "test")
-    with pytest.raises(UnspoolError, match="only at the onnx stage"):
+    with pytest.raises(UnspoolError, match="only at the onnx and torch stages"):
         fix_shapes(module, {"input_0": (2,)})

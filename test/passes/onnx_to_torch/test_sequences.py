@@ -114,7 +114,7 @@ def test_the_element_of_an_empty_optional_is_an_error():
         compiled(None)
 
 
-@pytest.mark.parametrize("kind", ["string[2]", "seq(string[2])", "optional(float[])"])
+@pytest.mark.parametrize("kind", ["string[]", "seq(seq(float[2]))", "optional(float[])"])
 def test_an_input_that_cannot_cross_the_boundary_is_named(kind):
     with pytest.raises(unspool.UnspoolError, match="input 's': "):
         unspool.lower(parsed(f"({kind} s, float[2] x) => (float[2] y) {{ y = Neg(x) }}"))

@@ -58,8 +58,18 @@ def test_fused_layer(op, inputs, node):
     check_contrib(op, inputs, **node)
 
 
-def test_an_unknown_activation_is_refused():
-    check_refused("com.microsoft.FusedConv", IMAGE, "the activation 'Wiggle' is not supported", activation="Wiggle")
+@pytest.mark.parametrize(
+    ("node", "reason"),
+    [
+        ({"activation": "Wiggle"}, "the activation 'Wiggle' is not supported"),
+        ({"activation": 3}, "attribute 'activation' must be a string"),
+        ({"strides": [1.0, 1.0]}, "attribute 'strides' must be a list of integers"),
+        ({"group": 1.0}, "attribute 'group' must be an integer"),
+        ({"odd": 1}, "the attributes .'odd'. are not supported"),
+    ],
+)
+def test_attributes_are_checked_without_a_schema(node, reason):
+    check_refused("com.microsoft.FusedConv", IMAGE, reason, **node)
 
 
 MASK = np.array([[1, 1, 1, 0, 0], [1, 0, 1, 1, 1]], np.int32)
