@@ -72,10 +72,19 @@ def _is_foreign(op: Operation) -> bool:
     return not isinstance(op.operands[0].owner, tensor.ExtractOp)  # A size that is data is beyond any analysis.
 
 
+def _compares_inputs(check: cf.AssertOp, function: func.FuncOp) -> bool:
+    """The analysis takes input sizes of one name as equal, and it is such checks that make them so."""
+    comparison = check.arg.owner
+    if not isinstance(comparison, arith.CmpiOp):
+        return False
+    sizes = [value.owner for value in comparison.operands]
+    return all(isinstance(size, tensor.DimOp) and size.source in function.args for size in sizes)
+
+
 def _respell(editor: Editor, op: Operation) -> None:
     analysis = editor.analysis
     if isinstance(op, cf.AssertOp):
-        if (condition := analysis.size(op.arg)) == 1:
+        if (condition := analysis.size(op.arg)) == 1 and not _compares_inputs(op, editor.function):
             erase(op)
         elif op.parent_op() is editor.function:
             dims.assume(condition)

@@ -11,6 +11,7 @@ import pytest
 
 import unspool
 from support.models import assert_same, noise, run_onnx_runtime
+from support.onnx_models import model
 from unspool import UnspoolError
 from unspool.text import print_mlir
 from unspool.tools.main import main
@@ -111,3 +112,9 @@ def test_a_broken_assumption_has_a_status_of_its_own(tmp_path):
     # A header of an earlier release, included first, has already defined the other codes.
     program = '#define UNSPOOL_STATUS\n#include "libmodel.h"\n_Static_assert(UNSPOOL_NEEDS_VARIANT == 5, "");'
     subprocess.run(["cc", "-fsyntax-only", "-I", tmp_path, "-xc", "-"], input=program, text=True, check=True)
+
+
+def test_code_keeps_its_check_of_named_sizes_beside_an_index_that_is_cast():
+    source = model("""g (float[n, n] x, float[1, n] row) => (float[n, n] y) <int64[1, 1] at = {0}> {
+        y = ScatterND(x, at, row) }""")
+    assert str(unspool.lower(source, "loops")).count("size 'n' differs") == 2
