@@ -7,9 +7,7 @@ A FOLDER is as for speed.py. The transformer optimiser needs PyTorch. Let nothin
 
 import argparse
 import logging
-import statistics
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -18,10 +16,9 @@ import onnx
 import onnxruntime
 from onnxruntime import quantization
 from onnxruntime.transformers import optimizer
-from speed import SETTLE_SECONDS, Case, cases, print_table, shown
+from speed import SETTLE_SECONDS, Case, cases, in_turns, print_table, shown
 
 import unspool
-from unspool.inspection.profiling import time_calls
 from unspool.inspection.tolerance import difference
 
 ARCHITECTURES = {"gpt": "gpt2", "vit": "vit", "whisper": "bart"}
@@ -73,12 +70,9 @@ def agreement(path: Path, case: Case, found: list[np.ndarray]) -> str:
 
 
 def ratio(models: list[unspool.Model], case: Case, rounds: int) -> float:
-    found = []
-    for _ in range(rounds):
-        for model in models:
-            time.sleep(SETTLE_SECONDS / 5)
-            found.append(statistics.median(time_calls(partial(model.run, case.feed), 0.1, least=2)))
-    return statistics.median(a / b for a, b in zip(found[::2], found[1::2]))
+    calls = [partial(model.run, case.feed) for model in models]
+    changed, plain = in_turns(calls, rounds, 0.1, least=2, pause=SETTLE_SECONDS / 5)
+    return np.median(changed / plain)
 
 
 def main() -> None:

@@ -10,7 +10,6 @@ Results are checked before they are timed, and the engines take turns, round by 
 import argparse
 import statistics
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -18,10 +17,9 @@ import numpy as np
 import torch
 import torch._inductor.config
 import transformers
-from speed import SETTLE_SECONDS, print_table, shown
+from speed import in_turns, print_table, shown
 
 import unspool
-from unspool.inspection.profiling import time_calls
 from unspool.inspection.tolerance import difference
 
 Network = tuple[torch.nn.Module, tuple[torch.Tensor, ...]]
@@ -114,12 +112,7 @@ def engines(name: str, options: argparse.Namespace) -> dict[str, Callable[[], ob
 def measure(name: str, options: argparse.Namespace) -> dict[str, np.ndarray]:
     """The seconds of each engine in each round."""
     calls = engines(name, options)
-    rounds: dict[str, list[float]] = {engine: [] for engine in calls}
-    for _ in range(options.rounds):
-        for engine, call in calls.items():
-            time.sleep(SETTLE_SECONDS)
-            rounds[engine].append(statistics.median(time_calls(call, options.seconds)))
-    return {engine: np.array(seconds) for engine, seconds in rounds.items()}
+    return dict(zip(calls, in_turns(list(calls.values()), options.rounds, options.seconds)))
 
 
 def ratios(times: dict[str, np.ndarray]) -> dict[str, float]:

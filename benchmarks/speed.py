@@ -16,12 +16,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import onnx
 
+from unspool.inspection.profiling import time_calls
 from unspool.inspection.tolerance import difference
 
 ENGINES = [name for name in ("unspool", "onnxruntime", "openvino") if importlib.util.find_spec(name)]
@@ -142,6 +144,18 @@ def iree_seconds(case: Case, folder: Path) -> float | None:
     except (OSError, subprocess.CalledProcessError):
         return None
     return time.perf_counter() - start
+
+
+def in_turns(
+    calls: list[Callable[[], object]], rounds: int, seconds: float, least: int = 3, pause: float = SETTLE_SECONDS
+) -> np.ndarray:
+    """For engines in this process: a row for each call, with its median time in each round."""
+    medians = np.empty((len(calls), rounds))
+    for turn in range(rounds):
+        for position, call in enumerate(calls):
+            time.sleep(pause)
+            medians[position, turn] = statistics.median(time_calls(call, seconds, least))
+    return medians
 
 
 def ratio(figures: dict[str, Figures], engine: str) -> float | None:

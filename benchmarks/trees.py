@@ -7,7 +7,6 @@ The models are trained here, on seeded data. The engines take turns. Let nothing
 """
 
 import argparse
-import statistics
 import time
 import warnings
 from functools import partial
@@ -20,10 +19,9 @@ import skl2onnx
 import xgboost
 from onnxmltools.convert.common.data_types import FloatTensorType
 from sklearn import datasets, ensemble
-from speed import SETTLE_SECONDS, print_table, shown
+from speed import in_turns, print_table, shown
 
 import unspool
-from unspool.inspection.profiling import time_calls
 
 FEATURES = 40
 ROWS = 10_000
@@ -73,13 +71,8 @@ def times(sessions: list, rows: np.ndarray, rounds: int) -> list[float]:
     feed = {sessions[0].get_inputs()[0].name: rows}
     scores = [as_array(session.run(None, feed)[-1]) for session in sessions]
     np.testing.assert_allclose(*scores, rtol=1e-4, atol=1e-5)
-    found = []
-    for _ in range(rounds):
-        for session in sessions:
-            time.sleep(SETTLE_SECONDS)
-            found.append(statistics.median(time_calls(partial(session.run, None, feed), 0.15)))
-    ours, theirs = found[::2], found[1::2]
-    return [*map(statistics.median, (ours, theirs)), statistics.median(a / b for a, b in zip(ours, theirs))]
+    ours, theirs = in_turns([partial(session.run, None, feed) for session in sessions], rounds, 0.15)
+    return [np.median(ours), np.median(theirs), np.median(ours / theirs)]
 
 
 def row(name: str, options: argparse.Namespace) -> list[str]:

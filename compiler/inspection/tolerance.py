@@ -30,7 +30,8 @@ def difference(found: Any, expected: Any, *, relative: float = RELATIVE, absolut
         if not isinstance(found, dict) or found.keys() != expected.keys():
             return "its keys differ"
         found, expected = ([side[key] for key in expected] for side in (found, expected))
-    found, expected = (np.asarray(side) for side in (found, expected))
+    found = np.asarray(found)
+    expected = np.asarray(expected)
     if found.dtype != expected.dtype:
         return f"its type is {found.dtype}, not {expected.dtype}"
     if found.shape != expected.shape:

@@ -88,7 +88,8 @@ def missing_on_host(target: Target) -> list[str]:
     """The features that code for `target` may use and this processor lacks."""
     # Presets are told apart without LLVM, which a machine that only runs libraries does not have.
     if any((target.cpu, target.features) == (preset.cpu, preset.features) for preset in processors.PRESETS.values()):
-        return [feature for feature in target.needs() if feature not in processors.host_features()]
+        features = processors.host_features()
+        return [feature for feature in target.needs() if feature not in features]
     import llvmlite.binding as llvm
 
     present = llvm.get_host_cpu_features()

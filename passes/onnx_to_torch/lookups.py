@@ -5,27 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from unspool.dialects import torch
-from unspool.dialects.core.elements import INT32, INT64, Array, extremes, is_float
+from unspool.dialects.core.elements import INT64, Array, is_float
 from unspool.dialects.torch import Tensor
-from unspool.passes.builders.precision import widened
+from unspool.passes.builders.ordering import constants_in_order, in_order
 
 _MOST_GAPS = 4
 _ALWAYS_DENSE = 4096
 """Keys get a slot for each integer of their range, if that is at most this and `_MOST_GAPS` for each key."""
-
-
-def in_order(x: Tensor) -> Tensor:
-    """Floats as integers of the same order and width. Both zeros are 0, and NaN is the greatest integer."""
-    x = widened(x)
-    bits = torch.bitcast(x, INT32 if x.dtype.itemsize == 4 else INT64)
-    least, greatest = extremes(bits.dtype)
-    return x.eq(x).where((bits < 0).where(least - bits, bits), greatest)
-
-
-def constants_in_order(floats: Array) -> Array:
-    """As `in_order`."""
-    with torch.Tracer():
-        return in_order(torch.constant(floats)).constant("the keys")
 
 
 def position_in(keys: Array, x: Tensor) -> Tensor:

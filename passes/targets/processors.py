@@ -98,7 +98,7 @@ def host() -> Target:
     elif has("AVX512_SKX"):
         target = PRESETS["avx512-vnni" if has("AVX512VNNI") else "avx512"]
     elif has("AVX2") and has("FMA3"):
-        target = PRESETS["avx2-vnni" if " avx_vnni" in _read(Path("/proc/cpuinfo")) else "avx2"]
+        target = PRESETS["avx2-vnni" if _has_narrow_vnni() else "avx2"]
     else:
         target = PRESETS["sse2"]
     triple = target.triple.replace("unknown-linux-gnu", "apple-darwin") if sys.platform == "darwin" else target.triple
@@ -109,8 +109,12 @@ def host() -> Target:
 
 def host_features() -> set[str]:
     """Those of the presets. A processor with AVX-512 may have the narrower VNNI as well."""
-    has_vnni = " avx_vnni" in _read(Path("/proc/cpuinfo"))
-    return {*host().needs(), *(["avxvnni"] if has_vnni else [])}
+    return {*host().needs(), *(["avxvnni"] if _has_narrow_vnni() else [])}
+
+
+@cache
+def _has_narrow_vnni() -> bool:
+    return " avx_vnni" in _read(Path("/proc/cpuinfo"))
 
 
 def _read(path: Path) -> str:

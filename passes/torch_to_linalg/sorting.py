@@ -12,8 +12,9 @@ from unspool.dialects import torch
 from unspool.dialects.core import dims
 from unspool.dialects.core.builder import current
 from unspool.dialects.core.dims import Dim, Shape
-from unspool.dialects.core.elements import BOOL, INT32, INT64, UINT8, UINT64, extremes, is_float, is_unsigned
+from unspool.dialects.core.elements import BOOL, INT64, UINT8, UINT64, extremes, is_float, is_unsigned
 from unspool.dialects.torch import Sizes, Tensor
+from unspool.passes.builders.ordering import in_order
 from unspool.passes.builders.precision import widened
 from unspool.passes.builders.scalars import Scalar
 from unspool.passes.torch_to_linalg.structured import (
@@ -38,11 +39,7 @@ def _as_size(count: Scalar) -> Dim:
 
 def _keys(x: Tensor, largest: bool) -> Tensor:
     """Integers that ascend in the order that is asked for."""
-    if is_float(x.dtype):
-        x = widened(x)
-        bits = torch.bitcast(x.eq(0).where(0, x), INT32 if x.dtype.itemsize == 4 else INT64)
-        greatest = extremes(bits.dtype)[1]
-        x = x.eq(x).where((bits < 0).where(bits ^ greatest, bits), greatest)
+    x = in_order(x) if is_float(x.dtype) else x
     x = x.to(UINT8) if x.dtype == BOOL else x
     return ~x if largest else x
 

@@ -128,19 +128,19 @@ def matmul(a: Tensor, b: Tensor, dtype: DType | None) -> SSAValue:
     return node("MatMul" if dtype is None else "MatMulInteger", a, b)
 
 
-def _padded(x: Tensor, pads: Sizes, fill: float) -> tuple[Tensor, list[dims.Dim]]:
+def _padded(x: Tensor, pads: Sizes) -> tuple[Tensor, list[dims.Dim]]:
     """Pads that are only known at run time cannot be an attribute."""
     if dims.is_static(*pads):
         return x, list(pads)
     count = len(pads) // 2
-    return torch.constant_pad(x, x.like(fill), [0, 0, *pads[:count], 0, 0, *pads[count:]]), [0] * len(pads)
+    return torch.constant_pad(x, x.like(0), [0, 0, *pads[:count], 0, 0, *pads[count:]]), [0] * len(pads)
 
 
 @_spells(torch.convolution)
 def convolution(
     x: Tensor, weight: Tensor, bias: Tensor | None, pads: Sizes, groups: int, dtype: DType | None, **steps: Ints
 ) -> SSAValue:
-    x, pads = _padded(x, pads, 0)
+    x, pads = _padded(x, pads)
     operands = [x, weight] if bias is None else [x, weight, bias]
     return node("Conv" if dtype is None else "ConvInteger", *operands, pads=pads, group=groups, **steps)
 
@@ -156,7 +156,7 @@ def sum_pool(
     x: Tensor, kernel: Ints, strides: Ints, pads: Sizes, dilations: Ints, ceil_mode: bool, result: Tensor
 ) -> Tensor:
     require(not ceil_mode and set(dilations) == {1} and is_float(x.dtype), "its pool rounds up, or is dilated")
-    x, pads = _padded(x, pads, 0)
+    x, pads = _padded(x, pads)
     means = node("AveragePool", x, kernel_shape=kernel, strides=strides, pads=pads, count_include_pad=1)
     return Tensor(x.dtype, result.shape, means) * math.prod(kernel)
 

@@ -78,7 +78,10 @@ class OrtValue:
         return self.numpy().__dlpack_device__()
 
     def update_inplace(self, data: Array | OrtValue) -> None:
-        _copy_into(self.numpy(), np.asarray(data), "the new value")
+        buffer = self.numpy()
+        value = np.asarray(data)
+        _require_fit(buffer, value, "the new value")
+        buffer[...] = value
 
     def data_ptr(self) -> int:
         return self.numpy().ctypes.data
@@ -117,11 +120,6 @@ def _require_fit(buffer: Array, value: Any, subject: str) -> None:
         raise CallFailed(f"{subject} is {found}, and its buffer is {buffer.dtype}{show_shape(buffer.shape)}")
     if not buffer.flags.writeable:
         raise CallFailed(f"the buffer for {subject} cannot be written")
-
-
-def _copy_into(buffer: Array, value: Array, subject: str) -> None:
-    _require_fit(buffer, value, subject)
-    buffer[...] = value
 
 
 def plain_values(values: Mapping[str, Any]) -> dict[str, Any]:

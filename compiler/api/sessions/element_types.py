@@ -17,20 +17,20 @@ _BY_CODE = (
 _SPELLINGS = {"float32": "float", "float64": "double", "object": "string"}
 
 
-def element_name(dtype: np.dtype[Any]) -> str:
-    return _SPELLINGS.get(dtype.name, dtype.name.replace("_", ""))
+def _spelled(numpy_name: str) -> str:
+    return _SPELLINGS.get(numpy_name, numpy_name.replace("_", ""))
 
 
 def type_name(dtype: np.dtype[Any]) -> str:
     """Of a tensor or a map."""
     if dtype.names:
-        return f"map({element_name(dtype['key'])},{type_name(dtype['value'])})"
-    return f"tensor({element_name(dtype)})"
+        return f"map({_spelled(dtype['key'].name)},{type_name(dtype['value'])})"
+    return f"tensor({_spelled(dtype.name)})"
 
 
 def dtype_of_type_name(name: str) -> np.dtype[Any]:
     for known in _BY_CODE[1:]:
-        if name == f"tensor({_SPELLINGS.get(known, known.replace('_', ''))})":
+        if name == f"tensor({_spelled(known)})":
             return dtype_named(known)
     raise InvalidArgument(f"{name!r} is not the type of a tensor")
 

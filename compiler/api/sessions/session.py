@@ -139,9 +139,9 @@ class InferenceSession:
             # ONNX Runtime does not check the rank of a scalar, and programs rely on that.
             if name in feed and np.shape(feed[name]) == (1,):
                 feed = {**feed, name: feed[name][0] if type(feed[name]) is list else np.asarray(feed[name]).reshape(())}
-        return (self._model if self._names.issuperset(feed) else self._model_with(frozenset(feed) - self._names)).run(
-            feed
-        )
+        if self._names.issuperset(feed):
+            return self._model.run(feed)
+        return self._model_with(frozenset(feed) - self._names).run(feed)
 
     def _run_until_terminated(self, feed: Mapping[str, Any], options: RunOptions) -> list[Any]:
         if options.terminate:

@@ -134,7 +134,8 @@ def group_query_attention(
 
     # Only in the first step may a row be shorter than the new tokens.
     lengths = last_places.to(INT64).reshape(batch) + 1
-    cached = (lengths - tokens) * dims.negate(dims.equal(total, tokens))
+    is_first_step = dims.equal(total, tokens)
+    cached = (lengths - tokens) * dims.negate(is_first_step)
     is_valid = (lengths > 0) & (lengths <= capacity) & (cached >= 0) & (cached <= room)
     check_every(is_valid, "seqlens_k does not fit the cache and total_sequence_length")
     own_places = cached.unsqueeze(1) + torch.arange([tokens])
@@ -146,9 +147,7 @@ def group_query_attention(
         if positions is not None:
             # In the first step, ONNX Runtime counts on from the first position.
             given = positions.to(INT64).reshape(batch, tokens)
-            turns = torch.sizes(dims.equal(total, tokens), BOOL).where(
-                own_places + given.narrow(1, 0, 1).narrow(0, 0, 1), given
-            )
+            turns = torch.sizes(is_first_step, BOOL).where(own_places + given.narrow(1, 0, 1).narrow(0, 0, 1), given)
         q, k = (_rotated(x, turns, cos, sin, rotary_interleaved) for x in (q, k))
     present = [_extended(past, new, cached, capacity) for past, new in ((past_key, k), (past_value, v))]
 

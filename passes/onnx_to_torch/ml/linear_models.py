@@ -8,11 +8,11 @@ from itertools import accumulate
 import numpy as np
 
 from unspool.dialects import torch
-from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.elements import FLOAT32, FLOAT64, INT32, Array
 from unspool.dialects.core.errors import quoted, validate
 from unspool.dialects.torch import Ints, Step, Tensor
+from unspool.passes.onnx_to_torch.containers import truth
 from unspool.passes.onnx_to_torch.ml import lowers
 from unspool.passes.onnx_to_torch.ml.scores import (
     as_matrix,
@@ -139,9 +139,7 @@ def _coupled(wins: Tensor, classes: int) -> Tensor:
     def improve_all(_: Dim, p: Tensor) -> Step:
         is_open = torch.amax(torch.abs(gaps(p)), [1], keepdim=True) >= _TOLERANCE / classes
         (improved,) = torch.loop(classes, [p], improve_one)
-        return Step(
-            [is_open.where(improved, p)], proceed=dims.negate(dims.equal(torch.amax(is_open, [0, 1]).item(), 0))
-        )
+        return Step([is_open.where(improved, p)], proceed=truth(torch.amax(is_open, [0, 1])))
 
     return torch.loop(_MOST_ROUNDS, [torch.full([wins.shape[0], classes], wins.like(1 / classes))], improve_all)[0]
 

@@ -30,6 +30,12 @@ _LEAF = -1
 _MODES = {"LEAF": _LEAF, **{mode.name: mode.value for mode in Mode if mode != Mode.BRANCH_MEMBER}}
 
 
+def _listed(attributes: dict[str, Any], name: str, dtype: DType) -> Array:
+    """An attribute that is given as a list or as a tensor. It is empty if it is absent."""
+    given = attributes.get(f"{name}_as_tensor", attributes.get(name, ()))
+    return np.asarray(given, dtype).reshape(-1)
+
+
 class _Lists:
     """Attributes that have an entry for each node, or for each weight."""
 
@@ -38,8 +44,7 @@ class _Lists:
         self.count = len(attributes.get(counted, ()))
 
     def __call__(self, name: str, dtype: DType = INT64, *, is_optional: bool = False) -> Array:
-        given = self._attributes.get(f"{name}_as_tensor", self._attributes.get(name, ()))
-        found = np.asarray(given, dtype).reshape(-1)
+        found = _listed(self._attributes, name, dtype)
         if is_optional and not found.size:
             return np.zeros(self.count, dtype)
         validate(found.size == self.count, f"{name} must have {self.count} entries")
@@ -98,7 +103,7 @@ def _as_features(x: Tensor, attributes: dict[str, Any]) -> Tensor:
 
 def _with_base(y: Tensor, attributes: dict[str, Any]) -> Tensor:
     """Where there are too few base values, the other targets have none."""
-    base = np.asarray(attributes.get("base_values_as_tensor", attributes.get("base_values", ())), y.dtype).reshape(-1)
+    base = _listed(attributes, "base_values", y.dtype)
     (targets,) = torch.sizes(y.shape[1]).ints("the number of targets")
     validate(base.size <= targets, "there are more base values than targets")
     return y + torch.constant(np.pad(base, (0, targets - base.size))) if base.size else y
@@ -126,7 +131,7 @@ def classifier(
     # For two classes, converters write one score, and it speaks for the second class whichever id it has. It is a
     # probability if no weight is negative.
     is_margin = bool((votes.weights < 0).any())
-    bases = np.size(lists.get("base_values_as_tensor", lists.get("base_values", ())))
+    bases = _listed(lists, "base_values", x.dtype).size
     scores = _with_base(evaluate(x, tests, roots, votes, max(voted_for[0] + 1, bases), "add"), lists)
     score = scores.narrow(1, voted_for[0], 1)
     if scores.shape[1] == 1:
