@@ -192,6 +192,13 @@ class Scalar:
         operands = in_lanes(self.value, typed.like(a).value, typed.like(b).value)
         return Scalar(current().value(arith.SelectOp, operands, operands[1].type), typed.dtype)
 
+    def in_any_lane(self) -> Scalar:
+        """A condition on lanes, as one for the whole vector."""
+        if not isinstance(self.value.type, VectorType):
+            return self
+        either = vector.CombiningKindAttr(vector.CombiningKindFlag("or"))
+        return Scalar(current().value(vector.ReductionOp, [self.value], i1, kind=either), BOOL)
+
     def math(self, name: str, *others: Operand) -> Scalar:
         """An op of the math dialect, such as `x.math("exp")` or `a.math("fma", b, c)`."""
         operands = in_lanes(self.value, *(self.like(other).value for other in others))

@@ -1,8 +1,6 @@
 """The `approximate-math` pass: elementary functions of float32 vectors as polynomials.
 
-LLVM would call the C library once for each lane. The coefficients are minimax fits of the relative error, lowest power
-first, from `test/passes/linalg_to_loops/fit_approximations.py`. The errors stated here were sampled against the exact
-result, with and without fused multiply-adds. Every function keeps NaN, the infinities and the sign of zero.
+LLVM would call the C library once for each lane. The polynomials, and their errors, are in `elementary/`.
 """
 
 from __future__ import annotations
@@ -23,110 +21,16 @@ from unspool.dialects.core.walking import all_ops
 from unspool.dialects.repairs.missing_ops import ShapeCastOp
 from unspool.passes.builders.scalars import Scalar
 from unspool.passes.drivers.dead_code import erase
+from unspool.passes.linalg_to_loops.elementary import exponential, power, trigonometric
 
-_FRACTION_BITS = 23
-_BIAS = 127
-# ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
-_LN2_HIGH = 355 / 512
-_LN2_LOW = math.log(2) - _LN2_HIGH
-_ROUNDER = 1.5 * 2**_FRACTION_BITS + _BIAS - 1
-_LOG_OF_NOTHING = -104.0
-_LOG_OF_TINY = -64.0
-_LOG_OF_TOO_LARGE = 89.0
-"""Below the first e^x rounds to 0, and above the last to infinity. Any place between does for the middle one."""
-_HEADROOM = 64
-
-_EXP = (1.0, 0.9999997, 0.49999148, 0.16667637, 0.041898098, 0.008290283)
-_EXPM1 = (1.0, 0.5, 0.16666667, 0.041666783, 0.008333283, 0.001388447, 0.00019847693, 2.5412162e-05, 2.7570527e-06)
-_LOG = (-0.4999999, 0.3333395, -0.25001755, 0.19962072, -0.16570508, 0.14917974, -0.14307518, 0.087348364)
-_TANH = (-0.3333328, 0.13331442, -0.053739715, 0.020639088, -0.0057049873)
-_ERF = (0.12837917, -0.37612626, 0.112835854, -0.026853813, 0.0051883296, -0.0008010208, 7.8539066e-05)
-_LOG_ERFC = (-0.0007268526, -1.1254859, -0.64087355, -0.10067759, 0.020646356, -0.0026424795, 0.00015453577)
-
-
-def _polynomial(x: Scalar, coefficients: Sequence[float]) -> Scalar:
-    result = x.like(coefficients[-1])
-    for coefficient in reversed(coefficients[:-1]):
-        result = result.fma(x, coefficient)
-    return result
-
-
-def exp(x: Scalar) -> Scalar:
-    """Within 3 ulp, denormal results included."""
-    # A product that underflows takes some processors a hundred times longer, and masked scores would all give one. So
-    # lanes whose result is 0 compute on something harmless. Tiny ones are computed scaled up, and scaled down last.
-    vanishes = x < _LOG_OF_NOTHING
-    is_tiny = x < _LOG_OF_TINY
-    x = (x > _LOG_OF_TOO_LARGE).where(_LOG_OF_TOO_LARGE, vanishes.where(0, x))
-    headroom = is_tiny.where(x.like(_ROUNDER + _HEADROOM), _ROUNDER)
-    return _exp_in_range(x, headroom) * is_tiny.where(vanishes.where(x.like(0), 2.0**-_HEADROOM), 1)
-
-
-def _exp_in_range(x: Scalar, rounder: Scalar | float = _ROUNDER) -> Scalar:
-    """e^x, times 2^k if `rounder` is k more than usual."""
-    # With x = n ln 2 + r, the result is 2^(n-1) times 2 e^r. Adding `rounder` leaves the exponent field of 2^(n-1) in
-    # the low bits. For too large an x the last product overflows.
-    rounded = x.fma(1 / math.log(2), rounder)
-    n = rounded - rounder
-    r = n.fma(-_LN2_LOW, n.fma(-_LN2_HIGH, x))
-    power = (rounded.bitcast(INT32) << _FRACTION_BITS).bitcast(FLOAT32)
-    return _polynomial(r, [2 * coefficient for coefficient in _EXP]) * power
-
-
-def expm1(x: Scalar) -> Scalar:
-    """Within 5 ulp."""
-    return (abs(x) < 1).where(x * _polynomial(x, _EXPM1), exp(x) - 1)
-
-
-def log(x: Scalar) -> Scalar:
-    """Within 2 ulp, denormal arguments included."""
-    denormal = x < 2.0 ** (1 - _BIAS)
-    bits = denormal.where(x * 2.0**_FRACTION_BITS, x).bitcast(INT32)
-    # x = 2^n (1 + f), where 1 + f lies between the square roots of 1/2 and 2.
-    square_root_of_half = 0x3F3504F3
-    exponent = (bits - square_root_of_half) >> _FRACTION_BITS
-    f = (bits - (exponent << _FRACTION_BITS)).bitcast(FLOAT32) - 1
-    n = exponent.to(FLOAT32)
-    n = denormal.where(n - _FRACTION_BITS, n)
-    result = n.fma(_LN2_HIGH, (f * f).fma(_polynomial(f, _LOG), n * _LN2_LOW) + f)
-    result = (x < math.inf).where(result, x)
-    return (x > 0).where(result, x.eq(0).where(x.like(-math.inf), math.nan))
-
-
-def log1p(x: Scalar) -> Scalar:
-    """Within 4 ulp. The quotient makes up for what rounding 1 + x loses."""
-    rounded = x + 1
-    return (rounded.eq(1) | x.eq(math.inf)).where(x, log(rounded) * (x / (rounded - 1)))
-
-
-def _magnitude(x: Scalar, saturation: float) -> Scalar:
-    size = abs(x)
-    return (size > saturation).where(saturation, size)
-
-
-# GELU adds 1 to a value near -1, so in the tails these two compute the distance from 1, and round only once after it.
-def tanh(x: Scalar) -> Scalar:
-    """Within 3 ulp."""
-    size = _magnitude(x, 10.0)
-    square = x * x
-    near_zero = (size * square).fma(_polynomial(square, _TANH), size)
-    return (size < 0.625).where(near_zero, 1 - 2 / (_exp_in_range(size + size) + 1)).math("copysign", x)
-
-
-def erf(x: Scalar) -> Scalar:
-    """Within 3 ulp."""
-    size = _magnitude(x, 4.0)
-    near_zero = size.fma(_polynomial(x * x, _ERF), size)
-    return (size < 1).where(near_zero, 1 - _exp_in_range(_polynomial(size, _LOG_ERFC))).math("copysign", x)
-
-
-_FUNCTIONS: dict[str, Callable[[Scalar], Scalar]] = {
-    "math.exp": exp,
-    "math.expm1": expm1,
-    "math.log": log,
-    "math.log1p": log1p,
-    "math.tanh": tanh,
-    "math.erf": erf,
+_FUNCTIONS: dict[str, Callable[..., Scalar]] = {
+    f"math.{name}": getattr(family, name)
+    for family, names in (
+        (exponential, "exp expm1 log log1p erf sinh cosh tanh asinh acosh atanh"),
+        (trigonometric, "sin cos tan asin acos atan"),
+        (power, "powf"),
+    )
+    for name in names.split()
 }
 
 
@@ -136,7 +40,7 @@ def _reshaped(value: SSAValue, of_type: Attribute) -> SSAValue:
 
 @dataclass(frozen=True)
 class ApproximateMath(ModulePass):
-    """Replace exp, expm1, log, log1p, tanh and erf on float32 vectors by polynomials, accurate to a few ulp."""
+    """Replace the elementary functions and erf on float32 vectors by polynomials, accurate to a few ulp."""
 
     name = "approximate-math"
 
@@ -146,7 +50,8 @@ class ApproximateMath(ModulePass):
                 of_type = call.results[0].type
                 if isinstance(of_type, VectorType) and of_type.element_type == f32:
                     builder.before(call)
-                    argument = _reshaped(call.operands[0], elements.vector_type(f32, of_type.element_count()))
-                    result = _FUNCTIONS[call.name](Scalar(argument)).value
+                    flat = elements.vector_type(f32, of_type.element_count())
+                    arguments = [Scalar(_reshaped(operand, flat)) for operand in call.operands]
+                    result = _FUNCTIONS[call.name](*arguments).value
                     call.results[0].replace_all_uses_with(_reshaped(result, of_type))
                     erase(call)

@@ -23,6 +23,16 @@ func.func @tile_is_flattened(%x: vector<2x8xf32>) -> vector<2x8xf32> {
   return %d : vector<2x8xf32>
 }
 
+// CHECK-LABEL: @only_huge_angles_call_the_library
+// CHECK-NOT:   math.sin
+// CHECK:       %[[ANY:.*]] = vector.reduction <or>
+// CHECK-NEXT:  scf.if %[[ANY]]
+// CHECK-NEXT:  math.sin
+func.func @only_huge_angles_call_the_library(%x: vector<8xf32>) -> vector<8xf32> {
+  %y = math.sin %x : vector<8xf32>
+  return %y : vector<8xf32>
+}
+
 // CHECK-LABEL: @scalars_and_doubles_stay_exact
 // CHECK-NEXT:  math.exp %x : f32
 // CHECK-NEXT:  math.exp %d : vector<4xf64>

@@ -50,6 +50,14 @@ def main():
     show("erf(x) = x + x P(x^2)", *fit(x * x, erf(x) / x - 1, erf(x) / x, 6))
     x, rest = nodes(1, 4), np.vectorize(math.erfc)
     show("erf(x) = 1 - exp(P(x))", *fit(x, np.log(rest(x)), np.minimum(1 / rest(x), 1e5), 6))
+    x = nodes(1e-2, 1)
+    show("sinh(x) = x + x^3 P(x^2)", *fit(x * x, (np.sinh(x) - x) / x**3, np.sinh(x) / x**3, 2))
+    show("atan(x) = x + x^3 P(x^2)", *fit(x * x, (np.arctan(x) - x) / x**3, np.arctan(x) / x**3, 7))
+    x = nodes(1e-2, 0.5)
+    show("asin(x) = x + x^3 P(x^2)", *fit(x * x, (np.arcsin(x) - x) / x**3, np.arcsin(x) / x**3, 4))
+    x = nodes(1e-2, math.pi / 4)
+    show("sin(x) = x + x^3 P(x^2)", *fit(x * x, (np.sin(x) - x) / x**3, np.sin(x) / x**3, 2))
+    show("cos(x) = 1 + x^2 P(x^2)", *fit(x * x, (np.cos(x) - 1) / x**2, np.cos(x) / x**2, 3))
 
 
 if __name__ == "__main__":

@@ -18,23 +18,35 @@ EXACT = {
     "log1p": (np.log1p, 4),
     "tanh": (np.tanh, 3),
     "erf": (np.vectorize(math.erf), 3),
+    "sinh": (np.sinh, 4),
+    "cosh": (np.cosh, 3),
+    "asinh": (np.arcsinh, 4),
+    "acosh": (np.arccosh, 4),
+    "atanh": (np.arctanh, 4),
+    "sin": (np.sin, 2),
+    "cos": (np.cos, 2),
+    "tan": (np.tan, 4),
+    "asin": (np.arcsin, 3),
+    "acos": (np.arccos, 2),
+    "atan": (np.arctan, 2),
 }
 SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan, 1, -1, 1e-45, -1e-45, 3.4e38, -3.4e38, 88.72, 88.73, -86.9, -87.4, -104]
 
 
-def approximation(name, cpu):
+def approximation(name, cpu, operands=1):
     if not loops.runs_here(cpu):
         pytest.skip(f"this processor cannot run code for {cpu}")
-    module = loops.parse(loops.elementwise(f"%y = math.{name} %x0 : T(f32)", ["f32"], "f32", lanes=8), cpu)
+    body = f"%y = math.{name} {', '.join(f'%x{at}' for at in range(operands))} : T(f32)"
+    module = loops.parse(loops.elementwise(body, ["f32"] * operands, "f32", lanes=8), cpu)
     load_pass("approximate-math")().apply(make_context(), module)
-    assert not any(op.name == f"math.{name}" for op in module.walk())
+    assert all(op.parent_op().name == "scf.if" for op in module.walk() if op.name == f"math.{name}")
     return Executable.load(build_program(module), 1)
 
 
-def errors_in_ulp(name, x, found):
+def errors_in_ulp(function, found, *arguments):
     """The error of each finite result. The others must be exact."""
     with np.errstate(all="ignore"):
-        exact = EXACT[name][0](x.astype(np.float64))
+        exact = function(*(x.astype(np.float64) for x in arguments))
         rounded = exact.astype(np.float32)
     special = ~np.isfinite(rounded) | (exact == 0)
     np.testing.assert_array_equal(found[special], rounded[special])
@@ -45,15 +57,45 @@ def errors_in_ulp(name, x, found):
 @pytest.mark.parametrize("cpu", ["host", "sse2"])
 @pytest.mark.parametrize("name", EXACT)
 def test_stated_error(name, cpu):
+    function, most = EXACT[name]
     any_bits = np.random.default_rng(0).integers(0, 2**32, 2**16, np.uint32).view(np.float32)
     moderate = [np.linspace(-limit, limit, 2**17, dtype=np.float32) for limit in (2, 10, 100)]
     x = np.concatenate([np.array(SPECIAL, np.float32), any_bits, *moderate])
     (found,) = approximation(name, cpu)([x])
-    assert errors_in_ulp(name, x, found).max() <= EXACT[name][1]
+    assert errors_in_ulp(function, found, x).max() <= most
     if name in ("tanh", "erf"):
         assert np.nanmax(np.abs(found)) == 1
         assert (np.abs(found[np.abs(x) > 10]) == 1).all()
         tail = (np.abs(x) > 3) & (np.abs(x) < 10)
-        assert errors_in_ulp(name, x[tail], found[tail]).max() < 0.55
-    if name == "exp":
+        assert errors_in_ulp(function, found[tail], x[tail]).max() < 0.55
+    if name in ("exp", "cos", "cosh"):
         assert found[0] == 1
+
+
+@pytest.mark.parametrize("cpu", ["host", "sse2"])
+@pytest.mark.parametrize("name", ["sin", "cos", "tan"])
+def test_angles_next_to_a_quarter_turn(name, cpu):
+    """There, nearly all of the angle cancels."""
+    turns = np.arange(2**24) * (np.pi / 2)
+    x = turns[np.abs(turns.astype(np.float32) - turns) < 1e-4].astype(np.float32)
+    x = x[: len(x) // 8 * 8]
+    function, most = EXACT[name]
+    assert errors_in_ulp(function, *approximation(name, cpu)([x]), x).max() <= most
+
+
+@pytest.mark.parametrize("cpu", ["host", "sse2"])
+def test_powers(cpu):
+    random = np.random.default_rng(0)
+    power = approximation("powf", cpu, operands=2)
+    special = np.float32([*SPECIAL, 2, -2, 3, -3, 0.5, -0.5, 2**24 - 1, -(2**24)])
+    bases = np.abs(random.integers(0, 2**32, 2**16, np.uint32).view(np.float32))
+    near_one = random.uniform(0.5, 2, 2**16).astype(np.float32)
+    pairs = [[side.ravel() for side in np.meshgrid(special, special)]]
+    with np.errstate(all="ignore"):
+        # The results cover the whole range, and a little more.
+        pairs += [[x, np.float32(random.uniform(-155, 130, len(x)) / np.log2(x))] for x in (bases, near_one)]
+    for x, y in pairs:
+        assert errors_in_ulp(np.power, *power([x, y]), x, y).max() <= 0.51
+
+    x, y = (side.ravel() for side in np.meshgrid(np.arange(-8, 8), np.arange(8)))
+    np.testing.assert_array_equal(*power([np.float32(x), np.float32(y)]), x**y)
