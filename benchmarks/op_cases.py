@@ -1,4 +1,4 @@
-"""The lines of `ops.py`: single ops, each at a usual size and at an awkward one."""
+"""The lines of `ops.py`: single ops, each at a few sizes."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -80,12 +80,16 @@ def elementwise(*shape: int) -> Iterator[Case]:
         yield Case(op, [x, positive])
     yield from (Case(op, [x, positive, x]) for op in ("Sum", "Mean"))
     yield Case("Add", [x, Given(positive.array, shares_names=False)], note="may broadcast")
+    yield Case("Where", [Given(y.array, shares_names=False) for y in (flags, x, positive)], note="may broadcast")
+    yield Case("Mul", [x, data(*shape[:-1], 1, open=(0, 1, 2))], note="does broadcast")
     yield Case("Add", [x, data(shape[-1])], note="a row")
     yield Case("Mul", [x, data(*shape[:-1], 1)], note="a column")
     yield Case("Pow", [positive, x])
     yield Case("Pow", [positive, number(1.5)], note="constant")
     yield Case("Mod", [x, positive], {"fmod": 1})
     yield from (Case(op, [whole, Given(abs(whole.array) + 1)], note="int32") for op in ("Div", "Mod", "BitwiseAnd"))
+    yield from (Case(op, [whole, number(7, np.int32)], note="int32, constant") for op in ("Div", "Mod"))
+    yield Case("Div", [data(*shape, dtype=np.int64), Given(abs(whole.array).astype(np.int64) + 1)], note="int64")
     yield Case("BitShift", [below(99, *shape, dtype=np.uint32), number(3, np.uint32)], {"direction": "LEFT"})
     yield from (Case(op, [flags, flags]) for op in ("And", "Or", "Xor"))
     yield Case("Not", [flags])
@@ -106,9 +110,12 @@ def along_axes(*shape: int) -> Iterator[Case]:
         for op in ("ArgMax", "ArgMin", "Softmax", "LogSoftmax", "Hardmax", "LpNormalization"):
             yield Case(op, [x], {"axis": axis}, note)
         yield Case("CumSum", [x, number(axis, np.int64)], note=note)
-        yield from (Case("TopK", [x, ints(k)], {"axis": axis}, f"{k}, {note}", outputs=2) for k in (1, 10, 100))
+        for k in sorted({min(k, shape[axis]) for k in (1, 10, 30, 100)}):
+            yield Case("TopK", [x, ints(k)], {"axis": axis}, f"{k}, {note}", outputs=2)
     yield Case("ReduceSum", [between(0, 1, *shape)], note="all")
     yield Case("TopK", [data(1, x.array.size), ints(50)], note="50, one row", outputs=2)
+    yield Case("TopK", [x, ints(shape[-1])], note="whole rows", outputs=2)
+    yield Case("CumSum", [x, number(-1, np.int64)], {"exclusive": 1, "reverse": 1}, "backwards")
     yield Case("CumSum", [between(0, 1, x.array.size), number(0, np.int64)], note="one row")
     rows = data(*shape, open=(0, 1))
     yield Case("LayerNormalization", [rows, weights(shape[-1]), weights(shape[-1])])
@@ -125,25 +132,29 @@ def movement(*shape: int) -> Iterator[Case]:
     for step, end in ((1, 9999), (2, 9999), (-1, -9999)):
         yield Case("Slice", [x, ints(step), ints(end), ints(2), ints(step)], note=f"step {step}")
     yield from (
-        Case("Pad", [x, ints(0, 2, 2, 0, 2, 2)], {"mode": mode}, mode) for mode in ("constant", "reflect", "edge")
+        Case("Pad", [x, ints(0, 2, 2, 0, 2, 2)], {"mode": mode}, mode)
+        for mode in ("constant", "reflect", "edge", "wrap")
     )
     yield Case("Reshape", [x, ints(-1)])
     yield Case("Tile", [x, ints(1, 2, 2)])
     yield Case("Expand", [data(batch, 1, columns), ints(batch, rows, columns)])
     yield Case("Trilu", [x])
-    yield Case("Gather", [weights(8000, columns), below(8000, batch, rows)], note="rows")
+    table = min(8000, 2**22 // columns)
+    yield Case("Gather", [weights(table, columns), below(table, batch, rows)], note="rows")
     yield Case("Gather", [x, below(columns, 100)], {"axis": 2}, "columns")
     yield Case("GatherElements", [x, below(columns, *shape)], {"axis": 2})
-    yield Case("GatherND", [x, Given(below(batch, 999, 2).array, (0,))])
+    yield Case("GatherND", [x, Given(below(min(batch, rows), 999, 2).array, (0,))])
     places = np.argsort(weights(*shape))[..., :32]
     yield Case("ScatterElements", [x, Given(places), data(*places.shape)], {"axis": 2})
     places = _random.permutation(batch * rows)[: batch * rows // 2, None]
     yield Case("ScatterND", [data(batch * rows, columns), Given(places, (0,)), data(len(places), columns)])
+    yield Case("ScatterElements", [x, below(rows, *shape), x], {"axis": 1, "reduction": "add"}, "add")
     yield Case("OneHot", [below(100, batch, rows), number(100, np.int64), np.float32([0, 1])])
     yield Case("NonZero", [below(2, *shape, dtype=bool)])
     yield Case("Compress", [x, below(2, rows, dtype=bool)], {"axis": 1})
     yield Case("Unique", [below(999, rows * 40)], outputs=4)
-    yield Case("ReverseSequence", [x, Given(np.full(batch, rows - 3))], {"batch_axis": 0, "time_axis": 1})
+    yield Case("Unique", [data(rows * 40)], note="floats", outputs=4)
+    yield Case("ReverseSequence", [x, Given(np.full(batch, rows - 2))], {"batch_axis": 0, "time_axis": 1})
     yield Case("Range", [Given(number(value)) for value in (0, x.array.size, 1)])
     yield Case("ConstantOfShape", [Given(ints(*shape), ())])
 
@@ -188,6 +199,10 @@ def images(channels: int, height: int, width: int) -> Iterator[Case]:
         yield Case("Resize", [x, None, np.float32([1, 1, 2, 2])], {"mode": mode}, mode)
         yield Case("GridSample", [x, between(-1, 1, 1, height, width, 2, open=(0, 1, 2))], {"mode": mode}, mode)
     yield Case("Resize", [x, None, None, ints(1, channels, 40, 33)], {"mode": "linear"}, "linear, smaller")
+    turned = [between(-1, 1, 1, 2, 3, open=(0,)), ints(1, channels, 4 * height, 4 * width)]
+    yield Case("AffineGrid", turned)
+    yield Case("Col2Im", [data(1, 9 * channels, height * width, open=(0,)), ints(height, width), ints(3, 3)], same)
+    yield Case("MaxPool", [x], {"kernel_shape": [3, 3], "strides": [2, 2], **same}, "3x3, stride 2")
     yield Case("DepthToSpace", [x], {"blocksize": 2})
     yield Case("SpaceToDepth", [image(1, channels, height // 2 * 2, width // 2 * 2)], {"blocksize": 2})
     corners = _random.uniform(0, height / 2, (width * 20, 2)).astype(np.float32)
@@ -222,11 +237,19 @@ def products(rows: int, depth: int, columns: int) -> Iterator[Case]:
     yield Case("STFT", [data(1, 100 * rows, 1, open=(0, 1)), number(160, np.int64), weights(depth)])
 
 
-FAMILIES: list[tuple[Callable[..., Iterator[Case]], tuple[int, ...], tuple[int, ...]]] = [
-    (elementwise, (4, 128, 384), (3, 197, 251)),
-    (along_axes, (4, 128, 384), (3, 197, 251)),
-    (movement, (4, 128, 384), (3, 197, 251)),
-    (images, (64, 56, 56), (60, 37, 51)),
-    (products, (128, 512, 512), (197, 300, 250)),
-]
-"""Each with its usual sizes, and its awkward ones."""
+_TENSORS = {
+    "usual": (4, 128, 384),
+    "awkward": (3, 197, 251),
+    "narrow": (8, 4001, 6),
+    "long": (1, 3, 70001),
+    "large": (6, 700, 1000),
+}
+FAMILIES: dict[Callable[..., Iterator[Case]], dict[str, tuple[int, ...]]] = {
+    elementwise: _TENSORS,
+    along_axes: _TENSORS,
+    movement: _TENSORS,
+    images: {"usual": (64, 56, 56), "awkward": (60, 37, 51), "narrow": (4, 224, 224)},
+    products: {"usual": (128, 512, 512), "awkward": (197, 300, 250)},
+}
+"""The sizes of each, by their names."""
+SIZES = tuple(_TENSORS)

@@ -1,6 +1,6 @@
 """Times single ops beside ONNX Runtime, over usual and awkward sizes, static and open. The worst lines come first.
 
-    python benchmarks/ops.py [PATTERN] [--threads 2] [--top 40]
+    python benchmarks/ops.py [PATTERN] [--threads 2] [--top 40] [--sizes usual awkward] [--cpu host]
 
 PATTERN is a regular expression for the names of the lines to run. Results are compared before they are timed. It exits
 with 1 if one differs.
@@ -10,14 +10,14 @@ import argparse
 import re
 import statistics
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import onnx
 import onnxruntime
 from onnx import helper
-from op_cases import FAMILIES, Case, Given
+from op_cases import FAMILIES, SIZES, Case, Given
 from speed import print_table, shown
 
 import unspool
@@ -66,10 +66,10 @@ def _line(name: str, case: Case, *, is_open: bool) -> Line:
     return Line(name, model.SerializeToString(), {name: value.array for name, value in given.items()})
 
 
-def lines(pattern: str) -> Iterator[Line]:
-    for family, *sizes in FAMILIES:
-        for kind, size in zip(("usual", "awkward"), sizes):
-            for case in family(*size):
+def lines(pattern: str, kinds: Sequence[str]) -> Iterator[Line]:
+    for family, sizes in FAMILIES.items():
+        for kind in kinds:
+            for case in family(*sizes[kind]) if kind in sizes else ():
                 for form in ("static", "open"):
                     name = f"{case.op}{f' ({case.note})' if case.note else ''}, {kind}, {form}"
                     if re.search(pattern, name):
@@ -88,7 +88,7 @@ def measure(line: Line, options: argparse.Namespace) -> Times | str:
         durations = time_calls(lambda: session.run(None, line.feed), options.seconds)
         return statistics.median(durations), session.run(None, line.feed)
 
-    model = unspool.compile(line.model, threads=options.threads)
+    model = unspool.compile(line.model, threads=options.threads, cpu=options.cpu)
     rounds = []
     for _ in range(options.rounds):
         theirs, expected = of_peer()
@@ -105,11 +105,13 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("pattern", nargs="?", default="", metavar="PATTERN")
     parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=["usual", "awkward"])
+    parser.add_argument("--cpu", default="host", help="the processor that unspool compiles for")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=0.01, help="for each engine in each round")
     parser.add_argument("--top", type=int, default=40, help="how many lines to show")
     options = parser.parse_args()
-    results = {line.name: measure(line, options) for line in lines(options.pattern)}
+    results = {line.name: measure(line, options) for line in lines(options.pattern, options.sizes)}
     faults = {name: result for name, result in results.items() if isinstance(result, str)}
     timed = [result for result in results.values() if isinstance(result, Times)]
     long = sorted((times for times in timed if times.ours > _SHORTEST_SECONDS), key=lambda times: -times.ratio)
