@@ -2,8 +2,7 @@
 // RUN: unspool-opt %s -p convert-torch-to-linalg --remarks --split-input-file -o %t 2>&1 | filecheck %s
 
 func.func @a_broadcast_that_may_not_happen(%a: tensor<?xf32>, %b: tensor<8xf32>) -> tensor<8xf32> {
-  // CHECK: opt_remarks.mlir:8: remark: {{.*}}run-time broadcast
-  // expected-remark @+2 {{gather: it reads at indices that it computes}}
+  // CHECK: opt_remarks.mlir:7: remark: {{.*}}run-time broadcast
   // expected-remark @+1 {{run-time broadcast: whether axis 0}}
   %y = torch.add %a, %b : (tensor<?xf32>, tensor<8xf32>) -> tensor<8xf32>
   return %y : tensor<8xf32>
@@ -29,9 +28,9 @@ func.func @a_softmax_by_rows_needs_no_remark(%x: tensor<64x64xf32>) -> tensor<64
 
 // -----
 
-func.func @a_strided_read(%x: tensor<4096xf32>) -> tensor<1024xf32> {
+func.func @a_strided_read(%x: tensor<5120xf32>) -> tensor<1024xf32> {
   // expected-remark @+1 {{gather: neighbouring lanes are not neighbours in memory}}
-  %y = torch.slice %x starts [0] sizes [1024] steps [4] : (tensor<4096xf32>) -> tensor<1024xf32>
+  %y = torch.slice %x starts [0] sizes [1024] steps [5] : (tensor<5120xf32>) -> tensor<1024xf32>
   return %y : tensor<1024xf32>
 }
 

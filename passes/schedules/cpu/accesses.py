@@ -6,7 +6,7 @@ import operator
 from functools import reduce
 
 from xdsl.dialects import memref, vector
-from xdsl.dialects.builtin import VectorType, i1, i32
+from xdsl.dialects.builtin import DenseArrayBase, VectorType, i1, i32, i64
 from xdsl.ir import SSAValue
 
 from unspool.dialects.core import dims, elements
@@ -16,12 +16,17 @@ from unspool.dialects.repairs.missing_ops import GatherOp, ScatterOp
 from unspool.passes.builders.scalars import Scalar, literal, splat
 from unspool.passes.schedules.cpu.buffers import load, load_vector, store_vector
 from unspool.passes.schedules.cpu.lanes import LaneArithmetic
+from unspool.passes.targets.processors import Target
+
+_MOST_SHUFFLED = 4
+"""Elements that lie within this many vectors are loaded with their neighbours and picked out, which beats a gather."""
 
 
 class Accesses:
     """For one block. Only the first `active` lanes touch memory."""
 
-    def __init__(self, arithmetic: LaneArithmetic, active: Dim | None) -> None:
+    def __init__(self, arithmetic: LaneArithmetic, active: Dim | None, target: Target) -> None:
+        self._target = target
         self._arithmetic = arithmetic
         self._lanes = arithmetic.lanes
         self._active = self._lanes.count if active is None else dims.minimum(active, self._lanes.count)
@@ -48,14 +53,94 @@ class Accesses:
             holds = dims.all_of(*guards)
             return builder.branch(holds, lambda: [load(memory, offset)], lambda: [literal(0, element)])[0]
 
-        of_type = self._lanes.vector_of(element)
-        if not self._is_contiguous(offset):
-            return builder.value(GatherOp, (memory, *self._scattered(offset, guards), literal(0, of_type)), of_type)
-        first = offset - self._lanes.index
-        mask = self.mask(guards)
+        if self._is_contiguous(offset):
+            return self._load_run(memory, offset - self._lanes.index, self.mask(guards))
+        for attempt in (self._load_stretched, self._load_nearby, self._load_listed):
+            if (value := attempt(memory, offset, guards)) is not None:
+                return value
+        return self._gather(memory, self._scattered(offset, guards))
+
+    def _load_run(self, memory: SSAValue, first: Dim, mask: SSAValue | None) -> SSAValue:
         if mask is None:
             return load_vector(memory, first, self._lanes.count)
-        return builder.value(vector.MaskedLoadOp, (memory, builder.index(first), mask, literal(0, of_type)), of_type)
+        of_type = self._lanes.vector_of(elements.element_of(memory.type))
+        return current().value(
+            vector.MaskedLoadOp, (memory, current().index(first), mask, literal(0, of_type)), of_type
+        )
+
+    def _gather(self, memory: SSAValue, places: tuple[SSAValue, ...]) -> SSAValue:
+        of_type = self._lanes.vector_of(elements.element_of(memory.type))
+        return current().value(GatherOp, (memory, *places, literal(0, of_type)), of_type)
+
+    def _load_stretched(self, memory: SSAValue, offset: Dim, guards: Shape) -> SSAValue | None:
+        """Along an axis that may be broadcast, the lanes are either one element or a run."""
+        same, varying = self._arithmetic.split(offset)
+        choice = dims.arguments(varying, "where")
+        if not choice:
+            return None
+        is_stretched, shared, own = choice
+        if any(map(self._arithmetic.varies, (is_stretched, shared, *guards))) or not self._is_contiguous(own):
+            return None
+        mask = self.mask(guards)
+        return current().branch(
+            is_stretched,
+            lambda: [splat(self.load(memory, same + shared, guards), self._lanes.vector_of(i1))],
+            lambda: [self._load_run(memory, same + own - self._lanes.index, mask)],
+        )[0]
+
+    def _load_nearby(self, memory: SSAValue, offset: Dim, guards: Shape) -> SSAValue | None:
+        """Short strides, reversals and repetitions: a few runs, and shuffles."""
+        count = self._lanes.count
+        same, varying = self._arithmetic.split(offset)
+        places = self._arithmetic.by_lane(varying)
+        if places is None or max(places) - min(places) >= _MOST_SHUFFLED * count:
+            return None
+        low = min(places)
+        end = max(places) + 1
+        mask = self.mask(guards)
+        is_masked = mask is not None or end - low < count
+        # An element is loaded if its first lane is on. Only guards can turn that off and leave a later one on.
+        if is_masked and (not self._has_masked_loads(memory) or (guards and len(set(places)) < count)):
+            return None
+
+        result = None
+        for start in range(low, end, count):
+            # The last run overlaps the one before it, so that it ends with the last element.
+            start = start if is_masked else min(start, end - count)
+            wanted = self._mask_of_run(places, start, mask) if is_masked else None
+            run = self._load_run(memory, same + start, wanted)
+            picks = [count + at - start if 0 <= at - start < count else lane for lane, at in enumerate(places)]
+            result = _shuffle(result or run, run, picks)
+        return result
+
+    def _has_masked_loads(self, memory: SSAValue) -> bool:
+        """Elsewhere LLVM loads lane by lane."""
+        is_wide = elements.dtype_of(memory.type).itemsize >= 4
+        return self._target.has("avx512bw") or (self._target.has("avx2") and is_wide)
+
+    def _mask_of_run(self, places: list[int], start: int, mask: SSAValue | None) -> SSAValue:
+        """Which elements of the run from `start` some lane wants."""
+        count = self._lanes.count
+        readers = [places.index(at) if at in places else count for at in range(start, start + count)]
+        of_type = self._lanes.vector_of(i1)
+        return _shuffle(mask or literal(1, of_type), literal(0, of_type), readers)
+
+    def _load_listed(self, memory: SSAValue, offset: Dim, guards: Shape) -> SSAValue | None:
+        """Indices that are data often count up, as those of a pad's middle do. A test costs far less than a gather."""
+        builder = current()
+        same, varying = self._arithmetic.split(offset)
+        if not self._arithmetic.is_computed(varying):
+            return None
+        mask = self.mask(guards)
+        scattered = self._scattered(offset, guards)
+        listed = self._arithmetic.index(varying)
+        first = builder.insert(vector.ExtractOp(listed.value, [0], INDEX)).result
+        strays = listed.ne(self._arithmetic.index(self._lanes.index) + Scalar(first))
+        return builder.branch(
+            (strays if mask is None else strays & Scalar(mask)).in_any_lane().value,
+            lambda: [self._gather(memory, scattered)],
+            lambda: [self._load_run(memory, same + self._arithmetic.as_dim(first), mask)],
+        )[0]
 
     def store(self, value: SSAValue, memory: SSAValue, offset: Dim) -> None:
         builder = current()
@@ -86,3 +171,8 @@ class Accesses:
             offsets = splat(self._arithmetic.index(varying).value, self._lanes.vector_of(INDEX))
         mask = self.mask(guards) or literal(1, self._lanes.vector_of(i1))
         return current().index(same), offsets, mask
+
+
+def _shuffle(a: SSAValue, b: SSAValue, lanes: list[int]) -> SSAValue:
+    """The given lanes of `a` followed by `b`."""
+    return current().value(vector.ShuffleOp, (a, b), a.type, mask=DenseArrayBase.from_list(i64, lanes))

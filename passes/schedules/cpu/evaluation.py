@@ -39,7 +39,7 @@ class Evaluator:
         self._indexing = frame.kernel.body.indexing
         self._in_bounds = in_bounds
         self._arithmetic = LaneArithmetic(lanes)
-        self.accesses = Accesses(self._arithmetic, active)
+        self.accesses = Accesses(self._arithmetic, active, frame.target)
         self._reduced: dict[SSAValue, SSAValue] = {}
         """The results of the kernel's reduction, for the element that is being stored."""
         self._elements: dict[tuple[SSAValue, Shape, Shape], SSAValue] = {}

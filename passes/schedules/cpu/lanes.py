@@ -52,6 +52,10 @@ class LaneArithmetic:
         symbols = dims.symbols(dim)
         return self.lanes.symbol in symbols or not symbols.isdisjoint(self._vectors)
 
+    def is_computed(self, dim: Dim) -> bool:
+        """Whether it is nothing but a vector of computed indices."""
+        return dims.as_atom(dim) in self._vectors
+
     def split(self, dim: Dim) -> tuple[Dim, Dim]:
         """The part of an index that is the same in every lane, and the rest."""
         terms = dims.terms(dim).items()

@@ -1,0 +1,54 @@
+"""Loads that are no plain run, next to unmapped pages, against NumPy."""
+
+import numpy as np
+import pytest
+
+import unspool
+from support.guard_pages import run_guarded
+from support.loops import where_it_runs
+from support.models import assert_same, graph_model, noise
+from support.single_nodes import ints
+
+CPUS = [where_it_runs("sse2"), where_it_runs("avx2"), where_it_runs("avx512")]
+
+
+def slices(x, steps, *, symbolic):
+    nodes = " ".join(f"y{at} = Slice(x, start{at}, end{at}, axis, step{at})" for at in range(len(steps)))
+    constants = {"axis": ints(1)}
+    for at, step in enumerate(steps):
+        constants |= {f"start{at}": ints(min(step, 0)), f"end{at}": ints(999 * step), f"step{at}": ints(step)}
+    return graph_model(nodes, {"x": x}, constants, [f"y{at}" for at in range(len(steps))], symbolic=symbolic)
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("dtype", [np.float32, np.uint8])
+def test_short_strides(dtype, cpu):
+    steps = (2, 3, 4, -1)
+    compiled = unspool.compile(slices(noise(1, 1, dtype=dtype), steps, symbolic=True), cpu=cpu)
+    for length in (1, 2, 31, 32, 46, 61, 125):
+        x = noise(2, length, dtype=dtype)
+        assert_same(run_guarded(compiled, {"x": x}), [x[:, ::step] for step in steps])
+
+
+def test_only_long_strides_are_gathered():
+    short, long = (str(unspool.lower(slices(noise(1, 640), [step], symbolic=False), "loops")) for step in (2, 5))
+    assert "vector.shuffle" in short and "vector.gather" not in short
+    assert "vector.shuffle" not in long
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_any_operand_may_be_broadcast_at_run_time(cpu):
+    model = graph_model("y = Sub(a, b)", {"a": noise(1, 1), "b": noise(1, 1)}, symbolic=True)
+    assert "vector.gather" not in str(unspool.lower(model, "loops", cpu=cpu))
+    compiled = unspool.compile(model, cpu=cpu)
+    shapes = [(5, 37), (5, 1), (1, 37), (1, 1)]
+    for a, b in ((noise(*left), noise(*right, seed=1)) for left in shapes for right in shapes):
+        assert_same(run_guarded(compiled, {"a": a, "b": b}), [a - b])
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_indices_that_count_up_in_part(cpu):
+    x = noise(3, 50)
+    compiled = unspool.compile(graph_model("y = Gather<axis=1>(x, i)", {"x": x, "i": ints(0)}, symbolic=True), cpu=cpu)
+    for indices in (np.arange(50), np.arange(-20, 20), np.arange(47, 50), np.arange(-3, 53).clip(0, 49)):
+        assert_same(run_guarded(compiled, {"x": x, "i": indices}), [x[:, indices]])
