@@ -60,10 +60,14 @@ def _harmless(divisor: Scalar) -> Scalar:
     return traps.where(1, divisor)
 
 
+def _never_traps(b: Tensor) -> bool:
+    return is_float(b.dtype) or (b.array is not None and b.size == 1 and b.array.item() > 0)
+
+
 @lowers(torch.div)
 def div(a: Tensor, b: Tensor) -> Tensor:
     _check_divisor(b)
-    if is_float(a.dtype):
+    if _never_traps(b):
         return elementwise(operator.truediv, a, b)
     if is_unsigned(a.dtype):
         return elementwise(lambda a, b: a / _harmless(b), a, b)
@@ -73,7 +77,9 @@ def div(a: Tensor, b: Tensor) -> Tensor:
 @lowers(torch.fmod)
 def fmod(a: Tensor, b: Tensor) -> Tensor:
     _check_divisor(b)
-    return elementwise(lambda a, b: a % (b if is_float(b.dtype) else _harmless(b)), a, b)
+    if _never_traps(b):
+        return elementwise(operator.mod, a, b)
+    return elementwise(lambda a, b: a % _harmless(b), a, b)
 
 
 @lowers(torch.pow)

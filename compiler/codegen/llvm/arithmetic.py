@@ -91,6 +91,19 @@ def _safe_divisor(f: Function, kind: Type, a: str, b: str, signed: bool) -> str:
     return f.pure(f"select {flag} {traps}, {kind} {kind.splat(1)}, {kind} {b}")
 
 
+def _divide_as_floats(f: Function, name: str, kind: Type, a: str, b: str) -> str:
+    """Processors divide vectors of floats only. With 8 bits to spare, rounding takes no quotient to an integer."""
+    floats = kind.of("float" if kind.bits <= 16 else "double")
+    sign = name[-2]
+    x, y = (f.pure(f"{sign}itofp {kind} {operand} to {floats}") for operand in (a, b))
+    exact = f.pure(f"fdiv {floats} {x}, {y}")
+    quotient = f.pure(f"fpto{sign}i {floats} {exact} to {kind}")
+    if name.startswith("div"):
+        return quotient
+    product = f.pure(f"mul {kind} {quotient}, {b}")
+    return f.pure(f"sub {kind} {a}, {product}")
+
+
 @emits(*_names(["divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ceildivui"]))
 def division(f: Function, op: Operation) -> str:
     name = short_name(op)
@@ -98,8 +111,11 @@ def division(f: Function, op: Operation) -> str:
     sign = name[-2]
     flag = kind.of("i1")
     a, b = f.operands(op)
+    is_constant = not b.startswith("%")  # LLVM multiplies by its reciprocal.
     b = _safe_divisor(f, kind, a, b, sign == "s")
     if name[:3] in ("div", "rem"):
+        if kind.lanes and 8 <= kind.bits <= 32 and not is_constant:
+            return _divide_as_floats(f, name, kind, a, b)
         return f.pure(f"{sign}{name[:3]} {kind} {a}, {b}")
     quotient = f.pure(f"{sign}div {kind} {a}, {b}")
     remainder = f.pure(f"{sign}rem {kind} {a}, {b}")

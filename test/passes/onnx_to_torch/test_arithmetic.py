@@ -79,3 +79,15 @@ def test_running_totals_of_other_kinds():
     check_node("CumSum", [np.ones(3000, np.float16), Fixed(0)], [np.arange(1, 3001).astype(np.float16)])
     x = np.float32([-np.inf, -np.inf, 500, 500, np.inf, np.inf, np.nan])
     check_node("LogCumSumExp", [x], [np.float32([*x[:3], 500 + np.log(2), *x[4:]])], opset=29)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint16, np.int32, np.uint32])
+def test_integer_quotients_next_to_a_whole_number(dtype):
+    """Vectors of them are divided as floats."""
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    values = [value for value in (low, low + 1, -3, 1, 2, 3, 7, high // 3, high - 1, high) if value >= low and value]
+    a, b = (side.ravel() for side in np.meshgrid(values, values))
+    remainders = np.fmod(a, b)
+    operands = [a.astype(dtype), b.astype(dtype)]
+    check_node("Div", operands, [((a - remainders) // b).astype(dtype)], forms=["static"])
+    check_node("Mod", operands, [remainders.astype(dtype)], forms=["static"], fmod=1)
