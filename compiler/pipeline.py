@@ -43,12 +43,13 @@ _PASSES = {
         *_KERNEL_PASSES,
         "bufferize",
         "linalg-to-plain-loops",
+        "spread-loops",
         *_FUNCTION_PASSES,
         "plan-memory",
     ],
 }
 """For each stage: the passes that lead to it from the stage before, and then rewrite it."""
-_TUNING = {"torch-unpool-to-gather", *_KERNEL_PASSES}
+_TUNING = {"torch-unpool-to-gather", *_KERNEL_PASSES, "spread-loops"}
 _INEXACT = {"schedule-winograd", "approximate-math"}
 
 

@@ -37,6 +37,7 @@ _LOCATIONS = {
     "tile-and-vectorize": "schedules.cpu.emission:TileAndVectorize",
     "bufferize": "linalg_to_loops.bufferization:Bufferize",
     "linalg-to-plain-loops": "linalg_to_loops.plain_loops:LinalgToPlainLoops",
+    "spread-loops": "linalg_to_loops.spreading:SpreadLoops",
     "approximate-math": "linalg_to_loops.approximations:ApproximateMath",
     "widen-booleans": "linalg_to_loops.booleans:WidenBooleans",
     "plan-threads": "linalg_to_loops.threads:PlanThreads",

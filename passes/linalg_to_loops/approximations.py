@@ -5,8 +5,7 @@ LLVM would call the C library once for each lane. The polynomials, and their err
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -16,7 +15,6 @@ from xdsl.passes import ModulePass
 
 from unspool.dialects.core import elements
 from unspool.dialects.core.builder import Builder, current
-from unspool.dialects.core.elements import FLOAT32, INT32
 from unspool.dialects.core.walking import all_ops
 from unspool.dialects.repairs.missing_ops import ShapeCastOp
 from unspool.passes.builders.scalars import Scalar

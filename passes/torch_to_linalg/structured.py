@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from xdsl.dialects import arith, tensor
-from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, ArrayAttr, DenseArrayBase, i32, i64
+from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, ArrayAttr, DenseArrayBase, UnitAttr, i32, i64
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.dialects.linalg.attrs import IteratorTypeAttr
 from xdsl.ir import Attribute, Block, Region, SSAValue
@@ -31,6 +31,8 @@ from unspool.passes.drivers.remarks import Topic, remark
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 LOWERINGS: dict[torch.Rule, Callable[..., Any]] = {}
+INDEPENDENT = "unspool.independent"
+"""Marks an `scf.for` in which no iteration reads or writes an element that another writes."""
 
 
 def lowers(*definitions: torch.Definition[..., Any]) -> Callable[[_Function], _Function]:
@@ -196,6 +198,28 @@ def fold_over(shape: Sequence[Dim], state: Sequence[Any], step: Callable[..., Se
         return current().loop(0, shape[len(point)], lambda index, *inner: loops((*point, index), inner), values)
 
     return rewrapped(loops((), [part.value for part in state]))
+
+
+def fold_independently(count: Dim, state: Sequence[Any], step: Callable[..., Sequence[Any]]) -> list[Any]:
+    """One loop of `state = step(index, *state)`, which may get threads or vectors.
+
+    The caller promises that no iteration reads or writes an element that another writes.
+    """
+    indices: list[Dim] = []
+
+    def noting_the_index(point: Shape, *state: Any) -> Sequence[Any]:
+        indices.extend(point)
+        return step(*point, *state)
+
+    results = fold_over([count], state, noting_the_index)
+    for symbol in dims.symbols(*indices):  # One trip has no loop, and its index is 0.
+        symbol.source.block.parent_op().attributes[INDEPENDENT] = UnitAttr()
+    return results
+
+
+def as_size(count: Scalar) -> Dim:
+    """An integer that is computed at run time, and is not negative, as the length of a loop or as an index."""
+    return current().symbol(count.index().value, "count")
 
 
 class _OpenNest:

@@ -20,10 +20,12 @@ func.func @indices_are_checked_before_anything_is_written(%x: tensor<?x4xf32>, %
   return %y : tensor<?x4xf32>
 }
 
-// CHECK-LABEL: @the_heap_holds_only_k_entries
+// CHECK-LABEL: @rows_are_independent_and_a_few_need_no_radix_sort
 // CHECK:       cf.assert {{.*}}k is out of range
 // CHECK:       scf.for {{.*}} -> (tensor<6xi64>)
-func.func @the_heap_holds_only_k_entries(%x: tensor<2x?xf32>) -> tensor<2x3xi64> {
+// CHECK-NOT:   tensor<256xi64>
+// CHECK:       } {unspool.independent}
+func.func @rows_are_independent_and_a_few_need_no_radix_sort(%x: tensor<2x?xf32>) -> tensor<2x3xi64> {
   %y, %i = torch.topk %x k [3] axis 1 largest : (tensor<2x?xf32>) -> (tensor<2x3xf32>, tensor<2x3xi64>)
   return %i : tensor<2x3xi64>
 }
