@@ -36,8 +36,14 @@ _FUNCTION_PASSES = ["approximate-math", "widen-booleans", "plan-threads"]
 """What every function of loops goes through, a kernel's too."""
 _PASSES = {
     "onnx": ["onnx-simplify"],
-    "torch": ["convert-onnx-to-torch", "torch-find-composites", "torch-decompose", "torch-fuse"],
-    "linalg": ["torch-unpool-to-gather", "convert-torch-to-linalg"],
+    "torch": [
+        "convert-onnx-to-torch",
+        "torch-find-composites",
+        "torch-regroup-attention",
+        "torch-decompose",
+        "torch-fuse",
+    ],
+    "linalg": ["torch-unpool-to-gather", "torch-round-activations", "convert-torch-to-linalg"],
     "loops": [
         "decompose-linalg",
         *_KERNEL_PASSES,
@@ -50,7 +56,7 @@ _PASSES = {
 }
 """For each stage: the passes that lead to it from the stage before, and then rewrite it."""
 _TUNING = {"torch-unpool-to-gather", *_KERNEL_PASSES, "spread-loops"}
-_INEXACT = {"schedule-winograd", "approximate-math"}
+_INEXACT = {"torch-round-activations", "schedule-winograd", "approximate-math"}
 
 
 def passes_to(stage: str, options: Options) -> list[str]:

@@ -2,7 +2,17 @@
 
 from xdsl.ir import Dialect
 
-from unspool.dialects.kernel.attributes import ATTRIBUTES, Order, Orders, Packing, Schedule, Tiles, Vectors, Winograd
+from unspool.dialects.kernel.attributes import (
+    ATTRIBUTES,
+    Order,
+    Orders,
+    Packing,
+    Schedule,
+    Storage,
+    Tiles,
+    Vectors,
+    Winograd,
+)
 from unspool.dialects.kernel.ops import FusedOp, RowsOp, YieldOp, in_order, inverse, stored_type
 
 KERNEL = Dialect("kernel", [FusedOp, RowsOp, YieldOp], ATTRIBUTES)
@@ -15,6 +25,7 @@ __all__ = [
     "Packing",
     "RowsOp",
     "Schedule",
+    "Storage",
     "Tiles",
     "Vectors",
     "Winograd",

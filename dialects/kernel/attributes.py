@@ -9,6 +9,7 @@ import dataclasses
 import types
 import typing
 from dataclasses import dataclass
+from enum import StrEnum, auto
 from typing import Any, ClassVar, TypeAlias
 
 from xdsl.ir import Attribute, Data
@@ -19,6 +20,15 @@ Order: TypeAlias = tuple[int, ...]
 """For each axis in memory, the axis of the tensor that it is. Empty for the tensor's own order."""
 
 _LARGEST_NUMBER = 2**31
+
+
+class Storage(StrEnum):
+    """A narrower type in which constants lie."""
+
+    f16 = auto()
+    bf16 = auto()
+    i4 = auto()
+    ui4 = auto()
 
 
 @dataclass(frozen=True)
@@ -33,9 +43,13 @@ class Packing:
     """The reduction loops, in the order in which they are stored."""
     width: int
     group: int = 1
-    """How many consecutive bytes of the depth lie side by side, for an integer dot product."""
+    """How many consecutive weights of the depth lie side by side, for a dot product or to fill a word."""
     pairs_fit: bool = False
     """Whether any two products of these weights with bytes sum to a 16-bit integer."""
+    storage: Storage | None = None
+    """The type in which the weights lie, if it is not their own. It must hold each exactly, but for pairs of `bf16`."""
+    scales: Storage | None = None
+    """The same, for their scales and zero points."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +89,8 @@ class Tiles:
     """The loops that finish a block of sums. Without it they are finished in registers."""
     pack: Vectors | None = None
     """The loops that pack weights which are not constant."""
+    few_rows: Vectors | None = None
+    """The loops that run instead, on such weights as they are, in a call with too few rows to pay for packing."""
 
 
 @dataclass(frozen=True)
@@ -122,6 +138,8 @@ def parse_value(parser: AttrParser, kind: Any) -> Any:
         return tuple(parser.parse_comma_separated_list(parser.Delimiter.SQUARE, lambda: parse_value(parser, element)))
     if kind is bool:
         return parser.parse_boolean()
+    if issubclass(kind, StrEnum):
+        return parser.parse_str_enum(kind)
     if kind is int:
         number = parser.parse_integer(allow_boolean=False, allow_negative=False)
         if number >= _LARGEST_NUMBER:

@@ -32,7 +32,7 @@ from unspool.dialects.torch.control import (
 )
 from unspool.dialects.torch.definition import Definition, TorchOp, operation
 from unspool.dialects.torch.external import ExternalOp
-from unspool.dialects.torch.fused import axpy, linear
+from unspool.dialects.torch.fused import axpy, linear, scaled_linear
 from unspool.dialects.torch.literals import ConstantOp, FromSizesOp, ItemOp
 from unspool.dialects.torch.movement import (
     arange,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from xdsl.dialects import arith
+from xdsl.dialects.builtin import f32, i8
 from xdsl.ir import BlockArgument, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 
@@ -24,17 +25,23 @@ from unspool.passes.linalg_rewrites.operands import is_zeros
 
 _FEWEST_CHANNELS_PER_TAP = 16
 """With fewer, testing whether a tap is in the padding costs more than a padded copy of the input."""
-_FEWEST_ROWS_TO_PACK = 4
+FEWEST_ROWS_TO_PACK = 4
 """Packing weights at run time costs about as much as multiplying this many rows by them."""
 
 
 class Factor(NamedTuple):
     operand: int
     dtype: DType
+    scale: int | None = None
+    zero: int | None = None
+    """The operands with which bytes stand for `(byte - zero) * scale`."""
 
 
 def factors(reduction: Nest) -> tuple[Factor, Factor] | None:
-    """The two operands, if the op computes `sum += a * b` in float32 or float64, or in int32 from 8-bit integers."""
+    """The two operands, if the op computes `sum += a * b`: in float32 or float64, or in int32 from 8-bit integers.
+
+    In float32, each may be bytes with a scale.
+    """
     block = reduction.op.body.block
     total = yielded(block)[0].owner
     if len(reduction.outputs) != 1 or not any(reduction.reduces) or not isinstance(total, arith.AddfOp | arith.AddiOp):
@@ -42,8 +49,15 @@ def factors(reduction: Nest) -> tuple[Factor, Factor] | None:
     terms = [term.owner for term in total.operands if term is not block.args[-1]]
     if len(terms) != 1 or not isinstance(terms[0], arith.MulfOp | arith.MuliOp):
         return None
-    a, b = (_factor(reduction, value) for value in terms[0].operands)
+    a, b = (_scaled_or_plain(reduction, value) for value in terms[0].operands)
     return (a, b) if a and b and a.operand != b.operand else None
+
+
+def _operand(reduction: Nest, value: SSAValue) -> int | None:
+    """The input tensor that a value of the body is an element of."""
+    if not isinstance(value, BlockArgument) or value.block is not reduction.op.body.block:
+        return None
+    return value.index if value.index < len(reduction.inputs) and is_tensor(reduction.inputs[value.index]) else None
 
 
 def _factor(reduction: Nest, value: SSAValue) -> Factor | None:
@@ -55,14 +69,31 @@ def _factor(reduction: Nest, value: SSAValue) -> Factor | None:
             return None
     elif dtype not in (FLOAT32, FLOAT64):
         return None
-    if not isinstance(value, BlockArgument) or value.block is not reduction.op.body.block:
+    operand = _operand(reduction, value)
+    return None if operand is None else Factor(operand, dtype)
+
+
+def _scaled_or_plain(reduction: Nest, value: SSAValue) -> Factor | None:
+    """As `_factor`, or `(byte - zero) * scale` in float32, with or without the zero."""
+    if not isinstance(scaling := value.owner, arith.MulfOp) or value.type != f32:
+        return _factor(reduction, value)
+    number = scaling.lhs.owner
+    zero = None
+    if isinstance(number, arith.SubfOp) and (zero := _operand(reduction, number.rhs)) is not None:
+        number = number.lhs.owner
+    if not isinstance(number, arith.SIToFPOp | arith.UIToFPOp) or number.input.type != i8:
         return None
-    is_input = value.index < len(reduction.inputs) and is_tensor(reduction.inputs[value.index])
-    return Factor(value.index, dtype) if is_input else None
+    operand = _operand(reduction, number.input)
+    scale = _operand(reduction, scaling.rhs)
+    if operand is None or scale is None:
+        return None
+    return Factor(operand, UINT8 if isinstance(number, arith.UIToFPOp) else INT8, scale, zero)
 
 
 def pads_in_place(reduction: Nest) -> bool:
     """Whether a convolution should read its padding through guards, rather than from a copy."""
+    if any(factor.scale is not None for factor in factors(reduction) or ()):
+        return False
     shared = _plain_loops(reduction.maps[0]) & _plain_loops(reduction.maps[1])
     channels = [reduction.sizes[loop] for loop in shared if reduction.reduces[loop]]
     return all(isinstance(size, int) and size >= _FEWEST_CHANNELS_PER_TAP for size in channels)
@@ -110,7 +141,18 @@ class Product:
 
     @property
     def pays_to_pack(self) -> bool:
-        return self.has_constant_weights or estimate(trip_count(self.rows)) >= _FEWEST_ROWS_TO_PACK
+        return self.has_constant_weights or estimate(trip_count(self.rows)) >= FEWEST_ROWS_TO_PACK
+
+    @property
+    def parameters(self) -> list[int]:
+        """The operands that hold the weights' scales and zero points, as far as they have any."""
+        return [operand for operand in (self.weights.scale, self.weights.zero) if operand is not None]
+
+    def data_scale(self, nest: LoopNest) -> Read | None:
+        """Where the data's scale is in memory, if it has one that is read as it lies there."""
+        if (operand := self.data.scale) is None:
+            return None
+        return self.kernel.source(self.reduction.inputs[operand], self.reduction.indices(operand, nest.point))
 
     def tensor(self, factor: Factor) -> SSAValue:
         return self.reduction.inputs[factor.operand]
@@ -149,7 +191,32 @@ def products_in(kernel: Kernel) -> Iterator[Product]:
         if _is_read_whole(nest, kernel.body.indexing.shape(reduction.inputs[weights.operand]), indices):
             rows = [loop for loop in nest.parallel if loop.symbol not in moves_weights]
             batch = [loop for loop in nest.parallel if loop.symbol in moves_weights and loop is not columns[-1]]
-            yield Product(kernel, reduction, data, weights, columns[-1], rows, batch)
+            product = Product(kernel, reduction, data, weights, columns[-1], rows, batch)
+            if _scales_fit(product):
+                yield product
+
+
+def _scales_fit(product: Product) -> bool:
+    """Whether each scale serves one whole run of the last reduction loop, and the weights' scales are constant."""
+    data = product.data
+    weights = product.weights
+    if weights.scale is None:
+        return data.scale is None
+    nest = product.nest
+    *blocks, run = nest.window
+    each_block = {product.column.index, *(loop.index for loop in blocks)}
+    for operand in product.parameters:
+        indices = product.reduction.indices(operand, nest.point)
+        tensor = product.reduction.inputs[operand]
+        is_whole = _is_read_whole(nest, product.kernel.body.indexing.shape(tensor), indices)
+        if not (product.kernel.is_constant(tensor) and is_whole and set(indices) - {0} == each_block):
+            return False
+    if data.scale is not None:
+        scales = product.data_scale(nest)
+        if scales is None or scales.guards or {run.symbol, product.column.symbol} & dims.symbols(*scales.indices):
+            return False
+    is_data_plain = data.zero is None and data.dtype == (FLOAT32 if data.scale is None else INT8)
+    return is_data_plain and product.has_constant_weights and not product.batch and len(blocks) < 2
 
 
 def best_product(kernel: Kernel) -> Product | None:

@@ -19,7 +19,7 @@ from unspool.dialects.kernel import FusedOp, RowsOp
 from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.drivers.conversion import functions
 from unspool.passes.drivers.dead_code import remove_dead_code
-from unspool.passes.linalg_rewrites import bodies, flattening, narrowing, operands
+from unspool.passes.linalg_rewrites import bodies, flattening, narrowing, operands, tables
 from unspool.passes.linalg_rewrites.editing import Editor, statements
 from unspool.passes.linalg_rewrites.generics import generalize
 from unspool.passes.linalg_rewrites.sizes import respell_sizes
@@ -44,6 +44,7 @@ def normalize(function: func.FuncOp) -> None:
         narrowing.multiply_bytes,
         operands.read_factors_directly,
         operands.start_sums_at_zero,
+        tables.narrow_table,
     )
     remove_dead_code(function)
 

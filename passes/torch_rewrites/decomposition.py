@@ -14,7 +14,7 @@ from unspool.dialects.core.elements import FLOAT32
 from unspool.dialects.torch import Tensor
 from unspool.passes.drivers.rewriting import RuleSet
 from unspool.passes.onnx_to_torch.ops import activation, normalization
-from unspool.passes.onnx_to_torch.ops.attention import Groups, scaled_scores
+from unspool.passes.onnx_to_torch.ops.attention import Groups, in_pairs, scaled_scores, turned
 from unspool.passes.onnx_to_torch.ops.integer_products import conv_integer, matmul_integer, per_filter
 from unspool.passes.onnx_to_torch.ops.quantization import quantize
 
@@ -61,10 +61,11 @@ def attention(
 
 @decomposes(torch.rotary_embedding)
 def rotary_embedding(x: Tensor, cos: Tensor, sin: Tensor, interleaved: bool) -> Tensor:
-    half = x.shape[-1] // 2
-    a, b = (x.narrow(-1, at, half, 2) if interleaved else x.narrow(-1, at * half, half) for at in (0, 1))
-    turned = torch.stack([-b, a], -1 if interleaved else -2).reshape(*x.shape)
-    return (x * cos + turned * sin).reshape(*x.shape)
+    pairs, axis = in_pairs(x, interleaved=interleaved)
+    cos, sin = (
+        in_pairs(table.expand(*table.shape[:-1], x.shape[-1]), interleaved=interleaved)[0] for table in (cos, sin)
+    )
+    return (pairs * cos + turned(pairs, axis) * sin).reshape(*x.shape)
 
 
 def _requantized(y: Tensor, scale: Tensor | None, zero_point: Tensor | None) -> Tensor:

@@ -14,6 +14,7 @@ from unspool.dialects.core import dims
 from unspool.dialects.core.elements import BOOL, INT32, INT64, DType, is_float
 from unspool.dialects.core.errors import require
 from unspool.dialects.torch import Ints, Sizes, Tensor
+from unspool.passes.builders.codes import dequantized_rows
 from unspool.passes.torch_rewrites import decomposition
 from unspool.passes.torch_to_onnx.building import builder, node
 
@@ -126,6 +127,11 @@ def index(x: Tensor, indices: Sequence[Tensor], axis: int) -> SSAValue:
 @_spells(torch.matmul)
 def matmul(a: Tensor, b: Tensor, dtype: DType | None) -> SSAValue:
     return node("MatMul" if dtype is None else "MatMulInteger", a, b)
+
+
+@_spells(torch.scaled_linear)
+def scaled_linear(x: Tensor, codes: Tensor, scales: Tensor, zeros: Tensor, bits: int, **_: Any) -> Tensor:
+    return x @ dequantized_rows(codes, scales, zeros, bits).T
 
 
 def _padded(x: Tensor, pads: Sizes) -> tuple[Tensor, list[dims.Dim]]:

@@ -9,9 +9,11 @@ from unspool.dialects.core import dims
 from unspool.dialects.core.elements import FLOAT32, UINT8
 from unspool.dialects.core.errors import require, validate
 from unspool.dialects.torch import Tensor
+from unspool.passes.builders.codes import bit_fields, padded_to, unpacked
 from unspool.passes.onnx_to_torch.contrib import lowers
-from unspool.passes.onnx_to_torch.ops.quantization import bit_fields, dequantize_linear
+from unspool.passes.onnx_to_torch.ops.quantization import dequantize_linear
 
+_ACCURACY_OF_BYTES = 4
 _FP4_SIZES = np.array([0, 1 / 16, 8, 12, 4, 6, 2, 3]) / 12
 _NORMAL_QUANTILES = [
     *(-1.0, -0.6961928009986877, -0.5250730514526367, -0.39491748809814453),
@@ -21,13 +23,6 @@ _NORMAL_QUANTILES = [
 ]
 _BNB_LEVELS = ([*_FP4_SIZES, *-_FP4_SIZES], _NORMAL_QUANTILES)
 """What the sixteen codes of bitsandbytes stand for, by `quant_type`: FP4, then NF4."""
-
-
-def _codes(packed: Tensor, bits: int, count: dims.Dim) -> Tensor:
-    """The first `count` codes along the last axis, of which each byte holds several, the lowest bits first."""
-    validate(bits in (2, 4, 8), "bits must be 2, 4 or 8")
-    codes = torch.stack(bit_fields(packed, bits), -1)
-    return codes.reshape(*packed.shape[:-1], packed.shape[-1] * (8 // bits)).narrow(-1, 0, count)
 
 
 @lowers("MatMulNBits")
@@ -46,22 +41,29 @@ def matmul_n_bits(
     accuracy_level: int = 0,
     weight_prepacked: int = 0,
 ) -> Tensor:
-    """`accuracy_level` is only the least precision that is allowed: the product is always of floats."""
+    """`accuracy_level` is the least precision that is allowed for `a`. Only bytes are faster than float32."""
     require(not weight_prepacked, "its weights are packed for one GPU kernel")
     validate(min(K, N, block_size) > 0, "K, N and block_size must be positive")
+    validate(a.rank > 0, "A must have a last axis")
     blocks = dims.ceildiv(K, block_size)
-    codes = _codes(b.reshape(N, blocks, block_size * bits // 8), bits, block_size).to(FLOAT32)
+    b = b.reshape(N, blocks, block_size * bits // 8)
+    scales = scales.to(FLOAT32).reshape(N, blocks)
     if zeros is None:
-        zeros = torch.constant(np.full((N, blocks), 2 ** (bits - 1), FLOAT32))
-    elif zeros.dtype == UINT8:
-        zeros = _codes(zeros.reshape(N, dims.ceildiv(blocks * bits, 8)), bits, blocks)
-    scales, zeros = (parameter.to(FLOAT32).reshape(N, blocks, 1) for parameter in (scales, zeros))
-    if groups is not None:
-        codes = codes.reshape(N, blocks * block_size, 1).narrow(1, 0, K)
-        scales, zeros = (torch.index(parameter, [groups.narrow(0, 0, K)], 1) for parameter in (scales, zeros))
-    weight = ((codes - zeros) * scales).reshape(N, dims.product(codes.shape[1:])).narrow(1, 0, K)
-    y = a @ weight.to(a.dtype).T
-    return y if bias is None else y + bias
+        zeros = torch.constant(2 ** (bits - 1), FLOAT32)
+    else:
+        is_packed = zeros.dtype == UINT8
+        zeros = unpacked(zeros.reshape(N, dims.ceildiv(blocks * bits, 8)), bits, blocks) if is_packed else zeros
+        zeros = zeros.to(FLOAT32).reshape(N, blocks)
+
+    if groups is None:
+        x = padded_to(a.reshape(*a.shape[:-1], K).to(FLOAT32), blocks * block_size)
+        y = torch.scaled_linear(x, b, scales, zeros, bits=bits, may_round=accuracy_level == _ACCURACY_OF_BYTES)
+    else:
+        codes = unpacked(b.reshape(N, blocks * b.shape[2]), bits, K).to(FLOAT32)
+        groups = groups.narrow(0, 0, K)
+        centred = codes - (torch.index(zeros, [groups], 1) if zeros.rank else zeros)
+        y = a.to(FLOAT32) @ (centred * torch.index(scales, [groups], 1)).T
+    return (y if bias is None else y + bias.to(FLOAT32)).to(a.dtype)
 
 
 @lowers("GatherBlockQuantized")
@@ -87,8 +89,8 @@ def gather_block_quantized(
     scales = torch.index(scales, [indices], picked)
     zeros = None if zeros is None else torch.index(zeros, [indices], picked)
     if is_packed:
-        x = _codes(x, bits, x.shape[-1] * 8 // max(bits, 1))
-        zeros = x.like(2 ** (bits - 1)) if zeros is None else _codes(zeros, bits, scales.shape[-1])
+        x = unpacked(x, bits, x.shape[-1] * 8 // max(bits, 1))
+        zeros = x.like(2 ** (bits - 1)) if zeros is None else unpacked(zeros, bits, scales.shape[-1])
     axis = blocked + indices.rank - 1 if blocked > picked else blocked
     return dequantize_linear(x, scales, zeros, axis=axis, block_size=block_size)
 
@@ -112,7 +114,7 @@ def matmul_bnb4(
     codes = torch.stack(bit_fields(b.reshape(b.size), 4)[::-1], -1).reshape(2 * b.size).narrow(0, 0, N * K)
     levels = torch.index(torch.constant(_BNB_LEVELS[quant_type], FLOAT32), [codes])
     blocks = dims.ceildiv(N * K, block_size)
-    in_blocks = torch.constant_pad(levels, levels.like(0), [0, blocks * block_size - N * K]).reshape(blocks, block_size)
+    in_blocks = padded_to(levels, blocks * block_size).reshape(blocks, block_size)
     scaled = in_blocks * scales.to(FLOAT32).reshape(blocks, 1)
     weight = scaled.reshape(scaled.size).narrow(0, 0, N * K).reshape(N, K).to(a.dtype)
     return a @ (weight.T if transB else weight)

@@ -69,6 +69,18 @@ def scaled_scores(q: Tensor, k: Tensor, scale: float | None, groups: Groups) -> 
     return (q * root) @ (k * root).T
 
 
+def in_pairs(x: Tensor, *, interleaved: bool) -> tuple[Tensor, int]:
+    """`x` with its last axis split into pairs, and the axis along a pair."""
+    half = x.shape[-1] // 2
+    pairs = x.reshape(*x.shape[:-1], *((half, 2) if interleaved else (2, half)))
+    return pairs, pairs.axis(-1 if interleaved else -2)
+
+
+def turned(pairs: Tensor, axis: int) -> Tensor:
+    """`(-b, a)` for each pair `(a, b)` along `axis`. A flip, unlike a concatenation, fuses with what follows."""
+    return torch.flip(pairs, [axis]) * torch.constant([-1, 1], pairs.dtype).along(axis, pairs.rank)
+
+
 def _allowed(queries: Dim, keys: Dim, offset: Tensor, left: int, right: int) -> list[Tensor]:
     """The conditions of a window around each query, which stands `offset` keys in. A side of -1 has no limit."""
     validate(min(left, right) >= -1, "a window size must be -1 or more")
@@ -179,16 +191,17 @@ def rotary_embedding(
     rotary_embedding_dim: int = 0,
 ) -> Tensor:
     heads = split_heads(x, num_heads)
-    turned = rotary_embedding_dim or heads.shape[3]
-    torch.check(dims.equal(turned % 2, 0), "the number of rotated channels must be even")
-    half = turned // 2
+    count = rotary_embedding_dim or heads.shape[3]
+    torch.check(dims.equal(count % 2, 0), "the number of rotated channels must be even")
+    half = count // 2
     if positions is not None:
         cos = torch.index(cos, [positions])
         sin = torch.index(sin, [positions])
     validate(cos.rank == sin.rank == 3, "the caches have the wrong rank")
     cos, sin = (table.narrow(2, 0, half).unsqueeze(1) for table in (cos, sin))
-    a, b = (heads.narrow(3, at, half, 2) if interleaved else heads.narrow(3, at * half, half) for at in (0, 1))
-    y = torch.stack([cos * a - sin * b, sin * a + cos * b], -1 if interleaved else -2).reshape(*heads.shape[:3], turned)
-    if turned != heads.shape[3]:
-        y = torch.cat([y, heads.narrow(3, turned, heads.shape[3] - turned)], 3)
+    part = heads.narrow(3, 0, count)
+    pairs, axis = in_pairs(part, interleaved=bool(interleaved))
+    y = (cos.unsqueeze(axis) * pairs + sin.unsqueeze(axis) * turned(pairs, axis)).reshape(*part.shape)
+    if count != heads.shape[3]:
+        y = torch.cat([y, heads.narrow(3, count, heads.shape[3] - count)], 3)
     return join_heads(y) if x.rank == 3 else y

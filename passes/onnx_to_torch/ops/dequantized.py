@@ -15,6 +15,7 @@ from unspool.dialects.torch import Ints, Tensor
 from unspool.passes.onnx_to_torch.ops import convolution
 from unspool.passes.onnx_to_torch.ops.integer_products import conv_integer, matmul_integer, per_filter
 from unspool.passes.onnx_to_torch.ops.producers import inputs_of, producer
+from unspool.passes.onnx_to_torch.ops.stored_weights import stored_input
 from unspool.passes.onnx_to_torch.registry import Node, lowers
 
 
@@ -55,6 +56,8 @@ def matrix_product(a: Tensor, b: Tensor, node: Node, transposed: tuple[int, int]
     columns, inner = (b.rank - 2, b.rank - 1) if transposed[1] else (b.rank - 1, b.rank - 2)
     if b.rank < 2 or (operands := _operands(node, columns, b.shape[inner])) is None:
         left, right = turned(a, b)
+        if b.rank == 2 and (stored := stored_input(node, 1, columns)):
+            return stored.times(left, columns).to(a.dtype)
         return left @ right
     x, w, scale = operands
     return (matmul_integer(*turned(x.values, w.values), x.zero_point, w.zero_point).to(FLOAT32) * scale).to(a.dtype)

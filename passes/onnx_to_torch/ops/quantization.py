@@ -59,12 +59,6 @@ class _Granularity:
         return y.reshape(*padded).narrow(self.axis, 0, self.shape[self.axis])
 
 
-def bit_fields(words: Tensor, bits: int, count: int | None = None) -> list[Tensor]:
-    """The lowest `count` fields of `bits` bits in each word, by default all that a byte holds."""
-    shifts = range(0, bits * count if count else 8, bits)
-    return [torch.bitwise_right_shift(words, words.like(shift)) & (1 << bits) - 1 for shift in shifts]
-
-
 def quantize(scaled: Tensor, zero_point: Tensor | None, dtype: DType, saturate: bool = True) -> Tensor:
     """Values that have been divided by their scale, as the nearest ones of `dtype`."""
     y = scaled.to(FLOAT64 if dtype.itemsize > 2 or scaled.dtype == FLOAT64 else FLOAT32)

@@ -19,6 +19,8 @@ from unspool.passes.torch_to_linalg.structured import segments, static_entries
 
 _MOST_STACK_BYTES = 16 * 1024
 """A few such buffers fit on the stack of any thread that may call a model."""
+_STREAM_LEAD = 8 * 1024
+"""Bytes. A core must have a few kilobytes on their way, which is more than its own prefetcher asks for."""
 
 
 Place: TypeAlias = tuple[SSAValue, Dim]
@@ -57,6 +59,10 @@ def load(memory: SSAValue, offset: Dim) -> SSAValue:
     return current().value(memref.LoadOp, (memory, current().index(offset)), elements.element_of(memory.type))
 
 
+def store(value: SSAValue, memory: SSAValue, offset: Dim) -> None:
+    current().emit(memref.StoreOp, (value, memory, current().index(offset)))
+
+
 def load_vector(memory: SSAValue, offset: Dim, lanes: int) -> SSAValue:
     of_type = elements.vector_type(elements.element_of(memory.type), lanes)
     return current().value(vector.LoadOp, (memory, current().index(offset)), of_type)
@@ -69,3 +75,10 @@ def store_vector(value: SSAValue, memory: SSAValue, offset: Dim) -> None:
 def prefetch(memory: SSAValue, offset: Dim) -> None:
     """Start to bring a line into the second-level cache."""
     current().emit(PrefetchOp, (memory, current().index(offset)), **PrefetchOp.hints(False, locality=2))
+
+
+def prefetch_stream(memory: SSAValue, offset: Dim, count: int) -> None:
+    """For a loop that reads `count` elements in each trip, and each only once: fetch those of a later trip."""
+    itemsize = elements.dtype_of(memory.type).itemsize
+    for line in range(0, count * itemsize, CACHE_LINE):
+        prefetch(memory, offset + (_STREAM_LEAD + line) // itemsize)

@@ -10,14 +10,15 @@ from itertools import chain
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Attribute, BlockArgument, SSAValue
 
-from unspool.dialects.core import elements
+from unspool.dialects.core import dims, elements
 from unspool.dialects.core.builder import INDEX, current
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.errors import Refusal, require
 from unspool.dialects.kernel import RowsOp, Schedule, Tiles, Vectors, Winograd
 from unspool.passes.kernels.catalogue import Catalogue
 from unspool.passes.kernels.indexing import is_tensor
-from unspool.passes.kernels.loop_nests import LoopNest, Port, Result
+from unspool.passes.kernels.loop_nests import LoopNest, Port, Result, trip_count
+from unspool.passes.kernels.products import FEWEST_ROWS_TO_PACK
 from unspool.passes.kernels.row_groups import Member
 from unspool.passes.kernels.stored import outer_value
 from unspool.passes.schedules.cpu.frames import Frame
@@ -25,12 +26,12 @@ from unspool.passes.schedules.cpu.outlining import Arguments, Name, Parameter, R
 from unspool.passes.schedules.cpu.rows.blocks import RowBlocks
 from unspool.passes.schedules.cpu.rows.emission import emit_rows
 from unspool.passes.schedules.cpu.steps import Step
-from unspool.passes.schedules.cpu.tiles.emission import emit_tiles
+from unspool.passes.schedules.cpu.tiles.emission import Packed, emit_tiles
 from unspool.passes.schedules.cpu.tiles.panels import Panels, panels_of
 from unspool.passes.schedules.cpu.tiles.tiling import without_weights
 from unspool.passes.schedules.cpu.vectors.choice import choose_vectors
 from unspool.passes.schedules.cpu.vectors.emission import emit_vectors
-from unspool.passes.schedules.cpu.weights import Constants, Form, Weights, require_pairs_fit
+from unspool.passes.schedules.cpu.weights import Constants, Form, Weights, require_values_fit
 from unspool.passes.schedules.cpu.winograd.convolution import Convolution
 from unspool.passes.schedules.cpu.winograd.emission import WinogradEmitter, check_winograd
 from unspool.passes.targets.processors import Target
@@ -99,9 +100,12 @@ class Routines:
     def _tensors_read(self, member: Member) -> list[SSAValue]:
         """The arguments of the body that the schedule loads from. Weights that are packed are not among them."""
         nests = member.kernel.nests
-        if panels := self._panels(member):
+        scales = None
+        if (panels := self._panels(member)) and not _few_rows(member):
+            scales = panels.product.data_scale(member.nest)
             nests = [self._catalogue.once((without_weights, panels), partial(without_weights, panels, member.nest))]
-        return [*(read.tensor for nest in nests for read in nest.reads), *member.kernel.body.gathered_inputs]
+        reads = [*(read for nest in nests for read in nest.reads), *filter(None, [scales])]
+        return [*(read.tensor for read in reads), *member.kernel.body.gathered_inputs]
 
     def _parameters(self, member: Member, ports: Sequence[Port]) -> dict[Name, Parameter]:
         values = {port: outer_value(member.op, port) for port in ports}
@@ -109,15 +113,21 @@ class Routines:
 
     def _prepare_weights(self, member: Member, panels: Panels) -> dict[Name, Parameter]:
         op = member.op
-        require_pairs_fit(op, panels)
+        require_values_fit(op, panels)
+        is_constant = panels.product.has_constant_weights
+        require(not (is_constant and _few_rows(member)), "'few_rows' is not for constant weights")
         parameters: dict[Name, Parameter] = {Weights(op, Form.PACKED): _packed(panels)}
+        if panels.is_scaled:
+            element = elements.storage_type(panels.scales_dtype)
+            parameters[Weights(op, Form.SCALES)] = Parameter.of(element, panels.scales_shape)
         if isinstance(schedule := op.schedules[0], Winograd):
+            require(panels.packing.storage is None, "Winograd's method takes no 'storage'")
             convolution = self._convolution(panels)
             check_winograd(convolution, schedule, self._target)
             self._constants.start_transforming(op, convolution, schedule.outputs)
             shape = convolution.transformed_shape(schedule.outputs)
             parameters[Weights(op, Form.TRANSFORMED)] = Parameter.of(_weights_element(panels), shape)
-        if panels.product.has_constant_weights:
+        if is_constant:
             self._constants.start_packing(op, panels)
         return parameters
 
@@ -131,13 +141,20 @@ class Routines:
 
         def emit(arguments: Arguments) -> None:
             bound = self._bound(frame, member, arguments).with_memory(Result(0), arguments[name])
-            emit_vectors(bound, nest, vectors, threads=True)
+            current().branch(_packs(member), partial(emit_vectors, bound, nest, vectors, threads=True))
 
         tensors = [*(read.tensor for read in nest.reads), *member.kernel.body.gathered_inputs]
         return Routine(
             op=member.op,
             kind="packing",
-            structure=(self._structure(member), panels.packing, vectors, Step(member.op, [member]).wiring()),
+            structure=(
+                self._structure(member),
+                panels.packing,
+                tiles.rows,
+                _few_rows(member),
+                vectors,
+                Step(member.op, [member]).wiring(),
+            ),
             sizes=self._sizes([member]),
             inputs=self._parameters(member, tensors),
             outputs={name: _packed(panels)},
@@ -188,7 +205,12 @@ class Routines:
         assert panels is not None
         packed = arguments[Weights(member.op, Form.PACKED)]
         if isinstance(schedule, Tiles):
-            emit_tiles(frame, nest, panels, schedule, packed, threads=threads)
+            buffers = Packed(packed, arguments.get(Weights(member.op, Form.SCALES)))
+            current().branch(
+                _packs(member),
+                partial(emit_tiles, frame, nest, panels, schedule, buffers, threads=threads),
+                schedule.few_rows and partial(emit_vectors, frame, nest, schedule.few_rows, threads=threads),
+            )
         else:
             points = arguments[Weights(member.op, Form.TRANSFORMED)]
             WinogradEmitter(frame, self._convolution(panels), schedule, packed, points).emit()
@@ -204,8 +226,21 @@ def _check_schedules(step: Step, member: Member) -> None:
     require(is_uniform, "the parts of a concatenation need a #kernel.vectors each")
 
 
+def _few_rows(member: Member) -> Vectors | None:
+    schedule = member.op.schedules[0]
+    return schedule.few_rows if isinstance(schedule, Tiles) else None
+
+
+def _packs(member: Member) -> Dim:
+    """The condition under which a call packs the kernel's weights, and runs its tiles."""
+    tiles = member.op.schedules[0]
+    if not isinstance(tiles, Tiles) or tiles.few_rows is None:
+        return 1
+    return dims.at_least(trip_count(member.nest.numbered(tiles.rows)), FEWEST_ROWS_TO_PACK)
+
+
 def _weights_element(panels: Panels) -> Attribute:
-    return elements.element_of(panels.product.weights_tensor.type)
+    return elements.storage_type(panels.dtype)
 
 
 def _packed(panels: Panels) -> Parameter:
@@ -227,6 +262,7 @@ def _kind(step: Step) -> str:
         case Winograd():
             return "winograd"
         case Tiles():
-            return "convolution" if len(member.nest.window) > 1 else "matmul"
+            has_blocks = member.product is not None and member.product.parameters
+            return "convolution" if len(member.nest.window) > 1 and not has_blocks else "matmul"
         case _:
             return "reduction" if member.nest.reduction else "elementwise"

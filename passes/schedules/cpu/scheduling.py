@@ -7,7 +7,7 @@ kernel.rows attributes {axes = 1}     =>   kernel.rows attributes {axes = 1, blo
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -19,12 +19,14 @@ from xdsl.dialects.linalg.ops import FillOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
+from unspool.dialects.core import dims
 from unspool.dialects.kernel import FusedOp, RowsOp, Schedule, Vectors
 from unspool.passes.drivers.conversion import functions
 from unspool.passes.drivers.remarks import Topic, remark
 from unspool.passes.kernels.catalogue import Catalogue, catalogue_of
 from unspool.passes.kernels.faults import naming
 from unspool.passes.kernels.loop_nests import Loop, LoopNest, estimate, trip_count
+from unspool.passes.kernels.products import FEWEST_ROWS_TO_PACK
 from unspool.passes.kernels.row_groups import Member
 from unspool.passes.kernels.wrapping import statements_in
 from unspool.passes.schedules.cpu.frames import Frame
@@ -103,9 +105,15 @@ def _choose_for_group(step: Step, target: Target) -> _Choice:
 
 
 def _choose_for_nest(member: Member, frame: Frame, nest: LoopNest, *, threads: bool) -> Schedule:
-    if panels := panels_of(member, frame.target):
-        return choose_tiles(frame, nest, panels, threads=threads)
-    return choose_vectors(frame, nest, threads=threads)
+    panels = panels_of(member, frame.target)
+    if panels is None:
+        return choose_vectors(frame, nest, threads=threads)
+    tiles = choose_tiles(frame, nest, panels, threads=threads)
+    rows = trip_count(member.nest.numbered(tiles.rows))
+    if panels.product.has_constant_weights or isinstance(rows, int) or dims.bounds(rows)[0] >= FEWEST_ROWS_TO_PACK:
+        return tiles
+    # A decoder's steps have one row, and its prompt many. So few rows are not worth doing together.
+    return replace(tiles, few_rows=replace(choose_vectors(frame, nest, threads=threads), jam=None))
 
 
 def _remark_on_scalar_loops(member: Member) -> None:

@@ -16,14 +16,24 @@ from unspool.dialects.core.builder import current
 from unspool.dialects.core.elements import Array
 from unspool.dialects.core.errors import require
 from unspool.dialects.kernel import FusedOp
-from unspool.passes.kernels.stored import constant_at, outer_value
-from unspool.passes.schedules.cpu.tiles.panels import Panels, has_seven_bits, pack
+from unspool.passes.builders.storage import holds
+from unspool.passes.kernels.stored import outer_value
+from unspool.passes.schedules.cpu.tiles.panels import (
+    Panels,
+    has_seven_bits,
+    pack,
+    pack_codes,
+    pack_scales,
+    parameters_of,
+    weights_of,
+)
 from unspool.passes.schedules.cpu.winograd.convolution import Convolution, transformed
 from unspool.passes.schedules.cpu.winograd.transforms import VARIANTS
 
 
 class Form(Enum):
     PACKED = auto()
+    SCALES = auto()
     TRANSFORMED = auto()
     """The points of Winograd's method."""
 
@@ -46,8 +56,14 @@ class Constants:
     def start_packing(self, op: FusedOp, panels: Panels) -> None:
         packing = panels.packing
         unpacked = panels.unpacked(_own_weights(op, panels))
-        settings = len(panels.product.batch), packing.width, packing.group
-        self._start(Weights(op, Form.PACKED), panels, unpacked, pack, settings)
+        if not panels.is_scaled:
+            settings = len(panels.product.batch), packing.width, packing.group, panels.dtype
+            self._start(Weights(op, Form.PACKED), panels, unpacked, pack, settings)
+            return
+        self._start(Weights(op, Form.PACKED), panels, unpacked, pack_codes, (packing.width, packing.group, panels.bias))
+        parameters = list(map(panels.unpacked, parameters_of(op, panels.product), panels.product.parameters))
+        scales = self._worker.submit(pack_scales, parameters, packing.width, panels.scales_dtype)
+        self._arrays[Weights(op, Form.SCALES)] = scales
 
     def start_transforming(self, op: FusedOp, convolution: Convolution, outputs: int) -> None:
         filters = convolution.filters(_own_weights(op, convolution.panels))
@@ -74,13 +90,20 @@ def _constant(array: Future[Array], of_type: Attribute) -> SSAValue:
 
 
 def _own_weights(op: FusedOp, panels: Panels) -> Array:
-    weights = constant_at(op, panels.product.weights_tensor)
+    weights = weights_of(op, panels.product)
     assert weights is not None
     return weights
 
 
-def require_pairs_fit(op: FusedOp, panels: Panels) -> None:
-    """A false claim would make sums saturate."""
-    if panels.packing.pairs_fit:
-        weights = constant_at(op, panels.product.weights_tensor)
-        require(has_seven_bits(weights), "'pairs_fit' needs constant weights from -64 to 64")
+def require_values_fit(op: FusedOp, panels: Panels) -> None:
+    """A false claim would make sums saturate, or weights lose digits."""
+    packing = panels.packing
+    if packing.pairs_fit:
+        require(has_seven_bits(weights_of(op, panels.product)), "'pairs_fit' needs constant weights from -64 to 64")
+    if packing.storage:
+        weights = _own_weights(op, panels)
+        fits = weights.dtype == elements.FLOAT32 if panels.is_rounded else holds(packing.storage, weights)
+        require(fits, f"its weights do not fit in {packing.storage}")
+    if packing.scales:
+        fits = panels.is_scaled and all(holds(packing.scales, found) for found in parameters_of(op, panels.product))
+        require(fits, f"it has no scales that fit in {packing.scales}")

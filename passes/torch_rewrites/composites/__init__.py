@@ -26,11 +26,7 @@ from unspool.passes.torch_rewrites.composites.matching import RULES, NearMiss
 class _Finder(Rewriter):
     """A rule takes the result of its op, and looks back from there."""
 
-    def __init__(self, function: func.FuncOp, names: Sequence[str]) -> None:
-        rules = RuleSet()
-        for name in names:
-            for root, own in RULES[name].by_root.items():
-                rules.by_root.setdefault(root, []).extend(own)
+    def __init__(self, function: func.FuncOp, rules: RuleSet) -> None:
         super().__init__(function, rules)
         self.misses: dict[Operation, str] = {}
 
@@ -43,7 +39,11 @@ class _Finder(Rewriter):
 
 
 def _keep(function: func.FuncOp, names: Sequence[str]) -> None:
-    finder = _Finder(function, names)
+    rules = RuleSet()
+    for name in names:
+        for root, own in RULES[name].by_root.items():
+            rules.by_root.setdefault(root, []).extend(own)
+    finder = _Finder(function, rules)
     finder.run()
     for op in all_ops(function):
         if op in finder.misses:
@@ -67,3 +67,24 @@ class FindComposites(ModulePass):
         for name in names:
             if name not in found:
                 remark(op, Topic.KEEP, f"the model has no {name}")
+
+
+_regrouping = RuleSet()
+_regrouping(torch.where)(attention.find_safe_softmax)
+
+
+@_regrouping(torch.matmul)
+def regroup_attention(root: Tensor) -> Tensor:
+    return attention.find_attention(root, must_pay=True)
+
+
+@dataclass(frozen=True)
+class RegroupAttention(ModulePass):
+    """Form `torch.attention` where keys are scaled or heads repeated, since its decomposition copies neither."""
+
+    name = "torch-regroup-attention"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for function in functions(op):
+            if any(isinstance(inner, torch.softmax.op) for inner in all_ops(function)):
+                _Finder(function, _regrouping).run()

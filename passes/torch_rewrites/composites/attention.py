@@ -8,6 +8,7 @@ from functools import partial
 from unspool.dialects import torch
 from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Shape
+from unspool.dialects.core.elements import FLOAT32
 from unspool.dialects.core.errors import Refusal, require
 from unspool.dialects.torch import Arguments, Tensor
 from unspool.passes.drivers.rewriting import produced_by
@@ -39,9 +40,18 @@ def _unscaled(x: Tensor) -> tuple[Tensor, float]:
 
 def _transposed(x: Tensor) -> Tensor:
     if (moved := produced_by(x, torch.permute)) is None:
-        return x.T
+        return _transposed_batch(x)
     *batch, rows, columns = moved["order"]
     return moved["x"].permute(*batch, columns, rows)
+
+
+def _transposed_batch(x: Tensor) -> Tensor:
+    """PyTorch's exporter joins the leading axes before it transposes, and splits them again."""
+    moved = produced_by(source(x, torch.reshape), torch.permute)
+    if moved is None or (count := len(moved["order"])) < 2 or moved["x"].shape[:-3:-1] != x.shape[-2:]:
+        return x.T
+    is_transposition = tuple(moved["order"]) == (*range(count - 2), count - 1, count - 2)
+    return reshaped(moved["x"], (*x.shape[:-2], x.shape[-1], x.shape[-2])) if is_transposition else x.T
 
 
 def _before_repeating(x: Tensor) -> Tensor:
@@ -95,7 +105,7 @@ class _Heads:
         return self.of_factor(x, batch)
 
 
-def _attention(root: Tensor, mixing: Arguments, softmax: Arguments) -> Tensor:
+def _attention(root: Tensor, mixing: Arguments, softmax: Arguments, *, must_pay: bool) -> Tensor:
     logits = softmax["x"]
     weights = mixing["a"]
     require(softmax["axis"] == logits.rank - 1, "its softmax is not over the keys")
@@ -114,6 +124,9 @@ def _attention(root: Tensor, mixing: Arguments, softmax: Arguments) -> Tensor:
     seen = [product.shape, *(step.shape for step in steps), source(query, torch.reshape).shape]
     heads = _Heads(product, key, seen)
     key, value = heads.of_shared(key, product.shape[:-2], mixing["b"], root.shape[:-2])
+    if must_pay:
+        is_repeated = produced_by(source(mixing["b"], torch.reshape), torch.expand) and key.shape[1] != heads.axes[1]
+        require(is_repeated or key_scale != 1, "its keys and values are read as they are")
 
     # Some models take the softmax in a wider type than the products, which is then the type of all.
     dtype = max(logits.dtype, root.dtype, product.dtype, key=lambda found: found.itemsize)
@@ -121,6 +134,9 @@ def _attention(root: Tensor, mixing: Arguments, softmax: Arguments) -> Tensor:
     for step in steps:
         scores.in_heads = partial(heads.of_mask, batch=step.shape[:-2])
         step.change(scores)
+    if must_pay:
+        is_single = logits.dtype == root.dtype == product.dtype == FLOAT32
+        require(is_plain == 1 and is_single and not scores.is_approximate, "its results could differ")
     torch.check_assumption(is_plain, "a mask or the values broadcast the scores of an attention")
     settings = {"scale": scores.scale, "softcap": scores.softcap, "safe": softmax["safe"]}
     y = torch.attention(scores.query, key.to(dtype), value.to(dtype), scores.mask, **settings).to(root.dtype)
@@ -128,7 +144,8 @@ def _attention(root: Tensor, mixing: Arguments, softmax: Arguments) -> Tensor:
 
 
 @RULES["attention"](torch.matmul)
-def find_attention(root: Tensor) -> Tensor:
+def find_attention(root: Tensor, *, must_pay: bool = False) -> Tensor:
+    """With `must_pay`, only where the composite gives the same results and spares a pass over the keys or values."""
     mixing = produced_by(root, torch.matmul)
     assert mixing is not None
     weights = mixing["a"]
@@ -141,7 +158,7 @@ def find_attention(root: Tensor) -> Tensor:
         raise Refusal("its first factor is no softmax")
     try:
         require(is_private, "its weights are used elsewhere too, or are an output")
-        return _attention(root, mixing, softmax)
+        return _attention(root, mixing, softmax, must_pay=must_pay)
     except Refusal as refusal:
         raise NearMiss(weights, "attention", str(refusal)) from None
 

@@ -33,6 +33,8 @@ class Scores:
     mask: Tensor | None = None
     in_heads: Callable[[Tensor], Tensor] = field(default=lambda x: x)
     """Takes an operand of the current step to the axes [batch, heads, queries, keys]."""
+    is_approximate: bool = False
+    """Whether the mask stands for a step that it equals only on scores of a usual size."""
 
     def multiply(self, factor: float) -> None:
         self.scale *= factor
@@ -51,6 +53,7 @@ class Scores:
 
     def hide(self, visible: Tensor, fill: float) -> None:
         require(fill <= _HIDING, f"its mask replaces scores by {fill:g}, which does not hide them")
+        self.is_approximate = True
         visible = self.in_heads(visible)
         self.mask = visible.where(self.query.like(0) if self.mask is None else self.mask, fill)
         if fill > _ABSORBING:
@@ -59,6 +62,7 @@ class Scores:
 
     def raise_to(self, floor: float) -> None:
         require(floor <= _ABSORBING, f"its scores are clamped at {floor:g}")
+        self.is_approximate = True
         self.mask = None if self.mask is None else self.mask.clamp(floor)
 
     def cap(self) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 from unspool.dialects.core import dims
@@ -14,7 +15,6 @@ from unspool.passes.schedules.cpu.items import any_block, block_size, likely_ite
 from unspool.passes.schedules.cpu.lanes import Lanes
 from unspool.passes.schedules.cpu.strides import are_contiguous, in_memory_order, is_one_access
 from unspool.passes.schedules.cpu.tiles.panels import Panels
-from unspool.passes.schedules.cpu.tiles.registers import Tile
 from unspool.passes.schedules.cpu.tiles.tiling import Tiling, without_weights
 from unspool.passes.schedules.cpu.vectors.choice import choose_vectors
 
@@ -35,7 +35,7 @@ _PANEL_SHARE_OF_L2 = 8
 def choose_tiles(frame: Frame, nest: LoopNest, panels: Panels, *, threads: bool) -> Tiles:
     product = panels.product
     plain = without_weights(panels, nest)
-    height = Tile.of_width(frame.target, product.accumulates_in, panels.packing.width).rows
+    height = panels.tile(frame.target).rows
     if plain.reads[0].guards:
         height = min(height, _MOST_GUARDED_ROWS)
 
@@ -103,8 +103,8 @@ def _depth_block(frame: Frame, panels: Panels, run: int) -> int | None:
     first = total if is_one_run else panels.depth[0].size
     if not isinstance(total, int) or not isinstance(first, int):
         return None
-    unit = panels.packing.group if is_one_run else 1
-    bytes_per_iteration = total // first * panels.packing.width * panels.product.weights.dtype.itemsize
+    unit = panels.unit if is_one_run else 1
+    bytes_per_iteration = math.ceil(total // first * panels.packing.width * panels.depth_bytes)
     most = max(frame.target.l2_bytes // _PANEL_SHARE_OF_L2 // bytes_per_iteration, unit)
     return None if first < 2 * most else estimate(block_size(first, most, unit))
 

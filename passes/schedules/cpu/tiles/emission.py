@@ -11,16 +11,20 @@ parallel for each outer loop, each block of rows, and each panel:
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from xdsl.dialects import arith
+from xdsl.dialects.builtin import f32
 from xdsl.ir import SSAValue
 
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.builder import current
 from unspool.dialects.core.dims import Dim, Shape
+from unspool.dialects.core.elements import FLOAT32
 from unspool.dialects.kernel import Tiles, Vectors
 from unspool.passes.builders.scalars import splat
 from unspool.passes.kernels.loop_nests import Access, Loop, LoopNest, Read, trip_count, unflattened
@@ -29,6 +33,8 @@ from unspool.passes.schedules.cpu.evaluation import Evaluator
 from unspool.passes.schedules.cpu.frames import Frame
 from unspool.passes.schedules.cpu.items import Indices, Span, block_of, in_sequence
 from unspool.passes.schedules.cpu.lanes import Lanes
+from unspool.passes.schedules.cpu.tiles.blocks import BlockMultiplier, block_sums
+from unspool.passes.schedules.cpu.tiles.narrow import NarrowPanel
 from unspool.passes.schedules.cpu.tiles.panels import Panels
 from unspool.passes.schedules.cpu.tiles.registers import Multiplier
 from unspool.passes.schedules.cpu.tiles.tiling import Block, Tiling
@@ -38,8 +44,14 @@ from unspool.passes.targets.processors import CACHE_LINE
 _Sums = Sequence[SSAValue]
 
 
-def emit_tiles(frame: Frame, nest: LoopNest, panels: Panels, tiles: Tiles, weights: SSAValue, *, threads: bool) -> None:
-    """`weights` is the buffer that holds the panels."""
+class Packed(NamedTuple):
+    """The buffers that hold a product's panels."""
+
+    weights: SSAValue
+    scales: SSAValue | None = None
+
+
+def emit_tiles(frame: Frame, nest: LoopNest, panels: Panels, tiles: Tiles, packed: Packed, *, threads: bool) -> None:
     tiling = Tiling.of(frame, nest, panels, tiles)
     total = tiling.rows.size
     blocks = dims.ceildiv(total, tiling.row_block)
@@ -52,18 +64,30 @@ def emit_tiles(frame: Frame, nest: LoopNest, panels: Panels, tiles: Tiles, weigh
         block_number, panel = _block_and_panel(tiling, at.pop(items.symbol), blocks)
         rows = Span(0, total) if blocks == 1 else block_of(total, tiling.row_block, block_number)
         block = tiling.block(at, rows, block_of(tiling.column.size, tiling.tile.columns, panel))
+        weights = packed.weights, panels.start(block.nest, panel)
+        scales = packed.scales and (packed.scales, panel * dims.product(panels.scales_shape[1:]))
         with _padding(tiling) as padding:
-            emitter = _BlockEmitter(tiling, block, (weights, panels.start(block.nest, panel)), padding)
+            emitter = _BlockEmitter(tiling, block, NarrowPanel(panels, tiling.tile, weights, scales), padding, totals)
             if epilogue:
                 emitter.with_epilogue(epilogue)
             else:
                 emitter.in_registers()
 
     loops = [*tiling.outer, items]
-    if threads:
-        current().parallel(trip_count(loops), lambda index: item(unflattened(index, loops)))
-    else:
-        in_sequence(loops, item)
+    with _totals(tiling) as totals:
+        if threads:
+            current().parallel(trip_count(loops), lambda index: item(unflattened(index, loops)))
+        else:
+            in_sequence(loops, item)
+
+
+def _totals(tiling: Tiling) -> AbstractContextManager[SSAValue | None]:
+    """The sums of the data's blocks, if it has scales."""
+    if tiling.panels.product.data.scale is None:
+        return nullcontext()
+    frame = tiling.frame
+    data = tiling.nest.reads[0].tensor
+    return block_sums(tiling.panels, frame.target, frame.memory[data], dims.product(frame.placement(data).shape))
 
 
 def _block_and_panel(tiling: Tiling, item: Dim, blocks: Dim) -> tuple[Dim, Dim]:
@@ -101,25 +125,52 @@ def _padding(tiling: Tiling) -> Iterator[SSAValue | None]:
 
 
 class _BlockEmitter:
-    def __init__(self, tiling: Tiling, block: Block, panel: Place, padding: SSAValue | None) -> None:
+    def __init__(
+        self, tiling: Tiling, block: Block, panel: NarrowPanel, padding: SSAValue | None, totals: SSAValue | None
+    ) -> None:
         self._tiling = tiling
         self._frame = tiling.frame
         self._tile = tiling.tile
         self._block = block
         self._panel = panel
         self._padding = padding
-        self._product = tiling.panels.product
-        self._multiplier = Multiplier(
-            tiling.tile,
-            data=self._product.data.dtype,
-            weights=self._product.weights.dtype,
-            sums=self._product.accumulates_in,
-            group=tiling.panels.packing.group,
-            pairs_fit=tiling.panels.packing.pairs_fit,
-        )
+        self._totals = totals
+        self._widened: SSAValue | None = None
+        """The part of the panel that is in use, as float32, if whole tiles read it from such a copy."""
+        panels = tiling.panels
+        self._product = panels.product
+        self._multiplier = Multiplier(tiling.tile, FLOAT32, FLOAT32, FLOAT32)
+        if not panels.is_widened and not panels.is_scaled:
+            self._multiplier = Multiplier(
+                tiling.tile,
+                data=self._product.data.dtype,
+                weights=panels.dtype,
+                sums=self._product.accumulates_in,
+                group=panels.packing.group,
+                pairs_fit=panels.packing.pairs_fit,
+            )
 
     def in_registers(self) -> None:
-        self._tile.cover(self._block.rows.size, self._tiling.rows.size, self._whole_tile)
+        self._cover(Span(0, self._tiling.depth[0].size), self._whole_tile)
+
+    def _cover(self, part: Span, visit: Callable[[Dim, int], None]) -> None:
+        """Visit the block's tiles. If there are several, narrow weights are widened once for all the whole ones."""
+        tile = self._tile
+        rows = self._block.rows.size
+        with ExitStack() as lifetime:
+            if self._tiling.panels.is_widened and dims.bounds(rows)[1] > tile.rows:
+                per_iteration = trip_count(self._tiling.depth[1:])
+                longest = self._tiling.depth_block * per_iteration
+                copy = self._widened = lifetime.enter_context(scratch(f32, longest * tile.columns))
+
+                def keep(place: Dim, row: list[SSAValue], sums: _Sums) -> _Sums:
+                    for at, vector in enumerate(row):
+                        store_vector(vector, copy, place * tile.columns + at * tile.lanes)
+                    return sums
+
+                widen = partial(self._panel.widen, part.start * per_iteration, part.length * per_iteration, keep)
+                current().branch(dims.at_least(rows, tile.rows), widen)
+            tile.cover(rows, self._tiling.rows.size, visit)
 
     def with_epilogue(self, epilogue: Vectors) -> None:
         tiling = self._tiling
@@ -128,7 +179,8 @@ class _BlockEmitter:
         with scratch(elements.storage_type(self._multiplier.sums), dims.product(tiling.sums.shape)) as sums:
 
             def add_part(part: Dim) -> None:
-                self._tile.cover(self._block.rows.size, tiling.rows.size, partial(self._partial_tile, sums, part))
+                span = block_of(depth, tiling.depth_block, part)
+                self._cover(span, partial(self._partial_tile, sums, span))
 
             current().loop(0, parts, add_part)
             frame, nest = tiling.epilogue(self._block)
@@ -146,17 +198,16 @@ class _BlockEmitter:
             for vector in range(self._tile.vectors):
                 evaluator.finish(in_row.bound({block.columns.symbol: lanes.of_vector(vector)}), [next(remaining)])
 
-    def _partial_tile(self, memory: SSAValue, part: Dim, row: Dim, height: int) -> None:
+    def _partial_tile(self, memory: SSAValue, part: Span, row: Dim, height: int) -> None:
         """Add one block of the depth to a tile of sums that waits in `memory`."""
         tile = self._tile
         offsets = [row * tile.columns + at * tile.lanes for at in range(height * tile.vectors)]
         sums = current().branch(
-            dims.equal(part, 0),
+            dims.equal(part.start, 0),
             lambda: self._first_sums(row, height),
             lambda: [load_vector(memory, offset, tile.lanes) for offset in offsets],
         )
-        span = block_of(self._tiling.depth[0].size, self._tiling.depth_block, part)
-        for value, offset in zip(self._multiply(row, sums, span), offsets):
+        for value, offset in zip(self._multiply(row, sums, part), offsets):
             store_vector(value, memory, offset)
 
     def _first_sums(self, row: Dim, height: int) -> list[SSAValue]:
@@ -198,31 +249,44 @@ class _BlockEmitter:
         depth = self._tiling.depth
         at_tap = {loop.symbol: index for loop, index in zip(depth, tap)}
         height = len(sums) // self._tile.vectors
-        reads = (self._block.data.bound(at_tap | {self._block.rows.symbol: row + down}) for down in range(height))
-        rows = [self._run_of(read) for read in reads]
+        points = [at_tap | {self._block.rows.symbol: row + down} for down in range(height)]
+        first = dims.linearize((*tap, run.start), (loop.size for loop in depth))
 
-        def data(at: Dim) -> list[Place]:
-            return [(memory, dims.substitute(offset, {depth[-1].symbol: run.start + at})) for memory, offset in rows]
+        def along_run(read: Read) -> Callable[[Dim], list[Place]]:
+            places = [self._run_of(read.bound(point)) for point in points]
+            return lambda at: [
+                (memory, dims.substitute(offset, {depth[-1].symbol: run.start + at})) for memory, offset in places
+            ]
 
-        weights, panel_start = self._panel
-        first_step = dims.linearize((*tap, run.start), (loop.size for loop in depth)) // self._multiplier.group
-        panel = weights, panel_start + first_step * self._multiplier.step_size
-        # Weights that were packed at run time are still in the cache.
-        ahead = partial(self._ahead, row, part, first_step) if self._product.has_constant_weights else None
-        return self._multiplier.run(sums, run.length, data, panel, ahead)
-
-    def _ahead(self, row: Dim, part: Span, first_step: Dim, step: Dim) -> Dim:
-        """What to prefetch at a step of a run, so that the block's tiles between them fetch the next weights."""
+        data = along_run(self._block.data)
+        if self._totals and (scales := self._product.data_scale(self._block.nest)):
+            blocks = BlockMultiplier(self._panel, self._frame.target, self._totals)
+            return blocks.run(sums, first, run.length, data, along_run(scales))
         multiplier = self._multiplier
+        # Weights that were packed at run time are still in the cache.
+        ahead = partial(self._ahead, row, part, first) if self._product.has_constant_weights else None
+        weights, panel_start = self._panel.weights
+        if self._widened and height == self._tile.rows:
+            copy = self._widened, (first - part.start * trip_count(depth[1:])) * self._tile.columns
+            return multiplier.run(sums, run.length, data, copy, ahead, fetched=weights)
+        if self._tiling.panels.is_widened:
+            return self._panel.widen(first, run.length, lambda at, row, sums: multiplier.add(sums, data(at), row), sums)
+        panel = weights, panel_start + first // multiplier.group * multiplier.step_size
+        return multiplier.run(sums, run.length, data, panel, ahead)
+
+    def _ahead(self, row: Dim, part: Span, first: Dim, step: Dim) -> Dim:
+        """What to prefetch at a step of a run, so that the block's tiles between them fetch the next weights."""
+        panels = self._tiling.panels
+        multiplier = replace(self._multiplier, weights=panels.dtype)
         per_iteration = trip_count(self._tiling.depth[1:])
         part_start = part.start * per_iteration // multiplier.group
         part_steps = part.length * per_iteration // multiplier.group
-        _, panel_start = self._panel
-        following = panel_start + (part_start + part_steps) * multiplier.step_size
+        following = (part_start + part_steps) * multiplier.step_size
 
-        steps_so_far = row // self._tile.rows * part_steps + first_step - part_start + step
+        steps_so_far = row // self._tile.rows * part_steps + first // multiplier.group - part_start + step
         tiles = dims.ceildiv(self._block.rows.size, self._tile.rows)
-        return following + steps_so_far * multiplier.prefetch_step(tiles)
+        _, panel_start = self._panel.weights
+        return panel_start + (following + steps_so_far * multiplier.prefetch_step(tiles)) // panels.per_element
 
     def _run_of(self, read: Read) -> Place:
         """Where one row's run of data is, in terms of the innermost depth loop."""

@@ -10,6 +10,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -17,18 +18,19 @@ from xdsl.passes import ModulePass
 
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.dims import Dim
-from unspool.dialects.core.elements import INT8, UINT8, DType
-from unspool.dialects.kernel import Packing
+from unspool.dialects.core.elements import FLOAT32, INT8, UINT8, DType
+from unspool.dialects.kernel import FusedOp, Packing, Storage
+from unspool.passes.builders.storage import FEWEST_TO_NARROW, narrowest
 from unspool.passes.drivers.conversion import functions
 from unspool.passes.drivers.remarks import Topic, remark
 from unspool.passes.kernels.catalogue import catalogue_of
 from unspool.passes.kernels.loop_nests import Loop, Read, estimate
 from unspool.passes.kernels.products import Product, best_product
-from unspool.passes.kernels.stored import constant_at
 from unspool.passes.kernels.wrapping import kernels_in
 from unspool.passes.schedules.cpu.frames import Frame
-from unspool.passes.schedules.cpu.tiles.panels import has_seven_bits
+from unspool.passes.schedules.cpu.tiles.panels import Panels, codes_in_a_word, has_seven_bits, parameters_of, weights_of
 from unspool.passes.schedules.cpu.tiles.registers import Tile
+from unspool.passes.schedules.cpu.winograd.convolution import Convolution
 from unspool.passes.targets.attribute import peers_of, target_of
 from unspool.passes.targets.processors import Target
 
@@ -36,6 +38,8 @@ _LEAST_SHARE_OF_LANES = 1 / 4
 """With fewer columns than this share of a vector, vectorising along the depth wastes less."""
 _MOST_VECTORS = 4
 """A wider tile has so few rows that it streams its weights faster than the second-level cache supplies them."""
+_VECTORS_OF_BLOCKS = 2
+"""Scaled blocks have two sums for each result, and codes to unpack for each vector, so their tiles are narrow."""
 _SUMS_IN_FLIGHT = 8
 """Two multiply-add units with a latency of four cycles need this many independent sums."""
 
@@ -59,16 +63,34 @@ class PackWeights(ModulePass):
                 product = catalogue.once((best_product, kernel), partial(best_product, kernel)) if kernel else None
                 if product is None:
                     continue
-                pairs_fit = has_seven_bits(constant_at(fused, product.weights_tensor))
-                choose = partial(_choose, product, target, peers, pairs_fit=pairs_fit)
-                choice = catalogue.once((Packing, product, pairs_fit), choose)
+                values = _Values.of(fused, product)
+                choice = catalogue.once((Packing, product, values), partial(_choose, product, target, peers, values))
                 if isinstance(choice, Packing):
                     fused.set_packing(choice)
                 else:
                     remark(fused, Topic.PACKING, choice)
 
 
-def _choose(product: Product, target: Target, peers: Sequence[Target], *, pairs_fit: bool) -> Packing | str:
+class _Values(NamedTuple):
+    """What a packing takes from the values of constant weights."""
+
+    pairs_fit: bool = False
+    storage: Storage | None = None
+    scales: Storage | None = None
+
+    @staticmethod
+    def of(op: FusedOp, product: Product) -> _Values:
+        weights = weights_of(op, product)
+        if weights is None:
+            return _Values()
+        if product.parameters:
+            return _Values(storage=narrowest(weights), scales=narrowest(*parameters_of(op, product)))
+        # A convolution over a window uses each weight so often that its size hardly matters.
+        is_streamed = weights.dtype == FLOAT32 and weights.size >= FEWEST_TO_NARROW and len(product.nest.window) == 1
+        return _Values(has_seven_bits(weights), narrowest(weights) if is_streamed else None)
+
+
+def _choose(product: Product, target: Target, peers: Sequence[Target], values: _Values) -> Packing | str:
     """The packing, or why there is none."""
     data = product.data_read()
     if data is None:
@@ -76,21 +98,48 @@ def _choose(product: Product, target: Target, peers: Sequence[Target], *, pairs_
     columns = estimate(product.column.size)
     # Weights that are packed at run time take no room in a library.
     sharing = peers if product.has_constant_weights and target in peers else [target]
-    tile = Tile.of_width(target, product.accumulates_in, _best_width(sharing, product.accumulates_in, columns))
+    width = _best_width(sharing, product.accumulates_in, columns)
+    if product.data.scale is not None:
+        width = min(width, _VECTORS_OF_BLOCKS * max(peer.lanes for peer in sharing))
+    tile = Tile.of_width(target, product.accumulates_in, width)
     if columns < tile.lanes * _LEAST_SHARE_OF_LANES:
         return f"it has only {columns} columns"
 
-    depth = _depth_order(product, data)
+    depth = product.nest.window if product.parameters else _depth_order(product, data)
     run = depth[-1]
-    is_contiguous = dims.stride(Frame(target, product.kernel).offset(data), run.symbol) == 1
+    offset = Frame(target, product.kernel).offset(data)
+    is_contiguous = dims.stride(offset, run.symbol) == 1
     if data.guards and not (is_contiguous and pads_whole_runs(data, run)):
         return "its padding cuts through the runs of its data"
     packing = Packing(
         product.weights.operand, product.column.number, tuple(loop.number for loop in depth), tile.columns
     )
+    if product.parameters:
+        group = codes_in_a_word(values.storage)
+        if run.size % group != 0:
+            return f"its blocks are no multiple of {group} weights"
+        if product.data.scale is not None and not has_whole_blocks(data, offset, run):
+            return "the blocks of its data do not lie one after another"
+        return replace(packing, group=group, storage=values.storage, scales=values.scales)
+    if target.has("avx512bf16") and is_contiguous and _gains_from_bfloat16(product, packing, run):
+        return replace(packing, group=2, storage=Storage.bf16)
     if product.weights.dtype.itemsize > 1 or not is_contiguous:
-        return packing
-    return replace(packing, group=_group(target, product, run.size, pairs_fit=pairs_fit), pairs_fit=pairs_fit)
+        return replace(packing, storage=values.storage)
+    group = _group(target, product, run.size, pairs_fit=values.pairs_fit)
+    return replace(packing, group=group, pairs_fit=values.pairs_fit)
+
+
+def _gains_from_bfloat16(product: Product, packing: Packing, run: Loop) -> bool:
+    """Pairs of bfloat16 halve the multiplications, where Winograd's method leaves a quarter of them."""
+    is_eligible = product.weights.dtype == FLOAT32 and product.has_constant_weights and run.size % 2 == 0
+    return is_eligible and Convolution.of(Panels(product, packing)) is None
+
+
+def has_whole_blocks(data: Read, offset: Dim, run: Loop) -> bool:
+    """Whether the buffer of the data is a row of blocks, so that each can be summed beforehand."""
+    return (
+        not data.guards and (offset - run.index) % run.size == 0 and run.symbol not in dims.symbols(offset - run.index)
+    )
 
 
 def pads_whole_runs(data: Read, run: Loop) -> bool:

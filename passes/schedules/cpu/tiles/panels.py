@@ -2,24 +2,36 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.dims import Dim, Shape
-from unspool.dialects.core.elements import Array, DType
+from unspool.dialects.core.elements import FLOAT32, INT8, INT32, UINT8, UINT32, Array, DType
 from unspool.dialects.core.errors import require
-from unspool.dialects.kernel import Packing
-from unspool.passes.kernels.loop_nests import Loop, LoopNest, Result, Store, trip_count
+from unspool.dialects.kernel import FusedOp, Packing, Storage
+from unspool.passes.builders.storage import HALF_TYPES
+from unspool.passes.kernels.loop_nests import Loop, LoopNest, Result, Store, estimate, trip_count
 from unspool.passes.kernels.products import Product
 from unspool.passes.kernels.row_groups import Member
+from unspool.passes.kernels.stored import constant_at
 from unspool.passes.schedules.cpu.frames import Frame, Placement
 from unspool.passes.schedules.cpu.limits import MOST_UNROLLED, require_count
+from unspool.passes.schedules.cpu.tiles.registers import Tile
 from unspool.passes.targets.processors import CACHE_LINE, Target
 
 _GROUPS = (1, 2, 4)
 """Dot-product instructions take pairs of 16-bit integers, or four bytes."""
+_WORD_BITS = 32
+_LONGEST_PIECE = 64
+"""Widening loads a scale for each piece of the depth. Longer ones would save nothing, and be too coarse to cut by."""
+
+
+def codes_in_a_word(storage: Storage | None) -> int:
+    return _WORD_BITS // (8 if storage is None else 4)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DType) -> Array:
@@ -28,6 +40,18 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DType) -> Array:
     raw = np.zeros(size + CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def weights_of(op: FusedOp, product: Product) -> Array | None:
+    """If they are constant."""
+    weights = constant_at(op, product.weights_tensor)
+    return None if weights is None else weights.view(product.weights.dtype)
+
+
+def parameters_of(op: FusedOp, product: Product) -> list[Array]:
+    """The scales and the zero points of the weights, as far as they have any."""
+    found = (constant_at(op, product.reduction.inputs[operand]) for operand in product.parameters)
+    return [array for array in found if array is not None]
 
 
 def has_seven_bits(weights: Array | None) -> bool:
@@ -54,9 +78,76 @@ class Panels:
         lanes = target.vector_bytes // self.product.accumulates_in.itemsize
         require_count("width", packing.width, MOST_UNROLLED * lanes)
         require(packing.width < lanes or packing.width % lanes == 0, f"'width' must be a multiple of {lanes} lanes")
-        groups = _GROUPS if self.product.weights.dtype.itemsize == 1 else _GROUPS[:1]
-        require(packing.group in groups, f"'group' must be one of {list(groups)}")
+        require(packing.group in self._groups, f"'group' must be one of {list(self._groups)}")
+        require(packing.storage is None or self.product.has_constant_weights, "'storage' needs constant weights")
+        require(not self.is_scaled or list(packing.depth) == window, f"'depth' must be {window}, blocks first")
+        require(not (self.is_scaled and packing.pairs_fit), "'pairs_fit' is for weights without scales")
         require(self.depth[-1].size % packing.group == 0, "'group' must divide the last loop of 'depth'")
+
+    @property
+    def _groups(self) -> tuple[int, ...]:
+        if self.is_scaled:
+            return (codes_in_a_word(self.packing.storage),)
+        if self.packing.storage is Storage.bf16:
+            return (1, 2)
+        return _GROUPS if self.product.weights.dtype.itemsize == 1 else (1,)
+
+    @property
+    def is_scaled(self) -> bool:
+        """Whether the weights are codes with scales. A group of them is then one word of the panels."""
+        return self.product.weights.scale is not None
+
+    @property
+    def is_rounded(self) -> bool:
+        """Whether both factors are rounded to bfloat16, and multiplied in pairs."""
+        return self.packing.storage is Storage.bf16 and self.packing.group == 2
+
+    @property
+    def is_widened(self) -> bool:
+        """Whether the weights become float32 before they are multiplied."""
+        is_narrow = self.is_scaled or self.packing.storage is not None
+        return is_narrow and self.product.data.dtype == FLOAT32 and not self.is_rounded
+
+    @property
+    def dtype(self) -> DType:
+        """Of the panels' elements."""
+        if self.is_scaled:
+            return INT32
+        return HALF_TYPES[self.packing.storage] if self.packing.storage else self.product.weights.dtype
+
+    @property
+    def per_element(self) -> int:
+        """How many weights one of the panels' elements holds."""
+        return self.packing.group if self.is_scaled else 1
+
+    @property
+    def bias(self) -> int:
+        """What is added to each code, since all are stored without a sign."""
+        return 1 << _WORD_BITS // self.packing.group - 1 if self.product.weights.dtype == INT8 else 0
+
+    @property
+    def block(self) -> int:
+        """How many weights of a column have one scale."""
+        return estimate(self.depth[-1].size)
+
+    @property
+    def unit(self) -> int:
+        """The depth can be cut at multiples of this."""
+        if not self.is_scaled:
+            return self.packing.group
+        return math.gcd(self.block, _LONGEST_PIECE) if self.is_widened else self.block
+
+    @property
+    def depth_bytes(self) -> float:
+        """The size of a weight, as the register tiles read it."""
+        return FLOAT32.itemsize if self.is_widened else self.dtype.itemsize / self.per_element
+
+    def tile(self, target: Target, height: int | None = None) -> Tile:
+        """Without `height`, the tallest that fits in the registers."""
+        tile = Tile.of_width(target, self.product.accumulates_in, self.packing.width, height)
+        if height is None and self.product.data.scale is not None:
+            return Tile.for_blocks(target, tile)
+        return tile
 
     @property
     def depth(self) -> list[Loop]:
@@ -72,19 +163,29 @@ class Panels:
         batch = (loop.size for loop in self.product.batch)
         group = self.packing.group
         shape = (*batch, self.count, *taps, run // group, self.packing.width)
-        return shape if group == 1 else (*shape, group)
+        return shape if group == self.per_element else (*shape, group)
+
+    @property
+    def scales_shape(self) -> Shape:
+        """[panels, blocks, scale and perhaps zero point, width]"""
+        return self.count, trip_count(self.depth[:-1]), len(self.product.parameters), self.packing.width
+
+    @property
+    def scales_dtype(self) -> DType:
+        return HALF_TYPES[self.packing.scales] if self.packing.scales else FLOAT32
 
     def start(self, nest: LoopNest, panel: Dim) -> Dim:
         """The offset of a panel, for a nest in which the batch loops are bound."""
         batch = self.product.batch
         indices = (*(nest.point[loop.number] for loop in batch), panel)
         number = dims.linearize(indices, (*(loop.size for loop in batch), self.count))
-        return number * trip_count(self.depth) * self.packing.width
+        return number * (trip_count(self.depth) // self.per_element) * self.packing.width
 
-    def unpacked(self, weights: Array) -> Array:
-        """A view of constant weights as [batch..., depth..., columns]."""
-        indices = self.product.indices(self.product.weights)
-        loops = (*self.product.batch, *self.depth, self.product.column)
+    def unpacked(self, weights: Array, operand: int | None = None) -> Array:
+        """A view of constant weights as [batch..., depth..., columns], or of the `operand` that holds their scales."""
+        product = self.product
+        indices = product.reduction.indices(product.weights.operand if operand is None else operand, product.nest.point)
+        loops = (*product.batch, *(self.depth if operand is None else self.depth[:-1]), product.column)
         axes = [indices.index(loop.index) for loop in loops]
         unit_axes = [axis for axis in range(weights.ndim) if axis not in axes]
         return weights.transpose(*unit_axes, *axes)[(0,) * len(unit_axes)]
@@ -123,14 +224,28 @@ def panels_of(member: Member, target: Target) -> Panels | None:
     return panels
 
 
-def pack(weights: Array, batch_axes: int, width: int, group: int) -> Array:
+def pack(weights: Array, batch_axes: int, width: int, group: int, dtype: DType) -> Array:
     """[batch..., depth..., columns] as panels, in one pass over the weights. The last panel is filled with zeros."""
     *outer, run, columns = weights.shape
     batch = outer[:batch_axes]
     taps = outer[batch_axes:]
-    packed = aligned_zeros((*batch, -(-columns // width), *taps, run // group, width, group), weights.dtype)
+    packed = aligned_zeros((*batch, -(-columns // width), *taps, run // group, width, group), dtype)
     grouped = weights.reshape(*outer, run // group, group, columns).swapaxes(-1, -2)
     for number, panel in enumerate(np.moveaxis(packed, batch_axes, 0)):
         part = grouped[..., number * width : (number + 1) * width, :]
         panel[..., : part.shape[-2], :] = part
     return packed
+
+
+def pack_codes(codes: Array, width: int, group: int, bias: int) -> Array:
+    """[depth..., columns] as panels of words. Of eight codes, the bytes' low halves hold the first four."""
+    by_column = np.moveaxis(codes, -1, 0).view(UINT8).reshape(codes.shape[-1], -1)
+    words = np.ascontiguousarray(by_column + UINT8.type(bias)).view(UINT32)
+    if group == codes_in_a_word(Storage.ui4):
+        words = words[:, ::2] | words[:, 1::2] << 4
+    return pack(words.T, 0, width, 1, UINT32)
+
+
+def pack_scales(parameters: Sequence[Array], width: int, dtype: DType) -> Array:
+    """Scales and zero points, each [blocks, columns] or [columns], in the order in which a panel needs them."""
+    return pack(np.stack(parameters, -2), 0, width, 1, dtype)

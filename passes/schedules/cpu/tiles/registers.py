@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import (
     StringAttr,
     UnitAttr,
     VectorType,
+    f32,
     i16,
     i32,
     i64,
@@ -24,7 +25,7 @@ from xdsl.ir.affine import AffineMap
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.builder import current
 from unspool.dialects.core.dims import Dim
-from unspool.dialects.core.elements import DType
+from unspool.dialects.core.elements import BFLOAT16, DType
 from unspool.dialects.repairs.missing_ops import ContractOp, ShapeCastOp
 from unspool.passes.builders.scalars import Scalar, literal, splat
 from unspool.passes.schedules.cpu.buffers import Place, load, load_vector, prefetch, scratch, store_vector
@@ -32,6 +33,8 @@ from unspool.passes.targets.processors import CACHE_LINE, Target
 
 _MOST_ROWS = 12
 """More rows hardly save loads, and each needs an address."""
+_MOST_ROWS_OF_BLOCKS = 6
+"""With more, what is saved in unpacking codes is lost in moving float sums to and from memory."""
 _LONGEST_WIDENED_RUN = 16384
 """A tile's rows of this many 16-bit numbers stay in the second-level cache."""
 _INT16 = elements.dtype_of(i16)
@@ -56,6 +59,16 @@ class Tile:
         spare = vectors + (1 if elements.is_float(dtype) else 2)
         fitting = max(min((target.registers - spare) // vectors, _MOST_ROWS), 1)
         return Tile(rows or fitting, vectors, lanes)
+
+    @staticmethod
+    def for_blocks(target: Target, tile: Tile) -> Tile:
+        """As wide as `tile`, for integer sums that join float ones after each block of the depth.
+
+        The float sums may wait in memory meanwhile. Registers hold the words of codes beside their halves, a mask, a
+        broadcast and a product.
+        """
+        fitting = (target.registers - 2 * tile.vectors - 3) // tile.vectors
+        return replace(tile, rows=max(min(fitting, _MOST_ROWS_OF_BLOCKS), 1))
 
     def cover(self, count: Dim, total: Dim, visit: Callable[[Dim, int], None]) -> None:
         """Call `visit(first_row, height)` for tiles that cover exactly `count` rows.
@@ -104,44 +117,51 @@ class Multiplier:
         rows: Callable[[Dim], Sequence[Place]],
         panel: Place,
         ahead: Callable[[Dim], Dim] | None = None,
+        fetched: SSAValue | None = None,
     ) -> Sequence[SSAValue]:
         """Add `depth` products to each sum.
 
-        `rows` gives the data of each row at a depth, and `ahead` an offset in the weights to prefetch at each step.
+        `rows` gives the data of each row at a depth, and `ahead` an offset in the weights to prefetch at each step: in
+        `fetched`, if the panel is a copy of those.
         """
         longest = dims.bounds(depth)[1]
-        if self.group == 2 and self.data.itemsize == 1 and longest <= _LONGEST_WIDENED_RUN:
-            # Widening a pair each time that it is broadcast takes as long as multiplying it.
+        paired = BFLOAT16 if self.weights == BFLOAT16 else _INT16
+        if self.group == 2 and self.data != paired and (longest <= _LONGEST_WIDENED_RUN or paired == BFLOAT16):
+            # Converting a pair each time that it is broadcast takes as long as multiplying it.
             starts = rows(0)
-            with scratch(i16, len(starts) * longest) as wide:
-                self._widen(starts, depth, wide, longest)
+            with scratch(elements.storage_type(paired), len(starts) * longest) as pairs:
+                self._convert(starts, depth, pairs, longest)
 
-                def widened(at: Dim) -> list[Place]:
-                    return [(wide, row * longest + at) for row in range(len(starts))]
+                def converted(at: Dim) -> list[Place]:
+                    return [(pairs, row * longest + at) for row in range(len(starts))]
 
-                return replace(self, data=_INT16).run(sums, depth, widened, panel, ahead)
+                return replace(self, data=paired).run(sums, depth, converted, panel, ahead)
         width = self.tile.lanes * self.group
 
         def step(at: Dim, *sums: SSAValue) -> list[SSAValue]:
             memory, start = panel
             if ahead is not None:
-                prefetch(memory, ahead(at))
+                prefetch(fetched or memory, ahead(at))
             offsets = (start + (at * self.tile.vectors + v) * width for v in range(self.tile.vectors))
-            columns = [self._widened(load_vector(memory, offset, width), self.weights) for offset in offsets]
-            so_far = iter(sums)
-            updated = []
-            for place in rows(at * self.group):
-                element = self._widened(self._broadcast(place), self.data)
-                updated += [self._multiply_add(element, column, next(so_far)) for column in columns]
-            return updated
+            return self.add(sums, rows(at * self.group), [load_vector(memory, offset, width) for offset in offsets])
 
         return current().loop(0, depth // self.group, step, sums)
 
-    def _widen(self, rows: Sequence[Place], depth: Dim, wide: SSAValue, pitch: int) -> None:
+    def add(self, sums: Sequence[SSAValue], rows: Sequence[Place], weights: Sequence[SSAValue]) -> list[SSAValue]:
+        """One step: a group of each row's data, times each vector of `weights`."""
+        columns = [self._widened(column, self.weights) for column in weights]
+        so_far = iter(sums)
+        updated = []
+        for place in rows:
+            element = self._widened(self._broadcast(place), self.data)
+            updated += [self._multiply_add(element, column, next(so_far)) for column in columns]
+        return updated
+
+    def _convert(self, rows: Sequence[Place], depth: Dim, pairs: SSAValue, pitch: int) -> None:
         def copy(count: int, at: Dim) -> None:
             for row, (memory, start) in enumerate(rows):
                 run = Scalar(load_vector(memory, start + at, count), self.data)
-                store_vector(run.to(_INT16).value, wide, row * pitch + at)
+                store_vector(run.to(elements.dtype_of(pairs.type)).value, pairs, row * pitch + at)
 
         count = 2 * self.tile.lanes
         current().loop(0, depth // count, lambda at: copy(count, at * count))
@@ -168,10 +188,14 @@ class Multiplier:
     def _widened(self, value: SSAValue, dtype: DType) -> SSAValue:
         if self.group == 1:
             return Scalar(value, dtype).to(self.sums).value
-        narrow = Scalar(value, dtype) if self.group == 4 else Scalar(value, dtype).to(_INT16)
+        narrow = Scalar(value, dtype)
+        if self.group == 2 and dtype.itemsize == 1:
+            narrow = narrow.to(_INT16)
         shape = (self.tile.lanes, self.group)
         in_groups = VectorType(elements.element_of(narrow.value.type), shape)
         grouped = current().value(ShapeCastOp, (narrow.value,), in_groups)
+        if elements.is_float(dtype):
+            return current().value(arith.ExtFOp, (grouped,), VectorType(f32, shape))
         extend = arith.ExtUIOp if elements.is_unsigned(narrow.dtype) else arith.ExtSIOp
         return current().value(extend, (grouped,), VectorType(i32, shape))
 

@@ -13,7 +13,7 @@ from unspool.passes.kernels.loop_nests import Access, Loop, LoopNest, Read
 from unspool.passes.schedules.cpu.frames import Frame, Placement
 from unspool.passes.schedules.cpu.items import Indices, Span, block_size
 from unspool.passes.schedules.cpu.limits import LONGEST_BLOCK, MOST_UNROLLED, require_count, require_loops
-from unspool.passes.schedules.cpu.tiles.packing import pads_whole_runs
+from unspool.passes.schedules.cpu.tiles.packing import has_whole_blocks, pads_whole_runs
 from unspool.passes.schedules.cpu.tiles.panels import Panels
 from unspool.passes.schedules.cpu.tiles.registers import Tile
 
@@ -62,21 +62,27 @@ class Tiling:
         _check(panels, tiles)
         product = panels.product
         nest = without_weights(panels, nest)
+        if product.data.scale is not None:
+            are_whole = has_whole_blocks(nest.reads[0], frame.offset(nest.reads[0]), panels.depth[-1])
+            require(are_whole, "the blocks of its data do not lie one after another")
         nest, run = nest.flattened(panels.depth[-tiles.run :])
         nest, rows = nest.flattened(nest.numbered(tiles.rows))
         nest = nest.ordered(tiles.outer)
         depth = [*panels.depth[: -tiles.run], run]
 
-        group = panels.packing.group
+        group = 1 if panels.is_widened else panels.packing.group
         data = nest.reads[0]
         is_contiguous = dims.stride(frame.offset(data), run.symbol) == 1
         require(is_contiguous or not (data.guards or group > 1), "its data is not contiguous along the last depth loop")
         require(not data.guards or pads_whole_runs(data, run), "its padding cuts through the runs of its data")
-        require(len(depth) > 1 or (tiles.depth_block or 0) % group == 0, "'depth_block' must be a multiple of 'group'")
+        require(
+            len(depth) > 1 or (tiles.depth_block or 0) % panels.unit == 0,
+            f"'depth_block' must be a multiple of {panels.unit}",
+        )
         return Tiling(
             frame=frame,
             panels=panels,
-            tile=Tile.of_width(frame.target, product.accumulates_in, panels.packing.width, tiles.height),
+            tile=panels.tile(frame.target, tiles.height),
             nest=nest,
             outer=[loop for loop in nest.parallel if loop not in (rows, product.column)],
             rows=rows,

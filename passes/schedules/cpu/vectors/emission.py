@@ -253,7 +253,7 @@ def _initial(evaluator: Evaluator, nest: LoopNest) -> list[SSAValue]:
 def _add_term(evaluator: Evaluator, reduction: Nest, point: Shape, so_far: _Sums) -> list[SSAValue]:
     """One iteration of a reduction. A product of floats and its addition become one instruction."""
     pair = factors(reduction)
-    if pair is None or not elements.is_float(pair[0].dtype):
+    if pair is None or not all(elements.is_float(factor.dtype) for factor in pair):
         return evaluator.iteration(reduction, point, so_far)
-    a, b = (evaluator.element(reduction.inputs[operand], reduction.indices(operand, point)) for operand, _ in pair)
+    a, b = (evaluator.element(reduction.inputs[operand], reduction.indices(operand, point)) for operand, *_ in pair)
     return [Scalar(a).fma(Scalar(b), Scalar(so_far[0])).value]

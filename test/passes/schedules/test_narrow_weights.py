@@ -1,0 +1,153 @@
+"""Weights that stay in 4, 8 or 16 bits, against NumPy on the dequantised ones."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import unspool
+from support.models import assert_same, graph_model, noise, run_onnx_runtime
+from support.single_nodes import Fixed, node_model
+from unspool.passes.targets import processors
+from unspool.runtime.loader import missing_on_host
+
+CPUS = ["sse2", "avx2", "avx512", "avx512-vnni"]
+ROWS = (1, 2, 7, 13, 100)
+
+
+def compiled(model, cpu="host", **options):
+    if missing := missing_on_host(processors.named(cpu)):
+        pytest.skip(f"this processor lacks {missing[0]}")
+    for value in model.graph.input:
+        value.type.tensor_type.shape.dim[0].dim_param = "rows"
+    return unspool.compile(model, cpu=cpu, threads=2, **options)
+
+
+def weight_bytes(model):
+    return sum(constant.nbytes for constant in model._root.build.program.constants)
+
+
+def integers(low, high, *shape):
+    return np.random.default_rng(shape).integers(low, high, shape)
+
+
+def packed(codes, bits):
+    codes = np.pad(codes, [*[(0, 0)] * (codes.ndim - 1), (0, -codes.shape[-1] % (8 // bits))])
+    return (codes.reshape(*codes.shape[:-1], -1, 8 // bits) << np.arange(0, 8, bits)).sum(-1).astype(np.uint8)
+
+
+def n_bits(depth, columns, block, bits, zeros, **attributes):
+    """The model, and its weights as [columns, depth]."""
+    blocks = -(-depth // block)
+    codes = integers(0, 2**bits, columns, blocks, block)
+    scales = noise(columns, blocks) / 8
+    points = {
+        None: 2 ** (bits - 1),
+        "packed": integers(0, 2**bits, columns, blocks),
+        "float": 3 + noise(columns, blocks, seed=1),
+    }[zeros]
+    inputs = [noise(1, depth), Fixed(packed(codes, bits)), Fixed(scales)]
+    inputs += [Fixed(packed(points, bits) if zeros == "packed" else points)] if zeros else []
+    model, _ = node_model(
+        "com.microsoft.MatMulNBits", inputs, K=depth, N=columns, bits=bits, block_size=block, **attributes
+    )
+    weights = (codes - np.asarray(points)[..., None]) * scales[..., None]
+    return model, weights.reshape(columns, -1)[:, :depth]
+
+
+def rounded(x, block):
+    """As ONNX Runtime rounds activations to bytes."""
+    blocks = np.pad(x, [(0, 0), (0, -x.shape[1] % block)]).reshape(len(x), -1, block)
+    largest = np.abs(blocks).max(-1, keepdims=True)
+    steps = np.rint(blocks * (np.float32(127) / largest))
+    return (steps * (largest / np.float32(127))).reshape(len(x), -1)[:, : x.shape[1]]
+
+
+FORMATS = [(96, 64, 32, 4, None), (200, 37, 16, 4, "packed"), (256, 70, 128, 8, None), (64, 20, 32, 2, "packed")]
+FORMATS += [(96, 33, 32, 8, "packed"), (64, 48, 32, 4, "float"), (32, 40, 32, 4, None), (2304, 64, 32, 4, None)]
+
+
+@pytest.mark.parametrize("level", [0, 4])
+@pytest.mark.parametrize(
+    ("case", "cpu"), [*((case, "host") for case in FORMATS), *zip(FORMATS, CPUS), (FORMATS[0], "avx2")]
+)
+def test_products_with_blocks_of_codes(case, cpu, level):
+    depth, _, block, *_ = case
+    model, weights = n_bits(*case, accuracy_level=level)
+    run = compiled(model, cpu)
+    for rows in ROWS:
+        x = noise(rows, depth)
+        assert_same(run(x), [np.float32((rounded(x, block) if level else x) @ weights.T)])
+
+
+def test_activations_are_rounded_as_in_onnx_runtime_unless_results_must_be_exact():
+    model, weights = n_bits(128, 64, 32, 4, None, accuracy_level=4)
+    x = noise(1, 128)
+    assert_same(compiled(model)(x), run_onnx_runtime(model, {"x0": x}), atol=1e-3)
+    assert_same(compiled(model, tuned=False)(x), [np.float32(rounded(x, 32) @ weights.T)])
+    assert_same(compiled(model, exact=True)(x), [np.float32(x @ weights.T)])
+
+
+def test_rounding_keeps_zeros_and_does_not_hide_a_nan():
+    model, _ = n_bits(64, 32, 32, 4, None, accuracy_level=4)
+    x = np.zeros((3, 64), np.float32)
+    x[1, 5], x[2, 40] = np.nan, np.inf
+    (y,) = compiled(model)(x)
+    assert not y[0].any() and not np.isfinite(y[1:]).any()
+
+
+@pytest.mark.parametrize("level", [0, 4])
+def test_four_bits_stay_four_bits(level):
+    model, weights = n_bits(512, 256, 32, 4, None, accuracy_level=level)
+    assert weight_bytes(compiled(model)) < 0.64 * weights.size
+
+
+@pytest.mark.parametrize(
+    ("dtype", "scale_shape", "attributes", "has_zeros", "most_bytes"),
+    [
+        (ml_dtypes.int4, (5, 128), "axis = 0, block_size = 32", False, 0.8),
+        (ml_dtypes.uint4, (3, 128), "axis = 0, block_size = 64", True, 0.9),
+        (np.int8, (128,), "axis = 1", True, 1.6),
+        (np.uint8, (), "axis = 1", True, 1.6),
+        (np.int8, (150,), "axis = 0", False, 4.5),
+    ],
+)
+def test_a_product_reads_the_codes_behind_a_dequantize_linear(dtype, scale_shape, attributes, has_zeros, most_bytes):
+    info = ml_dtypes.iinfo(dtype)
+    constants = {"w": integers(info.min, info.max + 1, 150, 128).astype(dtype), "s": noise(*scale_shape)}
+    constants["z"] = np.asarray(integers(info.min, info.max + 1, *scale_shape) * has_zeros).astype(dtype)
+    feed = {"x": noise(9, 150)}
+    model = graph_model(f"d = DequantizeLinear<{attributes}>(w, s, z) y = MatMul(x, d)", feed, constants)
+    run = compiled(model)
+    assert_same(run.run(feed), run_onnx_runtime(model, feed))
+    assert weight_bytes(run) < most_bytes * constants["w"].size
+
+
+@pytest.mark.parametrize(("scale_shape", "attributes"), [((300,), "axis = 0"), ((300, 2), "axis = 1, block_size = 32")])
+def test_a_table_that_is_also_a_transposed_weight_stays_in_bytes(scale_shape, attributes):
+    constants = {"w": integers(-128, 128, 300, 64).astype(np.int8), "s": noise(*scale_shape)}
+    feed = {"x": np.array([299, 0, -7])}
+    nodes = f"d = DequantizeLinear<{attributes}>(w, s) e = Gather(d, x) y = Gemm<transB = 1>(e, d)"
+    model = graph_model(nodes, feed, constants)
+    run = compiled(model)
+    assert_same(run.run(feed), run_onnx_runtime(model, feed))
+    assert weight_bytes(run) < 2.5 * constants["w"].size
+
+
+@pytest.mark.parametrize("cpu", ["host", "sse2"])
+@pytest.mark.parametrize(("dtype", "depth", "columns"), [(np.float16, 129, 190), (ml_dtypes.bfloat16, 2100, 64)])
+def test_sixteen_bit_weights_and_tables(dtype, depth, columns, cpu):
+    constants = {"w": noise(depth, columns).astype(dtype), "t": noise(140, depth).astype(dtype)}
+    nodes = "a = Cast<to = 1>(w) b = Cast<to = 1>(t) e = Gather(b, x) y = MatMul(e, a)"
+    run = compiled(graph_model(nodes, {"x": np.arange(3)}, constants), cpu)
+    for rows in ROWS:
+        assert_same(run(np.arange(rows)), [np.float32(constants["t"][:rows]) @ np.float32(constants["w"])])
+    assert weight_bytes(run) < 1.1 * sum(array.nbytes for array in constants.values())
+
+
+@pytest.mark.parametrize("odd_one", [1 + 2**-11, 2.0**-25, 3 * 2.0**-25, 65536 + 128, 2**-130 + 2**-149])
+def test_one_weight_that_needs_all_its_bits_keeps_them(odd_one):
+    weights = np.float32(noise(300, 256).astype(np.float16))
+    weights[-1, -1] = odd_one
+    x = np.eye(300, dtype=np.float32)[-2:]
+    (y,) = compiled(graph_model("y = MatMul(x, w)", {"x": x}, {"w": weights}))(x)
+    np.testing.assert_array_equal(y, weights[-2:])
