@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from unspool.dialects import torch
-from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Shape
 from unspool.dialects.core.elements import FLOAT32, INT8, UINT8
 from unspool.dialects.torch import Tensor
@@ -39,8 +38,8 @@ def scaled_linear(
     result: Tensor,
 ) -> Tensor:
     codes, zero_points = _centred(unpacked(codes, bits), zeros)
-    if zero_points is not None and zero_points.array is not None and dims.is_static(*scales.shape):
-        zero_points = torch.constant(np.broadcast_to(zero_points.array, scales.shape))
+    if zero_points is not None and zero_points.array is not None and scales.array is not None:
+        zero_points = torch.constant(np.broadcast_to(zero_points.array, scales.array.shape))
     _, blocks, length = codes.shape
 
     def step(at: Shape, tap: Shape, so_far: Scalar) -> Scalar:

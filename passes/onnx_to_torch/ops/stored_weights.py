@@ -45,7 +45,11 @@ class Stored(NamedTuple):
         attributes = node.op.python_attributes()
         if scale.size == 1:
             return Stored(codes, scale, zero_point, 0, 0)
-        return Stored(codes, scale, zero_point, codes.axis(attributes.get("axis", 1)), attributes.get("block_size", 0))
+        axis = codes.axis(attributes.get("axis", 1))
+        block_size = attributes.get("block_size", 0)
+        length = codes.shape[axis]
+        fitting = torch.replaced(codes.shape, axis, dims.ceildiv(length, block_size)) if block_size > 0 else (length,)
+        return Stored(codes, scale, zero_point, axis, block_size) if scale.shape == fitting else None
 
     def varies_by_row(self, rows: int) -> bool:
         """Whether each position along the axis `rows` has one scale, or one for each long block of the other axis."""
@@ -55,18 +59,19 @@ class Stored(NamedTuple):
 
     def times(self, x: Tensor, outputs_axis: int) -> Tensor:
         """`x` times the matrix, as float32."""
-        codes = self.codes.to(UINT8 if is_unsigned(self.codes.dtype) else INT8).movedim(outputs_axis, 0)
+        codes = self.codes.to(UINT8 if is_unsigned(self.codes.dtype) else INT8).constant("the weights")
+        codes = np.moveaxis(codes, outputs_axis, 0)
         outputs, inputs = codes.shape
-        whole_row = dims.ceildiv(inputs, _BLOCK_OF_A_ROW) * _BLOCK_OF_A_ROW
-        block = dims.minimum(self.block_size or whole_row, whole_row)
-        blocks = dims.ceildiv(inputs, block)
+        whole_row = inputs + -inputs % _BLOCK_OF_A_ROW
+        block = min(self.block_size or whole_row, whole_row)
+        blocks = -(-inputs // block)
 
         def by_block(parameter: Tensor) -> Tensor:
             values = parameter.to(FLOAT32).constant("a scale or a zero point")
             values = np.moveaxis(values, outputs_axis, 0) if self.block_size else values.reshape(-1, 1)
             return torch.constant(np.broadcast_to(values, (outputs, blocks)))
 
-        filled = np.pad(codes.constant("the weights"), [(0, 0), (0, blocks * block - inputs)], "edge")
+        filled = np.pad(codes, [(0, 0), (0, blocks * block - inputs)], "edge")
         in_blocks = torch.constant(filled).reshape(outputs, blocks, block)
         zeros = torch.constant(0, FLOAT32) if self.zero_point is None else by_block(self.zero_point)
         x = padded_to(x.reshape(*x.shape[:-1], inputs).to(FLOAT32), blocks * block)
@@ -110,13 +115,14 @@ def gather(x: Tensor, indices: Tensor, *, axis: int, node: Node) -> Tensor:
         return movement.gather(x, indices, axis=axis)
     flat = indices.reshape(indices.size)
 
-    def picked(parameter: Tensor | None) -> Tensor | None:
-        if parameter is None or parameter.size == 1:
+    def picked(parameter: Tensor) -> Tensor:
+        if parameter.size == 1:
             return parameter
         return torch.index(parameter, [flat], at if stored.block_size else 0)
 
+    zero_point = None if stored.zero_point is None else picked(stored.zero_point)
     codes = torch.index(stored.codes, [flat], at)
     rows = quantization.dequantize_linear(
-        codes, picked(stored.scale), picked(stored.zero_point), axis=stored.axis, block_size=stored.block_size
+        codes, picked(stored.scale), zero_point, axis=stored.axis, block_size=stored.block_size
     )
     return rows.to(x.dtype).reshape(*x.shape[:at], *indices.shape, *x.shape[at + 1 :])

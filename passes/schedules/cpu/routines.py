@@ -209,7 +209,7 @@ class Routines:
             current().branch(
                 _packs(member),
                 partial(emit_tiles, frame, nest, panels, schedule, buffers, threads=threads),
-                schedule.few_rows and partial(emit_vectors, frame, nest, schedule.few_rows, threads=threads),
+                partial(emit_vectors, frame, nest, schedule.few_rows, threads=threads) if schedule.few_rows else None,
             )
         else:
             points = arguments[Weights(member.op, Form.TRANSFORMED)]

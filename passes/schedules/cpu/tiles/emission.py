@@ -65,7 +65,7 @@ def emit_tiles(frame: Frame, nest: LoopNest, panels: Panels, tiles: Tiles, packe
         rows = Span(0, total) if blocks == 1 else block_of(total, tiling.row_block, block_number)
         block = tiling.block(at, rows, block_of(tiling.column.size, tiling.tile.columns, panel))
         weights = packed.weights, panels.start(block.nest, panel)
-        scales = packed.scales and (packed.scales, panel * dims.product(panels.scales_shape[1:]))
+        scales = (packed.scales, panel * dims.product(panels.scales_shape[1:])) if packed.scales else None
         with _padding(tiling) as padding:
             emitter = _BlockEmitter(tiling, block, NarrowPanel(panels, tiling.tile, weights, scales), padding, totals)
             if epilogue:

@@ -240,7 +240,7 @@ def pack(weights: Array, batch_axes: int, width: int, group: int, dtype: DType) 
 def pack_codes(codes: Array, width: int, group: int, bias: int) -> Array:
     """[depth..., columns] as panels of words. Of eight codes, the bytes' low halves hold the first four."""
     by_column = np.moveaxis(codes, -1, 0).view(UINT8).reshape(codes.shape[-1], -1)
-    words = np.ascontiguousarray(by_column + UINT8.type(bias)).view(UINT32)
+    words: Array = np.ascontiguousarray(by_column + UINT8.type(bias)).view(UINT32)
     if group == codes_in_a_word(Storage.ui4):
         words = words[:, ::2] | words[:, 1::2] << 4
     return pack(words.T, 0, width, 1, UINT32)
