@@ -44,6 +44,7 @@ _LOCATIONS = {
     "widen-booleans": "linalg_to_loops.booleans:WidenBooleans",
     "plan-threads": "linalg_to_loops.threads:PlanThreads",
     "plan-memory": "linalg_to_loops.memory:PlanMemory",
+    "update-in-place": "linalg_to_loops.in_place:UpdateInPlace",
 }
 
 

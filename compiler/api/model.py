@@ -13,10 +13,11 @@ from unspool.driver import states
 from unspool.driver.builds import fingerprint
 from unspool.driver.variants import Variant
 from unspool.runtime.calls import Call
-from unspool.runtime.values import ValueInfo, checked
+from unspool.runtime.values import DeclaredShapes, ValueInfo, checked
 
 _CONTIGUOUS_AND_ALIGNED = 0x101
 _MOST_ROUTES = 1024
+_MOST_UPDATERS = 8
 _RESTORER = "unspool.pickling:restore"
 
 
@@ -39,6 +40,10 @@ class Model:
         self._fixed = {info.name: checked(values[info.name], info) for info in self.inputs if info.name in values}
         self._routes: dict[tuple[Any, ...], Call] = {}
         """The code for each combination of shapes that has passed the checks, where shapes alone choose the code."""
+        is_direct = self._takes_numbers and root.executable is not None and not values
+        self._declared = DeclaredShapes(self.inputs) if is_direct else None
+        """Present if the root variant is the first to try for any arrays of the declared shapes."""
+        self._updaters: dict[tuple[tuple[str, str], ...], Model] = {}
 
     def run(self, inputs: Mapping[str, Any]) -> list[Any]:
         """The outputs, in the graph's order, for inputs given by name."""
@@ -63,6 +68,16 @@ class Model:
         """The model as a function: one that changes nothing, and returns what would have changed."""
         return self
 
+    def _in_place(self, pairs: tuple[tuple[str, str], ...]) -> Model:
+        """The model, allowed to write each pair's output over its input. It then returns the input's own array."""
+        if not self._takes_numbers or self._root.source.suffix == ".so":
+            return self
+        if (updater := self._updaters.get(pairs)) is None:
+            if len(self._updaters) >= _MOST_UPDATERS:
+                self._updaters.clear()
+            updater = self._updaters[pairs] = Model(self._root.in_place(dict(pairs)), self._asked_threads)
+        return updater
+
     def _by_name(self, inputs: Mapping[str, Any]) -> list[Any]:
         if not isinstance(inputs, Mapping):
             raise UnspoolError(f"run takes a dictionary of inputs by name, not {type(inputs).__name__}")
@@ -80,6 +95,8 @@ class Model:
             shapes.append(value.shape)
         call = self._routes.get(tuple(shapes))
         if call is None:
+            if self._declared is not None and self._declared.admit(shapes):
+                return self._serve_from(self._root, values)[1]
             return self._check_and_call(values)
         try:
             return call(values)
@@ -99,7 +116,9 @@ class Model:
 
     def _serve(self, values: Sequence[Any]) -> tuple[Variant, list[Any]]:
         """The variant that can run these checked arguments, and its outputs."""
-        variant = self._root.serving(values)
+        return self._serve_from(self._root.serving(values), values)
+
+    def _serve_from(self, variant: Variant, values: Sequence[Any]) -> tuple[Variant, list[Any]]:
         while True:
             try:
                 return variant, self._call_variant(variant, values)

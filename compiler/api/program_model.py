@@ -57,6 +57,10 @@ class ProgramModel(Model):
     def _without_effects(self) -> Model:
         return self._plain
 
+    def _in_place(self, pairs: tuple[tuple[str, str], ...]) -> Model:
+        """The program alone decides which inputs change."""
+        return self
+
     def __reduce__(self) -> tuple[Any, ...]:
         return *super().__reduce__(), {"_state": dict(self._state)}
 

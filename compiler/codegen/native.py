@@ -105,16 +105,23 @@ def start_program(
     profile: bool = False,
     kernels: Mapping[str, Future[bytes]] | None = None,
     runtime: Future[bytes] | None = None,
+    updated: Mapping[int, int] | None = None,
 ) -> PendingProgram:
-    """`kernels` has the object file of each function that the module only declares."""
+    """`kernels` has the object file of each function that the module only declares.
+
+    `updated` has the results that are arguments, as `update_in_place` tells them. They are returned without a copy.
+    """
+    updated = updated or {}
     kernels = kernels or {}
     runtime = runtime or workers.submit(runtime_object)
     unit = Unit(module, profile=profile, kernels=kernels)
+    unit.in_place = updated.keys()
     objects = [workers.submit(compile_text, unit.target, text) for text in _batches(unit)]
     main = signature.main_function(module)
+    outputs = ports_of(signature.outputs(main))
     without_code = Program(
         inputs=ports_of(signature.inputs(main)),
-        outputs=ports_of(signature.outputs(main)),
+        outputs=[port._replace(lies_in=updated.get(position)) for position, port in enumerate(outputs)],
         objects=[],
         runtime=b"",
         constants=unit.constants,

@@ -43,12 +43,14 @@ class Request:
     independent_sizes: bool = False
     """Whether input sizes may differ although they have one name."""
     profile: bool = False
+    in_place: Mapping[str, str] = field(default_factory=dict)
+    """For an output: the input that it may be written over. No other input shares that one's memory."""
 
     def key(self) -> str:
         options = dict(vars(self.options))
         options["target"] = self.options.target and astuple(self.options.target)
         options["values"] = {name: fingerprint(value) for name, value in self.options.values.items()}
-        return json.dumps([options, self.shapes, self.independent_sizes, self.profile], sort_keys=True)
+        return json.dumps([options, self.shapes, self.independent_sizes, self.profile, self.in_place], sort_keys=True)
 
 
 def _by_input(what: str, given: Any) -> dict[str, Any]:

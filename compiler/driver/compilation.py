@@ -21,6 +21,7 @@ from unspool.driver.kernel_objects import KernelObjects
 from unspool.driver.sources import Source
 from unspool.frontends.onnx.input_shapes import relies_on_size_names
 from unspool.options import Options, Progress
+from unspool.passes.linalg_to_loops.in_place import update_in_place
 from unspool.passes.targets.attribute import target_of
 from unspool.runtime.loader import require_runnable
 from unspool.runtime.values import ValueInfo, checked
@@ -90,7 +91,11 @@ class _Compilation:
 
     def _load(self) -> ModuleOp:
         request = self._request
-        return self._source.load(request.shapes, ignore_size_names=request.independent_sizes, keep=request.options.keep)
+        keep = request.options.keep
+        module = self._source.load(request.shapes, ignore_size_names=request.independent_sizes, keep=keep)
+        if request.in_place:
+            signature.allow_overwriting(signature.main_function(module), request.in_place)
+        return module
 
     def _lower(self, module: ModuleOp, options: Options, *, cached: bool) -> PendingProgram:
         target = options.target or target_of(module)
@@ -102,8 +107,9 @@ class _Compilation:
             return start_program(module, self._workers, profile=True)
         library = KernelObjects(target, options, self._workers, cached=cached)
         pipeline.run_pipeline(module, "loops", options, self._report, library=library, reload=self._load)
+        updated = update_in_place(signature.main_function(module)) if self._request.in_place else {}
         self._report("LLVM IR")
-        return start_program(module, self._workers, kernels=library.objects, runtime=library.runtime)
+        return start_program(module, self._workers, kernels=library.objects, runtime=library.runtime, updated=updated)
 
 
 def build(source: Source, request: Request, progress: Progress | None = None, *, cached: bool = False) -> Build:

@@ -6,7 +6,7 @@ import copy
 import math
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -23,9 +23,12 @@ from unspool.passes.drivers import extensions
 from unspool.runtime.calls import Call, call_of
 from unspool.runtime.executable import Executable
 from unspool.runtime.externals import Externals
+from unspool.runtime.program import Array
 from unspool.runtime.values import conflict_of_named_sizes
 
 _MOST_VARIANTS = 64
+_SAMPLED_BYTES = 256
+"""Enough to tell most constants of one size apart."""
 _compiling = threading.RLock()
 """Threads that need the same variant compile it once. Python would not run two compilations at once anyway."""
 
@@ -71,6 +74,22 @@ def _to_cache(name: str, build: Build) -> None:
         return
     cache.store(cache.key(name, build.external), build)
     cache.store(name, Build([], [], external=build.external))
+
+
+def _share_constants(build: Build, earlier: Build) -> None:
+    """Replace each constant by an equal one of an earlier build, so that variants hold their weights once."""
+    if build.program is None or earlier.program is None:
+        return
+
+    def outline(constant: Array) -> tuple[int, bytes]:
+        return constant.size, constant[:: constant.size // _SAMPLED_BYTES + 1].tobytes()
+
+    known = {outline(constant): constant for constant in earlier.program.constants}
+    constants = build.program.constants
+    for position, constant in enumerate(constants):
+        candidate = known.get(outline(constant))
+        if candidate is not None and np.array_equal(candidate, constant):
+            constants[position] = candidate
 
 
 class Variant:
@@ -137,6 +156,10 @@ class Variant:
                 return self._child(tuple(shapes.values()), make_request).serving(values)
         return None
 
+    def in_place(self, over: Mapping[str, str]) -> Variant:
+        """A variant that may write these outputs over these inputs."""
+        return self._child(("in place", *over.items()), partial(replace, self.request, in_place=over))
+
     def _child(self, key: Any, make_request: Callable[[], Request]) -> Variant:
         if (child := self._children.get(key)) is None:
             with _compiling:
@@ -147,6 +170,7 @@ class Variant:
                         raise UnspoolError(f"the external data of {self.source.name} has changed; compile it again")
                     if len(self._children) == _MOST_VARIANTS:
                         del self._children[next(iter(self._children))]
+                    _share_constants(build, self.build)
                     child = Variant(self.source, request, build, self.threads, self.cached, self.externals)
                     self._children[key] = child
         return child

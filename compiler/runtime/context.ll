@@ -23,7 +23,8 @@
   i64,    ; 13 a digest of the caller's affinity mask, or 0 until this call has read it
   [16 x i64], ; 14 that mask
   ptr,    ; 15 null, or `i32 external(call)`, which stands in for the functions of all kept ops
-  ptr     ; 16 null, or the %Team that works in place of the pool
+  ptr,    ; 16 null, or the %Team that works in place of the pool
+  ptr     ; 17 the blocks that have been recycled for this call
 }
 
 ; The threads of a program's own OpenMP runtime.
@@ -79,6 +80,8 @@ entry:
   %error.at = getelementptr %Context, ptr %context, i32 0, i32 3
   %succeeded = icmp eq ptr %message, null
   call void @release_all(ptr %heap, i1 %succeeded)
+  %recycled = getelementptr %Context, ptr %context, i32 0, i32 17
+  call void @free_list(ptr %recycled)
   call void @drop_passing_arena(ptr %context)
   br i1 %succeeded, label %success, label %failure
 success:

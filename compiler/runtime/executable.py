@@ -8,7 +8,6 @@ import struct
 import threading
 from collections.abc import Callable, Generator, Mapping, Sequence
 from ctypes import CFUNCTYPE, c_char_p, c_int, c_int64, c_void_p
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,14 +16,13 @@ from unspool.dialects.core.calling import STRING_OPS
 from unspool.dialects.core.errors import UnspoolError, VariantNeeded
 from unspool.runtime import loader
 from unspool.runtime.externals import Callback, Externals, Server, require_supplied
+from unspool.runtime.outputs import Blocks, block_of_size
 from unspool.runtime.program import ENTRY, Array, Port, Program, Status, dtype_named
 from unspool.runtime.stopping import SWITCH
 from unspool.runtime.threads import MOST_THREADS
 
 _Entry = CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p)
 _Procedure = CFUNCTYPE(None, c_void_p)
-_BriefProcedure = ctypes.PYFUNCTYPE(None, c_void_p)
-_SMALL_BLOCK = 1 << 16
 _Hook = CFUNCTYPE(c_int)
 _DATA_OFFSET = object.__basicsize__
 """Where NumPy's `PyArray_DATA` reads an array's address. `array.ctypes.data` would take a microsecond for each."""
@@ -47,6 +45,7 @@ class Context(ctypes.Structure):
         ("private", c_int64 * 23),
         ("external", Callback),
         ("team", c_void_p),
+        ("recycled", c_void_p),
     ]
 
 
@@ -106,17 +105,6 @@ class _Frame:
         return kind(self.context.error.decode(errors="replace"))
 
 
-@lru_cache(maxsize=1024)
-def _block_at(shape: tuple[int, ...], width: int, free_address: int) -> Callable[[int], Any]:
-    """Makes a buffer over a block that generated code allocated, and frees it when the last array on it is gone."""
-    size = math.prod(shape) * width
-    # Giving up the GIL takes longer than freeing a small block.
-    free = (_BriefProcedure if size < _SMALL_BLOCK else _Procedure)(free_address)
-    addressof = ctypes.addressof
-    members = {"_type_": ctypes.c_char, "_length_": size, "__del__": lambda self: free(addressof(self))}
-    return type("Output", (ctypes.Array,), members).from_address  # type: ignore[attr-defined]
-
-
 def _words(ports: Sequence[Port]) -> struct.Struct:
     return struct.Struct("".join(f"P{len(port.shape)}q" for port in ports))
 
@@ -147,7 +135,7 @@ class Executable:
         """In a profiling build: the nanoseconds, operations and bytes of each site, summed over all calls."""
         self.clear: Callable[[c_void_p], None] = _Procedure(functions["unspool_clear"])
         self._entry = _Entry(functions[ENTRY])
-        self._free = functions["unspool_free"]
+        self._blocks = Blocks(functions, len(outputs))
         self.keep = keep
         """What holds the code and the constants."""
         self.externals = externals
@@ -159,8 +147,11 @@ class Executable:
         self._results = []
         start = 0
         for port in outputs:
-            self._results.append((start, start + 1 + len(port.shape), dtype_named(port.dtype)))
+            self._results.append((start, start + 1 + len(port.shape), dtype_named(port.dtype), port.lies_in))
             start += 1 + len(port.shape)
+
+    def __del__(self) -> None:
+        self._blocks.close()
 
     @classmethod
     def load(
@@ -210,6 +201,8 @@ class Executable:
             frame.server.arguments = arrays
         try:
             self.input_words.pack_into(frame.inputs, 0, *words)
+            if self._blocks.spares:
+                self._blocks.recycle(frame.arguments[0])
             if (switch := SWITCH.get()) is None:
                 status = self._entry(*frame.arguments)
             else:
@@ -223,7 +216,16 @@ class Executable:
                 frame.server.arguments = ()
             self._frames.append(frame)
         results = []
-        for start, end, dtype in self._results:
+        for start, end, dtype, lies_in in self._results:
             shape = found[start + 1 : end]
-            results.append(np.ndarray(shape, dtype, _block_at(shape, dtype.itemsize, self._free)(found[start])))
+            if lies_in is None:
+                block = block_of_size(math.prod(shape) * dtype.itemsize)(found[start])
+                block.home = self._blocks
+                results.append(np.ndarray(shape, dtype, block))
+            else:
+                results.append(_seen_as(arrays[lies_in], shape, dtype))
         return results
+
+
+def _seen_as(array: Array, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    return array if array.shape == shape and array.dtype == dtype else array.view(dtype).reshape(shape)

@@ -86,10 +86,9 @@ done:
   ret void
 }
 
-; The first spare block that is large enough. If none is, one is freed, so that spares never pile up.
-define internal ptr @take_spare(ptr %heap, i64 %bytes) #0 {
+; The first block of a list that holds from `bytes` to `most`. If none does, one is freed, so that spares never pile up.
+define internal ptr @take_spare(ptr %spares, i64 %bytes, i64 %most) #0 {
 entry:
-  %spares = getelementptr %Heap, ptr %heap, i32 0, i32 1
   %first = load ptr, ptr %spares
   %is_empty = icmp eq ptr %first, null
   br i1 %is_empty, label %none, label %measure
@@ -97,7 +96,9 @@ measure:
   %block = phi ptr [%first, %entry], [%next, %advance]
   %capacity.at = getelementptr %Header, ptr %block, i64 -1, i32 3
   %capacity = load i64, ptr %capacity.at
-  %fits = icmp uge i64 %capacity, %bytes
+  %is_enough = icmp uge i64 %capacity, %bytes
+  %is_modest = icmp ule i64 %capacity, %most
+  %fits = and i1 %is_enough, %is_modest
   br i1 %fits, label %take, label %advance
 advance:
   %next.at = getelementptr %Header, ptr %block, i64 -1, i32 0
@@ -121,7 +122,8 @@ entry:
   %is_scratch = icmp eq i64 %fate, 1
   br i1 %is_scratch, label %reuse, label %create
 reuse:
-  %spare = call ptr @take_spare(ptr %heap, i64 %bytes)
+  %spares = getelementptr %Heap, ptr %heap, i32 0, i32 1
+  %spare = call ptr @take_spare(ptr %spares, i64 %bytes, i64 -1)
   %found = icmp ne ptr %spare, null
   br i1 %found, label %track, label %create
 create:
@@ -136,6 +138,59 @@ track:
   ret ptr %block
 failed:
   ret ptr null
+}
+
+; An eighth more than `bytes`, for a block that later calls will use again: a decoder's sizes grow a little at each step.
+; Pages that are never touched cost nothing. A size that is invalid stays so.
+define internal i64 @with_headroom(i64 %bytes) #0 {
+  %eighth = lshr i64 %bytes, 3
+  %headroom = call i64 @llvm.umin(i64 %eighth, i64 u0x2000000)
+  %sum = call i64 @llvm.uadd.sat(i64 %bytes, i64 %headroom)
+  ret i64 %sum
+}
+
+; Gives the next call outputs of earlier ones that the caller is done with. Their pages are mapped already, and the
+; faults on new ones would take longer than writing them does. What the call does not use is freed at its end.
+define void @unspool_recycle(ptr %context, ptr %blocks, i64 %count) #0 {
+entry:
+  %recycled = getelementptr %Context, ptr %context, i32 0, i32 17
+  br label %next
+next:
+  %number = phi i64 [0, %entry], [%number.next, %link]
+  %more = icmp slt i64 %number, %count
+  br i1 %more, label %link, label %done
+link:
+  %block.at = getelementptr ptr, ptr %blocks, i64 %number
+  %block = load ptr, ptr %block.at
+  call void @link_block(ptr %recycled, ptr %block)
+  %number.next = add i64 %number, 1
+  br label %next
+done:
+  ret void
+}
+
+; A block that the main function will return. One of less than a page is never recycled.
+define ptr @unspool_allocate_output(ptr %context, i64 %bytes) noinline #0 {
+entry:
+  %heap = getelementptr %Context, ptr %context, i32 0, i32 11
+  %is_small = icmp ult i64 %bytes, 4096
+  br i1 %is_small, label %create, label %reuse
+reuse:
+  %recycled = getelementptr %Context, ptr %context, i32 0, i32 17
+  %roomy = call i64 @with_headroom(i64 %bytes)
+  %most = call i64 @with_headroom(i64 %roomy)
+  %block = call ptr @take_spare(ptr %recycled, i64 %bytes, i64 %most)
+  %found = icmp ne ptr %block, null
+  br i1 %found, label %track, label %create
+track:
+  %fate.at = getelementptr %Header, ptr %block, i64 -1, i32 4
+  store i64 0, ptr %fate.at
+  call void @link_block(ptr %heap, ptr %block)
+  ret ptr %block
+create:
+  %capacity = phi i64 [%bytes, %entry], [%roomy, %reuse]
+  %new = call ptr @unspool_allocate(ptr %heap, i64 %capacity, i64 0)
+  ret ptr %new
 }
 
 define void @unspool_release(ptr %heap, ptr %block) noinline #0 {
@@ -182,9 +237,11 @@ done:
 }
 
 ; Makes a result the caller's. One that is no block of its own (an input, a constant, another output) is copied.
-define ptr @unspool_hand_over(ptr %heap, ptr %data, i64 %bytes) noinline #0 {
+; `is_block` saves the search for a result that is known to be one.
+define ptr @unspool_hand_over(ptr %heap, ptr %data, i64 %bytes, i64 %is_block) noinline #0 {
 entry:
-  br label %search
+  %is_known = icmp ne i64 %is_block, 0
+  br i1 %is_known, label %found, label %search
 search:
   %link = phi ptr [%heap, %entry], [%next.at, %compare]
   %block = load ptr, ptr %link
@@ -195,7 +252,7 @@ compare:
   %is_it = icmp eq ptr %block, %data
   br i1 %is_it, label %found, label %search
 found:
-  %fate.at = getelementptr %Header, ptr %block, i64 -1, i32 4
+  %fate.at = getelementptr %Header, ptr %data, i64 -1, i32 4
   %fate = load i64, ptr %fate.at
   store i64 2, ptr %fate.at
   %is_taken = icmp eq i64 %fate, 2
@@ -208,7 +265,7 @@ fill:
   call void @llvm.memcpy(ptr %copy, ptr %data, i64 %bytes, i1 false)
   br label %done
 done:
-  %result = phi ptr [%block, %found], [null, %allocate], [%copy, %fill]
+  %result = phi ptr [%data, %found], [null, %allocate], [%copy, %fill]
   ret ptr %result
 }
 
@@ -247,9 +304,11 @@ entry:
   br i1 %serves, label %done, label %grow
 grow:
   call void @unspool_free(ptr %arena)
-  %new = call ptr @new_block(i64 %bytes)
+  %roomy = call i64 @with_headroom(i64 %bytes)
+  %capacity = select i1 %exists, i64 %roomy, i64 %bytes  ; The first call's sizes may be the only ones.
+  %new = call ptr @new_block(i64 %capacity)
   store ptr %new, ptr %arena.at
-  store i64 %bytes, ptr %size.at
+  store i64 %capacity, ptr %size.at
   %is_null = icmp eq ptr %new, null
   br i1 %is_null, label %done, label %decide_fate
 decide_fate:
@@ -287,11 +346,16 @@ done:
 }
 
 define internal void @free_spares(ptr %heap) #0 {
-entry:
   %spares = getelementptr %Heap, ptr %heap, i32 0, i32 1
+  call void @free_list(ptr %spares)
+  ret void
+}
+
+define internal void @free_list(ptr %list) #0 {
+entry:
   br label %next
 next:
-  %block = load ptr, ptr %spares
+  %block = load ptr, ptr %list
   %is_empty = icmp eq ptr %block, null
   br i1 %is_empty, label %done, label %free
 free:
@@ -313,6 +377,8 @@ entry:
   %tasks = getelementptr %Context, ptr %context, i32 0, i32 12
   call void @free_spares(ptr %main)
   call void @free_spares(ptr %tasks)
+  %recycled = getelementptr %Context, ptr %context, i32 0, i32 17
+  call void @free_list(ptr %recycled)
   %team.at = getelementptr %Context, ptr %context, i32 0, i32 16
   %team = load ptr, ptr %team.at
   %has_team = icmp ne ptr %team, null

@@ -20,7 +20,7 @@ RUNTIME_FUNCTIONS = tuple(
     f"unspool_{name}"
     for names in (
         ("begin", "end", "poll", "count", "lap", "power", "external"),
-        ("allocate", "release", "hand_over", "arena", "free", "clear"),
+        ("allocate", "allocate_output", "recycle", "release", "hand_over", "arena", "free", "clear"),
         ("parallel", "forget_workers"),
     )
     for name in names

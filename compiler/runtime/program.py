@@ -41,6 +41,8 @@ class Port(NamedTuple):
     """Which part of a sequence, an optional or a map it is, if any."""
     is_text: bool = False
     """Whether it holds the numbers of strings."""
+    lies_in: int | None = None
+    """Of an output that is an input, updated in place: the position of that input."""
 
 
 class Site(NamedTuple):

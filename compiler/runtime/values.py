@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -136,6 +137,28 @@ def checked(value: Any, info: ValueInfo) -> Any:
     if not isinstance(value, list | tuple):
         raise UnspoolError(f"{where} is a sequence, so it must be a list of arrays, not {type(value).__name__}")
     return [_tensor(element, info, f"element {position} of {where}") for position, element in enumerate(value)]
+
+
+class DeclaredShapes:
+    """A quick test of the shapes of all inputs at once, for calls whose sizes are new each time."""
+
+    def __init__(self, infos: Sequence[ValueInfo]) -> None:
+        self._ranks = [None if info.shape is None else len(info.shape) for info in infos]
+        declared = [size for info in infos for size in info.shape or ()]
+        self._static = [size for size in declared if isinstance(size, int)]
+        first = {size: len(declared) + place for place, size in enumerate(self._static)}
+        self._equal_to = [
+            place if size is None else first.setdefault(size, place)  # type: ignore[arg-type]
+            for place, size in enumerate(declared)
+        ]
+        """For each size: the place of what it must equal, among all the sizes and then the static ones."""
+
+    def admit(self, shapes: Sequence[tuple[int, ...]]) -> bool:
+        """Whether they have the declared ranks and static sizes, and sizes of one name are equal."""
+        if list(map(len, shapes)) != self._ranks:
+            return False
+        sizes = list(chain.from_iterable(shapes))
+        return list(map((sizes + self._static).__getitem__, self._equal_to)) == sizes
 
 
 def conflict_of_named_sizes(values: Sequence[Any], infos: Sequence[ValueInfo]) -> str | None:

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp, StringAttr, SymbolRefAttr
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, BlockArgument, SSAValue
 
 from unspool.dialects.core.elements import DType, dtype_of
 from unspool.dialects.core.errors import UnspoolError
@@ -22,6 +22,8 @@ DIM_PARAMS = "onnx.dim_params"
 TYPE = "onnx.type"
 TEXT = "unspool.text"
 """On a port whose i64 are the numbers of strings."""
+OVER = "unspool.over"
+"""On a result: the name of the input whose memory the caller has given for it."""
 STRINGS = "unspool.strings"
 """On the module: the strings that its constants number."""
 KIND = "unspool.kind"
@@ -99,6 +101,33 @@ def set_signature(function: func.FuncOp, arguments: Sequence[Port], results: Seq
         function.properties.pop(key, None)
         if any(port.attributes for port in ports):
             function.properties[key] = ArrayAttr(DictionaryAttr(dict(port.attributes)) for port in ports)
+
+
+def allow_overwriting(function: func.FuncOp, over: Mapping[str, str]) -> None:
+    """Record which outputs may be written over which inputs, by their names."""
+    results = [
+        replace(port, attributes={**port.attributes, OVER: StringAttr(over[port.name])}) if port.name in over else port
+        for port in outputs(function)
+    ]
+    set_signature(function, inputs(function), results)
+
+
+def overwritable(function: func.FuncOp) -> dict[int, int]:
+    """For each result that may be written over an argument: that argument. Both go by their positions."""
+    positions = {StringAttr(port.name): position for position, port in enumerate(inputs(function))}
+    named = (port.attributes.get(OVER) for port in outputs(function))
+    return {result: positions[name] for result, name in enumerate(named) if name in positions}
+
+
+def is_written_over(value: SSAValue, argument: SSAValue) -> bool:
+    """Whether a function returns `value` as a result that may be written over its `argument`."""
+    if not isinstance(argument, BlockArgument) or not isinstance(function := argument.block.parent_op(), func.FuncOp):
+        return False
+    if not any(OVER in found.data for found in function.res_attrs or ()):
+        return False
+    pairs = overwritable(function)
+    returns = (use for use in value.uses if use.operation is argument.block.last_op)
+    return any(pairs.get(use.index) == argument.index for use in returns)
 
 
 def shares_size_names(function: func.FuncOp) -> bool:

@@ -15,6 +15,7 @@ from unspool.dialects.core.dims import Dim, Shape
 from unspool.passes.drivers.dead_code import erase, remove_dead_code
 from unspool.passes.targets.processors import CACHE_LINE
 
+SAME_ADDRESS = (memref.CastOp, memref.ReinterpretCastOp, memref.CollapseShapeOp, memref.ExpandShapeOp)
 _ROW = 64
 """An inner loop of this many iterations hides the divisions that recover the outer indices."""
 _ENOUGH_ITEMS = 256
@@ -48,6 +49,13 @@ def reshape(buffer: SSAValue, of_type: MemRefType[Any], shape: Sequence[Dim]) ->
     products = [dims.product(shape[axis + 1 :]) for axis in range(len(shape))]
     strides = [stride if isinstance(stride, int) else builder.index(stride) for stride in products]
     return builder.insert(memref.ReinterpretCastOp.from_dynamic(buffer, [0], sizes, strides, of_type)).result
+
+
+def viewed(buffer: SSAValue) -> SSAValue:
+    """The oldest name of the memory that starts at the buffer's address."""
+    while isinstance(buffer.owner, SAME_ADDRESS):
+        buffer = buffer.owner.operands[0]
+    return buffer
 
 
 def load(buffer: SSAValue, indices: Sequence[Dim]) -> SSAValue:

@@ -23,7 +23,7 @@ from unspool.dialects.core.dims import Shape
 from unspool.dialects.core.errors import Refusal, require
 from unspool.passes.analysis.shapes import Analysis, yielded
 from unspool.passes.drivers.dead_code import erase
-from unspool.passes.linalg_to_loops.buffers import buffer_type
+from unspool.passes.linalg_to_loops.buffers import SAME_ADDRESS, buffer_type
 from unspool.passes.linalg_to_loops.legality import rejection
 from unspool.passes.linalg_to_loops.ownership import Buffer, Memory, Storage, is_shaped
 from unspool.passes.linalg_to_loops.tensor_ops import RULES
@@ -31,7 +31,6 @@ from unspool.passes.targets.processors import CACHE_LINE
 
 CARRIERS = (scf.IfOp, scf.ForOp, scf.WhileOp)
 TERMINATORS = (scf.YieldOp, scf.ConditionOp, func.ReturnOp)
-_SAME_ADDRESS = (memref.CastOp, memref.ReinterpretCastOp, memref.CollapseShapeOp, memref.ExpandShapeOp)
 
 
 class Constants:
@@ -164,8 +163,8 @@ class Conversion:
                 owned = isinstance(op, memref.AllocOp | func.CallOp) and not freed
                 memory.bind(result, self._adopt(result, owned=owned))
             else:
-                require(isinstance(op, (*_SAME_ADDRESS, memref.ViewOp)), "this op's result may alias any operand")
-                base = source.base if isinstance(op, _SAME_ADDRESS) else result
+                require(isinstance(op, (*SAME_ADDRESS, memref.ViewOp)), "this op's result may alias any operand")
+                base = source.base if isinstance(op, SAME_ADDRESS) else result
                 memory.bind(result, Buffer(result, self._analysis.shape(result), source.storage, base))
 
     def _convert_structured(self, op: LinalgStructuredOperation) -> None:

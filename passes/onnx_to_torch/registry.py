@@ -14,7 +14,7 @@ from xdsl.dialects.builtin import NoneType
 from xdsl.ir import Block, Operation, SSAValue
 
 from unspool.dialects import onnx, torch
-from unspool.dialects.core import elements, provenance
+from unspool.dialects.core import elements, provenance, signature
 from unspool.dialects.core.errors import Refusal, UnspoolError, quoted, require, validate
 from unspool.dialects.core.kept import KEPT
 from unspool.passes.drivers import extensions
@@ -59,6 +59,10 @@ class Node:
     def reads_strings(self, position: int = 0) -> bool:
         """Whether the i64 of an input are the numbers of strings."""
         return strings.is_text(self.op.operands[position].type)
+
+    def shares_memory(self, *, output: int, input: int) -> bool:
+        """Whether the model's caller has given one buffer for this output and this input."""
+        return self.wants(output) and signature.is_written_over(self.op.results[output], self.op.operands[input])
 
     def graph(self, attribute: str) -> Callable[..., list[Any]]:
         """A subgraph as a function: calling it lowers its nodes, at the builder's position."""

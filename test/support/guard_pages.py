@@ -41,6 +41,8 @@ class _Fences:
 
         return {
             "unspool_allocate": CFUNCTYPE(c_void_p, c_void_p, c_int64, c_int64)(allocate),
+            "unspool_allocate_output": CFUNCTYPE(c_void_p, c_void_p, c_int64)(allocate),
+            "unspool_recycle": CFUNCTYPE(None)(lambda: None),
             "unspool_arena": CFUNCTYPE(c_void_p, c_void_p, c_int64)(allocate),
             "unspool_hand_over": CFUNCTYPE(c_void_p, c_void_p, c_void_p, c_int64)(lambda _, data, __: data),
             "unspool_release": CFUNCTYPE(None)(lambda: None),

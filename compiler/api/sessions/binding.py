@@ -11,6 +11,7 @@ import numpy as np
 
 from unspool.api.sessions.element_types import as_dtype, code_of, type_name
 from unspool.api.sessions.errors import CallFailed, InvalidArgument
+from unspool.api.sessions.overlaps import Extent, extent_of, in_place_pairs
 from unspool.dialects.core.errors import quoted
 from unspool.runtime.program import Array
 from unspool.runtime.values import show_shape
@@ -127,7 +128,7 @@ def plain_values(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class IOBinding:
-    """Inputs are read where they lie. An output that has a buffer is copied into it."""
+    """Inputs are read where they lie. An output that has a buffer is copied into it, or updated in place."""
 
     def __init__(self, session: Any) -> None:
         self._input_names = {found.name for found in session.get_inputs()}
@@ -136,11 +137,14 @@ class IOBinding:
         self._inputs: dict[str, Any] = {}
         self._buffers: dict[str, OrtValue | None] = {}
         self._outputs: dict[str, OrtValue] = {}
+        self._input_extents: dict[str, Extent | None] = {}
+        self._output_extents: dict[str, Extent | None] = {}
 
     def bind_cpu_input(self, name: str, arr_on_cpu: Array) -> None:
         if name not in self._input_names and name not in (x.name for x in self._session.get_overridable_initializers()):
             raise CallFailed(f"the model has no input {quoted(name)}")
         self._inputs[name] = arr_on_cpu
+        self._input_extents[name] = extent_of(arr_on_cpu)
 
     def bind_input(
         self, name: str, device_type: str, device_id: int, element_type: Any, shape: Sequence[int], buffer_ptr: int
@@ -173,13 +177,16 @@ class IOBinding:
             raise CallFailed(f"the model has no output {quoted(name)}")
         self._buffers[name] = ortvalue
         self._outputs[name] = ortvalue or OrtValue(None)
+        self._output_extents[name] = extent_of(self._outputs[name]._value)
 
     def clear_binding_inputs(self) -> None:
         self._inputs.clear()
+        self._input_extents.clear()
 
     def clear_binding_outputs(self) -> None:
         self._buffers.clear()
         self._outputs.clear()
+        self._output_extents.clear()
 
     def get_outputs(self) -> list[OrtValue]:
         """In the order in which they were first bound."""
@@ -197,11 +204,16 @@ class IOBinding:
         """There is no device to wait for."""
 
     def _run(self, run_options: Any) -> None:
-        """No buffer is written unless all fit."""
+        """No buffer is written unless all fit, but for those that are updated in place."""
         if not self._buffers:
             raise CallFailed("no output is bound")
-        results = dict(zip(self._buffers, self._session.run(list(self._buffers), self._inputs, run_options)))
-        buffers = {name: value.numpy() for name, value in self._buffers.items() if value is not None}
+        pairs = in_place_pairs(self._input_extents, self._output_extents)
+        names = list(self._buffers)
+        results = dict(zip(names, self._session._named_outputs(names, self._inputs, run_options, pairs)))
+        for name, source in pairs:
+            if results[name] is self._inputs[source]:
+                del results[name]
+        buffers = {name: value.numpy() for name in results if (value := self._buffers[name]) is not None}
         for name, buffer in buffers.items():
             _require_fit(buffer, results[name], f"output {quoted(name)}")
         for name, result in results.items():

@@ -18,6 +18,7 @@ from unspool.api.sessions.binding import IOBinding, OrtValue, plain_values
 from unspool.api.sessions.element_types import type_name
 from unspool.api.sessions.environment import PROVIDER
 from unspool.api.sessions.options import RunOptions, SessionOptions
+from unspool.api.sessions.overlaps import Pairs
 from unspool.dialects.core.errors import UnspoolError, quoted, require_known
 from unspool.driver.sources import source_of
 from unspool.runtime.stopping import SWITCH
@@ -119,36 +120,40 @@ class InferenceSession:
         self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any], run_options: Any = None
     ) -> list[Any]:
         """The named outputs, or all of them."""
+        return self._named_outputs(output_names, input_feed, run_options, in_place=())
+
+    def _named_outputs(
+        self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any], run_options: Any, in_place: Pairs
+    ) -> list[Any]:
         try:
             if output_names:
                 require_known("output", output_names, self._positions)
             if isinstance(run_options, RunOptions):
-                outputs = self._run_until_terminated(input_feed, run_options)
+                outputs = self._run_until_terminated(input_feed, in_place, run_options)
             else:
-                outputs = self._run(input_feed)
+                outputs = self._run(input_feed, in_place)
         except UnspoolError as error:
             needed = (info.name for info in self._model.inputs if not info.optional)
             is_missing = isinstance(input_feed, Mapping) and not all(name in input_feed for name in needed)
             raise (errors.InputMissing if is_missing else errors.CallFailed)(str(error)) from None
         return [outputs[self._positions[name]] for name in output_names] if output_names else outputs
 
-    def _run(self, feed: Mapping[str, Any]) -> list[Any]:
+    def _run(self, feed: Mapping[str, Any], in_place: Pairs) -> list[Any]:
         if not isinstance(feed, dict):
             return self._model.run(feed)
         for name in self._scalars:
             # ONNX Runtime does not check the rank of a scalar, and programs rely on that.
             if name in feed and np.shape(feed[name]) == (1,):
                 feed = {**feed, name: feed[name][0] if type(feed[name]) is list else np.asarray(feed[name]).reshape(())}
-        if self._names.issuperset(feed):
-            return self._model.run(feed)
-        return self._model_with(frozenset(feed) - self._names).run(feed)
+        model = self._model if self._names.issuperset(feed) else self._model_with(frozenset(feed) - self._names)
+        return (model._in_place(in_place) if in_place else model).run(feed)
 
-    def _run_until_terminated(self, feed: Mapping[str, Any], options: RunOptions) -> list[Any]:
+    def _run_until_terminated(self, feed: Mapping[str, Any], in_place: Pairs, options: RunOptions) -> list[Any]:
         if options.terminate:
             raise UnspoolError("the call was cancelled, because its options have `terminate` set")
         token = SWITCH.set(options._switch)
         try:
-            return self._run(feed)
+            return self._run(feed, in_place)
         finally:
             SWITCH.reset(token)
 

@@ -65,6 +65,8 @@ def allocate_block(f: Function, result: OpResult, sizes: tuple[str, ...]) -> Mem
     count = _checked_byte_count(f, f.type(result).element_bytes, sizes)
     if result is f.unit.arena:
         pointer = f.call("noalias ptr", "unspool_arena", "ptr %context", f"i64 {count}")
+    elif result in f.unit.outputs:
+        pointer = f.call("noalias ptr", "unspool_allocate_output", "ptr %context", f"i64 {count}")
     else:
         pointer = f.call("noalias ptr", "unspool_allocate", "ptr %heap", f"i64 {count}", f"i64 {f.keeps_blocks:d}")
     where = "the model" if result.op.location == provenance.UNKNOWN else provenance.describe(result.op)

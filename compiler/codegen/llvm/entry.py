@@ -13,15 +13,16 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from xdsl.dialects import func
+from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
 from xdsl.ir import SSAValue
 
-from unspool.codegen.llvm.buffers import byte_count
+from unspool.codegen.llvm.buffers import ARENA, byte_count
 from unspool.codegen.llvm.function import AMBIENT, Function, MemRef
 from unspool.codegen.llvm.profiling import timing
 from unspool.codegen.llvm.unit import Definition, Unit
 from unspool.dialects.core.errors import require
+from unspool.passes.linalg_to_loops.buffers import viewed
 from unspool.runtime.program import ALIGNMENT, ENTRY, Status
 
 SEGMENT_LINES = 1000
@@ -121,16 +122,29 @@ def _read_inputs(f: Function, arguments: Sequence[Any]) -> None:
         f.values[argument] = MemRef(pointer, tuple(sizes), argument.owner)
 
 
+def _handed_over(f: Function, result: SSAValue) -> str:
+    """The address of a block that holds the result, and that the caller will own."""
+    is_block = int(viewed(result) in f.unit.outputs)
+    data = f"ptr {f.values[result].pointer}"
+    pointer = f.call("ptr", "unspool_hand_over", "ptr %heap", data, f"i64 {byte_count(f, result)}", f"i64 {is_block}")
+    no_memory = f.message(Status.OUT_OF_MEMORY, "cannot allocate memory for an output")
+    f.fail_if(f.let(f"icmp eq ptr {pointer}, null"), no_memory)
+    return pointer
+
+
 def _write_outputs(f: Function, results: Sequence[SSAValue]) -> None:
     words = words_at(f, "%outputs")
-    no_memory = f.message(Status.OUT_OF_MEMORY, "cannot allocate memory for an output")
-    for result in results:
+    for position, result in enumerate(results):
         buffer = f.values[result]
-        count = byte_count(f, result)
-        pointer = f.call("ptr", "unspool_hand_over", "ptr %heap", f"ptr {buffer.pointer}", f"i64 {count}")
-        f.fail_if(f.let(f"icmp eq ptr {pointer}, null"), no_memory)
+        pointer = buffer.pointer if position in f.unit.in_place else _handed_over(f, result)
         for value, word in zip([f"ptr {pointer}", *(f"i64 {size}" for size in buffer.sizes)], words):
             f.do(f"store {value}, ptr {word}")
+
+
+def _is_own_block(buffer: SSAValue) -> bool:
+    op = buffer.owner
+    is_freed = any(isinstance(use.operation, memref.DeallocOp) for use in buffer.uses)
+    return isinstance(op, memref.AllocOp) and ARENA not in op.attributes and not is_freed
 
 
 def _driver(unit: Unit, segments: Sequence[_Segment], frame: _Frame) -> Definition:
@@ -155,6 +169,7 @@ def emit_main(unit: Unit, main: func.FuncOp) -> Iterator[list[Definition]]:
     _read_inputs(f, block.args)
     frame.makers.update(dict.fromkeys(block.args, f))
     *body, end = block.ops
+    unit.outputs.update(filter(_is_own_block, map(viewed, end.operands)))
     for op in body:
         if len(f.lines) > SEGMENT_LINES:
             f = _Segment(unit, len(segments), frame)

@@ -68,6 +68,10 @@ class Unit:
         self.types: dict[int, tuple[Type, Attribute]] = {}
         self.constants: list[Array] = []
         self.arena: SSAValue | None = None
+        self.outputs: set[SSAValue] = set()
+        """The main function's allocations that it returns."""
+        self.in_place: Collection[int] = ()
+        """The positions of the results that stay in the memory of an argument."""
         self.outlined: list[list[Definition]] = []
         self.tasks: dict[str, str] = {}
         """The symbol of each outlined body, by its text, so that equal bodies are compiled once."""

@@ -114,6 +114,37 @@ def test_an_output_outlives_its_model_and_later_calls():
     assert kept.tolist() == [-1] * 90
 
 
+def negation():
+    return unspool.compile(parse(elementwise("%y = arith.negf %x0 : f32", ["f32"], "f32")))
+
+
+def test_a_growing_output_is_written_where_a_dropped_one_was():
+    model = negation()
+    (first,) = model(np.ones(50_000, np.float32))
+    (kept,) = model(np.full(50_000, 2, np.float32))
+    address = first.ctypes.data
+    del first
+    (third,) = model(np.full(51_000, 3, np.float32))
+    assert third.ctypes.data == address
+    assert (third == -3).all() and (kept == -2).all()
+
+
+def test_dropped_outputs_are_not_hoarded():
+    model = negation()
+    x = np.ones(250_000, np.float32)
+    model(x[:1])
+    before = allocated()
+    outputs = [model(x) for _ in range(20)]
+    del outputs[1:]
+    assert allocated() - before < 3 * x.nbytes
+    model(x[:1])
+    assert allocated() - before < 2 * x.nbytes
+    del model
+    gc.collect()
+    del outputs
+    assert allocated() - before < x.nbytes / 2
+
+
 def test_llvm_loads_the_same_objects_on_other_platforms():
     program = unspool.compile(parse(elementwise("%y = math.exp %x0 : f32", ["f32"], "f32")))._root.build.program
     runtime = loader.load_with_llvm([program.runtime], {}, loader.RUNTIME_FUNCTIONS)

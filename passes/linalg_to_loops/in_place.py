@@ -1,0 +1,119 @@
+"""The `update-in-place` pass: a result that starts as a copy of an argument becomes that argument, if the caller asks.
+
+func.func @main(%cache) -> ({unspool.over = "cache"})          func.func @main(%cache) -> ({unspool.over = "cache"})
+  %y = memref.alloc()                                            memref.store %new, %cache[%i]
+  memref.copy %cache, %y                                  =>     return %cache
+  memref.store %new, %y[%i]
+  return %y
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import func, memref
+from xdsl.dialects.builtin import MemRefType, ModuleOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.traits import IsTerminator
+
+from unspool.dialects.core import provenance, signature
+from unspool.dialects.core.builder import ASSUMPTION
+from unspool.dialects.core.errors import Refusal, require
+from unspool.passes.drivers.dead_code import erase
+from unspool.passes.drivers.remarks import Topic, remark
+from unspool.passes.linalg_to_loops.buffers import SAME_ADDRESS, viewed
+
+
+@dataclass(frozen=True)
+class UpdateInPlace(ModulePass):
+    """Update an argument itself, not a copy, for a result whose `unspool.over` names it.
+
+    Nothing may read the argument after the copy. It runs last, and only for a call whose output is bound to an input.
+    """
+
+    name = "update-in-place"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        update_in_place(signature.main_function(op))
+
+
+def update_in_place(function: func.FuncOp) -> dict[int, int]:
+    """For each result that now is an argument: that argument. Both go by their positions."""
+    allowed = signature.overwritable(function)
+    if not allowed:
+        return {}
+    body = _Body(function)
+    outputs = signature.outputs(function)
+    updated = {}
+    for result, argument in allowed.items():
+        try:
+            body.update(body.end.operands[result], function.args[argument])
+        except Refusal as refusal:
+            remark(provenance.node_location(outputs[result].name, "output"), Topic.LAYOUT, str(refusal))
+        else:
+            updated[result] = argument
+    return updated
+
+
+class _Body:
+    def __init__(self, function: func.FuncOp) -> None:
+        self._block = function.body.block
+        *_, self.end = self._block.ops
+        self._steps = {inner: step for step, op in enumerate(self._block.ops) for inner in op.walk()}
+        """For each op: the position of the op of the function's own block that it is, or is in."""
+        self._assumptions = [op for op in self._steps if ASSUMPTION in op.attributes]
+
+    def update(self, result: SSAValue, argument: SSAValue) -> None:
+        fresh = viewed(result)
+        reason = "the output is computed anew, so it is copied over its input afterwards"
+        require(isinstance(alloc := fresh.owner, memref.AllocOp) and alloc.parent is self._block, reason)
+        copy = min(_accesses(fresh), key=self._steps.__getitem__)
+        if not isinstance(copy, memref.CopyOp) or copy.parent is not self._block:
+            raise Refusal(reason)
+        require(viewed(copy.source) is argument and copy.destination is fresh, reason)
+        require(copy.source.type == fresh.type, reason)
+        require(self._steps[copy] == min(self._steps[use.operation] for use in fresh.uses), reason)
+        for access in _accesses(argument):
+            is_over = access is copy or (self._steps[access] < self._steps[copy] and not _passes_on(access))
+            require(is_over, "the input is read again after its update, so that works on a copy")
+
+        self._check_assumptions_before(copy)
+        source = copy.source
+        erase(copy)
+        fresh.replace_all_uses_with(source)
+        assert isinstance(alloc, Operation)
+        erase(alloc)
+
+    def _check_assumptions_before(self, copy: Operation) -> None:
+        """A call that fails one is repeated by another variant, which must find the input as it was."""
+        late = [op for op in self._assumptions if self._steps[op] > self._steps[copy]]
+        needed = set(late)
+        pending = list(late)
+        while pending:
+            op = pending.pop()
+            is_about_sizes = op in late or isinstance(op, memref.DimOp) or op.name.startswith("arith.")
+            require(is_about_sizes and op.parent is self._block, "a later check may need the call to be repeated")
+            makers = {value.owner for value in op.operands if isinstance(value.owner, Operation)}
+            pending += (maker for maker in makers - needed if self._steps[maker] > self._steps[copy])
+            needed.update(pending)
+        for op in [op for op in self._block.ops if op in needed] if needed else ():
+            op.detach()
+            self._block.insert_op_before(op, copy)
+            self._steps[op] = self._steps[copy]
+
+
+def _accesses(buffer: SSAValue) -> Iterator[Operation]:
+    """The ops that use its elements, through any view."""
+    for use in buffer.uses:
+        if isinstance(use.operation, SAME_ADDRESS):
+            yield from _accesses(use.operation.results[0])
+        elif not isinstance(use.operation, memref.DimOp):
+            yield use.operation
+
+
+def _passes_on(op: Operation) -> bool:
+    """Whether the op may give its operands another name."""
+    return op.has_trait(IsTerminator) or any(isinstance(found, MemRefType) for found in op.result_types)
