@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from unspool.dialects.core.errors import UnspoolError
-from unspool.passes.targets.processors import Target
+from unspool.passes.targets.processors import BFLOAT16, Target
 
 STAGES = ("onnx", "torch", "linalg", "loops")
 Progress = Callable[[str], None]
@@ -26,6 +26,14 @@ class Options:
     """Arrays for inputs whose values are fixed at compile time."""
     keep: tuple[str, ...] = ()
     """The ops and the composites that become calls of external functions."""
+
+    def __post_init__(self) -> None:
+        if self.exact and self.rounds_to_bfloat16:
+            raise UnspoolError("products in bfloat16 are not exact; ask for one or the other")
+
+    @property
+    def rounds_to_bfloat16(self) -> bool:
+        return self.target is not None and self.target.has(BFLOAT16)
 
 
 def names_to_keep(given: str | Iterable[str] | None) -> tuple[str, ...]:

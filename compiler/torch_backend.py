@@ -21,7 +21,7 @@ from unspool.frontends.torch.tensors import as_array, as_tensor
 from unspool.frontends.torch.traced import TracedGraph, inverse
 from unspool.frontends.torch.watching import Watch
 
-_OPTIONS = ("cpu", "exact", "tuned", "cache", "externals")
+_OPTIONS = ("cpu", "exact", "tuned", "bfloat16", "cache", "externals")
 _MOST_CHANGES = 2
 """Weights that change more often are taken as inputs from then on, so that no call waits for the compiler."""
 

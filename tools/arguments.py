@@ -69,6 +69,7 @@ def add_compilation_flags(parser: argparse.ArgumentParser, *, several_cpus: bool
     else:
         add("--cpu", choices=["host", *PRESETS], metavar="CPU", help=tuning)
     add("--exact", action="store_true", help="change rounding by no more than reordering does")
+    add("--bfloat16", action="store_true", help="round the factors of products to bfloat16, where that is faster")
     add("--plain", action="store_true", help="compile every op through plain loops")
 
 
@@ -138,6 +139,7 @@ def compiler(
                 cpu=options.cpu,
                 exact=options.exact,
                 tuned=not options.plain,
+                bfloat16=options.bfloat16,
                 ignore_size_names=options.ignore_size_names,
                 cache=not options.no_cache,
                 progress=report if shows_progress else None,

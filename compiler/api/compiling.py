@@ -36,6 +36,7 @@ def compile(
     cpu: str | None = None,
     exact: bool = False,
     tuned: bool = True,
+    bfloat16: bool = False,
     ignore_size_names: bool = False,
     externals: Mapping[str, Callable[..., Any]] | None = None,
     cache: bool = True,
@@ -47,7 +48,8 @@ def compile(
     ExportedProgram or a ModuleOp.
     `shapes` and `values` fix the sizes or the values of inputs, by name. `threads` is how many work on one call.
     `cpu` names a processor to tune for, in place of this one. `exact` turns off what changes rounding by more than
-    reordering does, and `tuned=False` compiles through plain loops. With `ignore_size_names`, no two input sizes are
+    reordering does, and `tuned=False` compiles through plain loops. `bfloat16` rounds the factors of products with
+    constant weights to that type, where the processor can multiply it. With `ignore_size_names`, no two input sizes are
     taken as equal. `externals` has a function for each op or composite that is to be kept whole. `progress` is told the
     name of each step.
     """
@@ -56,7 +58,7 @@ def compile(
     is_library = isinstance(source, str | os.PathLike) and os.fspath(source).endswith(".so")
     keep = () if is_library else functions
     request = make_request(
-        shapes, values, cpu, exact=exact, tuned=tuned, ignore_size_names=ignore_size_names, keep=keep
+        shapes, values, cpu, exact=exact, tuned=tuned, bfloat16=bfloat16, ignore_size_names=ignore_size_names, keep=keep
     )
     if is_library:
         from unspool.api.libraries import open_library

@@ -23,6 +23,7 @@ def lower(
     cpu: str | None = None,
     exact: bool = False,
     tuned: bool = True,
+    bfloat16: bool = False,
     ignore_size_names: bool = False,
     keep: Iterable[str] = (),
 ) -> ModuleOp:
@@ -31,7 +32,7 @@ def lower(
     `module` may also be a path, bytes or a ModelProto. `keep` names the ops and the composites that stay whole, as
     calls of declared functions. The other arguments are those of `compile`.
     """
-    target = None if cpu is None else processors.named(cpu)
+    target = processors.chosen(cpu, bfloat16=bfloat16)
     options = Options(target, tuned=tuned, exact=exact, values=values or {}, keep=names_to_keep(keep))
     with without_collection():
         reload = partial(load, module, ignore_size_names=ignore_size_names, keep=options.keep)

@@ -66,6 +66,7 @@ def make_request(
     *,
     exact: bool,
     tuned: bool,
+    bfloat16: bool = False,
     ignore_size_names: bool = False,
     keep: Iterable[str] = (),
 ) -> Request:
@@ -76,7 +77,7 @@ def make_request(
         except TypeError:
             raise UnspoolError(f"the shape for input {quoted(name)} must be integers, not {shape!r}") from None
     fixed = copy.deepcopy(_by_input("values", values))
-    target = None if cpu is None else processors.named(cpu)
+    target = processors.chosen(cpu, bfloat16=bfloat16)
     options = Options(target, tuned=bool(tuned), exact=bool(exact), values=fixed, keep=tuple(sorted(keep)))
     return Request(options, sizes, independent_sizes=bool(ignore_size_names))
 

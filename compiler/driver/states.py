@@ -52,6 +52,7 @@ def state_of(root: Variant, threads: int | None) -> dict[str, Any]:
         "cpu": next((name for name, preset in processors.PRESETS.items() if preset is options.target), None),
         "exact": options.exact,
         "tuned": options.tuned,
+        "bfloat16": options.rounds_to_bfloat16,
         "ignore_size_names": root.request.independent_sizes,
         "threads": threads,
         "externals": dict(root.externals),
@@ -73,6 +74,7 @@ def variant_from(state: dict[str, Any]) -> Variant:
         state["cpu"],
         exact=state["exact"],
         tuned=state["tuned"],
+        bfloat16=state.get("bfloat16", False),
         ignore_size_names=state.get("ignore_size_names", False),
         keep=externals,
     )

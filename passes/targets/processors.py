@@ -12,6 +12,8 @@ from pathlib import Path
 from unspool.dialects.core.errors import UnspoolError, quoted
 
 CACHE_LINE = 64
+BFLOAT16 = "avx512bf16"
+"""A target has this feature only on request, since it makes products round their factors."""
 _KIB = 1024
 _V2 = ("cx16", "popcnt", "sahf", "sse3", "ssse3", "sse4.1", "sse4.2")
 _V3 = (*_V2, "avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave")
@@ -75,15 +77,22 @@ PRESETS |= {
     "avx512-vnni": _extended("avx512", "avx512vnni"),
     "neon-dotprod": _extended("neon", "dotprod"),
 }
+PRESETS["avx512-bf16"] = _extended("avx512-vnni", BFLOAT16)
 
 
-def named(name: str) -> Target:
-    """A preset, or "host"."""
+def named(name: str, *, bfloat16: bool = False) -> Target:
+    """A preset, or "host". With `bfloat16`, its products are of that type, if such a processor can have them."""
     if name == "host":
-        return host()
+        is_extended = bfloat16 and BFLOAT16 in host_features()
+        return replace(host(), features=PRESETS["avx512-bf16"].features) if is_extended else host()
     if name not in PRESETS:
         raise UnspoolError(f"unknown processor {quoted(name)}; choose from host, {', '.join(PRESETS)}")
-    return PRESETS[name]
+    return PRESETS["avx512-bf16" if bfloat16 and PRESETS[name].has("avx512f") else name]
+
+
+def chosen(name: str | None, *, bfloat16: bool = False) -> Target | None:
+    """As `named`. None leaves it to the module, which may record a target."""
+    return named(name or "host", bfloat16=bfloat16) if name is not None or bfloat16 else None
 
 
 @cache
@@ -98,7 +107,7 @@ def host() -> Target:
     elif has("AVX512_SKX"):
         target = PRESETS["avx512-vnni" if has("AVX512VNNI") else "avx512"]
     elif has("AVX2") and has("FMA3"):
-        target = PRESETS["avx2-vnni" if _has_narrow_vnni() else "avx2"]
+        target = PRESETS["avx2-vnni" if _has_flag("avx_vnni") else "avx2"]
     else:
         target = PRESETS["sse2"]
     triple = target.triple.replace("unknown-linux-gnu", "apple-darwin") if sys.platform == "darwin" else target.triple
@@ -108,13 +117,15 @@ def host() -> Target:
 
 
 def host_features() -> set[str]:
-    """Those of the presets. A processor with AVX-512 may have the narrower VNNI as well."""
-    return {*host().needs(), *(["avxvnni"] if _has_narrow_vnni() else [])}
+    """Those of the presets. A processor with AVX-512 may have the narrower VNNI as well, and bfloat16."""
+    others = {"avxvnni": "avx_vnni", BFLOAT16: "avx512_bf16"}
+    return {*host().needs(), *(feature for feature, flag in others.items() if _has_flag(flag))}
 
 
 @cache
-def _has_narrow_vnni() -> bool:
-    return " avx_vnni" in _read(Path("/proc/cpuinfo"))
+def _has_flag(flag: str) -> bool:
+    """By Linux's name for a feature."""
+    return flag in _read(Path("/proc/cpuinfo")).split()
 
 
 def _read(path: Path) -> str:

@@ -43,15 +43,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--remarks", action="store_true", help="say what each pass declined, and why, on standard error")
 
 
-def _target(triple: str | None, cpu: str | None) -> processors.Target | None:
+def _target(triple: str | None, cpu: str | None, *, bfloat16: bool) -> processors.Target | None:
     if triple is None:
-        return None if cpu is None else processors.named(cpu)
+        return processors.chosen(cpu, bfloat16=bfloat16)
     architecture, *rest = triple.replace("arm64", "aarch64").replace("x86-64", "x86_64").split("-")
     # Android and the 32-bit ABIs say "linux" too, but have another C library or other pointers.
     is_supported_system = not rest or rest[-1:] == ["linux"] or rest[-2:] in (["linux", "gnu"], ["linux", "musl"])
     if architecture not in _DEFAULT_CPUS or not is_supported_system:
         raise UnspoolError(f"unknown target {quoted(triple)}; choose x86_64-linux-gnu or aarch64-linux-gnu")
-    target = processors.named(cpu or _DEFAULT_CPUS[architecture])
+    target = processors.named(cpu or _DEFAULT_CPUS[architecture], bfloat16=bfloat16)
     if not target.triple.startswith(architecture):
         raise UnspoolError(f"the processor {quoted(cpu or '')} is not one of the target {quoted(triple)}")
     return replace(target, triple=f"{architecture}-unknown-linux-{'musl' if 'musl' in rest else 'gnu'}")
@@ -59,7 +59,7 @@ def _target(triple: str | None, cpu: str | None) -> processors.Target | None:
 
 def _targets(options: argparse.Namespace) -> list[processors.Target | None]:
     cpus: Sequence[str | None] = [name.strip() for name in options.cpu.split(",")] if options.cpu else [None]
-    targets = list(dict.fromkeys(_target(options.target, cpu) for cpu in cpus))
+    targets = list(dict.fromkeys(_target(options.target, cpu, bfloat16=options.bfloat16) for cpu in cpus))
     if len({target and target.triple for target in targets}) > 1:
         raise UnspoolError(f"the processors {quoted(options.cpu)} are not all of one architecture")
     return targets

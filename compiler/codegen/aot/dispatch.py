@@ -26,7 +26,7 @@ _TESTS = {
     **_cpuid(1, 0, "ecx", xsave=26, avx=28, f16c=29),
     **_cpuid(7, 0, "ebx", bmi=3, avx2=5, bmi2=8, avx512f=16, avx512dq=17, avx512cd=28, avx512bw=30, avx512vl=31),
     **_cpuid(7, 0, "ecx", avx512vnni=11),
-    **_cpuid(7, 1, "eax", avxvnni=4),
+    **_cpuid(7, 1, "eax", avxvnni=4, avx512bf16=5),
     **_cpuid(0x80000001, 0, "ecx", sahf=0, lzcnt=5),
     # AT_HWCAP, and its HWCAP_ASIMDDP.
     "dotprod": [_Bits("@getauxval(i64 16)", 1 << 20)],

@@ -1,4 +1,4 @@
-"""`vector.contract` as integer dot products: each lane of the result gains the sum of a few adjacent products."""
+"""`vector.contract` as dot products: each lane of the result gains the sum of a few adjacent products."""
 
 from __future__ import annotations
 
@@ -6,15 +6,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from xdsl.dialects.builtin import bf16
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 
 from unspool.codegen.llvm.function import Function, emits
 from unspool.codegen.llvm.spelling import Type, shaped
 from unspool.codegen.llvm.vectors import pick
+from unspool.dialects.core.elements import element_of
 from unspool.dialects.core.errors import require
 from unspool.dialects.repairs.missing_ops import ContractOp
-from unspool.passes.targets.processors import Target
+from unspool.passes.targets.processors import BFLOAT16, Target
 
 _NARROWEST = 4
 """The 32-bit lanes of the narrowest register that has such an instruction."""
@@ -29,15 +31,17 @@ class _Factor(NamedTuple):
     value: str
     kind: Type
     signed: bool
+    is_bfloat16: bool = False
 
 
 def _factor(f: Function, value: SSAValue) -> _Factor | None:
     owner = value.owner
     while isinstance(owner, Operation) and owner.name == "vector.shape_cast":
         owner = owner.operands[0].owner
-    if not isinstance(owner, Operation) or owner.name not in ("arith.extsi", "arith.extui"):
+    if not isinstance(owner, Operation) or owner.name not in ("arith.extsi", "arith.extui", "arith.extf"):
         return None
-    return _Factor(f.values[owner.operands[0]], f.type(owner.operands[0]), owner.name == "arith.extsi")
+    (narrow,) = owner.operands
+    return _Factor(f.values[narrow], f.type(narrow), owner.name == "arith.extsi", element_of(narrow.type) == bf16)
 
 
 def _pairs(f: Function, kind: Type, total: str, a: _Factor, b: _Factor) -> str:
@@ -78,6 +82,13 @@ def _quads(intrinsic: str, f: Function, kind: Type, total: str, a: _Factor, b: _
     return f.let(f"call {kind} @llvm.{name}({kind} {total}, {a.kind} {a.value}, {b.kind} {b.value})")
 
 
+def _pairs_of_bfloat16(f: Function, kind: Type, total: str, a: _Factor, b: _Factor) -> str:
+    """The instruction takes subnormal numbers for zeros."""
+    pairs = f"<{2 * kind.lanes} x bfloat>"
+    factors = ", ".join(f"{pairs} {f.pure(f'bitcast {x.kind} {x.value} to {pairs}')}" for x in (a, b))
+    return f.let(f"call {kind} @llvm.x86.avx512bf16.dpbf16ps.{32 * kind.lanes}({kind} {total}, {factors})")
+
+
 class _Instruction(NamedTuple):
     emit: Callable[[Function, Type, str, _Factor, _Factor], str]
     """Adds the products to one register of sums."""
@@ -101,6 +112,11 @@ def _for_x86(target: Target, group: int, a: _Factor, b: _Factor, *, pairs_fit: b
     return _Instruction(_quads_as_pairs, widest)
 
 
+def _for_floats(target: Target, group: int, a: _Factor, b: _Factor) -> _Instruction | None:
+    fits = target.has(BFLOAT16) and group == 2 and a.is_bfloat16 and b.is_bfloat16
+    return _Instruction(_pairs_of_bfloat16, target.lanes) if fits else None
+
+
 def _are_quads_of_bytes(group: int, a: _Factor, b: _Factor) -> bool:
     return group == 4 and a.kind.bits == b.kind.bits == 8
 
@@ -121,7 +137,7 @@ def _by_register(f: Function, kind: Type, total: str, factors: list[_Factor], in
     if width == kind.lanes:
         return step(f, kind, total, *factors)
     group = factors[0].kind.lanes // kind.lanes
-    piece = shaped("i32", width)
+    piece = shaped(kind.element, width)
     result = total
     for start in range(0, kind.lanes, width):
         lanes = range(start * group, (start + width) * group)
@@ -141,16 +157,21 @@ def contract(f: Function, op: ContractOp) -> str:
     kind = f.type(op.acc)
     wide = f.type(op.lhs)
     total = f.values[op.acc]
-    require(kind.element == wide.element == "i32" and wide == f.type(op.rhs), "only i32 can be contracted")
+    is_alike = kind.element == wide.element and wide == f.type(op.rhs)
+    require(is_alike and kind.element in ("i32", "float"), "only i32 and f32 can be contracted")
     group = wide.lanes // kind.lanes
     a = _factor(f, op.lhs)
     b = _factor(f, op.rhs)
     if a and b and kind.lanes % _NARROWEST == 0:
-        instruction = _instruction(f.target, group, a, b, pairs_fit=op.PAIRS_FIT in op.attributes)
+        if kind.is_float:
+            instruction = _for_floats(f.target, group, a, b)
+        else:
+            instruction = _instruction(f.target, group, a, b, pairs_fit=op.PAIRS_FIT in op.attributes)
         if instruction:
             return _by_register(f, kind, total, [a, b], instruction)
 
-    products = f.let(f"mul {f.typed(op.lhs)}, {f.values[op.rhs]}")
+    prefix = "f" if kind.is_float else ""
+    products = f.let(f"{prefix}mul {f.typed(op.lhs)}, {f.values[op.rhs]}")
     for first in range(group):
-        total = f.let(f"add {kind} {total}, {pick(f, wide, products, range(first, wide.lanes, group))}")
+        total = f.let(f"{prefix}add {kind} {total}, {pick(f, wide, products, range(first, wide.lanes, group))}")
     return total

@@ -9,6 +9,7 @@ from unspool.codegen.llvm.arithmetic import fastmath
 from unspool.codegen.llvm.function import Function, emits
 from unspool.codegen.llvm.spelling import Type, spell_float
 from unspool.dialects.core.elements import element_of
+from unspool.passes.targets.processors import BFLOAT16
 
 _INFINITY = 0x7F800000
 
@@ -89,6 +90,10 @@ def _to_f16(w: _Words, value: str) -> str:
 
 
 def _to_bf16(w: _Words, value: str) -> str:
+    if w.f.target.has(BFLOAT16) and w.half.lanes == 2 * w.f.target.lanes:
+        # Only a product converts this many at once, and it takes subnormal numbers for zeros, as this instruction does.
+        native = f"<{w.half.lanes} x bfloat>"
+        return w.f.let(f"bitcast {native} {w.f.let(f'fptrunc {w.single} {value} to {native}')} to {w.half}")
     bits = w.bits(value)
     is_nan = w.f.let(f"fcmp uno {w.single} {value}, {value}")
     return w.narrow(w.select(is_nan, w("or", w("lshr", bits, 16), 0x40), w.round_off(bits, 16)))

@@ -31,6 +31,7 @@ from unspool.passes.schedules.cpu.frames import Frame
 from unspool.passes.schedules.cpu.tiles.panels import Panels, codes_in_a_word, has_seven_bits, parameters_of, weights_of
 from unspool.passes.schedules.cpu.tiles.registers import Tile
 from unspool.passes.schedules.cpu.winograd.convolution import Convolution
+from unspool.passes.targets import processors
 from unspool.passes.targets.attribute import peers_of, target_of
 from unspool.passes.targets.processors import Target
 
@@ -121,7 +122,7 @@ def _choose(product: Product, target: Target, peers: Sequence[Target], values: _
         if product.data.scale is not None and not has_whole_blocks(data, offset, run):
             return "the blocks of its data do not lie one after another"
         return replace(packing, group=group, storage=values.storage, scales=values.scales)
-    if target.has("avx512bf16") and is_contiguous and _gains_from_bfloat16(product, packing, run):
+    if target.has(processors.BFLOAT16) and is_contiguous and _gains_from_bfloat16(product, packing, run):
         return replace(packing, group=2, storage=Storage.bf16)
     if product.weights.dtype.itemsize > 1 or not is_contiguous:
         return replace(packing, storage=values.storage)
