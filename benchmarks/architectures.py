@@ -94,7 +94,10 @@ def _classifier(config: hf.PretrainedConfig) -> nn.Module:
 
 def efficientnet() -> nn.Module:
     sizes = {"width_coefficient": 1.0, "depth_coefficient": 1.0, "image_size": 224, "hidden_dim": 1280}
-    return _classifier(hf.EfficientNetConfig(**sizes))
+    model = _classifier(hf.EfficientNetConfig(**sizes))
+    # Its own pool gets the mean from a window far larger than the image, which OpenVINO refuses.
+    model.efficientnet.pooler = nn.AdaptiveAvgPool2d(1)
+    return model
 
 
 def detr() -> nn.Module:
