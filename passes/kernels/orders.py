@@ -40,7 +40,7 @@ def order_to_read(kernel: Kernel, product: Product | None, argument: SSAValue, s
     """The order in which a kernel with no orders yet should find an input, which now lies in the order `stored`."""
     shape = kernel.shape(argument)
     order = stored
-    wanted = _channels_last(product, argument) if product else None
+    wanted = _channels_last(product, argument, stored) if product else None
     if wanted is not None and _long_axes(shape, wanted) != _long_axes(shape, stored):
         order = wanted
     if not order:
@@ -60,7 +60,7 @@ def _long_axes(shape: Shape, order: Order) -> list[int]:
     return [axis for axis in order or range(len(shape)) if shape[axis] != 1]
 
 
-def _channels_last(product: Product, argument: SSAValue) -> Order | None:
+def _channels_last(product: Product, argument: SSAValue, stored: Order) -> Order | None:
     """If `argument` is a product's data: the order that suits its innermost loop, which sums over channels."""
     data = product.data_read() if pads_in_place(product.reduction) else None
     if data is None or data.tensor is not argument or product.kernel.is_constant(argument):
@@ -68,8 +68,11 @@ def _channels_last(product: Product, argument: SSAValue) -> Order | None:
     moved_by = [dims.symbols(index) for index in data.indices]
     window = product.nest.window
     if len(window) > 1:
-        rows = {loop.symbol for loop in product.rows}
-        is_channel = [bool(loops) and loops.isdisjoint(rows) for loops in moved_by]
+        # Where an axis has one result, only its taps move along it. If they meet padding, they are no channels.
+        spatial = {loop.symbol for loop in product.rows} | dims.symbols(*data.guards)
+        is_channel = [bool(loops) and loops.isdisjoint(spatial) for loops in moved_by]
+        if stored and is_channel[stored[-1]]:
+            return stored
     elif _pays_to_transpose(product, data):
         is_channel = [window[0].symbol in loops for loops in moved_by]
     else:

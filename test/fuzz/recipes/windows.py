@@ -62,12 +62,19 @@ def convolution(g):
 
 
 def wide_convolution(g):
-    """3x3, with channels that fill whole vectors, as Winograd's schedule wants."""
+    """Of stride 1 and with many channels, as Winograd's schedule wants."""
     x = g.pick(is_image)
     if x.rank != 4 or x.shape[1][0] % 16:
-        x = g.input([g.dim([1, 1, 2]), g.choice([16, 16, 32, 64, 256]), *(g.dim(range(1, 34), 0.7) for _ in "hw")], F32)
-    pads = g.choice([[1] * 4, [1] * 4, g.choices([0, 1, 2], k=4) if min(map(min, x.shape[2:])) > 2 else [1] * 4])
-    return _convolve(g, x, g.choice([16, 32, 64, 64]), 1, {"kernel_shape": [3, 3], "pads": pads})
+        channels = g.choice([16, 16, 21, 32, 64, 256])
+        x = g.input([g.dim([1, 1, 2]), channels, *(g.dim(range(1, 34), 0.7) for _ in "hw")], F32)
+    window = {"kernel_shape": [3, 3], "pads": [1] * 4}
+    if g.chance(0.3):
+        kernel, dilations = g.choices([1, 3, 4, 5, 7], k=2), g.choices([1, 1, 2, 3], k=2)
+        pads = [taps // 2 * dilation for taps, dilation in zip(kernel, dilations)]
+        window = {"kernel_shape": kernel, "dilations": dilations, "pads": pads * 2}
+    elif g.chance(1 / 3) and min(map(min, x.shape[2:])) > 2:
+        window["pads"] = g.choices([0, 1, 2], k=4)
+    return _convolve(g, x, g.choice([16, 27, 32, 64, 64]), 1, window)
 
 
 def transposed_convolution(g):

@@ -74,7 +74,7 @@ def test_an_edit_changes_the_code_and_not_the_result(tmp_path, name, pattern, re
         ("product", r"packing = #kernel.packing<.*?>, ", "", "its schedule needs a 'packing'"),
         ("product", r"#kernel.tiles<.*?>", "3", "'schedule' must be a #kernel.vectors"),
         ("convolution", r"outputs = 4", "outputs = 3", "'outputs' must be one of"),
-        ("convolution", r"outputs = 4", "outputs = 4, shares = 7", "'shares' must divide"),
+        ("convolution", r"outputs = 4", "outputs = 4, shares = 7", "'shares' must be from 1"),
         ("convolution", r"order \[0, 2, 3, 1\]", "order [0, 2, 2, 1]", "is no order of the axes"),
         ("softmax", r"along = 1", "along = 9", "it has no loop 9"),
         ("softmax", r"block = \d+ : i64", "block = 0", "'block' from 1"),

@@ -72,3 +72,56 @@ def test_whole_numbers_are_summed_exactly():
     weights = random.integers(-2, 3, (CHANNELS, CHANNELS, 3, 3)).astype("f4") / 16
     (found,) = unspool.compile(model_of(weights)).run({"x": x})
     assert (found == convolve(x, weights)).all()
+
+
+WINDOWS = {
+    "volume": ((2, 32, 3, 13, 14), (32, 3, 3, 3), {"strides": [2, 1, 1]}),
+    "one plane of a volume": ((1, 32, 1, 22, 21), (32, 3, 3, 3), {}),
+    "seven taps": ((1, 64, 301), (64, 7), {}),
+    "five by five": ((1, 32, 22, 23), (48, 5, 5), {}),
+    "one column": ((1, 64, 41, 9), (64, 11, 1), {}),
+    "dilated": ((1, 32, 29, 32), (32, 3, 3), {"dilations": [3, 2]}),
+    "dilated line": ((1, 64, 403), (64, 5), {"dilations": [5]}),
+    "odd channels": ((1, 37, 21, 22), (43, 3, 3), {}),
+    "few tiles": ((1, 96, 11, 11), (160, 3, 3), {}),
+}
+
+
+@pytest.mark.parametrize("name", WINDOWS)
+def test_other_windows_are_as_accurate(name):
+    shape, (filters, *taps), given = WINDOWS[name]
+    steps = {"strides": [1] * len(taps), "dilations": [1] * len(taps)} | given
+    pads = [count // 2 * dilation for count, dilation in zip(taps, steps["dilations"])]
+    weights = noise(filters, shape[1], *taps, seed=1)
+    x = noise(*shape)
+    text = f"y = Conv<pads={pads * 2}, strides={steps['strides']}, dilations={steps['dilations']}>(x, w)"
+    model = graph_model(text, {"x": x}, {"w": weights})
+    loops = unspool.lower(model, "loops")
+    assert "@winograd" in str(loops)
+
+    def direct(x, weights):
+        padded = np.pad(x.astype("f8"), [(0, 0), (0, 0), *((pad, pad) for pad in pads)])
+        windows = sliding_window_view(padded, [2 * pad + 1 for pad in pads], range(2, x.ndim))
+        windows = windows[(..., *(slice(None, None, step) for step in steps["strides"] + steps["dilations"]))]
+        summed = np.tensordot(windows, weights, ([1, *range(-len(taps), 0)], range(1, weights.ndim)))
+        return np.moveaxis(summed, -1, 1)
+
+    # Outliers in one channel, which between them take every place in a tile.
+    x[0, 3].flat[::53] = 1e7
+    x[0, :, ..., -7:] = 0
+    (found,) = unspool.compile(loops).run({"x": x})
+    assert (np.abs(found - direct(x, weights)) <= 1e-4 * direct(np.abs(x), np.ones_like(weights))).all()
+
+
+def test_open_sizes_share_out_filters_or_blocks():
+    weights = noise(160, CHANNELS, 3, 3, seed=1)
+    model = model_of(weights)
+    for axis, name in ((2, "height"), (3, "width")):
+        model.graph.input[0].type.tensor_type.shape.dim[axis].dim_param = name
+    model.graph.output[0].type.tensor_type.ClearField("shape")
+    loops = unspool.lower(model, "loops")
+    assert "@winograd" in str(loops)
+    compiled = unspool.compile(loops)
+    for sizes in ((1, 1), (7, 9), (25, 26), (61, 66)):
+        x = noise(1, CHANNELS, *sizes)
+        np.testing.assert_allclose(compiled.run({"x": x})[0], convolve(x, weights), atol=1e-3)

@@ -53,3 +53,20 @@ func.func @whole_numbers_are_summed_directly(%x: tensor<1x64x56x56xf32>) -> tens
   %y = torch.convolution %x, %w strides [1, 1] pads [1, 1, 1, 1] dilations [1, 1] : (tensor<1x64x56x56xf32>, tensor<64x64x3x3xf32>) -> tensor<1x64x56x56xf32>
   return %y : tensor<1x64x56x56xf32>
 }
+
+// CHECK-LABEL: @a_volume_is_transformed_plane_by_plane
+// CHECK: schedule = #kernel.winograd<outputs = 4,
+func.func @a_volume_is_transformed_plane_by_plane(%x: tensor<1x64x8x32x32xf32>) -> tensor<1x64x8x32x32xf32> {
+  %w = torch.constant dense<0.3> : tensor<64x64x3x3x3xf32>
+  %y = torch.convolution %x, %w strides [1, 1, 1] pads [1, 1, 1, 1, 1, 1] dilations [1, 1, 1] : (tensor<1x64x8x32x32xf32>, tensor<64x64x3x3x3xf32>) -> tensor<1x64x8x32x32xf32>
+  return %y : tensor<1x64x8x32x32xf32>
+}
+
+// CHECK-LABEL: @three_channels_do_not_fill_a_vector
+// CHECK-NOT: #kernel.winograd
+// CHECK: return
+func.func @three_channels_do_not_fill_a_vector(%x: tensor<1x3x56x56xf32>) -> tensor<1x64x56x56xf32> {
+  %w = torch.constant dense<0.3> : tensor<64x3x3x3xf32>
+  %y = torch.convolution %x, %w strides [1, 1] pads [1, 1, 1, 1] dilations [1, 1] : (tensor<1x3x56x56xf32>, tensor<64x3x3x3xf32>) -> tensor<1x64x56x56xf32>
+  return %y : tensor<1x64x56x56xf32>
+}

@@ -17,6 +17,7 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.elements import FLOAT32, Array
 from unspool.dialects.core.errors import Refusal, require
 from unspool.dialects.kernel import FusedOp, Winograd
@@ -35,7 +36,8 @@ from unspool.passes.schedules.cpu.tiles.panels import panels_of
 from unspool.passes.schedules.cpu.tiles.registers import Tile
 from unspool.passes.schedules.cpu.vectors.choice import choose_vectors
 from unspool.passes.schedules.cpu.winograd.convolution import Convolution
-from unspool.passes.schedules.cpu.winograd.transforms import TAPS, VARIANTS, Variant
+from unspool.passes.schedules.cpu.winograd.emission import FEWEST_ITEMS
+from unspool.passes.schedules.cpu.winograd.transforms import VARIANTS, Variant
 from unspool.passes.targets.attribute import target_of
 from unspool.passes.targets.processors import Target
 
@@ -51,13 +53,11 @@ _CACHE_WITHOUT_WEIGHTS = 3 / 4
 """The share that a block fills when the weights stream through as well."""
 _REGISTER_TILES = (2, 9)
 """The fewest and the most in a block. One does not pay for a pass over the weights, and ten gain nothing more."""
-_FEWEST_ITEMS = 4
-"""One or three blocks would leave one of two threads idle, and four items do not."""
 
 
 @dataclass(frozen=True)
 class ScheduleWinograd(ModulePass):
-    """Schedule 3x3 convolutions with packed weights as F(4, 3) or F(2, 3), where a cost model says that is faster."""
+    """Schedule convolutions of stride 1 with packed weights as F(4, 3) or F(2, 3), where a cost model says that is faster."""
 
     name = "schedule-winograd"
 
@@ -110,7 +110,8 @@ def _require_accuracy(convolution: Convolution, weights: Array | None) -> None:
     assert weights is not None
     require(not are_whole_numbers(weights), "its weights are small whole numbers, so a direct sum can be exact")
     # `accuracy.py` notices an outlier by the many filters that it disturbs at once.
-    connected = (convolution.filters(weights) != 0).any(axis=(1, 2)).mean()
+    taps = tuple(range(2, 2 + len(convolution.axes)))
+    connected = (convolution.filters(weights) != 0).any(axis=(0, *taps)).mean()
     require(connected >= 1 / 2, "most filters ignore most channels, so an outlier could pass unnoticed")
 
 
@@ -124,34 +125,44 @@ def _choose(convolution: Convolution, target: Target) -> Winograd:
     image_tiles = trip_count(convolution.tile_loops(variant.outputs))
     block = _block(convolution, variant, tile, target)
     blocks = dims.ceildiv(image_tiles, block_size(image_tiles, block, tile.rows))
-    # With few blocks, threads share out the filters instead, and each transforms the data for itself.
-    wanted = estimate(dims.ceildiv(_FEWEST_ITEMS, blocks)) if blocks in (1, 3) else 1
-    shares = max(count for count in range(1, wanted + 1) if convolution.panels.count % count == 0)
-
+    shares = _shares(convolution, blocks)
     patch = convolution.patch(Loop.over(image_tiles).index, Loop.over(convolution.panels.count).index, variant.outputs)
     epilogue = choose_vectors(*patch.epilogue(Frame(target, convolution.product.kernel)), threads=False)
     return Winograd(variant.outputs, tile.rows, block, epilogue, shares)
 
 
+def _likely_tiles(convolution: Convolution, outputs: int) -> int:
+    """An unknown batch is taken for one image."""
+    images = prod(loop.size for loop in convolution.images if isinstance(loop.size, int))
+    return images * prod(estimate(axis.tiles(outputs, estimate(axis.position.size))) for axis in convolution.axes)
+
+
 def _cost(convolution: Convolution, lanes: int, variant: Variant | None) -> float:
     """In vector multiply-adds; None is a direct sum. Transformed weights are larger, and come from memory each run."""
-    channels = estimate(convolution.channel.size)
-    filters = estimate(convolution.product.column.size)
-    side = variant.outputs if variant else 1
-    points = variant.inputs**2 if variant else TAPS**2
-    transforms = _TRANSFORM_COST * (channels + filters) if variant else 0
+    filters = estimate(convolution.panels.count) * convolution.width
+    if variant is None:
+        weights = estimate(trip_count(convolution.panels.depth)) * filters
+        arithmetic = _likely_tiles(convolution, 1) * weights / lanes
+    else:
+        points = convolution.points(variant.outputs)
+        weights = points * convolution.depth * filters
+        transforms = _TRANSFORM_COST * points * (convolution.depth + filters)
+        arithmetic = _likely_tiles(convolution, variant.outputs) * (weights + transforms) / lanes
+    return arithmetic + weights * FLOAT32.itemsize / _BYTES_PER_MULTIPLY
 
-    # An unknown batch is taken for one image.
-    images = prod(loop.size for loop in convolution.images if isinstance(loop.size, int))
-    tiles = images * prod(-(-estimate(loop.size) // side) for loop in convolution.spatial)
-    fetching = points * channels * filters * FLOAT32.itemsize / _BYTES_PER_MULTIPLY
-    return tiles * points * (channels * filters + transforms) / lanes + fetching
+
+def _shares(convolution: Convolution, blocks: Dim) -> int:
+    """With few blocks, threads share out the panels instead, and each transforms the data for itself."""
+    if blocks == 2 or dims.bounds(blocks)[0] >= FEWEST_ITEMS:
+        return 1
+    wanted = -(-FEWEST_ITEMS // blocks) if isinstance(blocks, int) else FEWEST_ITEMS
+    return min(wanted, estimate(convolution.panels.count))
 
 
 def _block(convolution: Convolution, variant: Variant, tile: Tile, target: Target) -> int:
     """As many image tiles as fit in the second-level cache: beside the weights, if those can stay there."""
-    channels = estimate(convolution.channel.size)
-    bytes_per_channel = variant.inputs**2 * FLOAT32.itemsize
+    channels = convolution.depth
+    bytes_per_channel = convolution.points(variant.outputs) * FLOAT32.itemsize
     weights = bytes_per_channel * channels * estimate(convolution.product.column.size)
     if weights <= target.l2_bytes * _RESIDENT_WEIGHTS:
         room = target.l2_bytes * _CACHE_WITH_WEIGHTS - weights

@@ -1,7 +1,7 @@
 """The loops that a `#kernel.winograd` describes. Nothing that is transformed leaves the cache.
 
 parallel for each share of the panels, and each block of image tiles:
-    for each image tile:
+    for each image tile, and each slice of the window:
         transform its data into points
     for each panel:
         for each point:
@@ -15,7 +15,7 @@ parallel for each share of the panels, and each block of image tiles:
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from xdsl.dialects.builtin import f32
@@ -28,7 +28,7 @@ from unspool.dialects.core.elements import FLOAT32
 from unspool.dialects.core.errors import require
 from unspool.dialects.kernel import Winograd
 from unspool.passes.builders.scalars import Scalar, literal, splat
-from unspool.passes.kernels.loop_nests import LoopNest, bound, estimate, trip_count
+from unspool.passes.kernels.loop_nests import LoopNest, bound, estimate, trip_count, unflattened
 from unspool.passes.schedules.cpu.buffers import load_vector, scratch, store_vector
 from unspool.passes.schedules.cpu.evaluation import Evaluator
 from unspool.passes.schedules.cpu.frames import Frame
@@ -38,10 +38,12 @@ from unspool.passes.schedules.cpu.limits import LONGEST_BLOCK, MOST_UNROLLED, re
 from unspool.passes.schedules.cpu.tiles.registers import Multiplier, Tile
 from unspool.passes.schedules.cpu.vectors.emission import emit_vectors
 from unspool.passes.schedules.cpu.winograd.accuracy import Spread, is_doubtful
-from unspool.passes.schedules.cpu.winograd.convolution import Convolution, Patch
-from unspool.passes.schedules.cpu.winograd.transforms import TAPS, VARIANTS, Transform
+from unspool.passes.schedules.cpu.winograd.convolution import Axis, Convolution, Patch
+from unspool.passes.schedules.cpu.winograd.transforms import VARIANTS, Transform
 from unspool.passes.targets.processors import CACHE_LINE, Target
 
+FEWEST_ITEMS = 4
+"""One or three blocks would leave one of two threads idle, and four items do not."""
 _LINE = CACHE_LINE // FLOAT32.itemsize
 
 
@@ -51,7 +53,7 @@ def check_winograd(convolution: Convolution, schedule: Winograd, target: Target)
     require_count("block", schedule.block, LONGEST_BLOCK)
     convolution.check(Tile.of_width(target, FLOAT32, convolution.width).lanes)
     panels = convolution.panels.count
-    require(schedule.shares and panels % schedule.shares == 0, f"'shares' must divide the {panels} panels")
+    require_count("shares", schedule.shares, estimate(panels))
 
 
 @dataclass(frozen=True)
@@ -61,14 +63,15 @@ class _Points:
     memory: SSAValue
     rows: int
     columns: int
+    start: Dim = 0
 
     @staticmethod
     def pitch(rows: int, columns: int) -> int:
-        """One line more than a power of two keeps the points of a tile out of each other's cache sets."""
-        return rows * columns + _LINE
+        """An odd number of lines keeps the points of a tile out of each other's cache sets."""
+        return (-(-rows * columns // _LINE) | 1) * _LINE
 
     def offset(self, point: Dim, row: Dim, column: Dim) -> Dim:
-        return point * self.pitch(self.rows, self.columns) + row * self.columns + column
+        return self.start + point * self.pitch(self.rows, self.columns) + row * self.columns + column
 
 
 class WinogradEmitter:
@@ -84,36 +87,40 @@ class WinogradEmitter:
         self._packed = packed
         self._transformed = transformed
         self._variant = VARIANTS[schedule.outputs]
-        self._points = self._variant.inputs**2
+        self._points = convolution.points(schedule.outputs)
         self._tile = Tile.of_width(frame.target, FLOAT32, convolution.width, schedule.height)
         self._lanes = Lanes(self._tile.lanes)
-        self._channels = estimate(convolution.channel.size)
         self._image_tiles = trip_count(convolution.tile_loops(schedule.outputs))
 
     def emit(self) -> None:
-        shares = self._schedule.shares
         size = block_size(self._image_tiles, self._schedule.block, self._tile.rows)
         blocks = dims.ceildiv(self._image_tiles, size)
-        panels_per_share = self._convolution.panels.count // shares
+        shares: Dim = self._schedule.shares
+        if not isinstance(blocks, int):
+            shares = dims.where(dims.less(blocks, FEWEST_ITEMS), shares, 1)
 
         def item(index: Dim) -> None:
-            share, block = dims.delinearize(index, (shares, blocks))
+            share, block = dims.delinearize(index, (self._schedule.shares, blocks))
             tiles = Span(0, self._image_tiles) if blocks == 1 else block_of(self._image_tiles, size, block)
-            self._emit_item(tiles, Span(share * panels_per_share, panels_per_share))
+            first, end = (self._convolution.panels.count * edge // shares for edge in (share, share + 1))
+            self._emit_item(tiles, Span(first, end - first), rows=dims.bounds(size)[1])
 
         current().parallel(shares * blocks, item)
 
-    def _emit_item(self, tiles: Span, panels: Span) -> None:
+    def _emit_item(self, tiles: Span, panels: Span, rows: int) -> None:
+        """A block has up to `rows` image tiles."""
+        convolution = self._convolution
         loop = partial(current().loop, 0)
-        rows = max(self._schedule.block, self._tile.rows)
         width = self._tile.columns
+        # A row has room for the whole of the last vector of channels.
+        depth = convolution.depth + -estimate(convolution.channel.size) % self._lanes.count
         with (
-            scratch(f32, self._points * _Points.pitch(rows, self._channels)) as data_memory,
+            scratch(f32, self._points * _Points.pitch(rows, depth)) as data_memory,
             scratch(f32, self._points * _Points.pitch(rows, width)) as sums_memory,
-            scratch(f32, self._variant.outputs**2 * width) as results,
+            scratch(f32, self._variant.outputs ** len(convolution.axes) * width) as results,
             scratch(f32, self._points * self._lanes.count) as middle,
         ):
-            data = _Points(data_memory, rows, self._channels)
+            data = _Points(data_memory, rows, depth)
             sums = _Points(sums_memory, rows, width)
 
             def filter_block(at: Dim) -> None:
@@ -124,6 +131,10 @@ class WinogradEmitter:
             loop(tiles.length, lambda row: self._transform_data(tiles.start + row, data, row, middle))
             loop(panels.length, filter_block)
 
+    def _lines(self, side: int) -> int:
+        """How many lines a tile has whose side is this long."""
+        return side if len(self._convolution.axes) > 1 else 1
+
     def _down_columns(
         self, transform: Transform, element: Callable[[int, Dim], Scalar], middle: SSAValue
     ) -> Callable[[Dim], list[Scalar]]:
@@ -133,6 +144,8 @@ class WinogradEmitter:
         """
         side = self._variant.inputs
         lanes = self._lanes.count
+        if self._lines(side) == 1:
+            return lambda _: transform([element(0, x) for x in range(side)])
 
         def column(x: Dim) -> None:
             for y, value in enumerate(transform([element(y, x) for y in range(side)])):
@@ -144,45 +157,58 @@ class WinogradEmitter:
         current().loop(0, side, column)
         return row
 
-    def _data_indices(self, image: Indices, pixel: Sequence[Dim], channel: Dim) -> Shape:
-        """The element of the padded data that the first tap of a result at `pixel` reads."""
-        convolution = self._convolution
-        at = image | {convolution.channel.symbol: channel} | {tap.symbol: 0 for tap in convolution.taps}
-        at |= {loop.symbol: position for loop, position in zip(convolution.spatial, pixel)}
-        return bound(self._product.indices(self._product.data), at)
-
     def _transform_data(self, tile: Dim, data: _Points, row: Dim, middle: SSAValue) -> None:
+        image, spans = self._convolution.tile_at(tile, self._variant.outputs)
+        slices = self._convolution.slices
+        channels = self._convolution.channel.size
+
+        def one_slice(number: Dim) -> None:
+            place = replace(data, start=data.offset(0, row, number * channels))
+            self._transform_slice(image | unflattened(number, slices), spans, place, middle)
+
+        current().loop(0, trip_count(slices), one_slice)
+
+    def _transform_slice(self, outer: Indices, spans: Sequence[Span], data: _Points, middle: SSAValue) -> None:
+        """Into the start of the first row of `data`. The next slice overwrites lanes beyond the last channel."""
+        convolution = self._convolution
+        axes = convolution.axes
+        channels = convolution.channel.size
         side = self._variant.inputs
         lanes = self._lanes
         source = self._product.tensor(self._product.data)
-        image, spans = self._convolution.tile_at(tile, self._variant.outputs)
-        corner = [span.start for span in spans]
-        sizes = [loop.size for loop in self._convolution.spatial]
+
+        def sources(y: Dim, x: Dim) -> list[Dim]:
+            along = zip(axes, spans, (y, x)[-len(axes) :])
+            return [axis.source(span, outer[axis.runs.symbol], at, self._variant.outputs) for axis, span, at in along]
 
         def transform(vector: Dim, *, in_bounds: bool) -> None:
+            active = block_of(channels, lanes.count, vector).length
+
             def element(y: int, x: Dim) -> Scalar:
-                pixel = [corner[0] + y, corner[1] + x]
+                pixel = sources(y, x)
                 if not in_bounds:
-                    pixel = list(map(_within_last_window, pixel, sizes))
-                indices = self._data_indices(image, pixel, lanes.of_vector(vector))
-                found = Evaluator(self._frame, lanes, in_bounds=in_bounds).element(source, indices)
+                    pixel = list(map(Axis.within_last_window, axes, pixel, spans))
+                indices = convolution.data_indices(outer, pixel, lanes.of_vector(vector))
+                found = Evaluator(self._frame, lanes, active, in_bounds=in_bounds).element(source, indices)
                 return Scalar(splat(found, lanes.vector_of(f32)))
 
             def store_row(y: Dim) -> None:
                 for x, value in enumerate(finish_row(y)):
-                    store_vector(value.value, data.memory, data.offset(y * side + x, row, vector * lanes.count))
+                    store_vector(value.value, data.memory, data.offset(y * side + x, 0, vector * lanes.count))
 
             finish_row = self._down_columns(self._variant.data, element, middle)
-            current().loop(0, side, store_row)
+            current().loop(0, self._lines(side), store_row)
 
         # Most tiles touch no edge, which two opposite corners tell. Those need no masks.
-        inside = [dims.less(start + side, size + TAPS) for start, size in zip(corner, sizes)]
-        for offset in (0, side - 1):
-            indices = self._data_indices(image, [start + offset for start in corner], 0)
-            inside += (guard for read in self._frame.kernel.reads(source, indices) for guard in read.guards)
-        over_channels = partial(current().loop, 0, self._channels // lanes.count)
+        corners = sources(0, 0), sources(side - 1, side - 1)
+        inside = list(map(Axis.has, axes, corners[1]))
+        for corner in corners:
+            for channel in (0, channels - 1):
+                reads = self._frame.kernel.reads(source, convolution.data_indices(outer, corner, channel))
+                inside += (guard for read in reads for guard in read.guards)
+        over_channels = partial(current().loop, 0, dims.ceildiv(channels, lanes.count))
         current().branch(
-            dims.all_of(*inside),
+            dims.all_of(*dict.fromkeys(inside)),
             lambda: over_channels(partial(transform, in_bounds=True)),
             lambda: over_channels(partial(transform, in_bounds=False)),
         )
@@ -191,17 +217,18 @@ class WinogradEmitter:
         """One point's matrix product, for `count` image tiles."""
         tile = self._tile
         multiplier = Multiplier(tile, FLOAT32, FLOAT32, FLOAT32)
-        matrix_size = self._channels * tile.columns
+        depth = self._convolution.depth
+        matrix_size = depth * tile.columns
         start = (panel * self._points + point) * matrix_size
         pace = multiplier.prefetch_step(dims.ceildiv(count, tile.rows))
 
         def register_tile(row: Dim, height: int) -> None:
             results = multiplier.run(
                 multiplier.zeros(height),
-                self._channels,
+                depth,
                 rows=lambda at: [(data.memory, data.offset(point, row + down, at)) for down in range(height)],
                 panel=(self._transformed, start),
-                ahead=lambda at: start + matrix_size + (row // tile.rows * self._channels + at) * pace,
+                ahead=lambda at: start + matrix_size + (row // tile.rows * depth + at) * pace,
             )
             for at, value in enumerate(results):
                 store_vector(value, sums.memory, sums.offset(point, row, at * tile.lanes))
@@ -223,17 +250,18 @@ class WinogradEmitter:
             def store_row(y: Dim, *so_far: SSAValue) -> Spread:
                 spread = Spread(*so_far)
                 for x, value in enumerate(finish_row(y)):
-                    store_vector(value.value, results, patch.placement.offset((y, x, vector * lanes)))
+                    store_vector(value.value, results, (y * outputs + x) * self._tile.columns + vector * lanes)
                     spread = spread.including(value)
                 return spread
 
             finish_row = self._down_columns(self._variant.results, element, middle)
-            spread = Spread(*builder.loop(0, outputs, store_row, Spread.of_nothing(elements.vector_type(f32, lanes))))
-            threshold = spread.threshold(outputs**2)
+            nothing = Spread.of_nothing(elements.vector_type(f32, lanes))
+            spread = Spread(*builder.loop(0, self._lines(outputs), store_row, nothing))
+            threshold = spread.threshold(self._lines(outputs) * outputs)
             mend = partial(self._mend, patch, panel, vector, results, threshold)
             builder.branch(is_doubtful(Scalar(spread.least), threshold), lambda: in_sequence(patch.pixels, mend))
 
-        builder.loop(0, self._tile.vectors, transform)
+        builder.loop(0, dims.ceildiv(patch.column.size, lanes), transform)
         frame, nest = patch.epilogue(self._frame.with_memory(self._product.sums, results))
         emit_vectors(frame, nest, self._schedule.epilogue, threads=False)
 
@@ -268,11 +296,3 @@ class WinogradEmitter:
             return [Scalar(element).fma(Scalar(weights), Scalar(so_far)).value]
 
         return add((), literal(0, elements.vector_type(f32, lanes.count)))[0]
-
-
-def _within_last_window(position: Dim, size: Dim) -> Dim:
-    """What lies beyond the last window only reaches results that are not stored, so any element will do.
-
-    It is taken from the image, because results made of padding alone would make the tile look uneven.
-    """
-    return dims.where(dims.less(position, size + TAPS - 1), position, size - 1)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from numpy.polynomial import polynomial
@@ -37,12 +37,11 @@ class Variant:
         """The coefficients of the polynomial whose roots are all the points but these."""
         return polynomial.polyfromroots([point for point in self._points if point not in but])
 
-    @cached_property
-    def weights(self) -> Array:
-        """The matrix that takes the 3 * 3 taps of a filter to its `inputs * inputs` points."""
+    def weights(self, axes: int) -> Array:
+        """The matrix that takes a filter's 3 taps along each of `axes` to its `inputs` points along each."""
         rows = [[p**tap / polynomial.polyval(p, self._vanishing([p])) for tap in range(TAPS)] for p in self._points]
-        one_axis = np.array([*rows, [0, 0, 1]])
-        return np.kron(one_axis, one_axis)
+        one_axis: Array = np.array([*rows, [0, 0, 1]])
+        return reduce(np.kron, [one_axis] * axes)
 
     def data(self, line: Sequence[Scalar]) -> list[Scalar]:
         result = [_combination(self._vanishing([0]), line)]
