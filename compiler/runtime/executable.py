@@ -16,7 +16,7 @@ from unspool.dialects.core.calling import STRING_OPS
 from unspool.dialects.core.errors import UnspoolError, VariantNeeded
 from unspool.runtime import loader
 from unspool.runtime.externals import Callback, Externals, Server, require_supplied
-from unspool.runtime.outputs import Blocks, block_of_size
+from unspool.runtime.outputs import Blocks
 from unspool.runtime.program import ENTRY, Array, Port, Program, Status, dtype_named
 from unspool.runtime.stopping import SWITCH
 from unspool.runtime.threads import MOST_THREADS
@@ -215,12 +215,13 @@ class Executable:
             if frame.server:
                 frame.server.arguments = ()
             self._frames.append(frame)
+        blocks = self._blocks
         results = []
         for start, end, dtype, lies_in in self._results:
             shape = found[start + 1 : end]
             if lies_in is None:
-                block = block_of_size(math.prod(shape) * dtype.itemsize)(found[start])
-                block.home = self._blocks
+                block = blocks.buffer_maker(math.prod(shape) * dtype.itemsize)(found[start])
+                block.home = blocks
                 results.append(np.ndarray(shape, dtype, block))
             else:
                 results.append(_seen_as(arrays[lies_in], shape, dtype))

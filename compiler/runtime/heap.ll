@@ -14,13 +14,27 @@ declare ptr @malloc(i64)
 declare void @free(ptr)
 declare i32 @madvise(ptr, i64, i32)
 
+; Rounds up to a quarter of the greatest power of two in `bytes`, or to 32 MB if that is less. So a block serves again
+; while a decoder's sizes grow a little at each step. Pages that are never touched cost nothing.
+define internal i64 @capacity_for(i64 %bytes) #0 {
+  %zeros = call i64 @llvm.ctlz(i64 %bytes, i1 false)
+  %fine_bits = call i64 @llvm.usub.sat(i64 61, i64 %zeros)
+  %bits = call i64 @llvm.umin(i64 %fine_bits, i64 25)
+  %mask = shl i64 -1, %bits
+  %negated = sub i64 0, %bytes
+  %rounded = and i64 %negated, %mask
+  %capacity = sub i64 0, %rounded
+  ret i64 %capacity
+}
+
 ; Aligns by hand, because glibc's aligned allocations fragment its heap. Null if `bytes` is negative or too many.
 define internal ptr @new_block(i64 %bytes) #0 {
 entry:
   %is_sane = icmp ult i64 %bytes, u0x4000000000000000
   br i1 %is_sane, label %allocate, label %failed
 allocate:
-  %padded = add i64 %bytes, 128
+  %capacity = call i64 @capacity_for(i64 %bytes)
+  %padded = add i64 %capacity, 128
   %raw = call ptr @malloc(i64 %padded)
   %is_null = icmp eq ptr %raw, null
   br i1 %is_null, label %failed, label %align
@@ -30,7 +44,7 @@ align:
   %raw.at = getelementptr %Header, ptr %block, i64 -1, i32 2
   %capacity.at = getelementptr %Header, ptr %block, i64 -1, i32 3
   store ptr %raw, ptr %raw.at
-  store i64 %bytes, ptr %capacity.at
+  store i64 %capacity, ptr %capacity.at
   call void @prefer_huge_pages(ptr %block, i64 %bytes)
   ret ptr %block
 failed:
@@ -140,15 +154,6 @@ failed:
   ret ptr null
 }
 
-; An eighth more than `bytes`, for a block that later calls will use again: a decoder's sizes grow a little at each step.
-; Pages that are never touched cost nothing. A size that is invalid stays so.
-define internal i64 @with_headroom(i64 %bytes) #0 {
-  %eighth = lshr i64 %bytes, 3
-  %headroom = call i64 @llvm.umin(i64 %eighth, i64 u0x2000000)
-  %sum = call i64 @llvm.uadd.sat(i64 %bytes, i64 %headroom)
-  ret i64 %sum
-}
-
 ; Gives the next call outputs of earlier ones that the caller is done with. Their pages are mapped already, and the
 ; faults on new ones would take longer than writing them does. What the call does not use is freed at its end.
 define void @unspool_recycle(ptr %context, ptr %blocks, i64 %count) #0 {
@@ -169,17 +174,16 @@ done:
   ret void
 }
 
-; A block that the main function will return. One of less than a page is never recycled.
+; A block that the main function will return.
 define ptr @unspool_allocate_output(ptr %context, i64 %bytes) noinline #0 {
 entry:
   %heap = getelementptr %Context, ptr %context, i32 0, i32 11
-  %is_small = icmp ult i64 %bytes, 4096
+  %is_small = icmp ult i64 %bytes, 4096  ; None such is recycled.
   br i1 %is_small, label %create, label %reuse
 reuse:
   %recycled = getelementptr %Context, ptr %context, i32 0, i32 17
-  %roomy = call i64 @with_headroom(i64 %bytes)
-  %most = call i64 @with_headroom(i64 %roomy)
-  %block = call ptr @take_spare(ptr %recycled, i64 %bytes, i64 %most)
+  %capacity = call i64 @capacity_for(i64 %bytes)
+  %block = call ptr @take_spare(ptr %recycled, i64 %bytes, i64 %capacity)
   %found = icmp ne ptr %block, null
   br i1 %found, label %track, label %create
 track:
@@ -188,8 +192,7 @@ track:
   call void @link_block(ptr %heap, ptr %block)
   ret ptr %block
 create:
-  %capacity = phi i64 [%bytes, %entry], [%roomy, %reuse]
-  %new = call ptr @unspool_allocate(ptr %heap, i64 %capacity, i64 0)
+  %new = call ptr @unspool_allocate(ptr %heap, i64 %bytes, i64 0)
   ret ptr %new
 }
 
@@ -304,9 +307,8 @@ entry:
   br i1 %serves, label %done, label %grow
 grow:
   call void @unspool_free(ptr %arena)
-  %roomy = call i64 @with_headroom(i64 %bytes)
-  %capacity = select i1 %exists, i64 %roomy, i64 %bytes  ; The first call's sizes may be the only ones.
-  %new = call ptr @new_block(i64 %capacity)
+  %capacity = call i64 @capacity_for(i64 %bytes)
+  %new = call ptr @new_block(i64 %bytes)
   store ptr %new, ptr %arena.at
   store i64 %capacity, ptr %size.at
   %is_null = icmp eq ptr %new, null

@@ -28,6 +28,8 @@ class Blocks:
         recycle = functions.get("unspool_recycle", 0)  # A library has none.
         self._recycle = ctypes.PYFUNCTYPE(None, c_void_p, c_char_p, c_int64)(recycle)
         self._most = outputs if recycle else 0
+        self.buffer_maker = _roomy_maker if recycle else _exact_maker
+        """From an output's size in bytes: what makes a buffer at its address. Its `home` is the caller's to set."""
 
     def take_back(self, address: int, size: int) -> None:
         if _PAGE <= size <= _LARGEST_RECYCLED and len(self.spares) < self._most:
@@ -71,6 +73,13 @@ class _Block(ctypes.Array):
 
 
 @lru_cache(maxsize=256)
-def block_of_size(size: int) -> Callable[[int], Any]:
-    """What makes a buffer of `size` bytes at an address. In ctypes, each size is a class of its own."""
-    return type("Block", (_Block,), {"_length_": size, "__slots__": ()}).from_address  # type: ignore[attr-defined]
+def _exact_maker(length: int) -> Callable[[int], Any]:
+    """In ctypes each length is a class of its own, which takes as long to make as thirty arrays do."""
+    return type("Block", (_Block,), {"_length_": length, "__slots__": ()}).from_address  # type: ignore[attr-defined]
+
+
+@lru_cache(maxsize=256)
+def _roomy_maker(size: int) -> Callable[[int], Any]:
+    """Its buffers cover the whole block, which `capacity_for` of heap.ll has rounded up, so few classes serve."""
+    granule = 1 << min(max(size.bit_length() - 3, 0), 25)
+    return _exact_maker(size + -size % granule)

@@ -129,6 +129,13 @@ def test_a_growing_output_is_written_where_a_dropped_one_was():
     assert (third == -3).all() and (kept == -2).all()
 
 
+@pytest.mark.parametrize("length", [0, 1, 3, 1025, 50_001, 3_000_001])
+def test_the_buffer_under_an_output_is_its_block(length):
+    (y,) = negation()(np.ones(length, np.float32))
+    capacity = ctypes.c_int64.from_address(ctypes.addressof(y.base) - 40).value  # Field 3 of heap.ll's %Header.
+    assert y.nbytes <= len(y.base) == capacity <= 1.25 * y.nbytes
+
+
 def test_dropped_outputs_are_not_hoarded():
     model = negation()
     x = np.ones(250_000, np.float32)
