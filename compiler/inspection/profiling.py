@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,10 +17,15 @@ from unspool.driver.variants import obtain
 from unspool.passes.targets import processors
 from unspool.runtime.calls import call_of
 from unspool.runtime.executable import Executable
-from unspool.runtime.program import Site
+from unspool.runtime.program import ALIGNMENT, Site
 
 _PEAK_TRIPS = 1 << 16
 """A task of well under a millisecond, so that on a busy machine some call is not interrupted."""
+_SWEPT_BYTES = 1 << 29
+"""Several times the last cache that a few cores can reach."""
+_TASK_BYTES = 1 << 22
+_STREAMS = (1, 4, 8)
+"""How many places a thread reads from at once. Which suits the prefetchers best differs between processors."""
 
 
 class Step(NamedTuple):
@@ -31,7 +37,7 @@ class Step(NamedTuple):
     operations: int
     """Arithmetic as executed, padding included. A multiply-add counts twice."""
     bytes: int
-    """The sizes of the buffers that it reads or writes, each counted once."""
+    """The sizes of the buffers that it reads or writes, each counted once, or its loads and stores if they are less."""
 
 
 def time_calls(call: Callable[[], object], seconds: float, least: int = 3) -> list[float]:
@@ -100,3 +106,47 @@ def measure_peak(threads: int) -> float:
     kernel = compile(Source(_peak_kernel(target.lanes, chains).encode(), ".mlir"), threads=threads)
     start = np.full((4 * threads, chains, target.lanes), 1e-7, np.float32)
     return 2 * start.size * _PEAK_TRIPS / min(time_calls(lambda: kernel(start), 0.2))
+
+
+def _reading_kernel(lanes: int, streams: int) -> str:
+    vector = f"vector<{lanes}xi32>"
+    data = f"memref<?x{streams}x?xi32>"
+    sums = f"memref<?x{lanes}xi32>"
+    reads = "\n".join(
+        f"""%stream{at} = arith.constant {at} : index
+          %x{at} = vector.load %data[%task, %stream{at}, %i] : {data}, {vector}
+          %sum{at + 1} = arith.addi %sum{at}, %x{at} : {vector}"""
+        for at in range(streams)
+    )
+    return f"""func.func @read(%data: {data}) -> {sums} {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c2 = arith.constant 2 : index
+      %lanes = arith.constant {lanes} : index
+      %zeros = arith.constant dense<0> : {vector}
+      %tasks = memref.dim %data, %c0 : {data}
+      %length = memref.dim %data, %c2 : {data}
+      %sums = memref.alloc(%tasks) : {sums}
+      scf.parallel (%task) = (%c0) to (%tasks) step (%c1) {{
+        %total = scf.for %i = %c0 to %length step %lanes iter_args(%sum0 = %zeros) -> ({vector}) {{
+          {reads}
+          scf.yield %sum{streams} : {vector}
+        }}
+        vector.store %total, %sums[%task, %c0] : {sums}, {vector}
+      }}
+      return %sums : {sums}
+    }}"""
+
+
+def measure_bandwidth(threads: int) -> float:
+    """The bytes in a second that `threads` threads read from main memory, when they do nothing else."""
+    lanes = processors.host().lanes
+    # Pages that were never written would all be one page of zeros.
+    room = np.ones(_SWEPT_BYTES + ALIGNMENT, np.uint8)
+    words = room[-room.ctypes.data % ALIGNMENT :][:_SWEPT_BYTES].view(np.int32)
+    durations = []
+    for streams in _STREAMS:
+        kernel = compile(Source(_reading_kernel(lanes, streams).encode(), ".mlir"), threads=threads)
+        data = words.reshape(_SWEPT_BYTES // _TASK_BYTES, streams, -1)
+        durations += time_calls(partial(kernel, data), 0.05)
+    return _SWEPT_BYTES / min(durations)

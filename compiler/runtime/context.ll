@@ -24,7 +24,8 @@
   [16 x i64], ; 14 that mask
   ptr,    ; 15 null, or `i32 external(call)`, which stands in for the functions of all kept ops
   ptr,    ; 16 null, or the %Team that works in place of the pool
-  ptr     ; 17 the blocks that have been recycled for this call
+  ptr,    ; 17 the blocks that have been recycled for this call
+  i64     ; 18 the bytes that have been loaded and stored since the last lap
 }
 
 ; The threads of a program's own OpenMP runtime.
@@ -144,20 +145,27 @@ missing:
   ret i32 -2147483648
 }
 
-define void @unspool_count(ptr %context, i64 %operations) #0 {
+define void @unspool_count(ptr %context, i64 %operations, i64 %accessed) #0 {
 entry:
-  %any = icmp ne i64 %operations, 0
+  %either = or i64 %operations, %accessed
+  %any = icmp ne i64 %either, 0
   br i1 %any, label %add, label %done
 add:
-  %total.at = getelementptr %Context, ptr %context, i32 0, i32 10
-  atomicrmw add ptr %total.at, i64 %operations monotonic
+  %operations.at = getelementptr %Context, ptr %context, i32 0, i32 10
+  %accessed.at = getelementptr %Context, ptr %context, i32 0, i32 18
+  atomicrmw add ptr %operations.at, i64 %operations monotonic
+  atomicrmw add ptr %accessed.at, i64 %accessed monotonic
   br label %done
 done:
   ret void
 }
 
-; Charges `site` with the time and the arithmetic since the last lap.
-define void @unspool_lap(ptr %context, i64 %site, i64 %bytes) #0 {
+; Charges `site` with the time and the arithmetic since the last lap, and with the bytes of its buffers.
+; If its loads and stores come to less, as those of a gather from a table do, only they count.
+define void @unspool_lap(ptr %context, i64 %site, i64 %buffers) #0 {
+  %accessed.at = getelementptr %Context, ptr %context, i32 0, i32 18
+  %accessed = atomicrmw xchg ptr %accessed.at, i64 0 monotonic
+  %bytes = call i64 @llvm.umin(i64 %buffers, i64 %accessed)
   %laps.at = getelementptr %Context, ptr %context, i32 0, i32 8
   %last.at = getelementptr %Context, ptr %context, i32 0, i32 9
   %operations.at = getelementptr %Context, ptr %context, i32 0, i32 10

@@ -46,6 +46,7 @@ class Context(ctypes.Structure):
         ("external", Callback),
         ("team", c_void_p),
         ("recycled", c_void_p),
+        ("accessed", c_int64),
     ]
 
 

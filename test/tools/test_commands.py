@@ -180,6 +180,9 @@ def test_bench_with_a_profile(unspool):
     printed = unspool("bench two.onnx --shape a=5000x3 --threads 1 --seconds 0.01 --profile")
     assert "'b' float32[5000, 3]" in printed and re.search(r"median +[\d.]+ .?s", printed)
     assert re.search(r"peak +[1-9]\d* GFLOP/s", printed) and "minus (Sub)" in printed
+    bandwidth = float(re.search(r"memory +([\d.]+) GB/s", printed)[1])
+    rate, share = map(float, re.search(r"([\d.]+) +(\d+)%  all", printed).groups())
+    assert share == pytest.approx(100 * rate / bandwidth, rel=0.05, abs=2)
 
 
 def test_the_dask_example():

@@ -7,9 +7,10 @@ import statistics
 import time
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from unspool.dialects.core.errors import quoted
-from unspool.inspection.profiling import Step, measure_peak, profile, time_calls
+from unspool.inspection.profiling import Step, measure_bandwidth, measure_peak, profile, time_calls
 from unspool.tools import feeds
 from unspool.tools.arguments import add_running_flags, compiler, positive
 from unspool.tools.terminal import duration
@@ -21,11 +22,18 @@ unspool bench model.onnx --shape input_ids=8x128 --profile
 _NODES_SHOWN = 4
 
 
+class _Limits(NamedTuple):
+    """What the model's threads can do in a second."""
+
+    operations: float
+    bytes: float
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_running_flags(parser)
     add = parser.add_argument
     add("--seconds", metavar="S", type=float, default=2.0, help="how long to run (default: %(default)s)")
-    add("--profile", action="store_true", help="show the time, GFLOP/s and bytes of each kernel")
+    add("--profile", action="store_true", help="show each kernel's time, and its share of the peak and the bandwidth")
     add("--top", metavar="N", type=positive, default=25, help="how many kernels to show (default: %(default)s)")
 
 
@@ -35,30 +43,32 @@ def _nodes(step: Step) -> str:
     return ", ".join(names[:_NODES_SHOWN]) + more
 
 
-def _row(steps: Sequence[Step], total: float, peak: float) -> str:
+def _row(steps: Sequence[Step], total: float, limits: _Limits) -> str:
     seconds = sum(step.seconds for step in steps) or 1e-9
     rate = sum(step.operations for step in steps) / seconds
     moved = sum(step.bytes for step in steps)
-    speeds = f"{rate / 1e9:8.1f} {rate / peak:5.0%} {moved / 1e6:8.2f} {moved / seconds / 1e9:6.1f}"
-    return f"{duration(seconds):>10} {seconds / total:6.1%} {speeds}"
+    arithmetic = f"{rate / 1e9:8.1f} {rate / limits.operations:5.0%}"
+    traffic = f"{moved / 1e6:8.2f} {moved / seconds / 1e9:6.1f} {moved / seconds / limits.bytes:6.0%}"
+    return f"{duration(seconds):>10} {seconds / total:6.1%} {arithmetic} {traffic}"
 
 
-def _print_profile(steps: Sequence[Step], peak: float, top: int) -> None:
+def _print_profile(steps: Sequence[Step], limits: _Limits, top: int) -> None:
     total = sum(step.seconds for step in steps) or 1e-9
     ranked = sorted((step for step in steps if step.seconds), key=lambda step: -step.seconds)
     kinds = Counter(step.site.kind for step in ranked)
     width = max(map(len, [*kinds, "kind"]))
-    heading = f"{'time':>10} {'share':>6} {'GFLOP/s':>8} {'peak':>5} {'MB':>8} {'GB/s':>6}  {'kind':{width}}"
-    print(f"peak     {peak / 1e9:.0f} GFLOP/s, measured on multiply-adds alone\n\n{heading}  nodes")
+    heading = f"{'time':>10} {'share':>6} {'GFLOP/s':>8} {'peak':>5} {'MB':>8} {'GB/s':>6} {'memory':>6}  {'kind':{width}}"
+    print(f"peak     {limits.operations / 1e9:.0f} GFLOP/s, measured on multiply-adds alone")
+    print(f"memory   {limits.bytes / 1e9:.1f} GB/s, measured on reads alone\n\n{heading}  nodes")
     for step in ranked[:top]:
-        print(f"{_row([step], total, peak)}  {step.site.kind:{width}}  {_nodes(step)}".rstrip())
+        print(f"{_row([step], total, limits)}  {step.site.kind:{width}}  {_nodes(step)}".rstrip())
     if rest := ranked[top:]:
-        print(f"{_row(rest, total, peak)}  {len(rest)} more")
+        print(f"{_row(rest, total, limits)}  {len(rest)} more")
     print(f"\n{heading}  count")
     by_kind = {kind: [step for step in ranked if step.site.kind == kind] for kind in kinds}
     for kind, own in sorted(by_kind.items(), key=lambda item: -sum(step.seconds for step in item[1])):
-        print(f"{_row(own, total, peak)}  {kind:{width}}  {len(own)}")
-    print(f"{_row(ranked, total, peak)}  {'all':{width}}  {len(ranked)}")
+        print(f"{_row(own, total, limits)}  {kind:{width}}  {len(own)}")
+    print(f"{_row(ranked, total, limits)}  {'all':{width}}  {len(ranked)}")
 
 
 def run(options: argparse.Namespace) -> int:
@@ -73,5 +83,6 @@ def run(options: argparse.Namespace) -> int:
     spread = f"best {duration(min(durations))}, worst {duration(max(durations))}, {len(durations):,} runs"
     print(f"median   {duration(statistics.median(durations))} ({spread})", flush=True)
     if options.profile:
-        _print_profile(profile(model, feed, options.seconds / 2), measure_peak(model.threads), options.top)
+        steps = profile(model, feed, options.seconds / 2)
+        _print_profile(steps, _Limits(measure_peak(model.threads), measure_bandwidth(model.threads)), options.top)
     return 0

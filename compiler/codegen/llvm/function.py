@@ -26,6 +26,9 @@ EMITTERS: dict[str, Emitter] = {}
 AMBIENT = ("ptr %context", "ptr %heap")
 _OPERATIONS_PER_LANE = {"vector.fma": 2, "math.fma": 2, "vector.contract": 2, "vector.reduction": 1}
 _OPERATIONS_PER_LANE |= {f"arith.{name}f": 1 for name in ("add", "sub", "mul", "div", "maximum", "minimum")}
+_LOADS = ("memref.load", "vector.load", "vector.maskedload", "vector.gather")
+_STORES = {"memref.store": 0, "vector.store": 0, "vector.maskedstore": -1, "vector.scatter": -1}
+"""Which operand each one stores."""
 
 
 def emits(*names: str) -> Callable[[Emitter], Emitter]:
@@ -229,16 +232,25 @@ class Function:
         """Each trip through a block adds to a counter in a register, which costs next to nothing."""
         counted = (op for op in ops if op.name in _OPERATIONS_PER_LANE)
         operations = sum(_OPERATIONS_PER_LANE[op.name] * (self.type(op.operands[0]).lanes or 1) for op in counted)
-        if operations:
-            counter = self.counter("operations")
+        moved = [op.results[0] for op in ops if op.name in _LOADS]
+        moved += [op.operands[_STORES[op.name]] for op in ops if op.name in _STORES]
+        accessed = sum(kind.element_bytes * (kind.lanes or 1) for kind in map(self.type, moved))
+        self.add_to_counter("operations", str(operations))
+        self.add_to_counter("accessed", str(accessed))
+
+    def add_to_counter(self, name: str, amount: str) -> None:
+        if amount != "0":
+            counter = self.counter(name)
             so_far = self.let(f"load i64, ptr {counter}")
-            self.do(f"store i64 {self.let(f'add i64 {so_far}, {operations}')}, ptr {counter}")
+            self.do(f"store i64 {self.let(f'add i64 {so_far}, {amount}')}, ptr {counter}")
 
     def report_operations(self) -> None:
-        """In a profiling build: hand the count of arithmetic to the runtime, and start again."""
-        counter = self.counter("operations")
-        self.call("void", "unspool_count", "ptr %context", f"i64 {self.let(f'load i64, ptr {counter}')}")
-        self.do(f"store i64 0, ptr {counter}")
+        """In a profiling build: hand the counts of arithmetic and of accessed bytes to the runtime, and start again."""
+        counters = [self.counter("operations"), self.counter("accessed")]
+        counts = [f"i64 {self.let(f'load i64, ptr {counter}')}" for counter in counters]
+        self.call("void", "unspool_count", "ptr %context", *counts)
+        for counter in counters:
+            self.do(f"store i64 0, ptr {counter}")
 
     def emit(self, op: Operation) -> None:
         try:

@@ -27,8 +27,15 @@ def timing(f: Function, op: Operation) -> Iterator[None]:
         return
     _lap(f, _BETWEEN_KERNELS, "0")
     yield
-    _lap(f, len(f.unit.sites), _bytes_touched(f, op))
+    touched = _bytes_touched(f, op)
+    if any(_has_hidden_accesses(f, inner) for inner in op.walk()):
+        f.add_to_counter("accessed", touched)
+    _lap(f, len(f.unit.sites), touched)
     f.unit.sites.append(_site(f, op))
+
+
+def _has_hidden_accesses(f: Function, op: Operation) -> bool:
+    return op.name == "memref.copy" or (isinstance(op, func.CallOp) and op.callee.string_value() in f.unit.kept)
 
 
 def _bytes_touched(f: Function, op: Operation) -> str:
