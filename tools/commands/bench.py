@@ -57,7 +57,9 @@ def _print_profile(steps: Sequence[Step], limits: _Limits, top: int) -> None:
     ranked = sorted((step for step in steps if step.seconds), key=lambda step: -step.seconds)
     kinds = Counter(step.site.kind for step in ranked)
     width = max(map(len, [*kinds, "kind"]))
-    heading = f"{'time':>10} {'share':>6} {'GFLOP/s':>8} {'peak':>5} {'MB':>8} {'GB/s':>6} {'memory':>6}  {'kind':{width}}"
+    heading = (
+        f"{'time':>10} {'share':>6} {'GFLOP/s':>8} {'peak':>5} {'MB':>8} {'GB/s':>6} {'memory':>6}  {'kind':{width}}"
+    )
     print(f"peak     {limits.operations / 1e9:.0f} GFLOP/s, measured on multiply-adds alone")
     print(f"memory   {limits.bytes / 1e9:.1f} GB/s, measured on reads alone\n\n{heading}  nodes")
     for step in ranked[:top]:

@@ -232,7 +232,7 @@ class Function:
         """Each trip through a block adds to a counter in a register, which costs next to nothing."""
         counted = (op for op in ops if op.name in _OPERATIONS_PER_LANE)
         operations = sum(_OPERATIONS_PER_LANE[op.name] * (self.type(op.operands[0]).lanes or 1) for op in counted)
-        moved = [op.results[0] for op in ops if op.name in _LOADS]
+        moved: list[SSAValue] = [op.results[0] for op in ops if op.name in _LOADS]
         moved += [op.operands[_STORES[op.name]] for op in ops if op.name in _STORES]
         accessed = sum(kind.element_bytes * (kind.lanes or 1) for kind in map(self.type, moved))
         self.add_to_counter("operations", str(operations))
