@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from unspool.dialects import torch
 from unspool.dialects.core.dims import Dim
+from unspool.dialects.core.elements import UINT8
 from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Tensor
 
@@ -18,7 +19,11 @@ def unpacked(packed: Tensor, bits: int, count: Dim | None = None) -> Tensor:
     """The codes along the last axis, or the first `count` of them. A byte's lowest bits come first."""
     validate(bits in (2, 4, 8), "bits must be 2, 4 or 8")
     codes = packed
-    if bits < 8:
+    if bits == 4 and packed.array is not None and packed.dtype == UINT8 and packed.rank:
+        # NumPy interleaves bytes slowly, and a model has hundreds of millions of these.
+        pairs = packed.array.astype("<u2", order="C")
+        codes = torch.constant(((pairs | pairs << 4) & 0x0F0F).astype("<u2", copy=False).view(UINT8))
+    elif bits < 8:
         codes = torch.stack(bit_fields(packed, bits), -1).reshape(*packed.shape[:-1], packed.shape[-1] * (8 // bits))
     return codes if count is None else codes.narrow(-1, 0, count)
 
