@@ -14,7 +14,7 @@ from unspool.dialects.torch import Tensor
 from unspool.passes.builders.precision import in_full_precision, widened
 from unspool.passes.onnx_to_torch.ops.activation import softmax_along
 from unspool.passes.onnx_to_torch.ops.casts import dtype_from_code
-from unspool.passes.onnx_to_torch.registry import Node, lowers
+from unspool.passes.onnx_to_torch.registry import CONVERTING, Node, lowers
 
 
 def split_heads(x: Tensor, heads: int | None) -> Tensor:
@@ -88,6 +88,15 @@ def _allowed(queries: Dim, keys: Dim, offset: Tensor, left: int, right: int) -> 
     return [*([ahead >= -left] if left >= 0 else []), *([ahead <= right] if right >= 0 else [])]
 
 
+def _in_batch_of(q: Tensor, x: Tensor) -> Tensor:
+    """Batches of two names are taken as equal, which spares the products a broadcast at run time."""
+    is_equal = dims.equal(q.shape[0], x.shape[0])
+    if isinstance(is_equal, int) or x.shape[0] == 1 or not CONVERTING.get():
+        return x
+    torch.check_assumption(is_equal, "the keys or the values and the queries differ in batch")
+    return x.narrow(0, 0, q.shape[0])
+
+
 def _covering(mask: Tensor, keys: Dim) -> Tensor:
     """A mask that is shorter than the keys hides the rest."""
     mask = mask.reshape(1) if mask.rank == 0 else mask
@@ -130,6 +139,8 @@ def attention(
         k = torch.cat([past_key, k], 2)
         v = torch.cat([past_value, v], 2)
         offset = torch.sizes(past_key.shape[2])
+    present = k, v
+    k, v = (_in_batch_of(q, x) for x in present)
     groups = Groups(q, k)
     queries = q.shape[2]
     keys = k.shape[2]
@@ -159,7 +170,7 @@ def attention(
     weights = softmax_along(logits, logits.rank - 1, safe=may_be_empty).to(q.dtype)
     y = groups.join(weights @ groups.spread(v.to(q.dtype)))
     shown = groups.join((scores, capped, biased, weights)[qk_matmul_output_mode]) if node.wants(3) else None
-    return [join_heads(y) if flat else y, k, v, shown]
+    return [join_heads(y) if flat else y, *present, shown]
 
 
 @lowers("FlexAttention", domain="ai.onnx.preview")

@@ -13,6 +13,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -161,11 +162,11 @@ class _BlockEmitter:
             if self._tiling.panels.is_widened and dims.bounds(rows)[1] > tile.rows:
                 per_iteration = trip_count(self._tiling.depth[1:])
                 longest = self._tiling.depth_block * per_iteration
-                copy = self._widened = lifetime.enter_context(scratch(f32, longest * tile.columns))
+                wide = self._widened = lifetime.enter_context(scratch(f32, longest * tile.columns))
 
                 def keep(place: Dim, row: list[SSAValue], sums: _Sums) -> _Sums:
                     for at, vector in enumerate(row):
-                        store_vector(vector, copy, place * tile.columns + at * tile.lanes)
+                        store_vector(vector, wide, place * tile.columns + at * tile.lanes)
                     return sums
 
                 widen = partial(self._panel.widen, part.start * per_iteration, part.length * per_iteration, keep)
@@ -180,11 +181,35 @@ class _BlockEmitter:
 
             def add_part(part: Dim) -> None:
                 span = block_of(depth, tiling.depth_block, part)
-                self._cover(span, partial(self._partial_tile, sums, span))
+                current().branch(
+                    self._is_mostly_empty(),
+                    lambda: self._by_vector(sums, span),
+                    lambda: self._cover(span, partial(self._partial_tile, (sums, 0), span)),
+                )
 
             current().loop(0, parts, add_part)
             frame, nest = tiling.epilogue(self._block)
             emit_vectors(frame.with_memory(self._product.sums, sums), nest, epilogue, threads=False)
+
+    def _is_mostly_empty(self) -> Dim:
+        """Whether this is a last panel with few columns. Only a known number of columns gets a width that suits it."""
+        if isinstance(self._tiling.column.size, int) or self._tile.vectors == 1:
+            return 0
+        return dims.at_least(self._tile.columns // 2, self._block.columns.size)
+
+    def _by_vector(self, sums: SSAValue, part: Span) -> None:
+        """Tiles of one vector, for only the columns that there are."""
+        tile = replace(self._tile, vectors=1)
+        memory, start = self._panel.weights
+
+        def one_vector(at: Dim) -> None:
+            narrow = copy(self)
+            narrow._tile = tile
+            narrow._multiplier = replace(self._multiplier, tile=tile, panel_width=self._tile.columns)
+            narrow._panel = replace(self._panel, weights=(memory, start + at * tile.lanes * self._multiplier.group))
+            narrow._cover(part, partial(narrow._partial_tile, (sums, at * tile.lanes), part))
+
+        current().loop(0, dims.ceildiv(self._block.columns.size, tile.lanes), one_vector)
 
     def _whole_tile(self, row: Dim, height: int) -> None:
         block = self._block
@@ -198,10 +223,12 @@ class _BlockEmitter:
             for vector in range(self._tile.vectors):
                 evaluator.finish(in_row.bound({block.columns.symbol: lanes.of_vector(vector)}), [next(remaining)])
 
-    def _partial_tile(self, memory: SSAValue, part: Span, row: Dim, height: int) -> None:
-        """Add one block of the depth to a tile of sums that waits in `memory`."""
+    def _partial_tile(self, waiting: Place, part: Span, row: Dim, height: int) -> None:
+        """Add one block of the depth to a tile of sums that is `waiting` in memory."""
         tile = self._tile
-        offsets = [row * tile.columns + at * tile.lanes for at in range(height * tile.vectors)]
+        memory, start = waiting
+        row_starts = (start + (row + down) * self._tiling.tile.columns for down in range(height))
+        offsets = [first + at * tile.lanes for first in row_starts for at in range(tile.vectors)]
         sums = current().branch(
             dims.equal(part.start, 0),
             lambda: self._first_sums(row, height),
@@ -267,8 +294,8 @@ class _BlockEmitter:
         ahead = partial(self._ahead, row, part, first) if self._product.has_constant_weights else None
         weights, panel_start = self._panel.weights
         if self._widened and height == self._tile.rows:
-            copy = self._widened, (first - part.start * trip_count(depth[1:])) * self._tile.columns
-            return multiplier.run(sums, run.length, data, copy, ahead, fetched=weights)
+            wide = self._widened, (first - part.start * trip_count(depth[1:])) * self._tile.columns
+            return multiplier.run(sums, run.length, data, wide, ahead, fetched=weights)
         if self._tiling.panels.is_widened:
             return self._panel.widen(first, run.length, lambda at, row, sums: multiplier.add(sums, data(at), row), sums)
         panel = weights, panel_start + first // multiplier.group * multiplier.step_size

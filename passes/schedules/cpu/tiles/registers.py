@@ -100,11 +100,13 @@ class Multiplier:
     sums: DType
     group: int = 1
     pairs_fit: bool = False
+    panel_width: int | None = None
+    """If the tile is narrower than the panel."""
 
     @property
     def step_size(self) -> int:
         """How many weights one step of the innermost loop takes."""
-        return self.tile.columns * self.group
+        return (self.panel_width or self.tile.columns) * self.group
 
     def zeros(self, height: int) -> list[SSAValue]:
         of_type = elements.vector_type(elements.storage_type(self.sums), self.tile.lanes)
@@ -142,7 +144,7 @@ class Multiplier:
             memory, start = panel
             if ahead is not None:
                 prefetch(fetched or memory, ahead(at))
-            offsets = (start + (at * self.tile.vectors + v) * width for v in range(self.tile.vectors))
+            offsets = (start + at * self.step_size + v * width for v in range(self.tile.vectors))
             return self.add(sums, rows(at * self.group), [load_vector(memory, offset, width) for offset in offsets])
 
         return current().loop(0, depth // self.group, step, sums)
