@@ -29,6 +29,7 @@ _KERNEL_PASSES = [
     "pack-weights",
     "schedule-winograd",
     "fuse-rows",
+    "version-broadcasts",
     "schedule-kernels",
     "emit-kernels",
 ]

@@ -34,6 +34,7 @@ _LOCATIONS = {
     "pack-weights": "schedules.cpu.tiles.packing:PackWeights",
     "schedule-winograd": "schedules.cpu.winograd.choice:ScheduleWinograd",
     "fuse-rows": "kernels.rows:FuseRows",
+    "version-broadcasts": "kernels.versioning:VersionBroadcasts",
     "schedule-kernels": "schedules.cpu.scheduling:ScheduleKernels",
     "emit-kernels": "schedules.cpu.emission:EmitKernels",
     "tile-and-vectorize": "schedules.cpu.emission:TileAndVectorize",

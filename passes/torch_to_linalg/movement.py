@@ -37,14 +37,20 @@ def _reassociation(groups: Sequence[range]) -> Attribute:
     return ArrayAttr(ArrayAttr(map(integer, group)) for group in groups)
 
 
+def reshape_by_list(x: Tensor, shape: Sizes) -> Tensor:
+    """The form that needs no proof that the sizes fit."""
+    builder = current()
+    listed = builder.value(tensor.FromElementsOp, builder.indices(shape), elements.tensor_type(INDEX, [len(shape)]))
+    return emit(tensor.ReshapeOp, [x.value, listed], Tensor(x.dtype, shape))
+
+
 @lowers(torch.reshape)
 def reshape(x: Tensor, shape: Sizes, result: Tensor) -> Tensor:
     builder = current()
     groups = reshape_groups(x.shape, shape)
     # MLIR 22's expand-strided-metadata crashes on an axis that is expanded into several of unknown size.
     if groups is None or any(sum(not dims.is_static(shape[axis]) for axis in target) > 1 for _, target in groups):
-        listed = builder.value(tensor.FromElementsOp, builder.indices(shape), elements.tensor_type(INDEX, [len(shape)]))
-        return emit(tensor.ReshapeOp, [x.value, listed], result)
+        return reshape_by_list(x, shape)
     sources = [source for source, _ in groups]
     targets = [target for _, target in groups]
     if len(groups) < x.rank:
