@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import NamedTuple
 
+import numpy as np
+
 from unspool.dialects import torch
 from unspool.dialects.core import dims
-from unspool.dialects.core.dims import Dim
+from unspool.dialects.core.dims import Dim, Shape
 from unspool.dialects.core.elements import BOOL, FLOAT32, FLOAT64, INT64, extremes, is_float
 from unspool.dialects.torch import Tensor
 from unspool.passes.builders.precision import widened
@@ -47,45 +48,62 @@ def cubic_weight(distance: Tensor, a: float = -0.75) -> Tensor:
     return (d <= 1).where(near, (d < 2).where(far, 0))
 
 
-class Tap(NamedTuple):
-    """For each sample, one neighbour along one axis. Where `inside` is false, the neighbour counts as zero."""
+class Taps(NamedTuple):
+    """For each sample, its neighbours along one axis of the image. The first axis of these tensors counts them.
+
+    Where `inside` is false, a neighbour counts as zero.
+    """
 
     position: Tensor
     weight: Tensor | None = None
     inside: Tensor | None = None
 
 
-def zero_padded(at: Tensor, size: Dim, weight: Tensor | None = None) -> Tap:
-    return Tap(to_index(at, 0, size - 1), weight, (at >= 0) & (at < size))
+def zero_padded(at: Tensor, size: Dim, weight: Tensor | None = None) -> Taps:
+    return Taps(to_index(at, 0, size - 1), weight, (at >= 0) & (at < size))
 
 
-def neighbours(at: Tensor, radius: int, tap: Callable[[Tensor, Tensor], Tap]) -> list[Tap]:
-    """`tap(position, weight)` for the neighbours of coordinates: linear with a radius of 1, cubic with 2."""
+def neighbours(at: Tensor, radius: int) -> tuple[Tensor, Tensor]:
+    """The positions and the weights of the neighbours of coordinates: linear with a radius of 1, cubic with 2."""
     below = torch.floor(at)
+    steps = torch.constant(np.arange(1 - radius, radius + 1), at.dtype).along(0, at.rank + 1)
     weight = linear_weight if radius == 1 else cubic_weight
-    fraction = at - below
-    return [tap(below + step, weight(fraction - step)) for step in range(1 - radius, radius + 1)]
+    return below + steps, weight(at - below - steps)
 
 
-def sampled(
-    images: Tensor,
-    which: Tensor,
-    taps: Sequence[Sequence[Tap]],
-    combine: Callable[[Tensor, Tensor], Tensor] = torch.add,
-) -> Tensor:
-    """Samples of `images`, [N, ..., C], as [samples..., C]. `which` and the taps of each axis broadcast together."""
-    count, *spatial, channels = images.shape
-    rows = images.reshape(count * dims.product(spatial), channels)
+class Pixels(NamedTuple):
+    """Images as [N, pixels, C], so that the channels of a pixel are read together."""
 
-    def term(corner: Sequence[Tap]) -> Tensor:
-        position = which
-        for tap, size in zip(corner, spatial):
-            position = position * size + tap.position
-        values = torch.index(rows, [position])
-        if weights := [tap.weight for tap in corner if tap.weight is not None]:
-            values = values * reduce(torch.mul, weights).to(values.dtype).unsqueeze(-1)
-        if conditions := [tap.inside for tap in corner if tap.inside is not None]:
-            values = reduce(torch.bitwise_and, conditions).unsqueeze(-1).where(values, 0)
-        return values
+    rows: Tensor
+    spatial: Shape
 
-    return reduce(combine, map(term, itertools.product(*taps)))
+    @staticmethod
+    def of(images: Tensor) -> Pixels:
+        count, channels, *spatial = images.shape
+        return Pixels(images.reshape(count, channels, dims.product(spatial)).movedim(1, -1), tuple(spatial))
+
+
+def sampled(pixels: Pixels, which: Tensor, taps: Sequence[Taps], join: Callable[..., Tensor] = torch.sum) -> Tensor:
+    """Samples of the images, as [samples..., C]. `which` image, and the taps of each axis, broadcast together."""
+    rank = max(own.position.rank for own in taps) - 1
+
+    def crossed(parts: Sequence[Tensor | None]) -> list[Tensor]:
+        """Each with its neighbours on an axis of their own, so that together they make the corners."""
+        spread = []
+        for axis, part in enumerate(parts):
+            if part is not None:
+                corners = torch.replaced([1] * len(taps), axis, part.shape[0])
+                spread.append(part.reshape(*corners, *[1] * (rank + 1 - part.rank), *part.shape[1:]))
+        return spread
+
+    positions, weights, conditions = map(crossed, zip(*taps))
+    position = positions[0]
+    for within, size in zip(positions[1:], pixels.spatial[1:]):
+        position = position * size + within
+    values = torch.index(pixels.rows, [which, position])
+    if weights:
+        values = values * reduce(torch.mul, weights).to(values.dtype).unsqueeze(-1)
+    if conditions:
+        values = reduce(torch.bitwise_and, conditions).unsqueeze(-1).where(values, 0)
+    corners = range(len(taps))
+    return join(values, corners) if weights else values.squeeze(*corners)

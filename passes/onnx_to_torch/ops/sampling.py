@@ -16,7 +16,8 @@ from unspool.passes.onnx_to_torch.containers import truth
 from unspool.passes.onnx_to_torch.ops.convolution import with_kernel_shape
 from unspool.passes.onnx_to_torch.ops.indexing import check_every
 from unspool.passes.onnx_to_torch.ops.interpolation import (
-    Tap,
+    Pixels,
+    Taps,
     as_floats,
     as_type_of,
     neighbours,
@@ -38,18 +39,16 @@ def _reflected(at: Tensor, size: Dim, align_corners: int) -> Tensor:
     return (span > 0).where(low + torch.minimum(folded, 2 * span - folded), 0)
 
 
-def _grid_taps(unit: Tensor, size: Dim, radius: int, padding: str, align_corners: int) -> list[Tap]:
+def _grid_taps(unit: Tensor, size: Dim, radius: int, padding: str, align_corners: int) -> Taps:
     at = (unit + 1) / 2 * (size - 1) if align_corners else ((unit + 1) * size - 1) / 2
-
-    def tap(position: Tensor, weight: Tensor | None = None) -> Tap:
-        if padding == "zeros":
-            return zero_padded(position, size, weight)
-        position = _reflected(position, size, align_corners) if padding == "reflection" else position
-        return Tap(to_index(position, 0, size - 1), weight)
 
     if padding == "border" and radius < 2:
         at = at.clamp(0, size - 1)
-    return neighbours(at, radius, tap) if radius else [tap(torch.round(at))]
+    position, weight = neighbours(at, radius) if radius else (torch.round(at).unsqueeze(0), None)
+    if padding == "zeros":
+        return zero_padded(position, size, weight)
+    position = _reflected(position, size, align_corners) if padding == "reflection" else position
+    return Taps(to_index(position, 0, size - 1), weight)
 
 
 @lowers("GridSample")
@@ -67,7 +66,7 @@ def grid_sample(x: Tensor, grid: Tensor, *, mode: str, padding_mode: str, align_
         _grid_taps(points.select(2, count - 1 - axis), size, radius, padding_mode, align_corners)
         for axis, size in enumerate(x.shape[2:])
     ]
-    y = sampled((as_floats(x) if radius else x).movedim(1, -1), torch.arange([x.shape[0], 1]), taps)
+    y = sampled(Pixels.of(as_floats(x) if radius else x), torch.arange([x.shape[0], 1]), taps)
     return (as_type_of(y, x) if radius else y).movedim(-1, 1).reshape(*x.shape[:2], *grid.shape[1:-1])
 
 
@@ -115,10 +114,10 @@ def roi_align(
     centred = coordinate_transformation_mode == "half_pixel"
     corners = rois.reshape(count, 4) * spatial_scale - 0.5 * centred
     images = images.reshape(count)
-    pixels = x.permute(0, 2, 3, 1)
+    pixels = Pixels.of(x)
     _check_images(images, x.shape[0])
 
-    def axis_taps(start: Tensor, end: Tensor, bins: int, size: Dim, *trailing: int) -> list[Tap]:
+    def axis_taps(start: Tensor, end: Tensor, bins: int, size: Dim, *trailing: int) -> Taps:
         width = (end - start if centred else (end - start).clamp(low=1)) / bins
         samples: Dim = sampling_ratio
         if not sampling_ratio:
@@ -128,7 +127,8 @@ def roi_align(
         within = torch.arange([samples]).to(x.dtype)
         at = (start + first * width + (within + 0.5) * width / samples).reshape(bins, samples, *trailing)
         inside = (at >= -1) & (at <= size)
-        return neighbours(at.clamp(0, size - 1), 1, lambda near, w: Tap(to_index(near, 0, size - 1), w, inside))
+        near, weight = neighbours(at.clamp(0, size - 1), 1)
+        return Taps(to_index(near, 0, size - 1), weight, inside.unsqueeze(0))
 
     def pool(index: Dim) -> Step:
         left, top, right, bottom = (torch.row(corners, index).select(0, at) for at in range(4))
@@ -137,7 +137,7 @@ def roi_align(
             axis_taps(left, right, output_width, x.shape[3]),
         ]
         # The specification takes the maximum over the weighted corners, not over the interpolated samples.
-        values = sampled(pixels, torch.row(images, index), taps, torch.add if mode.lower() == "avg" else torch.maximum)
+        values = sampled(pixels, torch.row(images, index), taps, torch.sum if mode.lower() == "avg" else torch.amax)
         samples = values.shape[1] * values.shape[3]
         if mode.lower() == "avg":
             y = torch.sum(values, [1, 3]) / dims.maximum(samples, 1)
@@ -214,13 +214,14 @@ def deform_conv(
     samples = [dims.product(kernel), dims.product(counts)]
     offsets = offsets.reshape(planes, samples[0], rank, samples[1])
 
-    def axis_taps(axis: int) -> list[Tap]:
+    def axis_taps(axis: int) -> Taps:
         tap = torch.arange(kernel, axis).reshape(samples[0], 1) * dilations[axis]
         start = torch.arange(counts, axis).reshape(samples[1]) * strides[axis] - pads[axis]
         at = (start + tap).to(x.dtype) + offsets.select(2, axis)
-        return neighbours(at, 1, lambda near, weight: zero_padded(near, spatial[axis], weight))
+        near, weight = neighbours(at, 1)
+        return zero_padded(near, spatial[axis], weight)
 
-    images = x.reshape(planes, channels // offset_group, *spatial).movedim(1, -1)
+    images = Pixels.of(x.reshape(planes, channels // offset_group, *spatial))
     values = sampled(images, torch.arange([planes, 1, 1]), [axis_taps(axis) for axis in range(rank)])
     if mask is not None:
         values = values * mask.reshape(planes, *samples, 1)
