@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -9,11 +10,16 @@ from typing import Any
 from unspool.dialects import torch
 from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Shape
-from unspool.dialects.core.elements import DType, extremes
+from unspool.dialects.core.elements import DType, extremes, is_float
 from unspool.dialects.torch import Ints, Tensor
 from unspool.passes.builders.precision import centre_of, widened
 from unspool.passes.builders.scalars import Scalar
 from unspool.passes.torch_to_linalg.structured import accumulate, lowers, read
+
+_FEWEST_TO_CUT = 2**16
+"""Fewer elements take about as long as a second reduction takes to start."""
+_SHORTEST_PART = 512
+"""Joining the lanes at the end of each part then costs little."""
 
 
 def split_axes(x: Tensor, axes: Ints) -> tuple[Shape, Shape, Callable[[Shape, Shape], Shape]]:
@@ -24,14 +30,32 @@ def split_axes(x: Tensor, axes: Ints) -> tuple[Shape, Shape, Callable[[Shape, Sh
     return sizes[:kept], sizes[kept:], lambda at, tap: tuple((*at, *tap)[order.index(a)] for a in range(x.rank))
 
 
+def _axes_of_parts(x: Tensor) -> int:
+    """How many leading axes cut `x` into long parts, whose extremes are independent work. 0 if it is not worth it."""
+    if not is_float(x.dtype) or dims.bounds(x.size)[1] < _FEWEST_TO_CUT:
+        return 0
+    for count in reversed(range(1, x.rank)):
+        part = x.shape[count:]
+        # One unknown size may well be small, but two are likely to make a long part.
+        known = [size for size in part if isinstance(size, int)]
+        if math.prod(known) >= _SHORTEST_PART or len(part) - len(known) > 1:
+            return count if dims.product(x.shape[:count]) != 1 else 0
+    return 0
+
+
 def _reduction(definition: Any, combine: Callable[[Scalar, Scalar], Scalar], identity: Callable[[DType], Any]) -> None:
+    def reduced(x: Tensor, axes: Ints) -> Tensor:
+        shape, window, join = split_axes(x, axes)
+        start = [Scalar.of(identity(x.dtype), x.dtype)]
+        return accumulate(shape, window, start, lambda at, tap, so_far: combine(so_far, read(x, join(at, tap))))[0]
+
     @lowers(definition)
     def lowering(x: Tensor, axes: Ints, keepdim: bool, result: Tensor) -> Tensor:
         x = widened(x)
-        shape, window, join = split_axes(x, axes)
-        start = [Scalar.of(identity(x.dtype), x.dtype)]
-        (reduced,) = accumulate(shape, window, start, lambda at, tap, so_far: combine(so_far, read(x, join(at, tap))))
-        return reduced.to(result.dtype).reshape(*result.shape)
+        if definition in (torch.amax, torch.amin) and len(axes) == x.rank and (parts := _axes_of_parts(x)):
+            x = reduced(x, range(parts, x.rank))
+            axes = range(parts)
+        return reduced(x, axes).to(result.dtype).reshape(*result.shape)
 
 
 _reduction(torch.sum, operator.add, lambda _: 0)

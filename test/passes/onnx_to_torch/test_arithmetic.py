@@ -91,3 +91,11 @@ def test_integer_quotients_next_to_a_whole_number(dtype):
     operands = [a.astype(dtype), b.astype(dtype)]
     check_node("Div", operands, [((a - remainders) // b).astype(dtype)], forms=["static"])
     check_node("Mod", operands, [remainders.astype(dtype)], forms=["static"], fmod=1)
+
+
+@pytest.mark.parametrize(("op", "extreme"), [("ReduceMax", np.max), ("ReduceMin", np.min)])
+def test_the_extreme_of_a_large_tensor_is_found_in_parts(op, extreme):
+    x = noise(3, 40, 600)
+    check_node(op, [x], [extreme(x, keepdims=True)], forms=["static", "symbolic"])
+    x[2, 39, 599] = np.nan
+    check_node(op, [x], [extreme(x, keepdims=True)], forms=["symbolic"])
