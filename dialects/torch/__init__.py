@@ -54,7 +54,7 @@ from unspool.dialects.torch.movement import (
     stack,
     validate_axes,
 )
-from unspool.dialects.torch.ordered import cumulative, index_put, lexsort, nms, topk
+from unspool.dialects.torch.ordered import cumulative, index_put, lexsort, nms, nms_by_score, topk
 from unspool.dialects.torch.pointwise import (
     POWERS_OF_TWO,
     abs,

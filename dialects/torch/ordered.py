@@ -125,3 +125,32 @@ def nms(boxes: Tensor, counts: Tensor, threshold: Tensor, limit: Sizes) -> Tenso
     same_size(boxes.shape[2], 4, "a box must have four coordinates")
     same_size(boxes.shape[0], counts.shape[0], "the boxes and the counts differ in rows")
     return Tensor(BOOL, boxes.shape[:2])
+
+
+def _suppress_by_score(boxes: Array, scores: Array, counts: Array, threshold: Array, limit: Sequence[int]) -> Array:
+    corners = np.concatenate([extreme(boxes[..., :2], boxes[..., 2:]) for extreme in (np.minimum, np.maximum)], -1)
+    _, order = _first(scores, scores.shape[2:], 2, largest=True)
+    chosen = np.full((*counts.shape, *limit), -1, INT64)
+    for image, own in enumerate(order):
+        for label, kept in enumerate(_suppress(corners[image][own], counts[image], threshold, limit)):
+            chosen[image, label, : kept.sum()] = own[label, kept]
+    return chosen
+
+
+@operation(fold=_suppress_by_score)
+def nms_by_score(boxes: Tensor, scores: Tensor, counts: Tensor, threshold: Tensor, limit: Sizes) -> Tensor:
+    """As `nms`, for each class of each image: the indices of the boxes that are kept, filled up to `limit` with -1.
+
+    A box of [images, boxes, 4] is two opposite corners. The `counts` with the highest scores, of [images, classes,
+    boxes], are taken in `topk`'s order.
+    """
+    ranks = boxes.rank, scores.rank, counts.rank, threshold.rank, len(limit)
+    validate(ranks == (3, 3, 2, 0, 1), "expected operands of ranks 3, 3, 2 and 0, and one limit")
+    validate(counts.dtype == INT64, "the counts must be i64")
+    common_type("floats", boxes, threshold)
+    common_type("floats", scores)
+    images, classes, length = scores.shape
+    for given, wanted in zip((*boxes.shape, *counts.shape), (images, length, 4, images, classes)):
+        same_size(given, wanted, "the boxes, the scores and the counts do not fit together")
+    expect(dims.all_of(dims.at_least(limit[0], 0), dims.at_least(length, limit[0])), "the limit is out of range")
+    return Tensor(INT64, (images, classes, *limit))

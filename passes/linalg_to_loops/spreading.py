@@ -12,10 +12,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from xdsl.context import Context
 from xdsl.dialects import arith, func, memref, scf, vector
 from xdsl.dialects.builtin import ModuleOp, ShapedType, i1
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Block, Region, SSAValue
 from xdsl.passes import ModulePass
 
 from unspool.dialects.core import elements
@@ -105,13 +106,11 @@ def _counters(loop: scf.ForOp) -> set[SSAValue]:
             is_consecutive = op.indices and op.indices[-1] in counters and varying.isdisjoint(op.indices[:-1])
             is_shared = isinstance(op, memref.LoadOp) and not moving
             require(is_consecutive or is_shared, "its accesses are not consecutive")
-            require(op.operands[0] not in counters, "it computes with its index")
         elif isinstance(op, arith.AddiOp) and len(moving) == 1 and moving[0] in counters:
             counters.add(op.result)
         else:
             is_scalar = not any(isinstance(value.type, ShapedType) for value in (*op.operands, *op.results))
             require(is_scalar and op.name.startswith(("arith.", "math.")), f"its {op.name} has no vector form")
-            require(counters.isdisjoint(moving), "it computes with its index")
         if moving:
             varying.update(op.results)
     return counters
@@ -120,20 +119,24 @@ def _counters(loop: scf.ForOp) -> set[SSAValue]:
 def _in_vectors(body: Block, arguments: Sequence[SSAValue], counters: set[SSAValue], lanes: int) -> list[SSAValue]:
     """Build the body for a vector of iterations, and return what it yields. A counter stands for its first lane."""
     known: dict[SSAValue, SSAValue] = dict(zip(body.args, arguments))
+
+    def in_each_lane(value: SSAValue) -> SSAValue:
+        if value not in counters:
+            return known.get(value, value)
+        steps = current().constant(elements.dense(np.arange(lanes), elements.vector_type(INDEX, lanes)))
+        return (Scalar(known[value]) + Scalar(steps)).value
+
+    builder = current()
     *ops, end = body.ops
     for op in ops:
-        operands = [known.get(value, value) for value in op.operands]
-        known.update(zip(op.results, _widened(op, operands, counters, lanes)))
+        firsts = [known.get(value, value) for value in op.operands]
+        if isinstance(op, memref.StoreOp):
+            stored = splat(in_each_lane(op.value), elements.vector_type(i1, lanes))
+            builder.emit(vector.StoreOp, [stored, *firsts[1:]])
+        elif isinstance(op, memref.LoadOp) and not counters.isdisjoint(op.indices):
+            known[op.res] = builder.value(vector.LoadOp, firsts, elements.vector_type(op.res.type, lanes))
+        else:
+            operands = in_lanes(*map(in_each_lane, op.operands)) if counters.isdisjoint(op.results) else firsts
+            types = [shaped_like(operands[0].type, scalar) if operands else scalar for scalar in op.result_types]
+            known.update(zip(op.results, builder.emit(type(op), operands, *types, **op.properties).results))
     return [known[value] for value in end.operands]
-
-
-def _widened(op: Operation, operands: list[SSAValue], counters: set[SSAValue], lanes: int) -> Sequence[SSAValue]:
-    builder = current()
-    if isinstance(op, memref.StoreOp):
-        value, *place = operands
-        return builder.emit(vector.StoreOp, [splat(value, elements.vector_type(i1, lanes)), *place]).results
-    if isinstance(op, memref.LoadOp) and not counters.isdisjoint(op.indices):
-        return builder.emit(vector.LoadOp, operands, elements.vector_type(op.res.type, lanes)).results
-    operands = in_lanes(*operands)
-    types = [shaped_like(operands[0].type, scalar) if operands else scalar for scalar in op.result_types]
-    return builder.emit(type(op), operands, *types, **op.properties).results

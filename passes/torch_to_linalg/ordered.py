@@ -22,6 +22,7 @@ from unspool.passes.torch_to_linalg.structured import (
     fold_over,
     insert,
     lowers,
+    placed,
 )
 
 _COLUMNS_PER_ITEM = 512
@@ -48,7 +49,7 @@ def cumulative(x: Tensor, axis: int, reduce: str) -> Tensor:
     length = x.shape[axis]
     planes = dims.where(dims.equal(length, 0), 0, dims.product(x.shape[:axis]))
     columns = dims.product(x.shape[axis + 1 :])
-    terms = _placed(widened(x).reshape(x.size))
+    terms = placed(widened(x).reshape(x.size))
     if columns == 1:
         y = _totals_along_rows(terms, planes, length, _COMBINE[reduce])
     else:
@@ -100,9 +101,9 @@ def _totals_down_columns(terms: Tensor, shape: Shape, combine: ScalarFunction) -
 @lowers(torch.index_put)
 def index_put(x: Tensor, updates: Tensor, indices: Sequence[Tensor], reduce: str) -> Tensor:
     common = updates.shape[: updates.rank - (x.rank - len(indices))]
-    checked = [_placed(checked_indices(at, size)) for at, size in zip(indices, x.shape)]
+    checked = [placed(checked_indices(at, size)) for at, size in zip(indices, x.shape)]
     slice_size = dims.product(x.shape[len(indices) :])
-    updates = _placed(updates.reshape(*common, slice_size))
+    updates = placed(updates.reshape(*common, slice_size))
 
     def put_slice(point: Shape, y: Tensor) -> list[Tensor]:
         picked = (extract(at, broadcast_point(at, point, common)) for at in checked)
@@ -118,8 +119,3 @@ def index_put(x: Tensor, updates: Tensor, indices: Sequence[Tensor], reduce: str
         return fold_independently(slice_size, [y], put)
 
     return x if 0 in updates.shape else fold_over(common, [x.reshape(x.size)], put_slice)[0].reshape(*x.shape)
-
-
-def _placed(x: Tensor) -> Tensor:
-    """`x` with its op built now, ahead of the loops that read it."""
-    return x if x.array is not None else Tensor(x.dtype, x.shape, x.value)

@@ -153,6 +153,11 @@ def _index_values(indices: Sequence[Dim | Scalar]) -> list[SSAValue]:
     return [index.index().value if isinstance(index, Scalar) else current().index(index) for index in indices]
 
 
+def placed(x: Tensor) -> Tensor:
+    """`x` with its op built now, ahead of the loops that read it."""
+    return x if x.array is not None else Tensor(x.dtype, x.shape, x.value)
+
+
 def extract(x: Tensor, indices: Sequence[Dim | Scalar]) -> Scalar:
     """One element, which the caller knows to exist."""
     if x.array is not None and x.size == 1:

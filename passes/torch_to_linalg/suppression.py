@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from unspool.dialects import torch
@@ -12,6 +12,7 @@ from unspool.dialects.core.elements import BOOL, INT64
 from unspool.dialects.torch import Sizes, Tensor
 from unspool.passes.builders.precision import widened
 from unspool.passes.builders.scalars import Scalar
+from unspool.passes.torch_to_linalg.entries import Keys
 from unspool.passes.torch_to_linalg.structured import (
     as_size,
     empty,
@@ -21,9 +22,16 @@ from unspool.passes.torch_to_linalg.structured import (
     fold_over,
     insert,
     lowers,
+    placed,
 )
+from unspool.passes.torch_to_linalg.tournament import Tournament
 
 _SIDES = range(4)
+_NONE = -1
+_BOXES_PER_LEAF = 8
+"""It is not known how many boxes will be looked at, so looking at one must stay cheap."""
+_BATCH = 64
+"""Once enough boxes are chosen, the others are passed over so many at a time."""
 
 
 def _overlap(a: Sequence[Scalar], b: Sequence[Scalar]) -> Scalar:
@@ -43,36 +51,65 @@ def _overlap(a: Sequence[Scalar], b: Sequence[Scalar]) -> Scalar:
     return shared / (area(a) + area(b) - shared)
 
 
+def _low_and_high(box: Sequence[Scalar]) -> list[Scalar]:
+    return [box[0].minimum(box[2]), box[1].minimum(box[3]), box[0].maximum(box[2]), box[1].maximum(box[3])]
+
+
+@lowers(torch.nms_by_score)
+def nms_by_score(boxes: Tensor, scores: Tensor, counts: Tensor, threshold: Tensor, limit: Sizes) -> Tensor:
+    boxes = placed(widened(boxes))
+    counts = placed(counts)
+    most = extract(widened(threshold), ())
+    images, classes, length = scores.shape
+    (room,) = limit
+    keys = Keys(scores, 2, largest=True)
+    tournament = Tournament(keys, dims.ceildiv(length, _BOXES_PER_LEAF))
+
+    def select(row: Dim, chosen: Tensor) -> list[Tensor]:
+        image, label = dims.delinearize(row, (images, classes))
+        candidates = extract(counts, [image, label]).maximum(0).minimum(length)
+
+        def consider(_: Shape, total: Scalar, chosen: Tensor, kept: Tensor, *tree: Tensor) -> list[Any]:
+            """`kept` has a run of `room` for each side, so that a box is compared with a vector of others."""
+            index, rest = tournament.take(row, tree)
+            box = _low_and_high([extract(boxes, (image, index, side)) for side in _SIDES])
+
+            def compare(other: Dim, is_covered: Scalar) -> list[Scalar]:
+                earlier = [extract(kept, [side * room + other]) for side in _SIDES]
+                return [is_covered | (_overlap(box, earlier) > most)]
+
+            (is_covered,) = fold_independently(as_size(total), [Scalar.of(False, BOOL)], compare)
+            # A box that is not chosen is overwritten by the next one.
+            for side, coordinate in enumerate(box):
+                kept = insert(coordinate, kept, total + side * room)
+            chosen = insert(is_covered.where(_NONE, index), chosen, total + row * room)
+            return [total + (~is_covered).to(INT64), chosen, kept, *rest]
+
+        def while_room(trips: Scalar, step: Callable[..., Sequence[Any]], state: Sequence[Any]) -> list[Any]:
+            # A loop with no trips, unlike a branch, updates in place.
+            return fold_over([as_size((state[0] < room).where(trips, 0))], state, step)
+
+        def consider_batch(batch: Shape, *state: Any) -> list[Any]:
+            left = (candidates - batch[0] * _BATCH).minimum(_BATCH)
+            return while_room(left, lambda _, *state: while_room(left.like(1), consider, state), state)
+
+        start = [Scalar.of(0, INT64), chosen, empty([len(_SIDES) * room], boxes.dtype), *tournament.build(row)]
+        _, chosen, *_ = fold_over([dims.ceildiv(as_size(candidates), _BATCH)], start, consider_batch)
+        return [chosen]
+
+    nothing = filled([keys.rows * room], Scalar.of(_NONE, INT64))
+    rows = dims.where(dims.any_of(dims.equal(room, 0), dims.equal(length, 0)), 0, keys.rows)
+    return fold_independently(rows, [nothing], select)[0].reshape(images, classes, room)
+
+
 @lowers(torch.nms)
 def nms(boxes: Tensor, counts: Tensor, threshold: Tensor, limit: Sizes) -> Tensor:
-    boxes = widened(boxes)
-    most = extract(widened(threshold), ())
+    """Boxes of equal scores are taken in order."""
     rows, length, _ = boxes.shape
     room = dims.clamp(limit[0], 0, length)
-
-    def select(row: Dim, keep: Tensor) -> list[Tensor]:
-        def consider(at: Shape, total: Scalar, keep: Tensor, kept: Tensor) -> list[Any]:
-            """`kept` has a run of `room` for each side, so that a box is compared with a vector of others."""
-
-            def if_room(_: Shape, total: Scalar, keep: Tensor, kept: Tensor) -> list[Any]:
-                box = [extract(boxes, (row, *at, side)) for side in _SIDES]
-
-                def compare(other: Dim, is_covered: Scalar) -> list[Scalar]:
-                    earlier = [extract(kept, [side * room + other]) for side in _SIDES]
-                    return [is_covered | (_overlap(box, earlier) > most)]
-
-                (is_covered,) = fold_independently(as_size(total), [Scalar.of(False, BOOL)], compare)
-                # A box that is not chosen is overwritten by the next one.
-                for side, coordinate in enumerate(box):
-                    kept = insert(coordinate, kept, total + side * room)
-                return [total + (~is_covered).to(INT64), insert(~is_covered, keep, row * length + at[0]), kept]
-
-            # A loop of one trip or none, unlike a branch, updates in place.
-            return fold_over([as_size((total < room).to(INT64))], [total, keep, kept], if_room)
-
-        candidates = as_size(extract(counts, [row]).maximum(0).minimum(length))
-        start = [Scalar.of(0, INT64), keep, empty([len(_SIDES) * room], boxes.dtype)]
-        _, keep, _ = fold_over([candidates], start, consider)
-        return [keep]
-
-    return fold_independently(rows, [filled([rows * length], Scalar.of(False, BOOL))], select)[0].reshape(rows, length)
+    scores = torch.full([rows, 1, length], boxes.like(0))
+    chosen = torch.nms_by_score(boxes, scores, counts.unsqueeze(1), threshold, [room]).squeeze(1)
+    # The index for no box counts from the end, where there is a spare column.
+    nothing = torch.full([rows, length + 1], torch.constant(False))
+    kept = torch.index_put(nothing, chosen >= 0, [torch.positions(chosen.shape, 0), chosen])
+    return kept.narrow(1, 0, length)

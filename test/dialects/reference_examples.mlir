@@ -6,6 +6,7 @@
 func.func @examples(
     %x: tensor<2x4xf32>, %row: tensor<4xf32>, %scalar: tensor<f32>, %chosen: tensor<2x4xi1>, %n: index,
     %at: tensor<2xi64>, %weight: tensor<4x3xf32>, %bias: tensor<3xf32>, %boxes: tensor<2x9x4xf32>,
+    %box_scores: tensor<2x3x9xf32>, %box_counts: tensor<2x3xi64>,
     %image: tensor<1x4x8x8xf32>, %filters: tensor<3x4x3x3xf32>, %spread: tensor<4x3x2x2xf32>,
     %line: tensor<1x1x4xf32>, %in_line: tensor<1x1x4xi64>, %in_image: tensor<1x4x8x8xi64>,
     %cube: tensor<1x1x2x2x2xf32>, %in_cube: tensor<1x1x2x2x2xi64>,
@@ -54,6 +55,7 @@ func.func @examples(
   %39:2 = torch.topk %x k [3] axis 1 largest : (tensor<2x4xf32>) -> (tensor<2x3xf32>, tensor<2x3xi64>)
   %40 = torch.lexsort %x : (tensor<2x4xf32>) -> tensor<2xi64>
   %41 = torch.nms %boxes, %at, %scalar limit [5] : (tensor<2x9x4xf32>, tensor<2xi64>, tensor<f32>) -> tensor<2x9xi1>
+  %best = torch.nms_by_score %boxes, %box_scores, %box_counts, %scalar limit [5] : (tensor<2x9x4xf32>, tensor<2x3x9xf32>, tensor<2x3xi64>, tensor<f32>) -> tensor<2x3x5xi64>
   %42 = torch.sum %x axes [1] : (tensor<2x4xf32>) -> tensor<2xf32>
   %43 = torch.prod %x axes [0, 1] : (tensor<2x4xf32>) -> tensor<f32>
   %44 = torch.amax %x axes [1] keepdim : (tensor<2x4xf32>) -> tensor<2x1xf32>

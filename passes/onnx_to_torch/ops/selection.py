@@ -87,11 +87,11 @@ def unique(x: Tensor, *, axis: int | None, sorted: int, node: Node) -> tuple[Ten
     return torch.index(x, [firsts], at), firsts, groups, counts
 
 
-def _corners(boxes: Tensor, centred: bool) -> Tensor:
-    """Boxes as their low corner, then their high one."""
-    a = boxes.narrow(2, 0, 2)
-    b = boxes.narrow(2, 2, 2)
-    return torch.cat([a - b / 2, a + b / 2] if centred else [torch.minimum(a, b), torch.maximum(a, b)], 2)
+def _corners(centred: Tensor) -> Tensor:
+    """Boxes as two opposite corners. One of negative size overlaps nothing, and neither does one of no size."""
+    centre = centred.narrow(2, 0, 2)
+    reach = centred.narrow(2, 2, 2).clamp(low=0) / 2
+    return torch.cat([centre - reach, centre + reach], 2)
 
 
 @lowers("NonMaxSuppression")
@@ -111,19 +111,18 @@ def non_max_suppression(
     counts = torch.full([batches, classes], torch.sizes(length))
     most = length
     if score_threshold is not None:
-        # Few boxes pass, as a rule, and only as many need sorting as pass in any one class.
+        # Few boxes pass, as a rule, and the result needs room only for as many as pass in any one class.
         passes = scores > score_threshold.reshape()
         scores = passes.where(scores, -np.inf)
         counts = torch.sum(passes.to(INT64), [2])
         most = dims.clamp(torch.amax(counts, [0, 1]).item(), 0, length)
-    _, order = torch.topk(scores, [most], 2, largest=True)
-    ranked = torch.index(_corners(boxes, bool(center_point_box)), [torch.positions(order.shape, 0), order])
-    keep = torch.nms(
-        ranked.reshape(batches * classes, most, 4),
-        counts.reshape(batches * classes),
+    chosen = torch.nms_by_score(
+        _corners(boxes) if center_point_box else boxes,
+        scores,
+        counts,
         boxes.like(0) if iou_threshold is None else iou_threshold.reshape(),
-        [0 if limit is None else limit.item()],
+        [0 if limit is None else dims.clamp(limit.item(), 0, most)],
     )
-    kept = true_positions(keep)
-    batch, label, _ = _unravelled(kept, order.shape)
-    return torch.stack([batch, label, torch.index(order.reshape(order.size), [kept])], 1)
+    kept = true_positions(chosen >= 0)
+    batch, label, _ = _unravelled(kept, chosen.shape)
+    return torch.stack([batch, label, torch.index(chosen.reshape(chosen.size), [kept])], 1)

@@ -38,10 +38,17 @@ func.func @rows_are_sorted_once_for_each_column(%x: tensor<7x?xui8>) -> tensor<7
 }
 
 // CHECK-LABEL: @the_number_of_candidates_is_clamped
-// CHECK:       %[[COUNT:.*]] = tensor.extract %n
+// CHECK:       %[[COUNT:.*]] = tensor.extract {{.*}} : tensor<2x1xi64>
 // CHECK:       arith.maxsi %[[COUNT]]
 // CHECK:       arith.minsi
 func.func @the_number_of_candidates_is_clamped(%boxes: tensor<2x?x4xf32>, %n: tensor<2xi64>, %most: tensor<f32>) -> tensor<2x?xi1> {
   %y = torch.nms %boxes, %n, %most limit [5] : (tensor<2x?x4xf32>, tensor<2xi64>, tensor<f32>) -> tensor<2x?xi1>
   return %y : tensor<2x?xi1>
+}
+
+// CHECK-LABEL: @much_of_a_long_row_is_sorted_by_digits
+// CHECK:       tensor.empty() : tensor<256xi64>
+func.func @much_of_a_long_row_is_sorted_by_digits(%x: tensor<900xf32>) -> tensor<600xi64> {
+  %y, %i = torch.topk %x k [600] axis 0 : (tensor<900xf32>) -> (tensor<600xf32>, tensor<600xi64>)
+  return %i : tensor<600xi64>
 }

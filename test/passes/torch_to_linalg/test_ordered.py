@@ -8,6 +8,7 @@ from support.guard_pages import run_guarded
 from support.models import assert_same, noise, run_onnx_runtime
 from support.single_nodes import Fixed, ints, node_model
 from support.upstream import needs_upstream, run_upstream
+from unspool.text import parse_mlir
 
 
 @pytest.mark.parametrize(("dtype", "axis"), [(np.float32, 1), (np.float32, 2), (np.int64, 0)])
@@ -51,3 +52,14 @@ def test_upstream_runs_the_same_loops():
     model, feed = suppression(70, 20)
     expected = run_onnx_runtime(model, feed)
     assert_same(run_upstream(str(unspool.lower(model, "linalg")), list(feed.values()), expected), expected)
+
+
+def test_suppression_of_boxes_that_are_in_order():
+    text = """func.func @main(%boxes: tensor<2x?x4xf32>, %counts: tensor<2xi64>, %most: tensor<f32>) -> tensor<2x?xi1> {
+      %y = torch.nms %boxes, %counts, %most limit [3]
+        : (tensor<2x?x4xf32>, tensor<2xi64>, tensor<f32>) -> tensor<2x?xi1>
+      return %y : tensor<2x?xi1>
+    }"""
+    boxes = np.float32([[[left, 0, left + 10, 1] for left in (0, 1, 20, 40, 60)]] * 2)
+    kept = unspool.compile(parse_mlir(text, "nms.mlir"))(boxes, ints(9, 2), np.array(0.5, np.float32))
+    assert_same(kept, [np.array([[1, 0, 1, 1, 0], [1, 0, 0, 0, 0]], bool)])

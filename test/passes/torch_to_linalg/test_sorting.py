@@ -1,4 +1,4 @@
-"""Sorting by insertion and by digits, against NumPy's stable sort."""
+"""Sorting by tournaments and by digits, against NumPy's stable sort."""
 
 import numpy as np
 import pytest
@@ -31,7 +31,7 @@ def test_any_k_of_any_row_with_ties_and_extremes(dtype, largest):
         (64, 64),
         (1000, 3),
         (129, 32),
-        (600, 33),
+        (600, 511),
         (1000, 1000),
     ]:
         x = random.choice(values, (3, length))
@@ -42,7 +42,7 @@ def test_any_k_of_any_row_with_ties_and_extremes(dtype, largest):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.int64])
 def test_rows_in_every_order_on_several_threads(dtype):
-    """A descending row passes the bar with every entry. Rows of small numbers skip digits."""
+    """Rows of small numbers skip digits."""
     random = np.random.default_rng(0)
     ascending = np.sort(random.standard_normal(3000)) * 1e15
     rows = [ascending, ascending[::-1], random.permutation(ascending), random.integers(0, 200, 3000), np.zeros(3000)]
