@@ -53,12 +53,14 @@ class _Fences:
 def _run(program, arrays, pipe):
     faulthandler.disable()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    alive = []  # An executable calls its runtime even as it is destroyed.
     for at_end in (True, False):
         fences = _Fences(at_end)
         functions = fences.runtime()
         addresses = {name: ctypes.cast(function, c_void_p).value for name, function in functions.items()}
         fenced = replace(program, constants=[fences.copy(constant) for constant in program.constants])
         executable = Executable.load(fenced, 1, addresses)
+        alive.append((functions, executable))
         try:
             outputs = [output.copy() for output in executable([fences.copy(array) for array in arrays])]
         except UnspoolError as error:
