@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from functools import cached_property
 
 from xdsl.dialects import arith, tensor
+from xdsl.dialects.linalg.ops import IndexOp
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
-from unspool.dialects.core.dims import Dim, Shape
+from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Dim, Shape, Symbol
 from unspool.dialects.core.errors import Refusal, require
 from unspool.dialects.kernel import FusedOp
 from unspool.passes.analysis.shapes import yielded
@@ -165,6 +167,25 @@ class Body:
     def reads(self, value: SSAValue, indices: Shape) -> list[Read]:
         """The elements of inputs that one element of `value` is made from, short of the reduction and of gathers."""
         return [read for read in self._walk(Read(value, indices)) if isinstance(read.tensor, BlockArgument)]
+
+    def gathers(self, value: SSAValue, indices: Shape) -> Iterator[Read]:
+        """The inputs that an element of `value` reads at computed indices. Each index is the sum of what moves it."""
+        for step in self._walk(Read(value, indices)):
+            op = step.tensor.owner
+            if not isinstance(op, Operation) or self.roles.get(op) is not Role.MAP or not gathered(op):
+                continue
+            nest = self.indexing.nest(op)
+            point = self.indexing.point(nest, len(nest.inputs), step.indices)
+            block = nest.op.body.block
+            moved_by = {argument: dims.symbols(*nest.indices(argument.index, point)) for argument in block.args}
+            moves: dict[SSAValue, Set[Symbol]] = dict(moved_by.items())
+            for inner in block.ops:
+                operands = [moves.get(operand, frozenset()) for operand in inner.operands]
+                if isinstance(inner, IndexOp):
+                    operands = [dims.symbols(point[inner.dim.value.data])]
+                elif isinstance(inner, tensor.ExtractOp):
+                    yield from self.reads(inner.tensor, tuple(sum(s.dim for s in found) for found in operands[1:]))
+                moves |= dict.fromkeys(inner.results, frozenset().union(*operands))
 
     def source(self, value: SSAValue, indices: Shape) -> Read | None:
         """The element of an input that an element of `value` is a copy of."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from xdsl.dialects import tensor
@@ -98,14 +99,18 @@ class Grouping:
 
     def _place_view(self, view: Operation, demands: list[_Demand]) -> None:
         refusing = {demand.group for demand in demands if not self._view_fits(view, demand)}
+        is_stored = not isinstance(view, tensor.EmptyOp) and (bool(refusing) or self._is_needed_in_memory(view))
+        is_reshape = isinstance(view, RESHAPES)
+        is_free = is_reshape and is_stored and not self._only_feeds(view.operands[0], view)
+        if is_reshape and refusing and not is_free:
+            # Its source is stored in the new shape. A reader that repeated the reshape would need the old one too.
+            refusing = {demand.group for demand in demands}
         for demand in demands:
             if demand.group not in refusing:
                 self._join(view, demand)
-        if isinstance(view, tensor.EmptyOp) or not (refusing or self._is_needed_in_memory(view)):
-            return
-        if isinstance(view, RESHAPES) and not self._only_feeds(view.operands[0], view):
+        if is_free:
             self._in_memory.add(view.operands[0])  # On a buffer a reshape is free.
-        else:
+        elif is_stored:
             self._start(view)
 
     def _only_feeds(self, value: SSAValue, user: Operation) -> bool:
@@ -133,7 +138,18 @@ class Grouping:
     def _start(self, op: Operation) -> None:
         group = Group(op)
         self.groups.append(group)
-        self._join(op, _Demand(group, anywhere_in(self._indexing.shape(op.results[0])), once=True, whole=True))
+        if isinstance(op, RESHAPES):
+            # Its loops will run over the shape before the reshape, so no index is divided.
+            group.ops[op] = None
+            source, *sizes = op.operands
+            self._demands[source][self._all_of(source, group)] = None
+            for value in filter(is_tensor, sizes):
+                self._demands[value][_Demand(group, None)] = None
+        else:
+            self._join(op, self._all_of(op.results[0], group))
+
+    def _all_of(self, value: SSAValue, group: Group) -> _Demand:
+        return _Demand(group, anywhere_in(self._indexing.shape(value)), once=True, whole=True)
 
     def _join(self, op: Operation, demand: _Demand) -> None:
         """Add `op` to the demanding group, and pass the demand on to its operands."""
@@ -141,7 +157,7 @@ class Grouping:
         group.ops[op] = None
         self._in_memory.update(gathered(op))
         if self.roles[op] is Role.CONCAT:
-            passed = [(part, _Demand(group, anywhere_in(self._indexing.shape(part)))) for part in op.operands]
+            passed = [(part, self._demand_of_part(part, group)) for part in op.operands]
         elif self.roles[op] is Role.REDUCTION:
             group.has_reduction = True
             passed = self._demands_of_reduction(op, group)
@@ -151,6 +167,21 @@ class Grouping:
         passed += [(value, _Demand(group, None)) for value in op.operands if is_tensor(value) and value not in read]
         for value, wanted in passed:
             self._demands[value][wanted] = None
+
+    def _demand_of_part(self, part: SSAValue, group: Group) -> _Demand:
+        """A part of a concatenation is computed in its place, unless it could be the epilogue of a reduction."""
+        is_epilogue = self._follows_reduction(part)
+        return _Demand(group, anywhere_in(self._indexing.shape(part)), once=not is_epilogue)
+
+    def _follows_reduction(self, value: SSAValue) -> bool:
+        pending = [value]
+        for found in islice(pending, _MOST_OPS):
+            op = found.owner
+            if isinstance(op, Operation) and op in self.roles:
+                if self.roles[op] is Role.REDUCTION:
+                    return True
+                pending += (operand for operand in op.operands if operand not in pending)
+        return False
 
     def _demands_of_map(self, op: Operation, demand: _Demand) -> list[tuple[SSAValue, _Demand]]:
         uses = [] if demand.indices is None else self._indexing.uses(op, demand.indices)

@@ -61,6 +61,8 @@ class _Layouts:
         self._orders: dict[SSAValue, Order] = {}
         """Of the values that are not stored in their own order."""
         self._copies: dict[tuple[SSAValue, Order, Block | None], SSAValue] = {}
+        self._before_products: set[Operation] = set()
+        """The kernels that are products, or whose results reach one through other kernels."""
 
     def assign(self) -> None:
         # Types change below, after which the analysis could no longer work these out.
@@ -68,6 +70,11 @@ class _Layouts:
             self._catalogue.find(op)
             for result in op.results:
                 self._analysis.fact(result)
+        for op in reversed(list(statements_in(self._function))):
+            if isinstance(op, FusedOp) and self._catalogue.find(op):
+                readers = (use.operation for result in op.results for use in result.uses)
+                if self._kernel(op)[1] or not self._before_products.isdisjoint(readers):
+                    self._before_products.add(op)
         with self._builder:
             self._visit(self._function.body.block)
 
@@ -100,14 +107,26 @@ class _Layouts:
     def _visit_kernel(self, op: FusedOp) -> None:
         self._order_inputs(op)
         kernel, product = self._kernel(op)
-        ranks = loop_ranks(kernel, product)
+        ranks = loop_ranks(kernel, product, leads_to_product=op in self._before_products)
         is_returned = all(isinstance(use.operation, func.ReturnOp) for result in op.results for use in result.uses)
         if ranks and (product or not is_returned):
             self._transpose_constants(op, kernel, product, ranks)
         order = () if is_returned else order_by(main_nest(kernel).stores[0].indices, ranks)
+        if not (ranks or kernel.nests[0].reduction or kernel.body.gathered):
+            order = self._order_of_readers(op.results[0])
         op.set_orders(replace(op.orders, results=(order,) * len(op.results)))
         for result in op.results:
             self._store(result, order)
+
+    def _order_of_readers(self, value: SSAValue) -> Order:
+        """The order that all its readers would otherwise have it copied into, if they agree."""
+        wanted: set[Order] = set()
+        for use in value.uses:
+            if not isinstance(use.operation, FusedOp) or not self._catalogue.find(use.operation):
+                return ()
+            kernel, product = self._kernel(use.operation)
+            wanted.add(order_to_read(kernel, product, kernel.body.block.args[use.index], ()))
+        return wanted.pop() if len(wanted) == 1 else ()
 
     def _order_inputs(self, op: FusedOp) -> None:
         kernel, product = self._kernel(op)

@@ -19,6 +19,8 @@ Ranks = Mapping[Symbol, int]
 
 _LEAST_SIZE_TO_TRANSPOSE = 64
 """From this stride, depth and count of columns on, a column of data misses the cache for panel after panel."""
+_SHORTEST_RUN = 8
+"""Fewer elements do not fill a vector."""
 
 
 def normal(order: Sequence[int]) -> Order:
@@ -33,7 +35,15 @@ def order_by(indices: Shape, ranks: Ranks) -> Order:
 
 
 def main_nest(kernel: Kernel) -> LoopNest:
-    return max(kernel.nests, key=lambda nest: estimate(trip_count(nest.loops)))
+    """The largest part of a concatenation, of those that read a tensor with an order if there are any."""
+    if len(kernel.nests) == 1:
+        return kernel.nests[0]
+
+    def weight(nest: LoopNest) -> tuple[bool, int]:
+        has_order = any(kernel.order(read.tensor) for read in nest.reads) or bool(_gathered_runs(kernel, nest))
+        return has_order, estimate(trip_count(nest.loops))
+
+    return max(kernel.nests, key=weight)
 
 
 def order_to_read(kernel: Kernel, product: Product | None, argument: SSAValue, stored: Order) -> Order:
@@ -89,7 +99,7 @@ def _pays_to_transpose(product: Product, data: Read) -> bool:
     return min(map(estimate, (step, depth.size, product.column.size))) >= _LEAST_SIZE_TO_TRANSPOSE
 
 
-def loop_ranks(kernel: Kernel, product: Product | None) -> Ranks:
+def loop_ranks(kernel: Kernel, product: Product | None, *, leads_to_product: bool) -> Ranks:
     """For a kernel whose inputs have their orders. It is empty if the kernel has no wish."""
     nest = main_nest(kernel)
     if product:
@@ -98,6 +108,9 @@ def loop_ranks(kernel: Kernel, product: Product | None) -> Ranks:
             return {}
         return {loop.symbol: rank for rank, loop in enumerate([*product.rows, *product.batch, product.column])}
     leading = [read for read in nest.reads if kernel.order(read.tensor) or _slides(nest, read)]
+    if not leading and leads_to_product:
+        # Otherwise the order has to go somewhere, and what is gathered from is most often the smaller tensor.
+        leading = _gathered_runs(kernel, nest)
     if not leading:
         return {}
     widest = max(leading, key=lambda read: len(dims.symbols(*read.indices)))
@@ -107,7 +120,18 @@ def loop_ranks(kernel: Kernel, product: Product | None) -> Ranks:
     previous = 0
     for loop in nest.parallel:
         previous = ranks.setdefault(loop.symbol, min(previous, last - 1))
-    return {loop.symbol: -1 if loop.reduces else ranks[loop.symbol] for loop in nest.loops}
+    # Taps come first. A sum over the innermost axis runs along it, and so wants its weights in that order too.
+    taps = [loop for loop in nest.window if loop.index != widest.indices[-1]]
+    return {loop.symbol: -1 if loop in taps else ranks[loop.symbol] for loop in nest.loops}
+
+
+def _gathered_runs(kernel: Kernel, nest: LoopNest) -> list[Read]:
+    """The gathers from tensors with an order whose innermost axis is taken whole, as a resized image's channels are."""
+    runs = [loop.index for loop in nest.parallel if estimate(loop.size) >= _SHORTEST_RUN]
+    reads = kernel.body.gathers(nest.stores[0].value, nest.stores[0].source) if kernel.body.gathered else ()
+    ordered = (read for read in reads if kernel.order(read.tensor))
+    stored = (read._replace(indices=in_order(read.indices, kernel.order(read.tensor))) for read in ordered)
+    return [read for read in stored if read.indices[-1] in runs]
 
 
 def _slides(nest: LoopNest, read: Read) -> bool:

@@ -57,3 +57,26 @@ func.func @a_reshape_alone_needs_no_kernel(%x: tensor<8x4xf32>) -> tensor<32xf32
   %0 = torch.reshape %x shape [32] : (tensor<8x4xf32>) -> tensor<32xf32>
   return %0 : tensor<32xf32>
 }
+
+// CHECK-LABEL: @a_map_is_computed_in_its_place_in_a_concatenation
+// CHECK: kernel.fused
+// CHECK-NOT: kernel.yield
+// CHECK: tensor.concat
+func.func @a_map_is_computed_in_its_place_in_a_concatenation(%x: tensor<4x8xf32>) -> tensor<4x16xf32> {
+  %a = torch.relu %x : (tensor<4x8xf32>) -> tensor<4x8xf32>
+  %y = torch.cat %a, %x axis 1 : (tensor<4x8xf32>, tensor<4x8xf32>) -> tensor<4x16xf32>
+  return %y : tensor<4x16xf32>
+}
+
+// CHECK-LABEL: @but_an_epilogue_stays_with_its_reduction
+// CHECK: linalg.matmul
+// CHECK-NOT: kernel.yield
+// CHECK: linalg.generic
+// CHECK: kernel.yield
+// CHECK: tensor.concat
+func.func @but_an_epilogue_stays_with_its_reduction(%x: tensor<8x8xf32>) -> tensor<8x16xf32> {
+  %p = torch.matmul %x, %x : (tensor<8x8xf32>, tensor<8x8xf32>) -> tensor<8x8xf32>
+  %a = torch.relu %p : (tensor<8x8xf32>) -> tensor<8x8xf32>
+  %y = torch.cat %a, %x axis 1 : (tensor<8x8xf32>, tensor<8x8xf32>) -> tensor<8x16xf32>
+  return %y : tensor<8x16xf32>
+}

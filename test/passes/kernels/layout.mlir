@@ -74,3 +74,23 @@ func.func @a_window_follows_the_order_of_a_transposed_input(%x: tensor<1x10x12x3
   %2 = torch.sum %1 axes [2, 3] : (tensor<1x32x5x6xf32>) -> tensor<1x32xf32>
   return %2 : tensor<1x32xf32>
 }
+
+// CHECK-LABEL: @a_kernel_with_no_wish_stores_what_its_reader_wants
+// CHECK: kernel.fused {{.*}} -> (tensor<1x8x8x32xf32> order [0, 2, 3, 1])
+// CHECK-NOT: kernel.yield
+// CHECK: linalg.generic
+// CHECK: kernel.fused
+// CHECK-NOT: kernel.fused
+// CHECK: return
+func.func @a_kernel_with_no_wish_stores_what_its_reader_wants(%x: tensor<1x32x8x8xf32>, %w: tensor<16x32x3x3xf32>) -> tensor<1x16x6x6xf32> {
+  %a = torch.relu %x : (tensor<1x32x8x8xf32>) -> tensor<1x32x8x8xf32>
+  %y = torch.convolution %a, %w strides [1, 1] pads [0, 0, 0, 0] dilations [1, 1] : (tensor<1x32x8x8xf32>, tensor<16x32x3x3xf32>) -> tensor<1x16x6x6xf32>
+  return %y : tensor<1x16x6x6xf32>
+}
+
+// CHECK-LABEL: @taps_over_a_single_plane_are_no_channels
+// CHECK: -> (tensor<1x1x4x4x32xf32> order [0, 2, 3, 4, 1])
+func.func @taps_over_a_single_plane_are_no_channels(%x: tensor<1x32x1x4x4xf32>, %w: tensor<16x32x3x3x3xf32>) -> tensor<1x16x1x4x4xf32> {
+  %y = torch.convolution %x, %w strides [1, 1, 1] pads [1, 1, 1, 1, 1, 1] dilations [1, 1, 1] : (tensor<1x32x1x4x4xf32>, tensor<16x32x3x3x3xf32>) -> tensor<1x16x1x4x4xf32>
+  return %y : tensor<1x16x1x4x4xf32>
+}
