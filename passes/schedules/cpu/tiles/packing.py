@@ -103,7 +103,9 @@ def _choose(product: Product, target: Target, peers: Sequence[Target], values: _
     if product.data.scale is not None:
         width = min(width, _VECTORS_OF_BLOCKS * max(peer.lanes for peer in sharing))
     tile = Tile.of_width(target, product.accumulates_in, width)
-    if columns < tile.lanes * _LEAST_SHARE_OF_LANES:
+    # A convolution's depth comes in short runs, and with a packing it may get Winograd's method.
+    is_convolution = len(product.nest.window) > 1 and not product.batch
+    if columns < tile.lanes * _LEAST_SHARE_OF_LANES and not is_convolution:
         return f"it has only {columns} columns"
 
     depth = product.nest.window if product.parameters else _depth_order(product, data)

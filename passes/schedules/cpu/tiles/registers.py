@@ -120,11 +120,12 @@ class Multiplier:
         panel: Place,
         ahead: Callable[[Dim], Dim] | None = None,
         fetched: SSAValue | None = None,
+        lines: int = 1,
     ) -> Sequence[SSAValue]:
         """Add `depth` products to each sum.
 
         `rows` gives the data of each row at a depth, and `ahead` an offset in the weights to prefetch at each step: in
-        `fetched`, if the panel is a copy of those.
+        `fetched`, if the panel is a copy of those. So many `lines` are fetched from there.
         """
         longest = dims.bounds(depth)[1]
         paired = BFLOAT16 if self.weights == BFLOAT16 else _INT16
@@ -143,7 +144,8 @@ class Multiplier:
         def step(at: Dim, *sums: SSAValue) -> list[SSAValue]:
             memory, start = panel
             if ahead is not None:
-                prefetch(fetched or memory, ahead(at))
+                for line in range(lines):
+                    prefetch(fetched or memory, ahead(at) + line * CACHE_LINE // self.weights.itemsize)
             offsets = (start + at * self.step_size + v * width for v in range(self.tile.vectors))
             return self.add(sums, rows(at * self.group), [load_vector(memory, offset, width) for offset in offsets])
 
@@ -169,10 +171,10 @@ class Multiplier:
         current().loop(0, depth // count, lambda at: copy(count, at * count))
         current().loop(0, depth % count // 2, lambda at: copy(2, depth - depth % count + at * 2))
 
-    def prefetch_step(self, tiles: Dim) -> Dim:
+    def prefetch_step(self, tiles: Dim, lines: int = 1) -> Dim:
         """How far to advance in each step, so that `tiles` tiles between them fetch the next block of weights."""
         line = CACHE_LINE // self.weights.itemsize
-        return dims.minimum(dims.ceildiv(self.step_size, tiles), line)
+        return dims.minimum(dims.ceildiv(self.step_size, tiles), lines * line)
 
     def _broadcast(self, place: Place) -> SSAValue:
         lanes = self.tile.lanes

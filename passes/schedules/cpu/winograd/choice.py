@@ -57,7 +57,7 @@ _REGISTER_TILES = (2, 9)
 
 @dataclass(frozen=True)
 class ScheduleWinograd(ModulePass):
-    """Schedule convolutions of stride 1 with packed weights as F(4, 3) or F(2, 3), where a cost model says that is faster."""
+    """Schedule convolutions of stride 1 with packed weights as F(4, 3) or F(2, 3), where that should be faster."""
 
     name = "schedule-winograd"
 

@@ -220,7 +220,10 @@ class WinogradEmitter:
         depth = self._convolution.depth
         matrix_size = depth * tile.columns
         start = (panel * self._points + point) * matrix_size
-        pace = multiplier.prefetch_step(dims.ceildiv(count, tile.rows))
+        tiles = dims.ceildiv(count, tile.rows)
+        # With few register tiles, a line at each step would not bring in the whole of the next matrix.
+        lines = -(-tile.columns // (_LINE * dims.bounds(tiles)[1]))
+        pace = multiplier.prefetch_step(tiles, lines)
 
         def register_tile(row: Dim, height: int) -> None:
             results = multiplier.run(
@@ -229,6 +232,7 @@ class WinogradEmitter:
                 rows=lambda at: [(data.memory, data.offset(point, row + down, at)) for down in range(height)],
                 panel=(self._transformed, start),
                 ahead=lambda at: start + matrix_size + (row // tile.rows * depth + at) * pace,
+                lines=lines,
             )
             for at, value in enumerate(results):
                 store_vector(value, sums.memory, sums.offset(point, row, at * tile.lanes))
