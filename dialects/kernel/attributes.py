@@ -68,6 +68,8 @@ class Vectors:
     """In a transposition, the loop that makes squares with the vector loop."""
     block: int | None = None
     """Cuts the jammed loop, or else the vector loop, into items of work of this length."""
+    slide: int | None = None
+    """In place of `jam`, a loop along which a window slides. Its last `unroll` results overlap those before."""
 
 
 @dataclass(frozen=True)

@@ -26,23 +26,30 @@ func.func @contiguous_loops_run_as_one(%x: tensor<?x3xf32>) -> tensor<?x3xf32> {
 }
 
 // CHECK-LABEL: @a_large_transposition_goes_by_squares
-// CHECK: along = 1, across = 0, block = 16>
+// CHECK: along = 0, across = 1, block = 16>
 func.func @a_large_transposition_goes_by_squares(%x: tensor<800x480xf32>) -> tensor<480x800xf32> {
   %y = torch.permute %x order [1, 0] : (tensor<800x480xf32>) -> tensor<480x800xf32>
   return %y : tensor<480x800xf32>
 }
 
-// CHECK-LABEL: @a_small_one_goes_by_rows
-// CHECK: along = 1>
-func.func @a_small_one_goes_by_rows(%x: tensor<80x48xf32>) -> tensor<48x80xf32> {
-  %y = torch.permute %x order [1, 0] : (tensor<80x48xf32>) -> tensor<48x80xf32>
-  return %y : tensor<48x80xf32>
+// CHECK-LABEL: @one_that_keeps_its_rows_whole_goes_by_rows
+// CHECK: along = 2>
+func.func @one_that_keeps_its_rows_whole_goes_by_rows(%x: tensor<80x48x32xf32>) -> tensor<48x80x32xf32> {
+  %y = torch.permute %x order [1, 0, 2] : (tensor<80x48x32xf32>) -> tensor<48x80x32xf32>
+  return %y : tensor<48x80x32xf32>
 }
 
-// CHECK-LABEL: @rows_get_a_block_and_their_reductions_several_sums
-// CHECK:      kernel.rows {{.*}} block = 16 : i64}
-// CHECK-NEXT:   along = 1, unroll = 4>
-func.func @rows_get_a_block_and_their_reductions_several_sums(%x: tensor<?x?xf32>) -> tensor<?x?xf32> {
-  %y = torch.softmax %x axis 1 : (tensor<?x?xf32>) -> tensor<?x?xf32>
-  return %y : tensor<?x?xf32>
+// CHECK-LABEL: @a_window_slides_over_seven_results_at_a_time
+// CHECK: along = 3, unroll = 7, slide = 2>
+func.func @a_window_slides_over_seven_results_at_a_time(%x: tensor<1x32x21x64xf32>) -> tensor<1x32x21x64xf32> {
+  %w = torch.constant dense<0.3> : tensor<32x1x5x5xf32>
+  %y = torch.convolution %x, %w strides [1, 1] pads [2, 2, 2, 2] dilations [1, 1] groups 32 : (tensor<1x32x21x64xf32>, tensor<32x1x5x5xf32>) -> tensor<1x32x21x64xf32>
+  return %y : tensor<1x32x21x64xf32>
+}
+
+// CHECK-LABEL: @an_open_outer_size_leaves_items_long
+// CHECK: along = 1, block = 512>
+func.func @an_open_outer_size_leaves_items_long(%x: tensor<?x4096xf32>, %b: tensor<4096xf32>) -> tensor<?x4096xf32> {
+  %y = torch.add %x, %b : (tensor<?x4096xf32>, tensor<4096xf32>) -> tensor<?x4096xf32>
+  return %y : tensor<?x4096xf32>
 }

@@ -91,6 +91,48 @@ def test_large_transpositions(shape, order, cpu):
 
 
 @pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize(("ways", "dtype"), [(2, "f4"), (3, "u1"), (4, "f8"), (7, "i2"), (19, "f4")])
+def test_transpositions_in_registers_stay_inside_their_buffers(ways, dtype, cpu):
+    feed = {"x": noise(2, ways, 75, dtype=dtype)}
+    _, compiled = check("y = Transpose<perm=[0, 2, 1]>(x)", feed, {}, cpu, symbolic=[2])
+    for length in (1, 16, 37):
+        x = noise(2, ways, length, dtype=dtype)
+        assert_same(run_guarded(compiled, {"x": x}), [x.transpose(0, 2, 1)])
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize(
+    ("attributes", "weight"),
+    [("pads=[3, 2, 3, 2], group=21", (21, 1, 7, 5)), ("pads=[1, 1, 1, 1], strides=[1, 2]", (1, 21, 3, 3))],
+)
+def test_windows_slide_over_lines_of_any_length(attributes, weight, cpu):
+    constants = {"u": noise(21, 3, 1, 1), "w": noise(*weight), "v": noise(16, weight[0], 1, 1)}
+    nodes = f"a = Conv(x, u) b = Conv<{attributes}>(a, w) y = Conv(b, v)"
+    model, compiled = check(nodes, {"x": noise(1, 3, 5, 19)}, constants, cpu, symbolic=[3])
+    for width in (1, 7, 8, 33):
+        feed = {"x": noise(1, 3, 5, width)}
+        assert_same(run_guarded(compiled, feed), run_onnx_runtime(model, feed), atol=2e-5)
+
+
+def test_a_channel_shuffle_between_convolutions():
+    nodes = """a = Conv(x, u) b = Conv(x, v) c = Concat<axis=1>(a, b)
+        d = Reshape(c, groups) e = Transpose<perm=[0, 2, 1, 3, 4]>(d) f = Reshape(e, image)
+        g, h = Split<axis=1, num_outputs=2>(f) i = Conv(h, w) y = Concat<axis=1>(g, i)"""
+    constants = {"u": noise(29, 3, 1, 1), "v": noise(29, 3, 1, 1, seed=1), "w": noise(20, 29, 1, 1)}
+    constants |= {"groups": np.int64([1, 2, 29, 5, 6]), "image": np.int64([1, 58, 5, 6])}
+    check(nodes, {"x": noise(1, 3, 5, 6)}, constants, "host")
+
+
+def test_a_resized_image_is_computed_in_its_place_and_keeps_its_channels_last():
+    nodes = 'a = Conv(x, u) b = Resize<mode="linear">(a, , scales) c = Concat<axis=1>(b, z) y = Conv(c, w)'
+    constants = {"u": noise(24, 3, 1, 1), "w": noise(20, 40, 1, 1), "scales": np.float32([1, 1, 2, 3])}
+    model, _ = check(nodes, {"x": noise(1, 3, 5, 6), "z": noise(1, 16, 10, 18)}, constants, "host")
+    loops = str(unspool.lower(model, "loops"))
+    assert "memref<1x10x18x40xf32>" in loops
+    assert "memref<1x10x18x24xf32>" not in loops
+
+
+@pytest.mark.parametrize("cpu", CPUS)
 def test_products_of_data_that_is_stored_by_columns(cpu):
     check("y = Conv(x, w)", {"x": noise(2, 70, 9, 11)}, {"w": noise(65, 70, 1, 1)}, cpu, kind="matmul")
     check("y = Gemm<transA=1>(x, w)", {"x": noise(70, 99)}, {"w": noise(70, 65)}, cpu, kind="matmul")

@@ -55,23 +55,16 @@ func.func @what_no_schedule_claims_is_left_for_plain_loops(%x: tensor<4xf32>, %y
 
 // -----
 
-// 30 bands of 16 rows are too few for the threads, so each of their 50 squares is an item of work.
+// Threads share out the 50 bands of the longer side.
 // CHECK-LABEL: @a_large_transposition_goes_by_squares
 // CHECK: func.func private @elementwise_0
-// CHECK:   %[[ITEMS:[^ ]*]] = arith.constant 1500 : index
+// CHECK:   %[[ITEMS:[^ ]*]] = arith.constant 50 : index
 // CHECK:   scf.parallel {{.*}} to (%[[ITEMS]])
+// CHECK-NOT: vector.gather
+// CHECK:     vector.shuffle
+// CHECK-NOT: vector.scatter
+// CHECK:   return
 func.func @a_large_transposition_goes_by_squares(%x: tensor<800x480xf32>) -> tensor<480x800xf32> {
   %y = torch.permute %x order [1, 0] : (tensor<800x480xf32>) -> tensor<480x800xf32>
   return %y : tensor<480x800xf32>
-}
-
-// -----
-
-// CHECK-LABEL: @a_small_one_goes_by_rows
-// CHECK: func.func private @elementwise_0
-// CHECK:   %[[ITEMS:[^ ]*]] = arith.constant 48 : index
-// CHECK:   scf.parallel {{.*}} to (%[[ITEMS]])
-func.func @a_small_one_goes_by_rows(%x: tensor<80x48xf32>) -> tensor<48x80xf32> {
-  %y = torch.permute %x order [1, 0] : (tensor<80x48xf32>) -> tensor<48x80xf32>
-  return %y : tensor<48x80xf32>
 }

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from itertools import pairwise
 
 from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Dim
 from unspool.dialects.kernel import Vectors
 from unspool.passes.kernels.loop_nests import Loop, LoopNest, Read, estimate, trip_count
 from unspool.passes.schedules.cpu.frames import Frame
-from unspool.passes.schedules.cpu.items import ENOUGH_ITEMS, likely_items
+from unspool.passes.schedules.cpu.items import ENOUGH_ITEMS, block_size, likely_items
 from unspool.passes.schedules.cpu.lanes import Lanes
 from unspool.passes.schedules.cpu.strides import are_contiguous, in_memory_order, is_one_access
 from unspool.passes.schedules.cpu.vectors.combiners import Combiner
+from unspool.passes.schedules.cpu.vectors.transposition import Transposition
 
 _CHAINS = 4
 """Independent sums, enough to hide the latency of an addition."""
@@ -24,6 +27,10 @@ _HORIZONTAL_COST = 8
 """What it costs to reduce the lanes of one vector, in vector loads."""
 _LANES_PER_LOAD = 2
 """A gather fetches about this many lanes in the time of one vector load."""
+_SHUFFLES_PER_LOAD = 2
+"""So many shuffles take the time of one vector load."""
+_MOST_SLIDING = 8
+"""So many neighbouring results hide the latency of two multiply-add units, and leave registers for a line of taps."""
 _VECTORS_PER_ITEM = 64
 """An item of work that is cut from a long loop touches about a page of each buffer."""
 
@@ -34,8 +41,13 @@ def choose_vectors(frame: Frame, nest: LoopNest, *, threads: bool) -> Vectors:
     parallel = in_memory_order(frame, nest)
     along = _vector_loop(frame, nest, parallel)
     in_order = Vectors(loops=tuple(loop.numbers for loop in (*parallel, *nest.window)))
+    if transposition := _transposition(frame, nest, parallel, along):
+        side = _VECTORS_PER_ITEM * frame.target.lanes if transposition.interleaves else _SQUARE
+        return replace(in_order, along=transposition.along.number, across=transposition.across.number, block=side)
     if along is None:
         return in_order
+    if sliding := _sliding(frame, nest, parallel, along, threads=threads):
+        return sliding
 
     vectors = replace(in_order, along=along.number, unroll=_CHAINS if nest.reduction else 1)
     if along.reduces:
@@ -66,32 +78,81 @@ def _merged(frame: Frame, nest: LoopNest) -> LoopNest:
     return nest
 
 
+class _Costs:
+    """What a nest's loads and stores cost for each result, in vector loads."""
+
+    def __init__(self, frame: Frame, nest: LoopNest) -> None:
+        self._lanes = Lanes(frame.target.lanes)
+        self._terms = estimate(trip_count(nest.window)) if nest.reduction else 0
+        self._per_term: list[Dim] = []
+        self._per_result: list[Dim] = []
+        for access in nest.accesses:
+            is_reduced = isinstance(access, Read) and access.reduced
+            (self._per_term if is_reduced else self._per_result).append(frame.offset(access))
+
+    def _step(self, offsets: list[Dim], loop: Loop | None) -> float:
+        """Its accesses, and as much again as one for its arithmetic."""
+        gathers = sum(not is_one_access(offset, loop, self._lanes) for offset in offsets) if loop else 0
+        return 1 + len(offsets) - gathers + gathers * self._lanes.count / _LANES_PER_LOAD
+
+    def _steps_per_element(self, loop: Loop | None) -> float:
+        length = estimate(loop.size) if loop else 1
+        return -(-length // self._lanes.count) / length
+
+    def along(self, loop: Loop | None) -> float:
+        """With vectors along `loop`, or with scalars."""
+        steps = self._steps_per_element(loop)
+        summing = self._terms * self._step(self._per_term, loop) * steps
+        if loop and loop.reduces:
+            return summing + self._step(self._per_result, loop) + _HORIZONTAL_COST
+        return summing + self._step(self._per_result, loop) * steps
+
+    def transposed(self, transposition: Transposition) -> float:
+        *reads, _ = self._per_result
+        filled = 1 if transposition.interleaves else self._steps_per_element(transposition.across) * self._lanes.count
+        shuffles = math.log2(self._lanes.count) * filled
+        step = self._step(reads, transposition.along) + 1 + shuffles / _SHUFFLES_PER_LOAD
+        return step * self._steps_per_element(transposition.along)
+
+
 def _vector_loop(frame: Frame, nest: LoopNest, parallel: list[Loop]) -> Loop | None:
     """The loop whose vectors cost the fewest loads and stores for each result; None if scalars cost fewer."""
-    lanes = Lanes(frame.target.lanes)
-    terms = estimate(trip_count(nest.window)) if nest.reduction else 0
-    per_term: list[dims.Dim] = []
-    per_result: list[dims.Dim] = []
-    for access in nest.accesses:
-        is_reduced = isinstance(access, Read) and access.reduced
-        (per_term if is_reduced else per_result).append(frame.offset(access))
-
-    def cost_of_step(offsets: list[dims.Dim], loop: Loop | None) -> float:
-        """Its accesses, and as much again as one for its arithmetic."""
-        gathers = sum(not is_one_access(offset, loop, lanes) for offset in offsets) if loop else 0
-        return 1 + len(offsets) - gathers + gathers * lanes.count / _LANES_PER_LOAD
-
-    def cost(loop: Loop | None) -> float:
-        length = estimate(loop.size) if loop else 1
-        steps_per_element = -(-length // lanes.count) / length
-        summing = terms * cost_of_step(per_term, loop) * steps_per_element
-        if loop and loop.reduces:
-            return summing + cost_of_step(per_result, loop) + _HORIZONTAL_COST
-        return summing + cost_of_step(per_result, loop) * steps_per_element
-
     # Of equal costs the first wins, so inner loops come first.
     window = nest.window if Combiner.of(nest.reduction) else []
-    return min([*reversed(parallel), *reversed(window), None], key=cost)
+    return min([*reversed(parallel), *reversed(window), None], key=_Costs(frame, nest).along)
+
+
+def _transposition(frame: Frame, nest: LoopNest, parallel: list[Loop], best: Loop | None) -> Transposition | None:
+    """If that costs no more than vectors along the `best` loop do. Reads at computed indices have no known cost."""
+    if nest.reduction or frame.kernel.body.gathered:
+        return None
+    costs = _Costs(frame, nest)
+    candidates = (Transposition.of(frame, nest, along, parallel[-1]) for along in reversed(parallel[:-1]))
+    cheapest = min(filter(None, candidates), key=costs.transposed, default=None)
+    return cheapest if cheapest and costs.transposed(cheapest) <= costs.along(best) else None
+
+
+def _sliding(frame: Frame, nest: LoopNest, parallel: list[Loop], along: Loop, *, threads: bool) -> Vectors | None:
+    """If neighbouring results have overlapping windows, several are made together, a line of taps at a time."""
+    if not nest.reduction or len(nest.reduction.outputs) > 1:
+        return None
+    outer = [loop for loop in parallel if loop is not along]
+    taps = [loop for loop in nest.window if loop is not along]
+    moved_together = [dims.symbols(index) for read in nest.reads if read.reduced for index in read.indices]
+    pairs = ((loop, tap) for loop in reversed(outer) for tap in taps if {loop.symbol, tap.symbol} in moved_together)
+    slide, tap = next(pairs, (None, None))
+    if slide is None or tap is None or estimate(slide.size) < _CHAINS:
+        return None
+    window = [*(loop for loop in nest.window if loop is not tap), tap]
+    count = estimate(block_size(slide.size, _MOST_SLIDING)) if isinstance(slide.size, int) else _MOST_SLIDING
+    loops = tuple(loop.numbers for loop in (*parallel, *window))
+    vectors = Vectors(loops, along.number, unroll=count, slide=slide.number)
+    outer.remove(slide)
+    if not threads or along.reduces or likely_items(outer) >= ENOUGH_ITEMS // 2:
+        return vectors
+    parts = -(-ENOUGH_ITEMS // 2 // likely_items(outer))
+    lanes = frame.target.lanes
+    return replace(vectors, block=max(-(-estimate(along.size) // (parts * lanes)), _CHAINS) * lanes)
 
 
 def _loop_to_jam(nest: LoopNest, outer: list[Loop]) -> Loop | None:
@@ -115,8 +176,8 @@ def _block(frame: Frame, nest: LoopNest, outer: list[Loop], jam: Loop | None, al
     """The outer loops have too few iterations to share between threads, so the next one is cut into blocks."""
     cut = jam or along
     unit = _CHAINS if jam else frame.target.lanes
-    work_per_unit = unit * estimate(trip_count(loop for loop in nest.loops if loop is not cut))
-    wanted_work = _VECTORS_PER_ITEM * frame.target.lanes * likely_items(outer)
+    work_per_unit = unit * estimate(trip_count(loop for loop in nest.loops if loop not in (cut, *outer)))
+    wanted_work = _VECTORS_PER_ITEM * frame.target.lanes
     size = unit * max(wanted_work // work_per_unit, 1)
     if nest.reduction and not jam and estimate(cut.size) >= _CHAINS * size:
         return 2 * size  # There are still blocks to share, and each has independent sums.

@@ -24,17 +24,20 @@ from unspool.dialects.core.errors import Refusal, require
 from unspool.dialects.kernel import Vectors
 from unspool.passes.builders.nests import Nest
 from unspool.passes.builders.scalars import Scalar, splat
-from unspool.passes.kernels.loop_nests import Loop, LoopNest, bound, trip_count, unflattened
+from unspool.passes.kernels.loop_nests import Loop, LoopNest, bound, estimate, trip_count, unflattened
 from unspool.passes.kernels.products import factors
 from unspool.passes.schedules.cpu.evaluation import Evaluator
 from unspool.passes.schedules.cpu.frames import Frame
-from unspool.passes.schedules.cpu.items import Indices, block_of, in_sequence, iterate
+from unspool.passes.schedules.cpu.items import Indices, Span, block_of, in_sequence, iterate, likely_items
 from unspool.passes.schedules.cpu.lanes import Lanes
 from unspool.passes.schedules.cpu.limits import MOST_UNROLLED, require_count, require_loops
 from unspool.passes.schedules.cpu.vectors.combiners import Combiner
+from unspool.passes.schedules.cpu.vectors.transposition import Transposition
 
 _MOST_UNROLLED_TAPS = 9
 """A 3x3 window is unrolled, so that neighbouring results share its loads. A larger one would not fit in registers."""
+_LONGEST_UNROLLED_LINE = 15
+"""Where a window slides, one line of it is unrolled, up to this length."""
 
 _Sums = Sequence[SSAValue]
 
@@ -52,15 +55,22 @@ def emit_vectors(frame: Frame, nest: LoopNest, vectors: Vectors, *, threads: boo
     along = nest.loop(vectors.along)
     jam = nest.loop(vectors.jam)
     across = nest.loop(vectors.across)
+    slide = nest.loop(vectors.slide)
     inner = [loop for loop in (jam, across, along) if loop]
     require(len(set(inner)) == len(inner), "'along', 'jam' and 'across' must name different loops")
     require(not any(loop.reduces for loop in inner if loop is not along), "'jam' and 'across' must be parallel loops")
+    require(not slide or not (slide.reduces or slide in inner), "'slide' must be a parallel loop of its own")
 
-    emitter = _Emitter(frame, Lanes(frame.target.lanes if along else 1), vectors.unroll, threads=threads)
+    taps = _MOST_UNROLLED_TAPS
+    if slide and nest.window:
+        taps = min(estimate(nest.window[-1].size), _LONGEST_UNROLLED_LINE)
+    emitter = _Emitter(frame, Lanes(frame.target.lanes if along else 1), vectors.unroll, taps, threads=threads)
     if along is None:
         iterate(nest.parallel, lambda at: emitter.complete([nest.bound(at)], active=1), threads=threads)
+    elif slide:
+        emitter.sliding(nest, slide, along, vectors.block)
     elif along.reduces:
-        iterate(nest.parallel, lambda at: emitter.reduce_lanes(nest.bound(at), along), threads=threads)
+        iterate(nest.parallel, lambda at: emitter.reduce_lanes([nest.bound(at)], along), threads=threads)
     elif across and vectors.block:
         emitter.in_squares(nest, across, along, vectors.block)
     elif vectors.block:
@@ -71,7 +81,7 @@ def emit_vectors(frame: Frame, nest: LoopNest, vectors: Vectors, *, threads: boo
 
 def _check(nest: LoopNest, vectors: Vectors) -> None:
     listed = [number for numbers in vectors.loops for number in numbers]
-    require_loops(nest, [*listed, vectors.along, vectors.jam, vectors.across])
+    require_loops(nest, [*listed, vectors.along, vectors.jam, vectors.across, vectors.slide])
     require(len(set(listed)) == len(listed), "'loops' names a loop twice")
     require_count("unroll", vectors.unroll, MOST_UNROLLED)
     require(vectors.block != 0, "'block' must be positive")
@@ -83,10 +93,11 @@ def _outside(nest: LoopNest, *inner: Loop | None) -> list[Loop]:
 
 
 class _Emitter:
-    def __init__(self, frame: Frame, lanes: Lanes, unroll: int, *, threads: bool) -> None:
+    def __init__(self, frame: Frame, lanes: Lanes, unroll: int, unrolled_taps: int, *, threads: bool) -> None:
         self._frame = frame
         self._lanes = lanes
         self._unroll = unroll
+        self._unrolled_taps = unrolled_taps
         self._threads = threads
 
     def in_blocks(self, nest: LoopNest, jam: Loop | None, along: Loop, size: int) -> None:
@@ -108,14 +119,55 @@ class _Emitter:
         rows = Loop.over(dims.ceildiv(across.size, side))
         columns = Loop.over(dims.ceildiv(along.size, side))
 
+        transposition = Transposition.of(self._frame, nest, along, across)
+
         def square(at: Indices) -> None:
-            tall = block_of(across.size, side, at.pop(rows.symbol))
-            wide = block_of(along.size, side, at.pop(columns.symbol))
+            tall = Span(0, across.size) if rows.size == 1 else block_of(across.size, side, at[rows.symbol])
+            wide = block_of(along.size, side, at[columns.symbol])
+            if transposition:
+                return transposition.emit(nest.bound(at), tall, wide)
             part, down = nest.bound(at).restricted(across, *tall)
             part, loop = part.restricted(along, *wide)
             in_sequence([down], lambda row: self.sweep(part.bound(row), None, loop))
 
-        iterate([*_outside(nest, across, along), rows, columns], square, threads=self._threads)
+        # Threads share out the longer side, as the kernels before and after are likely to.
+        sides = sorted([rows, columns], key=lambda loop: estimate(loop.size), reverse=True)
+        iterate([*_outside(nest, across, along), *sides], square, threads=self._threads)
+
+    def sliding(self, nest: LoopNest, slide: Loop, along: Loop, block: int | None) -> None:
+        """With `block`, an item of work has that much of a parallel vector loop."""
+        blocks = Loop.over(dims.ceildiv(along.size, block) if block and not along.reduces else 1)
+
+        def line(at: Indices) -> None:
+            part, loop = nest.bound(at), along
+            if block and blocks.size != 1:
+                part, loop = part.restricted(along, *block_of(along.size, block, at[blocks.symbol]))
+            current().branch(
+                dims.less(slide.size, self._unroll),
+                lambda: self._in_groups(part, slide, loop, 1),
+                lambda: self._in_groups(part, slide, loop, self._unroll),
+            )
+
+        # Threads share out the longer side, as a product before this does, and so find their data in their own cache.
+        lines = _outside(nest, slide, along)
+        is_wide = estimate(along.size) > likely_items([*lines, slide])
+        iterate([blocks, *lines] if is_wide else [*lines, blocks], line, threads=self._threads)
+
+    def _in_groups(self, nest: LoopNest, slide: Loop, along: Loop, count: int) -> None:
+        """`count` neighbours at a time. The last group ends with the loop, so it may repeat a few results."""
+        groups = dims.ceildiv(slide.size, count)
+
+        def group(number: Dim) -> None:
+            first = number * count
+            if slide.size % count != 0:
+                first = dims.minimum(first, slide.size - count)
+            nests = [nest.bound({slide.symbol: first + at}) for at in range(count)]
+            if along.reduces:
+                self.reduce_lanes(nests, along)
+            else:
+                self._sweep_vectors(nests, along, together=1)
+
+        current().loop(0, groups, group)
 
     def sweep(self, nest: LoopNest, jam: Loop | None, along: Loop) -> None:
         """Every result along the jammed loop and the vector loop."""
@@ -169,36 +221,63 @@ class _Emitter:
             return sums
 
         first = [self._in_lanes(value) for nest in nests for value in _initial(evaluator, nest)]
-        totals = _over_window(nests[0].window, add_taps, first, unrolled=_MOST_UNROLLED_TAPS)
+        totals = _over_window(nests[0].window, add_taps, first, unrolled=self._unrolled_taps)
         for nest, reduced in zip(nests, by_nest(totals)):
             evaluator.finish(nest, reduced)
 
     def _in_lanes(self, value: SSAValue) -> SSAValue:
         return splat(value, self._lanes.vector_of(elements.element_of(value.type)))
 
-    def reduce_lanes(self, nest: LoopNest, along: Loop) -> None:
-        """One result, from vectors along a reduction loop whose lanes are joined at the end."""
-        combiner = Combiner.of(nest.reduction)
+    def reduce_lanes(self, nests: Sequence[LoopNest], along: Loop) -> None:
+        """One result for each of `nests`, from vectors along a reduction loop whose lanes are joined at the end."""
+        combiner = Combiner.of(nests[0].reduction)
         if combiner is None:
             raise Refusal("its terms must be joined in order, so 'along' must be a parallel loop")
+        identity = combiner.identity(self._lanes.vector_of(combiner.op.results[0].type))
+        others = [loop for loop in nests[0].window if loop is not along]
+        if len(nests) > 1:
+            totals = self._sum_together(nests, others, along, [identity] * len(nests))
+        else:
+            totals = [self._sum_in_chains(nests[0], others, along, combiner, identity)]
+        for nest, total in zip(nests, totals):
+            evaluator = Evaluator(self._frame, Lanes(1))
+            (initial,) = _initial(evaluator, nest)
+            evaluator.finish(nest, [combiner.join(initial, combiner.join_lanes(total))])
+
+    def _sum_together(self, nests: Sequence[LoopNest], others: Sequence[Loop], along: Loop, sums: _Sums) -> _Sums:
+        """Neighbouring results are the independent sums, and share their loads."""
+        lanes = self._lanes
+
+        def add_vector(number: Dim, sums: _Sums, active: Dim = lanes.count) -> _Sums:
+            def add_taps(taps: Sequence[Indices], sums: _Sums) -> _Sums:
+                evaluator = Evaluator(self._frame, lanes, active)
+                for tap in taps:
+                    at = tap | {along.symbol: lanes.of_vector(number)}
+                    sums = [_add_in_lanes(evaluator, nest, at, so_far) for nest, so_far in zip(nests, sums)]
+                return sums
+
+            return _over_window(others, add_taps, sums, unrolled=self._unrolled_taps)
+
+        whole = along.size // lanes.count
+        tail = along.size % lanes.count
+        most = current().loop(0, whole, lambda at, *so_far: add_vector(at, so_far), sums)
+        return current().branch(dims.less(0, tail), lambda: add_vector(whole, most, tail), lambda: most)
+
+    def _sum_in_chains(
+        self, nest: LoopNest, others: Sequence[Loop], along: Loop, combiner: Combiner, identity: SSAValue
+    ) -> SSAValue:
         # A chain that would get only one vector is not worth joining to the others.
         most_vectors = dims.bounds(along.size // self._lanes.count)[1]
         chains = max(min(self._unroll, most_vectors // 2), 1)
-        identity = combiner.identity(self._lanes.vector_of(combiner.op.results[0].type))
 
         def add_row(taps: Sequence[Indices], sums: _Sums) -> _Sums:
             (tap,) = taps
             return self._add_row(nest.bound(tap), along, sums)
 
-        others = [loop for loop in nest.window if loop is not along]
         sums = list(_over_window(others, add_row, [identity] * chains, unrolled=1))
         while len(sums) > 1:
             sums = [*sums[2:], combiner.join(*sums[:2])]
-        total = combiner.join_lanes(sums[0])
-
-        evaluator = Evaluator(self._frame, Lanes(1))
-        (initial,) = _initial(evaluator, nest)
-        evaluator.finish(nest, [combiner.join(initial, total)])
+        return sums[0]
 
     def _add_row(self, nest: LoopNest, along: Loop, sums: _Sums) -> _Sums:
         """Add every vector along a reduction loop to one of the chains of `sums`."""
@@ -206,16 +285,11 @@ class _Emitter:
         lanes = self._lanes
 
         def add(first: Dim, sums: _Sums, active: Dim = lanes.count) -> _Sums:
-            assert nest.reduction is not None
             evaluator = Evaluator(self._frame, lanes, active)
-            updated = []
-            for chain, so_far in enumerate(sums):
-                point = bound(nest.point, {along.symbol: lanes.of_vector(first + chain)})
-                (value,) = _add_term(evaluator, nest.reduction, point, [so_far])
-                if (mask := evaluator.accesses.mask()) is not None:
-                    value = Scalar(mask).where(Scalar(value), Scalar(so_far)).value
-                updated.append(value)
-            return updated
+            return [
+                _add_in_lanes(evaluator, nest, {along.symbol: lanes.of_vector(first + chain)}, so_far)
+                for chain, so_far in enumerate(sums)
+            ]
 
         chains = len(sums)
         whole = along.size // lanes.count
@@ -248,6 +322,14 @@ def _initial(evaluator: Evaluator, nest: LoopNest) -> list[SSAValue]:
     assert reduction is not None
     indices = reduction.indices(len(reduction.inputs), nest.point)
     return [evaluator.element(output, indices) for output in reduction.outputs]
+
+
+def _add_in_lanes(evaluator: Evaluator, nest: LoopNest, at: Indices, so_far: SSAValue) -> SSAValue:
+    """Add a vector of terms to a vector of partial results. Lanes that are not active stay as they are."""
+    assert nest.reduction is not None
+    (value,) = _add_term(evaluator, nest.reduction, bound(nest.point, at), [so_far])
+    mask = evaluator.accesses.mask()
+    return value if mask is None else Scalar(mask).where(Scalar(value), Scalar(so_far)).value
 
 
 def _add_term(evaluator: Evaluator, reduction: Nest, point: Shape, so_far: _Sums) -> list[SSAValue]:
