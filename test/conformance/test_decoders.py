@@ -34,7 +34,7 @@ def steps(session, prompt, forced=None):
 
 
 def in_floats(path):
-    """With `accuracy_level` 4, ONNX Runtime rounds activations to bytes, which moves a logit by up to 1."""
+    """With `accuracy_level` 4, activations are rounded to bytes, which moves a logit by up to 1."""
     model = onnx.load(path)
     for attribute in (attribute for node in model.graph.node for attribute in node.attribute):
         if attribute.name == "accuracy_level":
@@ -50,7 +50,11 @@ def test_the_same_tokens(name):
     prompt = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in tensors}
     as_published = np.array(list(steps(onnxruntime.InferenceSession(folder / "model.onnx"), prompt)))
     tokens = as_published.argmax(1)
-    ours = np.array(list(steps(unspool.InferenceSession(folder / "model.onnx"), prompt, tokens)))
-    theirs = np.array(list(steps(onnxruntime.InferenceSession(in_floats(folder / "model.onnx")), prompt, tokens)))
+    floats = in_floats(folder / "model.onnx")
+    ours, theirs = (np.array(list(steps(engine.InferenceSession(floats), prompt, tokens))) for engine in (unspool, onnxruntime))
     np.testing.assert_allclose(ours, theirs, atol=1e-3)
     assert ours.argmax(1).tolist() == theirs.argmax(1).tolist()
+    if name != "smollm2":
+        # One last bit flips a rounding, and the layers spread that. So two engines agree only on the size of the error.
+        rounded = np.array(list(steps(unspool.InferenceSession(folder / "model.onnx"), prompt, tokens)))
+        assert np.std(rounded - theirs) < 1.25 * np.std(as_published - theirs)

@@ -12,7 +12,7 @@ func.func @examples(
     %cube: tensor<1x1x2x2x2xf32>, %in_cube: tensor<1x1x2x2x2xi64>,
     %query: tensor<1x4x5x8xf32>, %key: tensor<1x2x7x8xf32>, %value: tensor<1x2x7x8xf32>, %mask: tensor<1x1x5x7xf32>,
     %bytes: tensor<1x2x5xui8>, %zero: tensor<ui8>, %taps: tensor<3x2x2xi8>, %columns: tensor<5x3xi8>,
-    %scales: tensor<3xf32>, %zeros: tensor<3xi8>) {
+    %codes: tensor<3x1x2xui8>, %by_block: tensor<3x1xf32>, %scales: tensor<3xf32>, %zeros: tensor<3xi8>) {
   %0 = torch.constant dense<[1, 2]> : tensor<2xi64>
   %1 = torch.external %x {unspool.kept = "com.example.SoftCap", limit = 3.0 : f64} : (tensor<2x4xf32>) -> tensor<2x4xf32>
   %2 = torch.from_sizes [%n, %n] : tensor<2xi64>
@@ -50,6 +50,7 @@ func.func @examples(
   %34 = torch.quantized_matmul %bytes, %scalar, %zero, %columns, %scales, %zeros, %bias, %scalar, %zero : (tensor<1x2x5xui8>, tensor<f32>, tensor<ui8>, tensor<5x3xi8>, tensor<3xf32>, tensor<3xi8>, tensor<3xf32>, tensor<f32>, tensor<ui8>) -> tensor<1x2x3xui8>
   %35 = torch.linear %x, %weight, %bias transposed : (tensor<2x4xf32>, tensor<4x3xf32>, tensor<3xf32>) -> tensor<2x3xf32>
   %36 = torch.axpy %scalar, %x, %row : (tensor<f32>, tensor<2x4xf32>, tensor<4xf32>) -> tensor<2x4xf32>
+  %scaled = torch.scaled_linear %x, %codes, %by_block, %scalar bits 4 : (tensor<2x4xf32>, tensor<3x1x2xui8>, tensor<3x1xf32>, tensor<f32>) -> tensor<2x3xf32>
   %37 = torch.cumulative %x axis 1 reduce "add" : (tensor<2x4xf32>) -> tensor<2x4xf32>
   %38 = torch.index_put %x, %x, %at reduce "add" : (tensor<2x4xf32>, tensor<2x4xf32>, tensor<2xi64>) -> tensor<2x4xf32>
   %39:2 = torch.topk %x k [3] axis 1 largest : (tensor<2x4xf32>) -> (tensor<2x3xf32>, tensor<2x3xi64>)

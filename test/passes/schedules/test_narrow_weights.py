@@ -5,6 +5,10 @@ import numpy as np
 import pytest
 
 import unspool
+from support.c_programs import ARM, emit, run_c
+from support.loops import runs_here
+from support.upstream import assert_both_agree, needs_upstream
+from unspool.frontends.mlir.printing import print_mlir
 from support.models import assert_same, graph_model, noise, run_onnx_runtime
 from support.single_nodes import Fixed, node_model
 from unspool.passes.targets import processors
@@ -15,8 +19,8 @@ ROWS = (1, 2, 7, 13, 100)
 
 
 def compiled(model, cpu="host", **options):
-    if missing := missing_on_host(processors.named(cpu)):
-        pytest.skip(f"this processor lacks {missing[0]}")
+    if not runs_here(cpu):
+        pytest.skip(f"this processor cannot run {cpu}")
     for value in model.graph.input:
         value.type.tensor_type.shape.dim[0].dim_param = "rows"
     return unspool.compile(model, cpu=cpu, threads=2, **options)
@@ -151,3 +155,38 @@ def test_one_weight_that_needs_all_its_bits_keeps_them(odd_one):
     x = np.eye(300, dtype=np.float32)[-2:]
     (y,) = compiled(graph_model("y = MatMul(x, w)", {"x": x}, {"w": weights}))(x)
     np.testing.assert_array_equal(y, weights[-2:])
+
+
+@needs_upstream
+@pytest.mark.parametrize("stage", ["linalg", "loops"])
+@pytest.mark.parametrize("level", [0, 4])
+def test_upstream_gives_the_text_the_same_meaning(stage, level):
+    model, _ = n_bits(64, 20, 32, 4, "packed", accuracy_level=level)
+    assert_both_agree(print_mlir(unspool.lower(model, stage), locations=False), [noise(1, 64)])
+
+
+ROW_OF_SEVENS = r"""
+#include <stdio.h>
+#include "codes.h"
+
+int main(void) {
+    static float x[64];
+    for (int i = 0; i < 64; i++) x[i] = i % 7 - 3;
+    codes_inputs inputs = {{x, {1, 64}}};
+    codes_outputs out;
+    if (codes_run(codes_create(1), &inputs, &out)) return 1;
+    fwrite(out.y0.data, sizeof(float), out.y0.shape[1], stdout);
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("cpu", "bits", "zeros", "level"),
+    [("neon-dotprod", 4, None, 4), ("neon-dotprod", 8, None, 4), ("neon-dotprod", 8, "packed", 4), ("neon", 4, None, 4), ("neon", 4, None, 0)],
+)
+def test_on_arm(tmp_path, cpu, bits, zeros, level):
+    model, weights = n_bits(64, 20, 32, bits, zeros, accuracy_level=level)
+    (tmp_path / "main.c").write_text(ROW_OF_SEVENS)
+    printed = run_c(ARM, tmp_path, tmp_path / "main.c", emit(model, tmp_path / "codes.o", *ARM["flags"], "--cpu", cpu))
+    x = np.arange(64, dtype=np.float32)[None] % 7 - 3
+    assert_same([np.frombuffer(printed, np.float32)], [np.float32((rounded(x, 32) if level else x) @ weights.T)[0]])

@@ -79,6 +79,8 @@ class Panels:
         require_count("width", packing.width, MOST_UNROLLED * lanes)
         require(packing.width < lanes or packing.width % lanes == 0, f"'width' must be a multiple of {lanes} lanes")
         require(packing.group in self._groups, f"'group' must be one of {list(self._groups)}")
+        are_halves = packing.storage in HALF_TYPES
+        require(not packing.storage or are_halves != self.is_scaled, f"its weights do not fit in {packing.storage}")
         require(packing.storage is None or self.product.has_constant_weights, "'storage' needs constant weights")
         require(not self.is_scaled or list(packing.depth) == window, f"'depth' must be {window}, blocks first")
         require(not (self.is_scaled and packing.pairs_fit), "'pairs_fit' is for weights without scales")
