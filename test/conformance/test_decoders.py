@@ -51,7 +51,9 @@ def test_the_same_tokens(name):
     as_published = np.array(list(steps(onnxruntime.InferenceSession(folder / "model.onnx"), prompt)))
     tokens = as_published.argmax(1)
     floats = in_floats(folder / "model.onnx")
-    ours, theirs = (np.array(list(steps(engine.InferenceSession(floats), prompt, tokens))) for engine in (unspool, onnxruntime))
+    ours, theirs = (
+        np.array(list(steps(engine.InferenceSession(floats), prompt, tokens))) for engine in (unspool, onnxruntime)
+    )
     np.testing.assert_allclose(ours, theirs, atol=1e-3)
     assert ours.argmax(1).tolist() == theirs.argmax(1).tolist()
     if name != "smollm2":

@@ -7,12 +7,10 @@ import pytest
 import unspool
 from support.c_programs import ARM, emit, run_c
 from support.loops import runs_here
-from support.upstream import assert_both_agree, needs_upstream
-from unspool.frontends.mlir.printing import print_mlir
 from support.models import assert_same, graph_model, noise, run_onnx_runtime
 from support.single_nodes import Fixed, node_model
-from unspool.passes.targets import processors
-from unspool.runtime.loader import missing_on_host
+from support.upstream import assert_both_agree, needs_upstream
+from unspool.frontends.mlir.printing import print_mlir
 
 CPUS = ["sse2", "avx2", "avx512", "avx512-vnni"]
 ROWS = (1, 2, 7, 13, 100)
@@ -182,7 +180,13 @@ int main(void) {
 
 @pytest.mark.parametrize(
     ("cpu", "bits", "zeros", "level"),
-    [("neon-dotprod", 4, None, 4), ("neon-dotprod", 8, None, 4), ("neon-dotprod", 8, "packed", 4), ("neon", 4, None, 4), ("neon", 4, None, 0)],
+    [
+        ("neon-dotprod", 4, None, 4),
+        ("neon-dotprod", 8, None, 4),
+        ("neon-dotprod", 8, "packed", 4),
+        ("neon", 4, None, 4),
+        ("neon", 4, None, 0),
+    ],
 )
 def test_on_arm(tmp_path, cpu, bits, zeros, level):
     model, weights = n_bits(64, 20, 32, bits, zeros, accuracy_level=level)
