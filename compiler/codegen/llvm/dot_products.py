@@ -66,12 +66,21 @@ def _quads_as_pairs(f: Function, kind: Type, total: str, a: _Factor, b: _Factor)
     return total
 
 
-def _quads_in_words(f: Function, kind: Type, total: str, a: _Factor, b: _Factor) -> str:
-    """Exact only where each pair of products fits a word."""
+def _pairs_of_bytes(f: Function, words: Type, a: _Factor, b: _Factor) -> str:
+    """It saturates."""
     if a.signed:
         a, b = b, a  # The unsigned factor comes first.
+    return f.let(f"call {words} @llvm.x86.{_PMADDUBSW[words.lanes // 2]}({a.kind} {a.value}, {b.kind} {b.value})")
+
+
+def _pairs_in_words(f: Function, kind: Type, total: str, a: _Factor, b: _Factor) -> str:
+    return f.let(f"add {kind} {total}, {_pairs_of_bytes(f, kind, a, b)}")
+
+
+def _quads_in_words(f: Function, kind: Type, total: str, a: _Factor, b: _Factor) -> str:
+    """Exact only where each pair of products fits a word."""
     words = shaped("i16", 2 * kind.lanes)
-    sums = f.let(f"call {words} @llvm.x86.{_PMADDUBSW[kind.lanes]}({a.kind} {a.value}, {b.kind} {b.value})")
+    sums = _pairs_of_bytes(f, words, a, b)
     return _pairs(f, kind, total, _Factor(sums, words, signed=True), _Factor(words.splat(1), words, signed=True))
 
 
@@ -110,6 +119,12 @@ def _for_x86(target: Target, group: int, a: _Factor, b: _Factor, *, pairs_fit: b
         if pairs_fit and target.has("avx2"):
             return _Instruction(_quads_in_words, widest)
     return _Instruction(_quads_as_pairs, widest)
+
+
+def _for_words(target: Target, group: int, a: _Factor, b: _Factor, *, pairs_fit: bool) -> _Instruction | None:
+    are_mixed_bytes = a.kind.bits == b.kind.bits == 8 and a.signed != b.signed
+    fits = target.has("avx2") and group == 2 and are_mixed_bytes and pairs_fit and a.kind.lanes % 16 == 0
+    return _Instruction(_pairs_in_words, 2 * target.lanes) if fits else None
 
 
 def _for_floats(target: Target, group: int, a: _Factor, b: _Factor) -> _Instruction | None:
@@ -158,7 +173,7 @@ def contract(f: Function, op: ContractOp) -> str:
     wide = f.type(op.lhs)
     total = f.values[op.acc]
     is_alike = kind.element == wide.element and wide == f.type(op.rhs)
-    require(is_alike and kind.element in ("i32", "float"), "only i32 and f32 can be contracted")
+    require(is_alike and kind.element in ("i16", "i32", "float"), "only i16, i32 and f32 can be contracted")
     group = wide.lanes // kind.lanes
     a = _factor(f, op.lhs)
     b = _factor(f, op.rhs)
@@ -166,7 +181,8 @@ def contract(f: Function, op: ContractOp) -> str:
         if kind.is_float:
             instruction = _for_floats(f.target, group, a, b)
         else:
-            instruction = _instruction(f.target, group, a, b, pairs_fit=op.PAIRS_FIT in op.attributes)
+            choose = _for_words if kind.bits == 16 else _instruction
+            instruction = choose(f.target, group, a, b, pairs_fit=op.PAIRS_FIT in op.attributes)
         if instruction:
             return _by_register(f, kind, total, [a, b], instruction)
 

@@ -194,3 +194,11 @@ def test_on_arm(tmp_path, cpu, bits, zeros, level):
     printed = run_c(ARM, tmp_path, tmp_path / "main.c", emit(model, tmp_path / "codes.o", *ARM["flags"], "--cpu", cpu))
     x = np.arange(64, dtype=np.float32)[None] % 7 - 3
     assert_same([np.frombuffer(printed, np.float32)], [np.float32((rounded(x, 32) if level else x) @ weights.T)[0]])
+
+
+@pytest.mark.parametrize("cpu", ["avx2", "avx512"])
+def test_the_largest_codes_and_bytes_overflow_no_short_sum(cpu):
+    inputs = [noise(1, 256), Fixed(np.full((32, 2, 64), 0xFF, np.uint8)), Fixed(np.ones((32, 2), np.float32))]
+    model, _ = node_model("com.microsoft.MatMulNBits", inputs, K=256, N=32, block_size=128, accuracy_level=4)
+    x = np.float32([[127] * 256, [-127] * 256])
+    assert_same(compiled(model, cpu)(x), [x @ np.full((256, 32), 7, np.float32)])

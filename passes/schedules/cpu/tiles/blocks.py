@@ -11,7 +11,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from xdsl.dialects import vector
@@ -26,11 +26,13 @@ from unspool.passes.builders.scalars import Scalar, literal, splat
 from unspool.passes.schedules.cpu.buffers import Place, load, load_vector, scratch, store
 from unspool.passes.schedules.cpu.tiles.narrow import BYTES_IN_A_WORD, NarrowPanel, Sums
 from unspool.passes.schedules.cpu.tiles.panels import Panels
-from unspool.passes.schedules.cpu.tiles.registers import Multiplier
+from unspool.passes.schedules.cpu.tiles.registers import INT16, Multiplier
 from unspool.passes.targets.processors import Target
 
 _LOW_HALVES = 0x0F0F0F0F
 _SIGN_BITS = 0x80808080
+_DEEPEST_SHORT_SUM = 32
+"""Each sum of 16 bits takes half of these products, which are at most 15 * 128."""
 _LONGEST_LOAD = 32
 """Bytes that are summed at once: a usual block."""
 
@@ -38,6 +40,11 @@ _LONGEST_LOAD = 32
 def _reads_signed_codes(target: Target) -> bool:
     """Arm multiplies bytes of one signedness, and x86 unsigned bytes with signed ones."""
     return target.has("dotprod")
+
+
+def _widens_in_two_steps(target: Target) -> bool:
+    """Without VNNI, x86 makes sums of 16 bits first. Those of small codes can wait long for the second step."""
+    return target.has("avx2") and not (target.has("avx512vnni") or target.has("avxvnni"))
 
 
 def _bias(panels: Panels, target: Target) -> int:
@@ -111,17 +118,30 @@ class BlockMultiplier:
         panels = self.panel.panels
         group = panels.packing.group
 
-        def words(at: Dim, *sums: SSAValue) -> Sums:
-            updated: Sums = sums
-            for half, codes in enumerate(zip(*map(self._bytes, self.panel.row(first + at * group)))):
-                updated = self._dots.add(updated, rows(at * group + half * BYTES_IN_A_WORD), codes)
-            return updated
+        def add_words(dots: Multiplier, start: Dim, depth: int, sums: Sums) -> Sums:
+            def words(at: Dim, *sums: SSAValue) -> Sums:
+                place = start + at * group
+                updated: Sums = sums
+                for half, codes in enumerate(zip(*map(self._bytes, self.panel.row(first + place)))):
+                    updated = dots.add(updated, rows(place + half * BYTES_IN_A_WORD), codes)
+                return updated
+
+            return current().loop(0, depth // group, words, sums)
 
         if panels.product.weights.zero is None:
             starts = [total for total in totals for _ in range(self.panel.tile.vectors)]
         else:
             starts = self._dots.zeros(len(totals))
-        return current().loop(0, panels.block // group, words, starts)
+        if not (self._dots.pairs_fit and _widens_in_two_steps(self.target)):
+            return add_words(self._dots, 0, panels.block, starts)
+
+        short = replace(self._dots, sums=INT16)
+        depth = math.gcd(panels.block, _DEEPEST_SHORT_SUM)
+
+        def piece(at: Dim, *sums: SSAValue) -> Sums:
+            return self._dots.add_halves(sums, add_words(short, at * depth, depth, short.zeros(len(totals))))
+
+        return current().loop(0, panels.block // depth, piece, starts)
 
     def _bytes(self, words: Scalar) -> list[SSAValue]:
         """The codes of a vector of words, four to a lane at a time."""

@@ -16,7 +16,6 @@ from xdsl.dialects.builtin import (
     VectorType,
     f32,
     i16,
-    i32,
     i64,
 )
 from xdsl.ir import SSAValue
@@ -37,7 +36,7 @@ _MOST_ROWS_OF_BLOCKS = 6
 """With more, what is saved in unpacking codes is lost in moving float sums to and from memory."""
 _LONGEST_WIDENED_RUN = 16384
 """A tile's rows of this many 16-bit numbers stay in the second-level cache."""
-_INT16 = elements.dtype_of(i16)
+INT16 = elements.dtype_of(i16)
 
 
 @dataclass(frozen=True)
@@ -109,7 +108,8 @@ class Multiplier:
         return (self.panel_width or self.tile.columns) * self.group
 
     def zeros(self, height: int) -> list[SSAValue]:
-        of_type = elements.vector_type(elements.storage_type(self.sums), self.tile.lanes)
+        lanes = self.tile.lanes * (2 if self.sums == INT16 else 1)
+        of_type = elements.vector_type(elements.storage_type(self.sums), lanes)
         return [literal(0, of_type)] * (height * self.tile.vectors)
 
     def run(
@@ -128,7 +128,7 @@ class Multiplier:
         `fetched`, if the panel is a copy of those. So many `lines` are fetched from there.
         """
         longest = dims.bounds(depth)[1]
-        paired = BFLOAT16 if self.weights == BFLOAT16 else _INT16
+        paired = BFLOAT16 if self.weights == BFLOAT16 else INT16
         if self.group == 2 and self.data != paired and (longest <= _LONGEST_WIDENED_RUN or paired == BFLOAT16):
             # Converting a pair each time that it is broadcast takes as long as multiplying it.
             starts = rows(0)
@@ -160,6 +160,12 @@ class Multiplier:
             element = self._widened(self._broadcast(place), self.data)
             updated += [self._multiply_add(element, column, next(so_far)) for column in columns]
         return updated
+
+    def add_halves(self, sums: Sequence[SSAValue], halves: Sequence[SSAValue]) -> list[SSAValue]:
+        """Add to each lane of `sums` the two sums of 16 bits that a tile of `halves` has there."""
+        pairs = replace(self, group=2, pairs_fit=False)
+        ones = pairs._widened(literal(1, halves[0].type), INT16)
+        return [pairs._multiply_add(pairs._widened(half, INT16), ones, total) for half, total in zip(halves, sums)]
 
     def _convert(self, rows: Sequence[Place], depth: Dim, pairs: SSAValue, pitch: int) -> None:
         def copy(count: int, at: Dim) -> None:
@@ -194,14 +200,15 @@ class Multiplier:
             return Scalar(value, dtype).to(self.sums).value
         narrow = Scalar(value, dtype)
         if self.group == 2 and dtype.itemsize == 1:
-            narrow = narrow.to(_INT16)
-        shape = (self.tile.lanes, self.group)
+            narrow = narrow.to(INT16)
+        # Sums of 16 bits lie two to a lane, and each takes half of a group.
+        shape = (2 * self.tile.lanes, self.group // 2) if self.sums == INT16 else (self.tile.lanes, self.group)
         in_groups = VectorType(elements.element_of(narrow.value.type), shape)
         grouped = current().value(ShapeCastOp, (narrow.value,), in_groups)
         if elements.is_float(dtype):
             return current().value(arith.ExtFOp, (grouped,), VectorType(f32, shape))
         extend = arith.ExtUIOp if elements.is_unsigned(narrow.dtype) else arith.ExtSIOp
-        return current().value(extend, (grouped,), VectorType(i32, shape))
+        return current().value(extend, (grouped,), VectorType(elements.storage_type(self.sums), shape))
 
     def _multiply_add(self, a: SSAValue, b: SSAValue, so_far: SSAValue) -> SSAValue:
         if self.group == 1:
