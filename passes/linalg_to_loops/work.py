@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 from xdsl.dialects import func, memref, scf
 from xdsl.dialects.builtin import VectorType
@@ -15,6 +16,7 @@ from unspool.dialects.core.dims import Atom, Call, Dim, Symbol
 from unspool.dialects.core.walking import all_ops
 from unspool.dialects.repairs.missing_ops import ContractOp
 from unspool.passes.analysis.shapes import Analysis, is_known_outside
+from unspool.passes.targets.processors import CACHE_LINE
 
 _GUESSED_TRIPS = 64
 """For a loop whose length depends on data."""
@@ -22,6 +24,9 @@ _MEANINGFUL_BOUND = 2**24
 """A larger bound of a size comes from the width of integers, not from the program."""
 _LIBRARY_CALL = 20
 """About the instructions that the C library takes for one sine or power."""
+_LINE_ACCESS = 6
+"""About the instructions that could run while a cache line comes from the second cache, or goes there."""
+_VECTOR_ACCESSES = ("vector.load", "vector.store", "vector.maskedload", "vector.maskedstore")
 _FREE = ("arith.constant", "scf.yield", "scf.reduce")
 _INDEX_ARITHMETIC = ("arith.addi", "arith.subi", "arith.muli")
 _CHEAP_MATH = ("math.abs", "math.fma", "math.copysign", "math.floor", "math.ceil", "math.round", "math.trunc")
@@ -65,6 +70,8 @@ class Work:
             return self._callees.get(op.callee.root_reference.data, _MEANINGFUL_BOUND)
         if isinstance(op, memref.CopyOp):
             return self._at_most(dims.product(self.analysis.shape(op.source)), scope) // self._lanes + 1
+        if op.name in _VECTOR_ACCESSES:
+            return dims.ceildiv(_bytes_accessed(op) * _LINE_ACCESS, CACHE_LINE)
         sizes = [v.type.element_count() for v in (*op.operands, *op.results) if isinstance(v.type, VectorType)]
         # Each axis of a matrix product occurs in two of its three operands.
         count = math.isqrt(math.prod(sizes[:3])) if isinstance(op, ContractOp) else max(sizes, default=1)
@@ -111,6 +118,16 @@ class Work:
                 return b if a is None else a  # Either operand bounds a minimum from above.
         bound = atom.high if upper else atom.low
         return bound if abs(bound) < _MEANINGFUL_BOUND else None
+
+
+def _bytes_accessed(op: Operation) -> int:
+    """The widest of its vectors is the data, since a mask has a byte for each lane at most."""
+    vectors = [found for found in (*op.operand_types, *op.result_types) if isinstance(found, VectorType)]
+    return max(found.element_count() * _element_bytes(found) for found in vectors)
+
+
+def _element_bytes(vector: VectorType[Any]) -> int:
+    return math.ceil(getattr(vector.element_type, "bitwidth", 64) / 8)  # An index has no width of its own.
 
 
 def _loops(op: Operation) -> list[tuple[SSAValue, SSAValue, SSAValue, SSAValue]]:

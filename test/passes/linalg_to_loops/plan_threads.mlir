@@ -96,3 +96,19 @@ func.func @work_of_a_call_counts(%y: memref<?x?xf32>, %v: f32) {
   }
   return
 }
+
+// A copy has few instructions, but waits for each cache line.
+// CHECK-LABEL: @a_short_copy_is_shared
+// CHECK:       scf.parallel
+// CHECK:       scf.for
+// CHECK-NEXT:  vector.load
+func.func @a_short_copy_is_shared(%x: memref<512xf32>, %y: memref<512xf32>) {
+  %c0 = arith.constant 0 : index
+  %c16 = arith.constant 16 : index
+  %end = arith.constant 512 : index
+  scf.parallel (%i) = (%c0) to (%end) step (%c16) {
+    %line = vector.load %x[%i] : memref<512xf32>, vector<16xf32>
+    vector.store %line, %y[%i] : memref<512xf32>, vector<16xf32>
+  }
+  return
+}

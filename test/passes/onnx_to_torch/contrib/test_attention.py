@@ -1,6 +1,7 @@
 """ONNX Runtime's three kinds of attention, and its rotary embedding, against its own kernels."""
 
 import numpy as np
+import onnx.parser
 import pytest
 
 import unspool
@@ -126,6 +127,20 @@ def test_a_padded_prompt_agrees_on_its_own_tokens():
 
     inputs = [*step(4, [4, 2], 0), *tables(8)]
     check("GroupQueryAttention", inputs, num_heads=4, kv_num_heads=2, outputs=3, do_rotary=1, compare=compare)
+
+
+def test_layers_share_their_mask_angles_and_checks():
+    def checks_and_gathers(layers):
+        node = "x{1}, k{1}, v{1} = com.microsoft.GroupQueryAttention<num_heads=1, kv_num_heads=1, do_rotary=1>"
+        node += "(x{0}, x{0}, x{0}, k{0}, v{0}, last, total, cos, sin)"
+        text = f"""<ir_version: 10, opset_import: ["" : 21, "com.microsoft" : 1]>
+            g (float[2, 1, 16] x0, float[2, 1, 8, 16] k0, float[2, 1, 8, 16] v0, int32[2] last,
+               float[9, 8] cos, float[9, 8] sin) => (float[2, 1, 16] x{layers}) <int32 total = {{8}}>
+            {{ {" ".join(node.format(layer, layer + 1) for layer in range(layers))} }}"""
+        lowered = str(unspool.lower(onnx.parser.parse_model(text), to="torch"))
+        return [lowered.count(word) for word in ("seqlens_k does not fit", "torch.index ", "torch.where")]
+
+    assert checks_and_gathers(3) == checks_and_gathers(1) == [1, 2, 1]
 
 
 def test_lengths_beyond_the_cache_are_an_error():
