@@ -124,6 +124,12 @@ def index(x: Tensor, indices: Sequence[Tensor], axis: int) -> SSAValue:
     return node("GatherND", x, torch.stack([positions.to(INT64).expand(*shape) for positions in indices], -1))
 
 
+@_spells(torch.flip)
+def flip(x: Tensor, axes: Ints) -> SSAValue:
+    backwards = [-1] * len(axes)
+    return node("Slice", x, backwards, [dims.INT64_MIN] * len(axes), list(axes), backwards)
+
+
 @_spells(torch.matmul)
 def matmul(a: Tensor, b: Tensor, dtype: DType | None) -> SSAValue:
     return node("MatMul" if dtype is None else "MatMulInteger", a, b)
