@@ -94,7 +94,7 @@ class Routines:
     def _convolution(self, panels: Panels) -> Convolution:
         convolution = self._catalogue.once((Convolution, panels), partial(Convolution.of, panels))
         if convolution is None:
-            raise Refusal("Winograd's method needs a 3x3 convolution in float32, of stride 1 and one group")
+            raise Refusal("Winograd's method needs a convolution of one group, with 3 taps or more of stride 1")
         return convolution
 
     def _tensors_read(self, member: Member) -> list[SSAValue]:
@@ -126,7 +126,7 @@ class Routines:
             check_winograd(convolution, schedule, self._target)
             self._constants.start_transforming(op, convolution, schedule.outputs)
             shape = convolution.transformed_shape(schedule.outputs)
-            parameters[Weights(op, Form.TRANSFORMED)] = Parameter.of(_weights_element(panels), shape)
+            parameters[Weights(op, Form.TRANSFORMED)] = Parameter.of(elements.storage_type(convolution.dtype), shape)
         if is_constant:
             self._constants.start_packing(op, panels)
         return parameters

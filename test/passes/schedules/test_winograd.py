@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import unspool
 from support.models import graph_model, noise
+from unspool.passes.targets import processors
 
 CHANNELS = 32
 SHAPE = (1, CHANNELS, 30, 27)
@@ -125,3 +126,17 @@ def test_open_sizes_share_out_filters_or_blocks():
     for sizes in ((1, 1), (7, 9), (25, 26), (61, 66)):
         x = noise(1, CHANNELS, *sizes)
         np.testing.assert_allclose(compiled.run({"x": x})[0], convolve(x, weights), atol=1e-3)
+
+
+@pytest.mark.parametrize(("data", "weights"), [("u1", "i1"), ("i1", "u1"), ("u1", "u1")])
+def test_bytes_are_exact_at_the_extremes(data, weights):
+    def extremes(dtype, *shape):
+        return np.random.default_rng(0).choice([np.iinfo(dtype).min, np.iinfo(dtype).max], shape).astype(dtype)
+
+    x, w = extremes(data, 1, 64, 15, 18), extremes(weights, 27, 64, 3, 3)
+    x[..., :4, :] = w[0] = 255 if data == weights else 127
+    model = graph_model("y = ConvInteger<pads=[1, 1, 1, 1]>(x, w, z)", {"x": x}, {"w": w, "z": np.array(3, data)})
+    cpu = "avx2" if processors.host().has("avx2") else "host"
+    loops = unspool.lower(model, "loops", cpu=cpu)
+    assert "@winograd" in str(loops) or processors.named(cpu).has("dotprod")
+    assert (unspool.compile(loops).run({"x": x})[0] == convolve(x.astype("i4") - 3, w)).all()

@@ -70,3 +70,20 @@ func.func @three_channels_do_not_fill_a_vector(%x: tensor<1x3x56x56xf32>) -> ten
   %y = torch.convolution %x, %w strides [1, 1] pads [1, 1, 1, 1] dilations [1, 1] : (tensor<1x3x56x56xf32>, tensor<64x3x3x3xf32>) -> tensor<1x64x56x56xf32>
   return %y : tensor<1x64x56x56xf32>
 }
+
+// CHECK-LABEL: @bytes_get_the_variant_with_whole_numbers
+// CHECK: schedule = #kernel.winograd<outputs = 2,
+func.func @bytes_get_the_variant_with_whole_numbers(%x: tensor<1x64x30x30xui8>) -> tensor<1x64x28x28xi32> {
+  %w = torch.constant dense<100> : tensor<64x64x3x3xi8>
+  %y = torch.convolution %x, %w strides [1, 1] pads [0, 0, 0, 0] dilations [1, 1] dtype i32 : (tensor<1x64x30x30xui8>, tensor<64x64x3x3xi8>) -> tensor<1x64x28x28xi32>
+  return %y : tensor<1x64x28x28xi32>
+}
+
+// CHECK-LABEL: @bytes_whose_scaled_sums_could_overflow
+// CHECK-NOT: #kernel.winograd
+// CHECK: return
+func.func @bytes_whose_scaled_sums_could_overflow(%x: tensor<1x2048x30x30xui8>) -> tensor<1x64x28x28xi32> {
+  %w = torch.constant dense<100> : tensor<64x2048x3x3xi8>
+  %y = torch.convolution %x, %w strides [1, 1] pads [0, 0, 0, 0] dilations [1, 1] dtype i32 : (tensor<1x2048x30x30xui8>, tensor<64x2048x3x3xi8>) -> tensor<1x64x28x28xi32>
+  return %y : tensor<1x64x28x28xi32>
+}

@@ -133,9 +133,10 @@ def _choose(product: Product, target: Target, peers: Sequence[Target], values: _
 
 
 def _gains_from_bfloat16(product: Product, packing: Packing, run: Loop) -> bool:
-    """Pairs of bfloat16 halve the multiplications, where Winograd's method leaves a quarter of them."""
+    """Pairs of bfloat16 halve the multiplications, where Winograd's method along two axes leaves a quarter of them."""
     is_eligible = product.weights.dtype == FLOAT32 and product.has_constant_weights and run.size % 2 == 0
-    return is_eligible and Convolution.of(Panels(product, packing)) is None
+    convolution = Convolution.of(Panels(product, packing)) if is_eligible else None
+    return is_eligible and (convolution is None or len(convolution.axes) < 2)
 
 
 def has_whole_blocks(data: Read, offset: Dim, run: Loop) -> bool:

@@ -18,7 +18,7 @@ from xdsl.passes import ModulePass
 
 from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim
-from unspool.dialects.core.elements import FLOAT32, Array
+from unspool.dialects.core.elements import Array
 from unspool.dialects.core.errors import Refusal, require
 from unspool.dialects.kernel import FusedOp, Winograd
 from unspool.passes.builders.precision import are_whole_numbers
@@ -70,9 +70,10 @@ class ScheduleWinograd(ModulePass):
                 if fused.schedules or not (convolution := _convolution(fused, catalogue, target)):
                     continue
                 try:
-                    require(fused not in delicate, "a later pool chooses between near ties, which it would change")
                     schedule = catalogue.once((Winograd, convolution), partial(_choose, convolution, target))
-                    _require_accuracy(convolution, constant_at(fused, convolution.product.weights_tensor))
+                    if not convolution.is_exact:
+                        require(fused not in delicate, "a later pool chooses between near ties, which it would change")
+                        _require_accuracy(convolution, constant_at(fused, convolution.product.weights_tensor))
                 except Refusal as refusal:
                     remark(fused, Topic.WINOGRAD, str(refusal))
                 else:
@@ -116,9 +117,11 @@ def _require_accuracy(convolution: Convolution, weights: Array | None) -> None:
 
 
 def _choose(convolution: Convolution, target: Target) -> Winograd:
-    tile = Tile.of_width(target, FLOAT32, convolution.width)
+    tile = convolution.panels.tile(target)
     convolution.check(tile.lanes)
-    variant = min((None, *VARIANTS.values()), key=partial(_cost, convolution, tile.lanes))
+    require(convolution.panels.packing.group <= 2, "a dot product of bytes is as fast")
+    variants = (VARIANTS[outputs] for outputs in reversed(convolution.variants))
+    variant = min((None, *variants), key=partial(_cost, convolution, tile.lanes))
     if variant is None:
         raise Refusal("at these sizes the transforms would cost more than they save")
 
@@ -142,13 +145,15 @@ def _cost(convolution: Convolution, lanes: int, variant: Variant | None) -> floa
     filters = estimate(convolution.panels.count) * convolution.width
     if variant is None:
         weights = estimate(trip_count(convolution.panels.depth)) * filters
-        arithmetic = _likely_tiles(convolution, 1) * weights / lanes
+        arithmetic = _likely_tiles(convolution, 1) * weights / convolution.panels.packing.group
+        fetched = weights * convolution.panels.dtype.itemsize
     else:
         points = convolution.points(variant.outputs)
         weights = points * convolution.depth * filters
-        transforms = _TRANSFORM_COST * points * (convolution.depth + filters)
-        arithmetic = _likely_tiles(convolution, variant.outputs) * (weights + transforms) / lanes
-    return arithmetic + weights * FLOAT32.itemsize / _BYTES_PER_MULTIPLY
+        transforms = _TRANSFORM_COST * points * (convolution.depth / convolution.group + filters)
+        arithmetic = _likely_tiles(convolution, variant.outputs) * (weights / convolution.group + transforms)
+        fetched = weights * convolution.dtype.itemsize
+    return arithmetic / lanes + fetched / _BYTES_PER_MULTIPLY
 
 
 def _shares(convolution: Convolution, blocks: Dim) -> int:
@@ -162,12 +167,12 @@ def _shares(convolution: Convolution, blocks: Dim) -> int:
 def _block(convolution: Convolution, variant: Variant, tile: Tile, target: Target) -> int:
     """As many image tiles as fit in the second-level cache: beside the weights, if those can stay there."""
     channels = convolution.depth
-    bytes_per_channel = convolution.points(variant.outputs) * FLOAT32.itemsize
+    bytes_per_channel = convolution.points(variant.outputs) * convolution.dtype.itemsize
     weights = bytes_per_channel * channels * estimate(convolution.product.column.size)
     if weights <= target.l2_bytes * _RESIDENT_WEIGHTS:
         room = target.l2_bytes * _CACHE_WITH_WEIGHTS - weights
     else:
         room = target.l2_bytes * _CACHE_WITHOUT_WEIGHTS
-    image_tiles = int(room) // (bytes_per_channel * (channels + tile.columns))
+    image_tiles = int(room) // (bytes_per_channel * (channels + tile.columns * convolution.group))
     fewest, most = _REGISTER_TILES
     return min(max(image_tiles // tile.rows, fewest), most) * tile.rows

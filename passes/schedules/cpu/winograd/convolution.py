@@ -14,15 +14,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unspool.dialects.core import dims
+from unspool.dialects.core import dims, elements
 from unspool.dialects.core.dims import Dim, Shape
-from unspool.dialects.core.elements import FLOAT32, Array
+from unspool.dialects.core.elements import FLOAT32, INT32, Array, DType
 from unspool.dialects.core.errors import require
 from unspool.passes.kernels.loop_nests import Loop, LoopNest, estimate, trip_count, unflattened
 from unspool.passes.kernels.products import Product, pads_in_place
 from unspool.passes.schedules.cpu.frames import Frame, Placement
 from unspool.passes.schedules.cpu.items import Indices, Span, block_of
 from unspool.passes.schedules.cpu.tiles.panels import Panels, aligned_zeros
+from unspool.passes.schedules.cpu.tiles.registers import INT16
 from unspool.passes.schedules.cpu.winograd.transforms import TAPS, VARIANTS, Variant
 
 _MOST_AXES = 2
@@ -107,7 +108,7 @@ class Axis:
 
 @dataclass(frozen=True, eq=False)
 class Convolution:
-    """A convolution in float32 of one group, with at least three taps and a stride of 1 along some axis."""
+    """A convolution of one group, in float32 or of bytes, with three taps or more and a stride of 1 along some axis."""
 
     panels: Panels
     channel: Loop
@@ -117,7 +118,8 @@ class Convolution:
     def of(panels: Panels) -> Convolution | None:
         product = panels.product
         window = product.nest.window
-        if product.batch or product.weights.dtype != FLOAT32 or not dims.is_static(*(loop.size for loop in window)):
+        has_fitting_type = product.weights.dtype == FLOAT32 or product.accumulates_in == INT32
+        if product.batch or not has_fitting_type or not dims.is_static(*(loop.size for loop in window)):
             return None
         indices = product.indices(product.data)
         axes = [axis for index in indices if (axis := Axis.of(index, product))]
@@ -132,6 +134,31 @@ class Convolution:
         # Only then does the layout put the channels last.
         has_many_channels = pads_in_place(self.product.reduction)
         require(has_many_channels or self.channel.size % lanes == 0, "it has too few channels to fill vectors")
+        if self.is_exact:
+            require(self.channel.size % (lanes * self.group) == 0, "its channels are no multiple of a vector")
+            factors = (self.product.data, self.product.weights)
+            largest = prod(max(map(abs, elements.extremes(factor.dtype))) for factor in factors)
+            scaled_sum = largest * estimate(trip_count(self.panels.depth)) << len(self.axes)
+            require(scaled_sum <= elements.extremes(INT32)[1], "its sums could overflow")
+
+    @property
+    def is_exact(self) -> bool:
+        """Bytes have whole numbers for points in F(2, 3), if the weights are doubled for each axis."""
+        return self.product.accumulates_in == INT32
+
+    @property
+    def variants(self) -> list[int]:
+        return [2] if self.is_exact else sorted(VARIANTS)
+
+    @property
+    def dtype(self) -> DType:
+        """Of the transformed data and weights."""
+        return INT16 if self.is_exact else FLOAT32
+
+    @property
+    def group(self) -> int:
+        """How many of their products are summed into a lane at once."""
+        return FLOAT32.itemsize // self.dtype.itemsize
 
     @property
     def product(self) -> Product:
@@ -204,12 +231,16 @@ class Convolution:
 
 
 def transformed(filters: Array, variant: Variant, width: int) -> Array:
-    """What `Convolution.filters` gives, as [panels, points, depth, width], computed in float64."""
+    """What `Convolution.filters` gives, as [panels, points, depth, width], computed in float64.
+
+    Those of bytes are doubled for each axis, and each pair of places in the depth lies side by side.
+    """
     others, channels, *taps, columns = filters.shape
     runs = [-(-count // TAPS) for count in taps]
     depth = others * prod(runs) * channels
-    matrix = variant.weights(len(taps))
-    result = aligned_zeros((-(-columns // width), len(matrix), depth, width), FLOAT32)
+    dtype, group = (FLOAT32, 1) if filters.dtype == FLOAT32 else (INT16, 2)
+    matrix = variant.weights(len(taps)) * (1 if dtype == FLOAT32 else 2 ** len(taps))
+    result = aligned_zeros((-(-columns // width), len(matrix), depth, width), dtype)
     for number, panel in enumerate(result):
         part = filters[..., number * width : (number + 1) * width]
         filled = np.zeros((others, channels, *(count * TAPS for count in runs), width))
@@ -218,5 +249,6 @@ def transformed(filters: Array, variant: Variant, width: int) -> Array:
         run_axes = range(2, cut.ndim - 1, 2)
         by_slice = np.moveaxis(cut, run_axes, range(1, 1 + len(runs))).reshape(depth, -1, width)
         # One small product for each channel, for which NumPy starts no threads of its own.
-        panel[...] = (matrix @ by_slice).swapaxes(0, 1)
+        points = (matrix @ by_slice).reshape(depth // group, group, -1, width)
+        panel.reshape(-1, depth // group, width, group)[...] = points.transpose(2, 0, 3, 1)
     return result

@@ -8,15 +8,16 @@ parallel for each share of the panels, and each block of image tiles:
             multiply the block's data by the panel's transformed weights, in register tiles
         for each image tile:
             transform its sums back into results
-            compute again, directly, those that `accuracy.py` doubts
+            in float32, compute again, directly, those that `accuracy.py` doubts
             run the epilogue
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 
 from xdsl.dialects.builtin import f32
 from xdsl.ir import SSAValue
@@ -24,7 +25,7 @@ from xdsl.ir import SSAValue
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.builder import current
 from unspool.dialects.core.dims import Dim, Shape
-from unspool.dialects.core.elements import FLOAT32
+from unspool.dialects.core.elements import FLOAT32, DType
 from unspool.dialects.core.errors import require
 from unspool.dialects.kernel import Winograd
 from unspool.passes.builders.scalars import Scalar, literal, splat
@@ -48,7 +49,7 @@ _LINE = CACHE_LINE // FLOAT32.itemsize
 
 
 def check_winograd(convolution: Convolution, schedule: Winograd, target: Target) -> None:
-    require(schedule.outputs in VARIANTS, f"'outputs' must be one of {sorted(VARIANTS)}")
+    require(schedule.outputs in convolution.variants, f"'outputs' must be one of {convolution.variants}")
     require_count("height", schedule.height, MOST_UNROLLED)
     require_count("block", schedule.block, LONGEST_BLOCK)
     convolution.check(Tile.of_width(target, FLOAT32, convolution.width).lanes)
@@ -90,6 +91,9 @@ class WinogradEmitter:
         self._points = convolution.points(schedule.outputs)
         self._tile = Tile.of_width(frame.target, FLOAT32, convolution.width, schedule.height)
         self._lanes = Lanes(self._tile.lanes)
+        self._data_lanes = Lanes(self._tile.lanes * convolution.group)
+        self._data_type = elements.storage_type(convolution.dtype)
+        self._sums_type = elements.storage_type(self._product.accumulates_in)
         self._image_tiles = trip_count(convolution.tile_loops(schedule.outputs))
 
     def emit(self) -> None:
@@ -115,10 +119,9 @@ class WinogradEmitter:
         # A row has room for the whole of the last vector of channels.
         depth = convolution.depth + -estimate(convolution.channel.size) % self._lanes.count
         with (
-            scratch(f32, self._points * _Points.pitch(rows, depth)) as data_memory,
-            scratch(f32, self._points * _Points.pitch(rows, width)) as sums_memory,
-            scratch(f32, self._variant.outputs ** len(convolution.axes) * width) as results,
-            scratch(f32, self._points * self._lanes.count) as middle,
+            scratch(self._data_type, self._points * _Points.pitch(rows, depth)) as data_memory,
+            scratch(self._sums_type, self._points * _Points.pitch(rows, width)) as sums_memory,
+            scratch(self._sums_type, self._variant.outputs ** len(convolution.axes) * width) as results,
         ):
             data = _Points(data_memory, rows, depth)
             sums = _Points(sums_memory, rows, width)
@@ -126,26 +129,27 @@ class WinogradEmitter:
             def filter_block(at: Dim) -> None:
                 panel = panels.start + at
                 loop(self._points, lambda point: self._multiply(data, sums, panel, point, tiles.length))
-                loop(tiles.length, lambda row: self._finish(tiles.start + row, panel, sums, row, results, middle))
+                loop(tiles.length, lambda row: self._finish(tiles.start + row, panel, sums, row, results))
 
-            loop(tiles.length, lambda row: self._transform_data(tiles.start + row, data, row, middle))
+            loop(tiles.length, lambda row: self._transform_data(tiles.start + row, data, row))
             loop(panels.length, filter_block)
 
     def _lines(self, side: int) -> int:
         """How many lines a tile has whose side is this long."""
         return side if len(self._convolution.axes) > 1 else 1
 
+    @contextmanager
     def _down_columns(
-        self, transform: Transform, element: Callable[[int, Dim], Scalar], middle: SSAValue
-    ) -> Callable[[Dim], list[Scalar]]:
-        """Transform the columns of a square of vectors into `middle`. The function given back finishes one row.
+        self, transform: Transform, element: Callable[[int, Dim], Scalar], dtype: DType, lanes: int
+    ) -> Iterator[Callable[[Dim], list[Scalar]]]:
+        """Transform the columns of a square of vectors, into scratch memory. The function given finishes one row.
 
         Two short loops compile in half the time of their unrolled form, which would spill its registers anyway.
         """
         side = self._variant.inputs
-        lanes = self._lanes.count
         if self._lines(side) == 1:
-            return lambda _: transform([element(0, x) for x in range(side)])
+            yield lambda _: transform([element(0, x) for x in range(side)])
+            return
 
         def column(x: Dim) -> None:
             for y, value in enumerate(transform([element(y, x) for y in range(side)])):
@@ -154,27 +158,28 @@ class WinogradEmitter:
         def row(y: Dim) -> list[Scalar]:
             return transform([Scalar(load_vector(middle, (y * side + x) * lanes, lanes)) for x in range(side)])
 
-        current().loop(0, side, column)
-        return row
+        with scratch(elements.storage_type(dtype), self._points * lanes) as middle:
+            current().loop(0, side, column)
+            yield row
 
-    def _transform_data(self, tile: Dim, data: _Points, row: Dim, middle: SSAValue) -> None:
+    def _transform_data(self, tile: Dim, data: _Points, row: Dim) -> None:
         image, spans = self._convolution.tile_at(tile, self._variant.outputs)
         slices = self._convolution.slices
         channels = self._convolution.channel.size
 
         def one_slice(number: Dim) -> None:
             place = replace(data, start=data.offset(0, row, number * channels))
-            self._transform_slice(image | unflattened(number, slices), spans, place, middle)
+            self._transform_slice(image | unflattened(number, slices), spans, place)
 
         current().loop(0, trip_count(slices), one_slice)
 
-    def _transform_slice(self, outer: Indices, spans: Sequence[Span], data: _Points, middle: SSAValue) -> None:
+    def _transform_slice(self, outer: Indices, spans: Sequence[Span], data: _Points) -> None:
         """Into the start of the first row of `data`. The next slice overwrites lanes beyond the last channel."""
         convolution = self._convolution
         axes = convolution.axes
         channels = convolution.channel.size
         side = self._variant.inputs
-        lanes = self._lanes
+        lanes = self._data_lanes
         source = self._product.tensor(self._product.data)
 
         def sources(y: Dim, x: Dim) -> list[Dim]:
@@ -190,14 +195,14 @@ class WinogradEmitter:
                     pixel = list(map(Axis.within_last_window, axes, pixel, spans))
                 indices = convolution.data_indices(outer, pixel, lanes.of_vector(vector))
                 found = Evaluator(self._frame, lanes, active, in_bounds=in_bounds).element(source, indices)
-                return Scalar(splat(found, lanes.vector_of(f32)))
+                return Scalar(splat(found, lanes.vector_of(f32)), self._product.data.dtype).to(convolution.dtype)
 
             def store_row(y: Dim) -> None:
                 for x, value in enumerate(finish_row(y)):
                     store_vector(value.value, data.memory, data.offset(y * side + x, 0, vector * lanes.count))
 
-            finish_row = self._down_columns(self._variant.data, element, middle)
-            current().loop(0, self._lines(side), store_row)
+            with self._down_columns(self._variant.data, element, convolution.dtype, lanes.count) as finish_row:
+                current().loop(0, self._lines(side), store_row)
 
         # Most tiles touch no edge, which two opposite corners tell. Those need no masks.
         corners = sources(0, 0), sources(side - 1, side - 1)
@@ -216,8 +221,10 @@ class WinogradEmitter:
     def _multiply(self, data: _Points, sums: _Points, panel: Dim, point: Dim, count: Dim) -> None:
         """One point's matrix product, for `count` image tiles."""
         tile = self._tile
-        multiplier = Multiplier(tile, FLOAT32, FLOAT32, FLOAT32)
-        depth = self._convolution.depth
+        convolution = self._convolution
+        group = convolution.group
+        multiplier = Multiplier(tile, convolution.dtype, convolution.dtype, self._product.accumulates_in, group)
+        depth = convolution.depth
         matrix_size = depth * tile.columns
         start = (panel * self._points + point) * matrix_size
         tiles = dims.ceildiv(count, tile.rows)
@@ -231,7 +238,7 @@ class WinogradEmitter:
                 depth,
                 rows=lambda at: [(data.memory, data.offset(point, row + down, at)) for down in range(height)],
                 panel=(self._transformed, start),
-                ahead=lambda at: start + matrix_size + (row // tile.rows * depth + at) * pace,
+                ahead=lambda at: start + matrix_size + (row // tile.rows * depth // group + at) * pace,
                 lines=lines,
             )
             for at, value in enumerate(results):
@@ -239,7 +246,7 @@ class WinogradEmitter:
 
         tile.cover(count, self._image_tiles, register_tile)
 
-    def _finish(self, tile: Dim, panel: Dim, sums: _Points, row: Dim, results: SSAValue, middle: SSAValue) -> None:
+    def _finish(self, tile: Dim, panel: Dim, sums: _Points, row: Dim, results: SSAValue) -> None:
         """From the sums of one image tile, at `row` of the block, to the kernel's result."""
         builder = current()
         side = self._variant.inputs
@@ -251,16 +258,25 @@ class WinogradEmitter:
             def element(y: int, x: Dim) -> Scalar:
                 return Scalar(load_vector(sums.memory, sums.offset(y * side + x, row, vector * lanes), lanes))
 
-            def store_row(y: Dim, *so_far: SSAValue) -> Spread:
-                spread = Spread(*so_far)
-                for x, value in enumerate(finish_row(y)):
+            def store_row(y: Dim, row: list[Scalar]) -> None:
+                for x, value in enumerate(row):
                     store_vector(value.value, results, (y * outputs + x) * self._tile.columns + vector * lanes)
-                    spread = spread.including(value)
-                return spread
 
-            finish_row = self._down_columns(self._variant.results, element, middle)
-            nothing = Spread.of_nothing(elements.vector_type(f32, lanes))
-            spread = Spread(*builder.loop(0, self._lines(outputs), store_row, nothing))
+            def exact_row(y: Dim) -> None:
+                # The weights were doubled for each axis.
+                store_row(y, [value >> len(self._convolution.axes) for value in finish_row(y)])
+
+            def measured_row(y: Dim, *so_far: SSAValue) -> Spread:
+                row = finish_row(y)
+                store_row(y, row)
+                return reduce(Spread.including, row, Spread(*so_far))
+
+            with self._down_columns(self._variant.results, element, self._product.accumulates_in, lanes) as finish_row:
+                if self._convolution.is_exact:
+                    builder.loop(0, self._lines(outputs), exact_row)
+                    return
+                nothing = Spread.of_nothing(elements.vector_type(f32, lanes))
+                spread = Spread(*builder.loop(0, self._lines(outputs), measured_row, nothing))
             threshold = spread.threshold(self._lines(outputs) * outputs)
             mend = partial(self._mend, patch, panel, vector, results, threshold)
             builder.branch(is_doubtful(Scalar(spread.least), threshold), lambda: in_sequence(patch.pixels, mend))
