@@ -24,11 +24,14 @@ from unspool.dialects.kernel import FusedOp
 from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.drivers.conversion import functions
 from unspool.passes.drivers.dead_code import remove_dead_code
+from unspool.passes.kernels.byte_windows import lengthen_byte_windows
 from unspool.passes.kernels.catalogue import catalogue_of
 from unspool.passes.kernels.grouping import Grouping
 from unspool.passes.kernels.indexing import Indexing, Role
 from unspool.passes.kernels.wrapping import blocks_of, statements_in, wrap
+from unspool.passes.linalg_rewrites.editing import Editor
 from unspool.passes.linalg_rewrites.normalization import normalize
+from unspool.passes.linalg_rewrites.shuffles import select_shuffled_parts
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class FuseKernels(ModulePass):
         for function in functions(op):
             normalize(function)
             analysis = catalogue_of(function).analysis
+            Editor(function, analysis).sweep(select_shuffled_parts, lengthen_byte_windows)
             blocks = [block for owner in (function, *statements_in(function)) for block in blocks_of(owner)]
             # Every block is grouped before any op moves, while the analysis can still follow all of them.
             indexing = Indexing(analysis)

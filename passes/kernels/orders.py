@@ -137,4 +137,6 @@ def _gathered_runs(kernel: Kernel, nest: LoopNest) -> list[Read]:
 def _slides(nest: LoopNest, read: Read) -> bool:
     """Whether a window moves over the tensor. Each element is then read many times, so its order matters most."""
     taps = {loop.symbol for loop in nest.window}
+    if divisions(*read.indices):
+        return False  # It is a reshape that mixes the loops.
     return any(loops & taps and loops - taps for loops in map(dims.symbols, read.indices))

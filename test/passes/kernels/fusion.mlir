@@ -80,3 +80,41 @@ func.func @but_an_epilogue_stays_with_its_reduction(%x: tensor<8x8xf32>) -> tens
   %y = torch.cat %a, %x axis 1 : (tensor<8x8xf32>, tensor<8x8xf32>) -> tensor<8x16xf32>
   return %y : tensor<8x16xf32>
 }
+
+// CHECK-LABEL: @a_line_of_three_byte_taps_becomes_four
+// CHECK: tensor<64x3x3x4xi8>
+func.func @a_line_of_three_byte_taps_becomes_four(%x: tensor<1x3x30x30xui8>) -> tensor<1x64x28x28xi32> {
+  %w = torch.constant dense<100> : tensor<64x3x3x3xi8>
+  %y = torch.convolution %x, %w strides [1, 1] pads [0, 0, 0, 0] dilations [1, 1] dtype i32 : (tensor<1x3x30x30xui8>, tensor<64x3x3x3xi8>) -> tensor<1x64x28x28xi32>
+  return %y : tensor<1x64x28x28xi32>
+}
+
+// CHECK-LABEL: @but_many_channels_make_the_runs_themselves
+// CHECK-NOT: x3x4xi8>
+// CHECK: return
+func.func @but_many_channels_make_the_runs_themselves(%x: tensor<1x16x30x30xui8>) -> tensor<1x64x28x28xi32> {
+  %w = torch.constant dense<100> : tensor<64x16x3x3xi8>
+  %y = torch.convolution %x, %w strides [1, 1] pads [0, 0, 0, 0] dilations [1, 1] dtype i32 : (tensor<1x16x30x30xui8>, tensor<64x16x3x3xi8>) -> tensor<1x64x28x28xi32>
+  return %y : tensor<1x64x28x28xi32>
+}
+
+// CHECK-LABEL: @a_shuffle_selects_among_the_parts
+// CHECK-NOT: tensor.concat
+// CHECK: arith.select
+// CHECK-NOT: kernel.fused
+// CHECK: return
+func.func @a_shuffle_selects_among_the_parts(%a: tensor<5x8xf32>, %b: tensor<5x8xf32>) -> tensor<5x8x2xf32> {
+  %c = torch.cat %a, %b axis 1 : (tensor<5x8xf32>, tensor<5x8xf32>) -> tensor<5x16xf32>
+  %e = torch.reshape %c shape [5, 2, 8] : (tensor<5x16xf32>) -> tensor<5x2x8xf32>
+  %y = torch.permute %e order [0, 2, 1] : (tensor<5x2x8xf32>) -> tensor<5x8x2xf32>
+  return %y : tensor<5x8x2xf32>
+}
+
+// CHECK-LABEL: @unless_they_differ_in_size
+// CHECK: tensor.concat
+func.func @unless_they_differ_in_size(%a: tensor<5x7xf32>, %b: tensor<5x9xf32>) -> tensor<5x8x2xf32> {
+  %c = torch.cat %a, %b axis 1 : (tensor<5x7xf32>, tensor<5x9xf32>) -> tensor<5x16xf32>
+  %e = torch.reshape %c shape [5, 2, 8] : (tensor<5x16xf32>) -> tensor<5x2x8xf32>
+  %y = torch.permute %e order [0, 2, 1] : (tensor<5x2x8xf32>) -> tensor<5x8x2xf32>
+  return %y : tensor<5x8x2xf32>
+}

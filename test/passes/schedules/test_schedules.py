@@ -114,6 +114,16 @@ def test_windows_slide_over_lines_of_any_length(attributes, weight, cpu):
         assert_same(run_guarded(compiled, feed), run_onnx_runtime(model, feed), atol=2e-5)
 
 
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("taps", [3, 5])
+def test_bytes_with_few_channels(taps, cpu):
+    feed = {"x": noise(2, 3, 13, 17, dtype="u1")}
+    constants = {"w": noise(20, 3, taps, taps, dtype="u1"), "a": np.uint8(9), "b": np.uint8(14)}
+    nodes = "y = ConvInteger<pads=[1, 2, 1, 0], strides=[1, 2]>(x, w, a, b)"
+    model, compiled = check(nodes, feed, constants, cpu, symbolic=[3])
+    assert_same(run_guarded(compiled, feed), run_onnx_runtime(model, feed))
+
+
 def test_a_channel_shuffle_between_convolutions():
     nodes = """a = Conv(x, u) b = Conv(x, v) c = Concat<axis=1>(a, b)
         d = Reshape(c, groups) e = Transpose<perm=[0, 2, 1, 3, 4]>(d) f = Reshape(e, image)

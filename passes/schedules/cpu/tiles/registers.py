@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -175,7 +176,9 @@ class Multiplier:
 
         count = 2 * self.tile.lanes
         current().loop(0, depth // count, lambda at: copy(count, at * count))
-        current().loop(0, depth % count // 2, lambda at: copy(2, depth - depth % count + at * 2))
+        left = depth % count
+        piece = math.gcd(left, count) if isinstance(left, int) else 2
+        current().loop(0, left // piece, lambda at: copy(piece, depth - left + at * piece))
 
     def prefetch_step(self, tiles: Dim, lines: int = 1) -> Dim:
         """How far to advance in each step, so that `tiles` tiles between them fetch the next block of weights."""
