@@ -28,7 +28,7 @@ from unspool.dialects.core.dims import Dim, Shape
 from unspool.dialects.core.elements import FLOAT32
 from unspool.dialects.kernel import Tiles, Vectors
 from unspool.passes.builders.scalars import splat
-from unspool.passes.kernels.loop_nests import Access, Loop, LoopNest, Read, trip_count, unflattened
+from unspool.passes.kernels.loop_nests import Access, Loop, LoopNest, Read, estimate, trip_count, unflattened
 from unspool.passes.schedules.cpu.buffers import Place, flattened, load_vector, prefetch, scratch, store_vector
 from unspool.passes.schedules.cpu.evaluation import Evaluator
 from unspool.passes.schedules.cpu.frames import Frame
@@ -215,12 +215,20 @@ class _BlockEmitter:
         block = self._block
         sums = self._multiply(row, self._first_sums(row, height), Span(0, self._tiling.depth[0].size))
         lanes = Lanes(self._tile.lanes)
-        evaluator = Evaluator(self._frame, lanes)
+        # Vectors that are whole in every panel share an evaluator, and so what is the same along a row.
+        last_panel = estimate(self._tiling.column.size % self._tile.columns) or self._tile.columns
+        whole = Evaluator(self._frame, lanes)
+        evaluators = [
+            whole
+            if first + lanes.count <= last_panel
+            else Evaluator(self._frame, lanes, dims.maximum(block.columns.size - first, 0))
+            for first in range(0, self._tile.columns, lanes.count)
+        ]
         nest = block.nest.without_reads()
         remaining = iter(sums)
         for down in range(height):
             in_row = nest.bound({block.rows.symbol: row + down})
-            for vector in range(self._tile.vectors):
+            for vector, evaluator in enumerate(evaluators):
                 evaluator.finish(in_row.bound({block.columns.symbol: lanes.of_vector(vector)}), [next(remaining)])
 
     def _partial_tile(self, waiting: Place, part: Span, row: Dim, height: int) -> None:

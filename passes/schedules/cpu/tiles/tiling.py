@@ -97,8 +97,10 @@ class Tiling:
 
     @property
     def has_whole_tiles(self) -> bool:
-        """Whether every tile gets all of its terms at once, and has no lanes beyond the last column."""
-        return self.column.size % self.tile.columns == 0 and self.depth_block == self.depth[0].size
+        """Whether every tile gets all of its terms at once, and has no lanes beyond the last column to mask dearly."""
+        masks_for_free = self.frame.target.has("avx512bw") and isinstance(self.column.size, int)
+        is_filled = self.column.size % self.tile.columns == 0
+        return (is_filled or masks_for_free) and self.depth_block == self.depth[0].size
 
     @property
     def sums(self) -> Placement:
