@@ -87,3 +87,11 @@ func.func @bytes_whose_scaled_sums_could_overflow(%x: tensor<1x2048x30x30xui8>) 
   %y = torch.convolution %x, %w strides [1, 1] pads [0, 0, 0, 0] dilations [1, 1] dtype i32 : (tensor<1x2048x30x30xui8>, tensor<64x2048x3x3xi8>) -> tensor<1x64x28x28xi32>
   return %y : tensor<1x64x28x28xi32>
 }
+
+// CHECK-LABEL: @forty_nine_tiles_make_two_even_blocks
+// CHECK: schedule = #kernel.winograd<outputs = 4, height = 5, block = 25,
+func.func @forty_nine_tiles_make_two_even_blocks(%x: tensor<1x128x28x28xf32>) -> tensor<1x128x28x28xf32> {
+  %w = torch.constant dense<0.3> : tensor<128x128x3x3xf32>
+  %y = torch.convolution %x, %w strides [1, 1] pads [1, 1, 1, 1] dilations [1, 1] : (tensor<1x128x28x28xf32>, tensor<128x128x3x3xf32>) -> tensor<1x128x28x28xf32>
+  return %y : tensor<1x128x28x28xf32>
+}

@@ -53,6 +53,8 @@ _CACHE_WITHOUT_WEIGHTS = 3 / 4
 """The share that a block fills when the weights stream through as well."""
 _REGISTER_TILES = (2, 9)
 """The fewest and the most in a block. One does not pay for a pass over the weights, and ten gain nothing more."""
+_MANY_BLOCKS = 8
+"""With so many, it matters little that one thread gets a block more than another."""
 
 
 @dataclass(frozen=True)
@@ -127,11 +129,14 @@ def _choose(convolution: Convolution, target: Target) -> Winograd:
 
     image_tiles = trip_count(convolution.tile_loops(variant.outputs))
     block = _block(convolution, variant, tile, target)
-    blocks = dims.ceildiv(image_tiles, block_size(image_tiles, block, tile.rows))
+    height = tile.rows
+    if isinstance(image_tiles, int):
+        height, block = _balanced(image_tiles, block, tile.rows)
+    blocks = dims.ceildiv(image_tiles, block_size(image_tiles, block, height))
     shares = _shares(convolution, blocks)
     patch = convolution.patch(Loop.over(image_tiles).index, Loop.over(convolution.panels.count).index, variant.outputs)
     epilogue = choose_vectors(*patch.epilogue(Frame(target, convolution.product.kernel)), threads=False)
-    return Winograd(variant.outputs, tile.rows, block, epilogue, shares)
+    return Winograd(variant.outputs, height, block, epilogue, shares)
 
 
 def _likely_tiles(convolution: Convolution, outputs: int) -> int:
@@ -154,6 +159,19 @@ def _cost(convolution: Convolution, lanes: int, variant: Variant | None) -> floa
         arithmetic = _likely_tiles(convolution, variant.outputs) * (weights / convolution.group + transforms)
         fetched = weights * convolution.dtype.itemsize
     return arithmetic / lanes + fetched / _BYTES_PER_MULTIPLY
+
+
+def _balanced(image_tiles: int, block: int, tallest: int) -> tuple[int, int]:
+    """The height of a register tile, and the block. A few blocks become an even number, of nearly one size."""
+    blocks = -(-image_tiles // block)
+    if blocks >= _MANY_BLOCKS:
+        return tallest, block
+    if blocks > 1:
+        blocks = 2 * max(round(image_tiles / block / 2 + 1 / 4), 1)  # Blocks may outgrow the cache a little.
+    size = -(-image_tiles // blocks)
+    register_tiles = -(-size // tallest)
+    height = -(-size // register_tiles)
+    return height, height * register_tiles
 
 
 def _shares(convolution: Convolution, blocks: Dim) -> int:
