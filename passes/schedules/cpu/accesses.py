@@ -18,7 +18,7 @@ from unspool.passes.schedules.cpu.buffers import load, load_vector, store_vector
 from unspool.passes.schedules.cpu.lanes import LaneArithmetic
 from unspool.passes.targets.processors import Target
 
-_MOST_SHUFFLED = 4
+MOST_SHUFFLED = 4
 """Elements that lie within this many vectors are loaded with their neighbours and picked out, which beats a gather."""
 
 
@@ -93,7 +93,7 @@ class Accesses:
         count = self._lanes.count
         same, varying = self._arithmetic.split(offset)
         places = self._arithmetic.by_lane(varying)
-        if places is None or max(places) - min(places) >= _MOST_SHUFFLED * count:
+        if places is None or max(places) - min(places) >= MOST_SHUFFLED * count:
             return None
         low = min(places)
         end = max(places) + 1
@@ -110,7 +110,7 @@ class Accesses:
             wanted = self._mask_of_run(places, start, mask) if is_masked else None
             run = self._load_run(memory, same + start, wanted)
             picks = [count + at - start if 0 <= at - start < count else lane for lane, at in enumerate(places)]
-            result = _shuffle(result or run, run, picks)
+            result = shuffle(result or run, run, picks)
         return result
 
     def _has_masked_loads(self, memory: SSAValue) -> bool:
@@ -123,7 +123,7 @@ class Accesses:
         count = self._lanes.count
         readers = [places.index(at) if at in places else count for at in range(start, start + count)]
         of_type = self._lanes.vector_of(i1)
-        return _shuffle(mask or literal(1, of_type), literal(0, of_type), readers)
+        return shuffle(mask or literal(1, of_type), literal(0, of_type), readers)
 
     def _load_listed(self, memory: SSAValue, offset: Dim, guards: Shape) -> SSAValue | None:
         """Indices that are data often count up, as those of a pad's middle do. A test costs far less than a gather."""
@@ -173,6 +173,6 @@ class Accesses:
         return current().index(same), offsets, mask
 
 
-def _shuffle(a: SSAValue, b: SSAValue, lanes: list[int]) -> SSAValue:
+def shuffle(a: SSAValue, b: SSAValue, lanes: list[int]) -> SSAValue:
     """The given lanes of `a` followed by `b`."""
     return current().value(vector.ShuffleOp, (a, b), a.type, mask=DenseArrayBase.from_list(i64, lanes))

@@ -6,7 +6,7 @@ import pytest
 import unspool
 from support.guard_pages import run_guarded
 from support.loops import where_it_runs
-from support.models import assert_same, graph_model, noise
+from support.models import assert_same, graph_model, noise, run_onnx_runtime
 from support.single_nodes import ints
 
 CPUS = [where_it_runs("sse2"), where_it_runs("avx2"), where_it_runs("avx512")]
@@ -52,3 +52,11 @@ def test_indices_that_count_up_in_part(cpu):
     compiled = unspool.compile(graph_model("y = Gather<axis=1>(x, i)", {"x": x, "i": ints(0)}, symbolic=True), cpu=cpu)
     for indices in (np.arange(50), np.arange(-20, 20), np.arange(47, 50), np.arange(-3, 53).clip(0, 49)):
         assert_same(run_guarded(compiled, {"x": x, "i": indices}), [x[:, indices]])
+
+
+@pytest.mark.parametrize("cpu", CPUS[1:])
+def test_many_channels_are_sampled_together_and_transposed(cpu):
+    feed = {"x": noise(2, 35, 6, 7), "grid": noise(2, 5, 9, 2)}
+    model = graph_model("y = GridSample(x, grid)", feed)
+    assert "vector.scatter" not in str(unspool.lower(model, "loops", cpu=cpu))
+    assert_same(run_guarded(unspool.compile(model, cpu=cpu), feed), run_onnx_runtime(model, feed))

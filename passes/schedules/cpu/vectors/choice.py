@@ -8,8 +8,9 @@ from itertools import pairwise
 
 from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim
-from unspool.dialects.kernel import Vectors
+from unspool.dialects.kernel import Vectors, in_order
 from unspool.passes.kernels.loop_nests import Loop, LoopNest, Read, estimate, trip_count
+from unspool.passes.schedules.cpu.accesses import MOST_SHUFFLED
 from unspool.passes.schedules.cpu.frames import Frame
 from unspool.passes.schedules.cpu.items import ENOUGH_ITEMS, block_size, likely_items
 from unspool.passes.schedules.cpu.lanes import Lanes
@@ -40,16 +41,16 @@ def choose_vectors(frame: Frame, nest: LoopNest, *, threads: bool) -> Vectors:
     nest = _merged(frame, nest)
     parallel = in_memory_order(frame, nest)
     along = _vector_loop(frame, nest, parallel)
-    in_order = Vectors(loops=tuple(loop.numbers for loop in (*parallel, *nest.window)))
+    plain = Vectors(loops=tuple(loop.numbers for loop in (*parallel, *nest.window)))
     if transposition := _transposition(frame, nest, parallel, along):
         side = _VECTORS_PER_ITEM * frame.target.lanes if transposition.interleaves else _SQUARE
-        return replace(in_order, along=transposition.along.number, across=transposition.across.number, block=side)
+        return replace(plain, along=transposition.along.number, across=transposition.across.number, block=side)
     if along is None:
-        return in_order
+        return plain
     if sliding := _sliding(frame, nest, parallel, along, threads=threads):
         return sliding
 
-    vectors = replace(in_order, along=along.number, unroll=_CHAINS if nest.reduction else 1)
+    vectors = replace(plain, along=along.number, unroll=_CHAINS if nest.reduction else 1)
     if along.reduces:
         return vectors
     outer = [loop for loop in parallel if loop is not along]
@@ -78,22 +79,43 @@ def _merged(frame: Frame, nest: LoopNest) -> LoopNest:
     return nest
 
 
+def _gathered_terms(frame: Frame, nest: LoopNest) -> list[Read]:
+    """What a reduction reads at computed indices, as far as it is known which loops move those."""
+    body = frame.kernel.body
+    if not nest.reduction or not body.gathered:
+        return []
+    uses = body.indexing.uses_at(nest.reduction, nest.point)
+    reads = (read for use in uses for read in body.gathers(use.value, use.indices))
+    return [Read(read.tensor, in_order(read.indices, frame.kernel.order(read.tensor)), reduced=True) for read in reads]
+
+
 class _Costs:
     """What a nest's loads and stores cost for each result, in vector loads."""
 
     def __init__(self, frame: Frame, nest: LoopNest) -> None:
         self._lanes = Lanes(frame.target.lanes)
         self._terms = estimate(trip_count(nest.window)) if nest.reduction else 0
-        self._per_term: list[Dim] = []
-        self._per_result: list[Dim] = []
-        for access in nest.accesses:
-            is_reduced = isinstance(access, Read) and access.reduced
-            (self._per_term if is_reduced else self._per_result).append(frame.offset(access))
+        self._per_term = [frame.offset(read) for read in (*nest.reads, *_gathered_terms(frame, nest)) if read.reduced]
+        self._per_result = [frame.offset(read) for read in nest.reads if not read.reduced]
+        self._stores = [frame.offset(store) for store in nest.stores]
 
-    def _step(self, offsets: list[Dim], loop: Loop | None) -> float:
-        """Its accesses, and as much again as one for its arithmetic."""
-        gathers = sum(not is_one_access(offset, loop, self._lanes) for offset in offsets) if loop else 0
-        return 1 + len(offsets) - gathers + gathers * self._lanes.count / _LANES_PER_LOAD
+    def _access(self, offset: Dim, loop: Loop | None) -> float:
+        return 1 if loop is None or is_one_access(offset, loop, self._lanes) else self._lanes.count / _LANES_PER_LOAD
+
+    def _load(self, offset: Dim, loop: Loop | None) -> float:
+        """A short stride is a load and a shuffle for each vector that it spans."""
+        cost = self._access(offset, loop)
+        step = dims.stride(offset, loop.symbol) if loop else None
+        if isinstance(step, int) and 0 < abs(step) <= MOST_SHUFFLED:
+            return min(cost, abs(step) * (1 + 1 / _SHUFFLES_PER_LOAD))
+        return cost
+
+    def _step(self, reads: list[Dim], loop: Loop | None) -> float:
+        """Its loads, and as much again as one for its arithmetic."""
+        return 1 + sum(self._load(offset, loop) for offset in reads)
+
+    def _finish(self, loop: Loop | None) -> float:
+        return self._step(self._per_result, loop) + sum(self._access(offset, loop) for offset in self._stores)
 
     def _steps_per_element(self, loop: Loop | None) -> float:
         length = estimate(loop.size) if loop else 1
@@ -104,14 +126,14 @@ class _Costs:
         steps = self._steps_per_element(loop)
         summing = self._terms * self._step(self._per_term, loop) * steps
         if loop and loop.reduces:
-            return summing + self._step(self._per_result, loop) + _HORIZONTAL_COST
-        return summing + self._step(self._per_result, loop) * steps
+            return summing + self._finish(loop) + _HORIZONTAL_COST
+        return summing + self._finish(loop) * steps
 
     def transposed(self, transposition: Transposition) -> float:
-        *reads, _ = self._per_result
         filled = 1 if transposition.interleaves else self._steps_per_element(transposition.across) * self._lanes.count
         shuffles = math.log2(self._lanes.count) * filled
-        step = self._step(reads, transposition.along) + 1 + shuffles / _SHUFFLES_PER_LOAD
+        summing = self._terms * self._step(self._per_term, transposition.along)
+        step = summing + self._step(self._per_result, transposition.along) + 1 + shuffles / _SHUFFLES_PER_LOAD
         return step * self._steps_per_element(transposition.along)
 
 
@@ -123,9 +145,11 @@ def _vector_loop(frame: Frame, nest: LoopNest, parallel: list[Loop]) -> Loop | N
 
 
 def _transposition(frame: Frame, nest: LoopNest, parallel: list[Loop], best: Loop | None) -> Transposition | None:
-    """If that costs no more than vectors along the `best` loop do. Reads at computed indices have no known cost."""
-    if nest.reduction or frame.kernel.body.gathered:
-        return None
+    """If that costs no more than vectors along the `best` loop do."""
+    if nest.reduction and not _gathered_terms(frame, nest):
+        return None  # Its sums would wait for each other, where gathered terms have enough to do meanwhile.
+    if not nest.reduction and frame.kernel.body.gathered:
+        return None  # What it reads at computed indices has no known cost.
     costs = _Costs(frame, nest)
     candidates = (Transposition.of(frame, nest, along, parallel[-1]) for along in reversed(parallel[:-1]))
     cheapest = min(filter(None, candidates), key=costs.transposed, default=None)

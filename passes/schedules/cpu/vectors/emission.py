@@ -121,11 +121,14 @@ class _Emitter:
 
         transposition = Transposition.of(self._frame, nest, along, across)
 
+        def complete(frame: Frame, lanes: Lanes, one: LoopNest, active: Dim) -> None:
+            _Emitter(frame, lanes, self._unroll, self._unrolled_taps, threads=False).complete([one], active)
+
         def square(at: Indices) -> None:
             tall = Span(0, across.size) if rows.size == 1 else block_of(across.size, side, at[rows.symbol])
             wide = block_of(along.size, side, at[columns.symbol])
             if transposition:
-                return transposition.emit(nest.bound(at), tall, wide)
+                return transposition.emit(nest.bound(at), tall, wide, complete)
             part, down = nest.bound(at).restricted(across, *tall)
             part, loop = part.restricted(along, *wide)
             in_sequence([down], lambda row: self.sweep(part.bound(row), None, loop))
