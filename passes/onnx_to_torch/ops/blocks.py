@@ -8,7 +8,6 @@ from unspool.dialects.core.elements import BOOL, INT64
 from unspool.dialects.core.errors import quoted, validate
 from unspool.dialects.torch import Ints, Tensor
 from unspool.passes.builders.scalars import computed_in
-from unspool.passes.onnx_to_torch.ops.padding import pad_with
 from unspool.passes.onnx_to_torch.registry import lowers
 
 
@@ -43,6 +42,21 @@ def space_to_depth(x: Tensor, *, blocksize: int, mode: str = "DCR") -> Tensor:
     return y.reshape(batch, channels * b * b, height // b, width // b)
 
 
+def _overlap_and_add(x: Tensor, places: Tensor, stride: int, dilation: int) -> Tensor:
+    """From [a, taps, b, windows, c] to [a, b, places, c]. Each place gathers its terms, so none waits for another."""
+    _, taps, between, windows, _ = x.shape
+    if dilation == 1 and stride > 1:
+        # Only every `stride`-th tap can fall on a place.
+        tap = torch.arange([dims.ceildiv(taps, stride), 1, 1]) * stride + torch.fmod(places, places.like(stride))
+    else:
+        tap = torch.arange([taps, 1, 1])
+    start = places - tap * dilation
+    window = start / stride
+    falls_on_it = (tap < taps) & (start >= 0) & (window < windows) & start.eq(window * stride)
+    terms = torch.index(x, [tap.clamp(high=taps - 1), torch.arange([between, 1]), window.clamp(0, windows - 1)], 1)
+    return torch.sum(falls_on_it.unsqueeze(-1).where(terms, 0), [1])
+
+
 @lowers("Col2Im")
 def col2im(
     x: Tensor, image: Tensor, block: Tensor, *, strides: Ints | None, pads: Ints | None, dilations: Ints | None
@@ -63,12 +77,11 @@ def col2im(
     taps = dims.product(kernel)
     fits = dims.all_of(dims.equal(x.shape[1] % taps, 0), dims.equal(x.shape[2], dims.product(windows)))
     torch.check(fits, "the input does not hold one block for each window of the image")
-    shape = (batch, x.shape[1] // taps, *kernel, *windows)
-    places = [torch.positions(shape, 0), torch.positions(shape, 1)] + [
-        torch.positions(shape, 2 + at) * dilations[at] + torch.positions(shape, 2 + count + at) * strides[at]
-        for at in range(count)
-    ]
-    columns = x.reshape(*shape).to(INT64 if x.dtype == BOOL else computed_in(x.dtype))
-    y = torch.index_put(torch.full([*shape[:2], *padded], columns.like(0)), columns, places, "add")
-    cut = [-pad for pad in pads]
-    return pad_with(y, y.like(0), [0, 0, *cut[:count]], [0, 0, *cut[count:]]).to(x.dtype)
+    torch.check(dims.all_of(*(dims.less(0, size) for size in windows)), "a block is larger than the padded image")
+    channels = x.shape[1] // taps
+    y = x.to(INT64 if x.dtype == BOOL else computed_in(x.dtype))
+    for at in range(count):
+        between = dims.product([*kernel[at + 1 :], *plane[:at]])
+        y = y.reshape(batch * channels, kernel[at], between, windows[at], dims.product(windows[at + 1 :]))
+        y = _overlap_and_add(y, torch.arange([plane[at]]) + pads[at], strides[at], dilations[at])
+    return y.reshape(batch, channels, *plane).to(x.dtype)

@@ -82,6 +82,12 @@ def test_blocks_must_be_whole():
     check_refused("SpaceToDepth", [noise(1, 1, 4, 5)], "blocks", forms=["symbolic"], blocksize=2)
 
 
+@pytest.mark.parametrize(("side", "stride", "windows"), [(3, 1, 7 * 21), (5, 2, 3 * 10), (2, 3, 3 * 8)])
+def test_col2im_with_overlaps_and_gaps(side, stride, windows):
+    inputs = [noise(2, 3 * side**2, windows), Fixed(ints(8, 22)), Fixed(ints(side, side))]
+    check_node("Col2Im", inputs, forms=["static"], strides=[stride] * 2, pads=[1, 0, 0, 1])
+
+
 def test_col2im():
     sliding = {"strides": [2, 1], "pads": [1, 0, 2, 1], "dilations": [1, 2]}
     check_node("Col2Im", [noise(2, 18, 16), [5, 7], [2, 3]], **sliding)
