@@ -126,10 +126,10 @@ class Accesses:
         return shuffle(mask or literal(1, of_type), literal(0, of_type), readers)
 
     def _load_listed(self, memory: SSAValue, offset: Dim, guards: Shape) -> SSAValue | None:
-        """Indices that are data often count up, as those of a pad's middle do. A test costs far less than a gather."""
+        """A table's indices often count up, as those of a pad's middle do. A test costs far less than a gather."""
         builder = current()
         same, varying = self._arithmetic.split(offset)
-        if not self._arithmetic.is_computed(varying):
+        if not self._arithmetic.is_from_table(varying):
             return None
         mask = self.mask(guards)
         scattered = self._scattered(offset, guards)

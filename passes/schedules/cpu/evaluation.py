@@ -27,6 +27,12 @@ _Known = SSAValue | Dim
 """An index stays a `Dim` for as long as it can, so that a load at it can still be seen to be contiguous."""
 
 
+def _reads_only_tables(nest: Nest) -> bool:
+    """Whether no input has an element for each iteration, or else there is only one row."""
+    moving = {loop for loop, size in enumerate(nest.sizes) if size != 1}
+    return len(moving) < 2 or not any(moving <= indexing.used_dims() for indexing in nest.maps[: len(nest.inputs)])
+
+
 class Evaluator:
     """Evaluates within one block, and reuses what it has evaluated. Only the first `active` lanes touch memory.
 
@@ -126,7 +132,7 @@ class Evaluator:
             if isinstance(op, IndexOp):
                 known[op.result] = point[op.dim.value.data]
             elif isinstance(op, tensor.ExtractOp):
-                indices = tuple(self._dim(known[index]) for index in op.indices)
+                indices = tuple(self._dim(known[index], from_table=_reads_only_tables(nest)) for index in op.indices)
                 known[op.result] = self.element(op.tensor, indices, guards)
             else:
                 known.update(zip(op.results, self._apply(op, [known[operand] for operand in op.operands])))
@@ -141,8 +147,8 @@ class Evaluator:
         types = [shaped_like(values[0].type, scalar) if values else scalar for scalar in op.result_types]
         return current().emit(type(op), values, *types, **op.properties).results
 
-    def _dim(self, found: _Known) -> Dim:
-        return self._arithmetic.as_dim(found) if isinstance(found, SSAValue) else found
+    def _dim(self, found: _Known, *, from_table: bool) -> Dim:
+        return self._arithmetic.as_dim(found, from_table=from_table) if isinstance(found, SSAValue) else found
 
     def _value(self, found: _Known, of_type: Attribute) -> SSAValue:
         if isinstance(found, SSAValue):

@@ -40,21 +40,24 @@ class LaneArithmetic:
         self.lanes = lanes
         self._vectors: dict[Symbol, SSAValue] = {}
         """The symbols that stand for a vector of computed indices."""
+        self._tables: set[Dim] = set()
         self._built: dict[Dim, Scalar] = {}
 
-    def as_dim(self, value: SSAValue) -> Dim:
+    def as_dim(self, value: SSAValue, *, from_table: bool = False) -> Dim:
+        """Indices are `from_table` if the same ones serve row after row."""
         symbol = Symbol("index", dims.INT64_MIN, dims.INT64_MAX, source=value)
         if isinstance(value.type, VectorType):
             self._vectors[symbol] = value
+            if from_table:
+                self._tables.add(symbol.dim)
         return symbol.dim
 
     def varies(self, dim: Dim) -> bool:
         symbols = dims.symbols(dim)
         return self.lanes.symbol in symbols or not symbols.isdisjoint(self._vectors)
 
-    def is_computed(self, dim: Dim) -> bool:
-        """Whether it is nothing but a vector of computed indices."""
-        return dims.as_atom(dim) in self._vectors
+    def is_from_table(self, dim: Dim) -> bool:
+        return dim in self._tables
 
     def split(self, dim: Dim) -> tuple[Dim, Dim]:
         """The part of an index that is the same in every lane, and the rest."""

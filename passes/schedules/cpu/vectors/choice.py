@@ -20,6 +20,7 @@ from unspool.passes.schedules.cpu.vectors.transposition import Transposition
 
 _CHAINS = 4
 """Independent sums, enough to hide the latency of an addition."""
+_FEWEST_JAMMED_GROUPS = 4
 _SQUARE = 16
 """The side of a square of elements that a transposition finishes before it moves on: whole cache lines both ways."""
 _MOST_UNBLOCKED = 16384
@@ -54,7 +55,9 @@ def choose_vectors(frame: Frame, nest: LoopNest, *, threads: bool) -> Vectors:
     if along.reduces:
         return vectors
     outer = [loop for loop in parallel if loop is not along]
-    jam = _loop_to_jam(nest, outer)
+    # Threads could share out only the jammed loop's groups, of which there must be a few.
+    is_too_short = threads and estimate(trip_count(outer)) < _CHAINS * _FEWEST_JAMMED_GROUPS
+    jam = None if is_too_short else _loop_to_jam(nest, outer)
     if jam:
         vectors = replace(vectors, jam=jam.number)
         outer.remove(jam)
