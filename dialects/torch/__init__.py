@@ -119,7 +119,18 @@ from unspool.dialects.torch.pooling import (
     validate_window,
     window_count,
 )
-from unspool.dialects.torch.reduction import amax, amin, batch_norm, layer_norm, mean, prod, reduced_shape, softmax, sum
+from unspool.dialects.torch.reduction import (
+    amax,
+    amin,
+    batch_norm,
+    layer_norm,
+    log_softmax,
+    mean,
+    prod,
+    reduced_shape,
+    softmax,
+    sum,
+)
 from unspool.dialects.torch.rules import Arguments, Ints, Rule, Sizes
 from unspool.dialects.torch.tensor import (
     MOST_SYMBOLIC_ELEMENTS,

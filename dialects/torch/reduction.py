@@ -62,6 +62,19 @@ def softmax(x: Tensor, axis: int, safe: bool = False) -> Tensor:
     return Tensor(common_type("floats", x), x.shape)
 
 
+def _log_softmax(x: Array, axis: int) -> Array:
+    shifted = x.astype(FLOAT64) - x.astype(FLOAT64).max(axis, keepdims=True, initial=-np.inf)
+    other_peaks = (shifted == 0).sum(axis, keepdims=True) - 1
+    return shifted - np.log1p(np.where(shifted == 0, 0, np.exp(shifted)).sum(axis, keepdims=True) + other_peaks)
+
+
+@operation(fold=_log_softmax)
+def log_softmax(x: Tensor, axis: int) -> Tensor:
+    """The logarithm of `softmax`, which stays accurate where that is near 0 or 1."""
+    validate_axes([axis], x.rank)
+    return Tensor(common_type("floats", x), x.shape)
+
+
 def _layer_norm(x: Array, scale: Array, shift: Array | None, axis: int, eps: float) -> Array | None:
     if not x.size:
         return None

@@ -16,6 +16,7 @@ from unspool.dialects.core.elements import BOOL, FLOAT32, INT64, DType, element_
 from unspool.dialects.repairs.missing_ops import RemfOp
 
 NO_SIGNED_ZEROS = arith.FastMathFlagsAttr([arith.FastMathFlag.NO_SIGNED_ZEROS])
+APPROXIMATE = arith.FastMathFlagsAttr([arith.FastMathFlag.APPROX_FUNC])
 _MATH = {op.name.removeprefix("math."): op for op in math.Math.operations}
 
 
@@ -203,6 +204,10 @@ class Scalar:
         """An op of the math dialect, such as `x.math("exp")` or `a.math("fma", b, c)`."""
         operands = in_lanes(self.value, *(self.like(other).value for other in others))
         return Scalar(current().value(_MATH[name], operands, operands[0].type), self.dtype)
+
+    def exp_beside_one(self) -> Scalar:
+        """e^x for a sum that also has a 1, where the tiniest results may as well be 0."""
+        return Scalar(current().value(math.ExpOp, [self.value], self.value.type, fastmath=APPROXIMATE), self.dtype)
 
     def fma(self, factor: Operand, addend: Operand) -> Scalar:
         """`self * factor + addend`, fused where that costs nothing."""

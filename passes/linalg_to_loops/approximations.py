@@ -10,14 +10,14 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, VectorType, f32
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from unspool.dialects.core import elements
 from unspool.dialects.core.builder import Builder, current
 from unspool.dialects.core.walking import all_ops
 from unspool.dialects.repairs.missing_ops import ShapeCastOp
-from unspool.passes.builders.scalars import Scalar
+from unspool.passes.builders.scalars import APPROXIMATE, Scalar
 from unspool.passes.drivers.dead_code import erase
 from unspool.passes.linalg_to_loops.elementary import exponential, power, trigonometric
 
@@ -30,6 +30,11 @@ _FUNCTIONS: dict[str, Callable[..., Scalar]] = {
     )
     for name in names.split()
 }
+
+
+def _function_for(call: Operation) -> Callable[..., Scalar]:
+    may_flush = call.name == "math.exp" and call.properties.get("fastmath") == APPROXIMATE
+    return exponential.flushing_exp if may_flush else _FUNCTIONS[call.name]
 
 
 def _reshaped(value: SSAValue, of_type: Attribute) -> SSAValue:
@@ -50,6 +55,6 @@ class ApproximateMath(ModulePass):
                     builder.before(call)
                     flat = elements.vector_type(f32, of_type.element_count())
                     arguments = [Scalar(_reshaped(operand, flat)) for operand in call.operands]
-                    result = _FUNCTIONS[call.name](*arguments).value
+                    result = _function_for(call)(*arguments).value
                     call.results[0].replace_all_uses_with(_reshaped(result, of_type))
                     erase(call)

@@ -20,7 +20,7 @@ _ELEMENTS: dict[torch.Definition[..., Any], Callable[..., Scalar]] = {
     torch.neg: operator.neg,
     torch.bitwise_not: operator.invert,
     torch.round: lambda x: x.math("roundeven"),
-    torch.sigmoid: lambda x: 1 / (1 + (-x).math("exp")),
+    torch.sigmoid: lambda x: 1 / (1 + (-x).exp_beside_one()),
     torch.relu: lambda x: (x < 0).where(0, x),
     torch.add: operator.add,
     torch.sub: operator.sub,

@@ -13,8 +13,8 @@ from unspool.dialects.core.dims import Shape
 from unspool.dialects.core.elements import DType, extremes, is_float
 from unspool.dialects.torch import Ints, Tensor
 from unspool.passes.builders.precision import centre_of, widened
-from unspool.passes.builders.scalars import Scalar
-from unspool.passes.torch_to_linalg.structured import accumulate, lowers, read
+from unspool.passes.builders.scalars import Scalar, ScalarFunction
+from unspool.passes.torch_to_linalg.structured import accumulate, elementwise, lowers, read
 
 _FEWEST_TO_CUT = 2**16
 """Fewer elements take about as long as a second reduction takes to start."""
@@ -72,9 +72,27 @@ def mean(x: Tensor, axes: Ints, keepdim: bool) -> Tensor:
 @lowers(torch.softmax)
 def softmax(x: Tensor, axis: int, safe: bool) -> Tensor:
     wide = widened(x)
-    powers = torch.exp(wide - torch.amax(wide, [axis], keepdim=True))
+    powers = elementwise(Scalar.exp_beside_one, wide - torch.amax(wide, [axis], keepdim=True))
     share = 1 / torch.sum(powers, [axis], keepdim=True)
     return (share.eq(share).where(powers * share, 0) if safe else powers * share).to(x.dtype)
+
+
+@lowers(torch.log_softmax)
+def log_softmax(x: Tensor, axis: int) -> Tensor:
+    """The peaks' terms of 1 are counted apart, so that much smaller ones are not lost."""
+    wide = widened(x)
+    peak = torch.amax(wide, [axis], keepdim=True)
+
+    def total_of(term: ScalarFunction) -> Tensor:
+        # Each sum subtracts for itself, since a difference that several read would be stored.
+        return torch.sum(elementwise(term, wide, peak), [axis], keepdim=True)
+
+    ones = total_of(lambda x, peak: x.eq(peak).to(x.dtype))
+    rest = total_of(lambda x, peak: (x - peak).eq(0).where(0, (x - peak).exp_beside_one()))
+    # This is log1p(excess), which the C library is several times slower at.
+    excess = rest + (ones - 1)
+    total = excess + 1
+    return ((wide - peak) - (torch.log(total) + (excess - (total - 1)) / total)).to(x.dtype)
 
 
 @lowers(torch.layer_norm)

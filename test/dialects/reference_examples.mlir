@@ -62,6 +62,7 @@ func.func @examples(
   %44 = torch.amax %x axes [1] keepdim : (tensor<2x4xf32>) -> tensor<2x1xf32>
   %45 = torch.amin %x axes [0] : (tensor<2x4xf32>) -> tensor<4xf32>
   %46 = torch.mean %x axes [1] keepdim : (tensor<2x4xf32>) -> tensor<2x1xf32>
+  %logarithms = torch.log_softmax %x axis 1 : (tensor<2x4xf32>) -> tensor<2x4xf32>
   %47 = torch.softmax %x axis 1 : (tensor<2x4xf32>) -> tensor<2x4xf32>
   %48 = torch.layer_norm %x, %row, %row axis 1 eps 1.0e-05 : (tensor<2x4xf32>, tensor<4xf32>, tensor<4xf32>) -> tensor<2x4xf32>
   %49 = torch.batch_norm %image, %row, %row, %row, %row eps 1.0e-05 : (tensor<1x4x8x8xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>) -> tensor<1x4x8x8xf32>

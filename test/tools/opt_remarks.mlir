@@ -49,8 +49,7 @@ func.func @a_diagonal(%x: tensor<4xf32>, %y: tensor<4x4xf32>) -> tensor<4x4xf32>
 
 func.func @few_channels(%x: tensor<1x3x56x56xf32>) -> tensor<1x16x54x54xf32> {
   %w = torch.constant dense<0.3> : tensor<16x3x3x3xf32>
-  // expected-remark @+2 {{gather: neighbouring lanes}}
-  // expected-remark @+1 {{no Winograd: its channels are no multiple of a vector's 8 lanes}}
+  // expected-remark @+1 {{no Winograd: it has too few channels to fill vectors}}
   %y = torch.convolution %x, %w strides [1, 1] pads [0, 0, 0, 0] dilations [1, 1] : (tensor<1x3x56x56xf32>, tensor<16x3x3x3xf32>) -> tensor<1x16x54x54xf32>
   return %y : tensor<1x16x54x54xf32>
 }

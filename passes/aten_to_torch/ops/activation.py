@@ -8,7 +8,6 @@ from unspool.passes.aten_to_torch.operands import elementwise, for_arithmetic, w
 from unspool.passes.aten_to_torch.registry import Result, lowers
 from unspool.passes.builders.precision import widened
 from unspool.passes.onnx_to_torch.ops import activation as shared
-from unspool.passes.onnx_to_torch.ops.reduction import log_softmax_along
 
 elementwise("aten.relu")(torch.relu)
 elementwise("aten.gelu")(torch.gelu)
@@ -47,4 +46,4 @@ def safe_softmax(x: Tensor, axis: int, *, result: Result) -> Tensor:
 @lowers("aten._log_softmax")
 def log_softmax(x: Tensor, axis: int, *_: bool, result: Result) -> Tensor:
     rows = _rows(x, result)
-    return log_softmax_along(rows, rows.axis(axis))
+    return torch.log_softmax(rows, rows.axis(axis))

@@ -19,6 +19,8 @@ _LOG_OF_TINY = -64.0
 _LOG_OF_TOO_LARGE = 89.0
 """Below the first e^x rounds to 0, and above the last to infinity. Any place between does for the middle one."""
 _HEADROOM = 64
+_LOG_OF_FLUSHED = (1 - _BIAS) * math.log(2)
+"""Here the power of two has an exponent field of 0, so it is 0, and no product underflows."""
 _LOG_OF_TWICE_TOO_LARGE = 89.5
 _SWAMPS_ONE = 2.0**13
 """From here on, x^2 + 1 rounds to x^2."""
@@ -41,6 +43,12 @@ def exp(x: Scalar) -> Scalar:
     x = (x > _LOG_OF_TOO_LARGE).where(_LOG_OF_TOO_LARGE, vanishes.where(0, x))
     headroom = is_tiny.where(x.like(_ROUNDER + _HEADROOM), _ROUNDER)
     return _exp_in_range(x, headroom) * is_tiny.where(vanishes.where(x.like(0), 2.0**-_HEADROOM), 1)
+
+
+def flushing_exp(x: Scalar) -> Scalar:
+    """As `exp` in two thirds of the time, but results below 2^-125 may be 0."""
+    x = (x < _LOG_OF_FLUSHED).where(_LOG_OF_FLUSHED, x)
+    return _exp_in_range((x > _LOG_OF_TOO_LARGE).where(_LOG_OF_TOO_LARGE, x))
 
 
 def _exp_in_range(x: Scalar, rounder: Scalar | float = _ROUNDER) -> Scalar:

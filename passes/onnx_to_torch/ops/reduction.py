@@ -36,19 +36,11 @@ def _sum_of_squares(x: Tensor, axes: Ints, keep: bool) -> Tensor:
     return torch.sum(wide * wide, axes, keep).to(x.dtype)
 
 
-def _ones_and_rest(exponents: Callable[[], Tensor], axes: Ints, keep: bool) -> tuple[Tensor, Tensor]:
-    """A sum of powers of e, with the terms that are exactly 1 counted apart, so that much smaller ones are not lost.
-
-    Each part gets exponents of its own, since those that two sums read would be stored.
-    """
-    x = exponents()
-    ones = torch.sum(x.eq(0).to(x.dtype), axes, keep)
-    x = exponents()
-    return ones, torch.sum(x.eq(0).where(0, torch.exp(x)), axes, keep)
-
-
 def log_of_total_exp(x: Tensor, axes: Ints, keep: bool) -> Tensor:
-    ones, rest = _ones_and_rest(lambda: x, axes, keep)
+    """`log(sum(exp(x)))`. Terms that are exactly 1 are counted apart, so that much smaller ones are not lost."""
+    is_one = x.eq(0)
+    ones = torch.sum(is_one.to(x.dtype), axes, keep)
+    rest = torch.sum(is_one.where(0, torch.exp(x)), axes, keep)
     return ones.eq(0).where(torch.log(rest), torch.log1p(rest + (ones - 1)))
 
 
@@ -95,18 +87,9 @@ def log(x: Tensor, *, node: Node) -> Tensor:
     return lowering(total, [*inputs_of(powers), *inputs_of(total)[1:]])
 
 
-def log_softmax_along(x: Tensor, axis: int) -> Tensor:
-    peak = torch.amax(x, [axis], keepdim=True)
-    ones, rest = _ones_and_rest(lambda: x - peak, [axis], True)
-    # The peak gives a 1, or else a NaN. This is log1p(excess), which the C library is several times slower at.
-    excess = rest + (ones - 1)
-    total = excess + 1
-    return (x - peak) - (torch.log(total) + (excess - (total - 1)) / total)
-
-
 @lowers("LogSoftmax")
 def log_softmax(x: Tensor, *, axis: int, node: Node) -> Tensor:
-    y = log_softmax_along(*along_softmax_axis(x.to(computed_in(x.dtype)), axis, node))
+    y = torch.log_softmax(*along_softmax_axis(x.to(computed_in(x.dtype)), axis, node))
     return y.to(x.dtype).reshape(*x.shape)
 
 

@@ -33,10 +33,10 @@ EXACT = {
 SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan, 1, -1, 1e-45, -1e-45, 3.4e38, -3.4e38, 88.72, 88.73, -86.9, -87.4, -104]
 
 
-def approximation(name, cpu, operands=1):
+def approximation(name, cpu, operands=1, flags=""):
     if not loops.runs_here(cpu):
         pytest.skip(f"this processor cannot run code for {cpu}")
-    body = f"%y = math.{name} {', '.join(f'%x{at}' for at in range(operands))} : T(f32)"
+    body = f"%y = math.{name} {', '.join(f'%x{at}' for at in range(operands))} {flags} : T(f32)"
     module = loops.parse(loops.elementwise(body, ["f32"] * operands, "f32", lanes=8), cpu)
     load_pass("approximate-math")().apply(make_context(), module)
     assert all(op.parent_op().name == "scf.if" for op in module.walk() if op.name == f"math.{name}")
@@ -99,3 +99,12 @@ def test_powers(cpu):
 
     x, y = (side.ravel() for side in np.meshgrid(np.arange(-8, 8), np.arange(8)))
     np.testing.assert_array_equal(*power([np.float32(x), np.float32(y)]), x**y)
+
+
+@pytest.mark.parametrize("cpu", ["host", "sse2"])
+def test_the_flagged_exponential_may_flush_only_tiny_results(cpu):
+    x = np.concatenate([np.float32(SPECIAL), np.linspace(-110, 100, 2**17, dtype=np.float32)])
+    (found,) = approximation("exp", cpu, flags="fastmath<afn>")([x])
+    is_flushed = (found == 0) & (x < -125 * np.log(2))
+    assert is_flushed[x < -88].all()
+    assert errors_in_ulp(np.exp, found[~is_flushed], x[~is_flushed]).max() <= 3
