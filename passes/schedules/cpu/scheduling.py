@@ -38,6 +38,7 @@ from unspool.passes.schedules.cpu.tiles.panels import panels_of
 from unspool.passes.schedules.cpu.vectors.choice import choose_vectors
 from unspool.passes.targets.attribute import target_of
 from unspool.passes.targets.processors import Target
+from unspool.passes.torch_to_linalg.structured import INDEPENDENT
 
 _FEWEST_ITERATIONS_TO_REMARK = 256
 """Shorter scalar loops take less time than the call of a kernel and the start of its threads."""
@@ -127,7 +128,7 @@ def _why_scalar(op: Operation) -> str | None:
     """For an op that is in no kernel, and that does work for each element."""
     if isinstance(op, LinalgStructuredOperation) and not isinstance(op, FillOp):
         return "its body or its indexing fits no kernel"
-    is_loop = isinstance(op, scf.ForOp | scf.WhileOp)
+    is_loop = isinstance(op, scf.ForOp | scf.WhileOp) and INDEPENDENT not in op.attributes
     if is_loop and any(inner.name == "tensor.insert" for region in op.regions for inner in region.ops):
         return "it is lowered to a loop that writes one element at a time"
     return None
