@@ -51,3 +51,18 @@ func.func @one_row_does_not_pay_for_packing(%x: tensor<1x20xf32>, %w: tensor<20x
   %y = torch.matmul %x, %w : (tensor<1x20xf32>, tensor<20x128xf32>) -> tensor<1x128xf32>
   return %y : tensor<1x128xf32>
 }
+
+// CHECK-LABEL: @one_vector_of_few_columns_beats_joining_lanes_for_short_sums
+// CHECK: #kernel.packing
+func.func @one_vector_of_few_columns_beats_joining_lanes_for_short_sums(%x: tensor<500x16xf32>, %w: tensor<16x2xf32>) -> tensor<500x2xf32> {
+  %y = torch.matmul %x, %w : (tensor<500x16xf32>, tensor<16x2xf32>) -> tensor<500x2xf32>
+  return %y : tensor<500x2xf32>
+}
+
+// CHECK-LABEL: @but_not_for_long_ones
+// AVX512-NOT: #kernel.packing
+// CHECK: return
+func.func @but_not_for_long_ones(%x: tensor<500x256xf32>, %w: tensor<256x2xf32>) -> tensor<500x2xf32> {
+  %y = torch.matmul %x, %w : (tensor<500x256xf32>, tensor<256x2xf32>) -> tensor<500x2xf32>
+  return %y : tensor<500x2xf32>
+}

@@ -24,7 +24,7 @@ from unspool.passes.builders.storage import FEWEST_TO_NARROW, narrowest
 from unspool.passes.drivers.conversion import functions
 from unspool.passes.drivers.remarks import Topic, remark
 from unspool.passes.kernels.catalogue import catalogue_of
-from unspool.passes.kernels.loop_nests import Loop, Read, estimate
+from unspool.passes.kernels.loop_nests import Loop, Read, estimate, trip_count
 from unspool.passes.kernels.products import Product, best_product
 from unspool.passes.kernels.wrapping import kernels_in
 from unspool.passes.schedules.cpu.frames import Frame
@@ -37,6 +37,8 @@ from unspool.passes.targets.processors import Target
 
 _LEAST_SHARE_OF_LANES = 1 / 4
 """With fewer columns than this share of a vector, vectorising along the depth wastes less."""
+_STEPS_PER_JOIN = 16
+"""But each result then has its lanes joined, which takes as long as this many steps of a tile's row."""
 _MOST_VECTORS = 4
 """A wider tile has so few rows that it streams its weights faster than the second-level cache supplies them."""
 _VECTORS_OF_BLOCKS = 2
@@ -105,7 +107,8 @@ def _choose(product: Product, target: Target, peers: Sequence[Target], values: _
     tile = Tile.of_width(target, product.accumulates_in, width)
     # A convolution's depth comes in short runs, and with a packing it may get Winograd's method.
     is_convolution = len(product.nest.window) > 1 and not product.batch
-    if columns < tile.lanes * _LEAST_SHARE_OF_LANES and not is_convolution:
+    is_shallow = not product.batch and estimate(trip_count(product.nest.window)) <= columns * _STEPS_PER_JOIN
+    if columns < tile.lanes * _LEAST_SHARE_OF_LANES and not (is_convolution or is_shallow):
         return f"it has only {columns} columns"
 
     depth = product.nest.window if product.parameters else _depth_order(product, data)
