@@ -16,6 +16,7 @@ from unspool.passes.schedules.cpu.items import ENOUGH_ITEMS, block_size, likely_
 from unspool.passes.schedules.cpu.lanes import Lanes
 from unspool.passes.schedules.cpu.strides import are_contiguous, in_memory_order, is_one_access
 from unspool.passes.schedules.cpu.vectors.combiners import Combiner
+from unspool.passes.schedules.cpu.vectors.emission import MOST_UNROLLED_TAPS
 from unspool.passes.schedules.cpu.vectors.transposition import Transposition
 
 _CHAINS = 4
@@ -170,6 +171,9 @@ def _sliding(frame: Frame, nest: LoopNest, parallel: list[Loop], along: Loop, *,
     slide, tap = next(pairs, (None, None))
     if slide is None or tap is None or estimate(slide.size) < _CHAINS:
         return None
+    is_small_window = estimate(trip_count(nest.window)) <= MOST_UNROLLED_TAPS
+    if is_small_window and estimate(slide.size) > 2 * _MOST_SLIDING:
+        return None  # On a large image it is bound by memory, and does better with a few results at a time.
     window = [*(loop for loop in nest.window if loop is not tap), tap]
     count = estimate(block_size(slide.size, _MOST_SLIDING)) if isinstance(slide.size, int) else _MOST_SLIDING
     loops = tuple(loop.numbers for loop in (*parallel, *window))

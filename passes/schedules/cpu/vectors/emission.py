@@ -13,7 +13,7 @@ If the vector loop is one of the reduction's, it is the innermost, and its lanes
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from itertools import product
 
 from xdsl.ir import SSAValue
 
@@ -34,7 +34,7 @@ from unspool.passes.schedules.cpu.limits import MOST_UNROLLED, require_count, re
 from unspool.passes.schedules.cpu.vectors.combiners import Combiner
 from unspool.passes.schedules.cpu.vectors.transposition import Transposition
 
-_MOST_UNROLLED_TAPS = 9
+MOST_UNROLLED_TAPS = 9
 """A 3x3 window is unrolled, so that neighbouring results share its loads. A larger one would not fit in registers."""
 _LONGEST_UNROLLED_LINE = 15
 """Where a window slides, one line of it is unrolled, up to this length."""
@@ -61,10 +61,8 @@ def emit_vectors(frame: Frame, nest: LoopNest, vectors: Vectors, *, threads: boo
     require(not any(loop.reduces for loop in inner if loop is not along), "'jam' and 'across' must be parallel loops")
     require(not slide or not (slide.reduces or slide in inner), "'slide' must be a parallel loop of its own")
 
-    taps = _MOST_UNROLLED_TAPS
-    if slide and nest.window:
-        taps = min(estimate(nest.window[-1].size), _LONGEST_UNROLLED_LINE)
-    emitter = _Emitter(frame, Lanes(frame.target.lanes if along else 1), vectors.unroll, taps, threads=threads)
+    lanes = Lanes(frame.target.lanes if along else 1)
+    emitter = _Emitter(frame, lanes, vectors.unroll, slides=slide is not None, threads=threads)
     if along is None:
         iterate(nest.parallel, lambda at: emitter.complete([nest.bound(at)], active=1), threads=threads)
     elif slide:
@@ -93,11 +91,11 @@ def _outside(nest: LoopNest, *inner: Loop | None) -> list[Loop]:
 
 
 class _Emitter:
-    def __init__(self, frame: Frame, lanes: Lanes, unroll: int, unrolled_taps: int, *, threads: bool) -> None:
+    def __init__(self, frame: Frame, lanes: Lanes, unroll: int, *, slides: bool, threads: bool) -> None:
         self._frame = frame
         self._lanes = lanes
         self._unroll = unroll
-        self._unrolled_taps = unrolled_taps
+        self._slides = slides
         self._threads = threads
 
     def in_blocks(self, nest: LoopNest, jam: Loop | None, along: Loop, size: int) -> None:
@@ -122,7 +120,7 @@ class _Emitter:
         transposition = Transposition.of(self._frame, nest, along, across)
 
         def complete(frame: Frame, lanes: Lanes, one: LoopNest, active: Dim) -> None:
-            _Emitter(frame, lanes, self._unroll, self._unrolled_taps, threads=False).complete([one], active)
+            _Emitter(frame, lanes, self._unroll, slides=False, threads=False).complete([one], active)
 
         def square(at: Indices) -> None:
             tall = Span(0, across.size) if rows.size == 1 else block_of(across.size, side, at[rows.symbol])
@@ -217,16 +215,23 @@ class _Emitter:
         def add_taps(taps: Sequence[Indices], sums: _Sums) -> _Sums:
             # One evaluator serves all of them, so an element that several need is loaded once.
             inner = Evaluator(self._frame, self._lanes, active)
-            for tap in taps:
-                points = [bound(nest.point, tap) for nest in nests]
-                terms = map(partial(_add_term, inner, reduction), points, by_nest(sums))
-                sums = [self._in_lanes(value) for values in terms for value in values]
-            return sums
+            steps = list(product(range(len(taps)), range(len(nests))))
+            if self._slides:
+                steps.sort(key=sum)  # Each element is then used up at once, and needs a register only briefly.
+            each = by_nest(sums)
+            for tap, at in steps:
+                terms = _add_term(inner, reduction, bound(nests[at].point, taps[tap]), each[at])
+                each[at] = list(map(self._in_lanes, terms))
+            return [value for values in each for value in values]
 
         first = [self._in_lanes(value) for nest in nests for value in _initial(evaluator, nest)]
-        totals = _over_window(nests[0].window, add_taps, first, unrolled=self._unrolled_taps)
+        totals = _over_window(nests[0].window, add_taps, first, unrolled=self._unrolled(nests[0].window))
         for nest, reduced in zip(nests, by_nest(totals)):
             evaluator.finish(nest, reduced)
+
+    def _unrolled(self, window: Sequence[Loop]) -> int:
+        """How many of a window's innermost taps may be unrolled."""
+        return min(estimate(window[-1].size), _LONGEST_UNROLLED_LINE) if self._slides and window else MOST_UNROLLED_TAPS
 
     def _in_lanes(self, value: SSAValue) -> SSAValue:
         return splat(value, self._lanes.vector_of(elements.element_of(value.type)))
@@ -259,7 +264,7 @@ class _Emitter:
                     sums = [_add_in_lanes(evaluator, nest, at, so_far) for nest, so_far in zip(nests, sums)]
                 return sums
 
-            return _over_window(others, add_taps, sums, unrolled=self._unrolled_taps)
+            return _over_window(others, add_taps, sums, unrolled=self._unrolled(others))
 
         whole = along.size // lanes.count
         tail = along.size % lanes.count
