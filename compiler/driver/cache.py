@@ -13,6 +13,7 @@ import re
 import stat
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
@@ -24,6 +25,7 @@ from unspool.driver.builds import Build, deserialise, serialise
 from unspool.passes.targets import processors
 
 _DEFAULT_MEGABYTES = 4096
+_HUGE_PAGE = 2 << 20
 _SMALL = 1 << 20
 """A smaller file is read at once, rather than mapped or remembered."""
 _SETTLED_SECONDS = 2
@@ -182,7 +184,21 @@ def _write(path: Path, pieces: list[bytes]) -> None:
     with suppress(OSError, UnspoolError):
         path.parent.mkdir(parents=True, exist_ok=True)
         with write_atomically(path, durable=False) as file:  # Every entry has a checksum.
-            file.writelines(pieces)
+            file.writelines(_in_huge_pages(pieces))
+
+
+def _in_huge_pages(pieces: list[bytes]) -> Iterator[bytearray]:
+    """Linux caches what one aligned write holds as one page, and weights stream faster from a mapping of large ones."""
+    page = bytearray()
+    for piece in map(memoryview, pieces):
+        while piece:
+            room = _HUGE_PAGE - len(page)
+            page += piece[:room]
+            piece = piece[room:]
+            if len(page) == _HUGE_PAGE:
+                yield page
+                page = bytearray()
+    yield page
 
 
 def _evict(root: Path, room: int) -> None:
