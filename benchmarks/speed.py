@@ -18,6 +18,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -158,11 +159,16 @@ def in_turns(
     return medians
 
 
-def ratio(figures: dict[str, Figures], engine: str) -> float | None:
+def ratio(figures: dict[str, Figures], engine: str, peer: str = PEER) -> float | None:
     """The median, over the rounds, of the engine's time over the peer's in the same round."""
-    if engine not in figures or PEER not in figures:
+    if engine not in figures or peer not in figures:
         return None
-    return statistics.median(ours / theirs for ours, theirs in zip(figures[engine].rounds, figures[PEER].rounds))
+    return statistics.median(ours / theirs for ours, theirs in zip(figures[engine].rounds, figures[peer].rounds))
+
+
+def over_the_better_peer(figures: dict[str, Figures]) -> float | None:
+    peers = [engine for engine in figures if engine != "unspool"]
+    return max((ratio(figures, "unspool", peer) for peer in peers), default=None) if "unspool" in figures else None
 
 
 def print_table(heading: list[str], rows: list[list[str]]) -> None:
@@ -177,19 +183,17 @@ def shown(number: float | None, digits: int = 2) -> str:
 
 def print_times(results: dict[str, dict[str, Figures]], threads: int, engines: list[str]) -> None:
     others = [engine for engine in engines if engine != PEER]
-    rows = [
-        [name, *(shown(figures[e].seconds * 1e3 if e in figures else None) for e in engines)]
-        + [shown(ratio(figures, engine)) for engine in others]
-        for name, figures in results.items()
-    ]
-    ratios = [[r for figures in results.values() if (r := ratio(figures, engine))] for engine in others]
-    rows.append(
-        ["geometric mean", *[""] * len(engines), *(shown(statistics.geometric_mean(r) if r else None) for r in ratios)]
-    )
-    print_table(
-        [f"{threads} thread{'s' * (threads > 1)}", *(f"{e}, ms" for e in engines), *(f"{e} ratio" for e in others)],
-        rows,
-    )
+    ratios = {f"{engine} ratio": partial(ratio, engine=engine) for engine in others}
+    if len(engines) > 2:
+        ratios["unspool over the better peer"] = over_the_better_peer
+    rows = []
+    for name, figures in results.items():
+        times = [figures[engine].seconds * 1e3 if engine in figures else None for engine in engines]
+        rows.append([name, *map(shown, times), *(shown(of(figures)) for of in ratios.values())])
+    columns = (list(filter(None, map(of, results.values()))) for of in ratios.values())
+    means = [statistics.geometric_mean(column) if column else None for column in columns]
+    rows.append(["geometric mean", *[""] * len(engines), *map(shown, means)])
+    print_table([f"{threads} thread{'s' * (threads > 1)}", *(f"{engine}, ms" for engine in engines), *ratios], rows)
 
 
 def plot(results: dict[str, dict[str, Figures]], threads: int, engines: list[str], path: Path) -> None:
