@@ -190,7 +190,8 @@ def _write(path: Path, pieces: list[bytes]) -> None:
 def _in_huge_pages(pieces: list[bytes]) -> Iterator[bytearray]:
     """Linux caches what one aligned write holds as one page, and weights stream faster from a mapping of large ones."""
     page = bytearray()
-    for piece in map(memoryview, pieces):
+    for whole in pieces:
+        piece = memoryview(whole)
         while piece:
             room = _HUGE_PAGE - len(page)
             page += piece[:room]
