@@ -9,7 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp, VectorType, f32
+from xdsl.dialects import arith, vector
+from xdsl.dialects.builtin import FloatAttr, ModuleOp, VectorType, f32
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
 
@@ -30,11 +31,24 @@ _FUNCTIONS: dict[str, Callable[..., Scalar]] = {
     )
     for name in names.split()
 }
+_BESIDE_ONE = {"math.erf": exponential.erf_beside_one, "math.tanh": exponential.tanh_beside_one}
+"""Cheaper forms for GELU, which adds 1 to the result."""
+
+
+def _is_one(value: SSAValue) -> bool:
+    owner = value.owner
+    if isinstance(owner, vector.BroadcastOp):
+        return _is_one(owner.source)
+    return isinstance(owner, arith.ConstantOp) and isinstance(owner.value, FloatAttr) and owner.value.value.data == 1
 
 
 def _function_for(call: Operation) -> Callable[..., Scalar]:
-    may_flush = call.name == "math.exp" and call.properties.get("fastmath") == APPROXIMATE
-    return exponential.flushing_exp if may_flush else _FUNCTIONS[call.name]
+    if call.name == "math.exp" and call.properties.get("fastmath") == APPROXIMATE:
+        return exponential.flushing_exp
+    user = call.results[0].get_user_of_unique_use()
+    if call.name in _BESIDE_ONE and isinstance(user, arith.AddfOp) and any(map(_is_one, user.operands)):
+        return _BESIDE_ONE[call.name]
+    return _FUNCTIONS[call.name]
 
 
 def _reshaped(value: SSAValue, of_type: Attribute) -> SSAValue:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from unspool.dialects.core.builder import current
 from unspool.dialects.core.elements import FLOAT32, INT32
 from unspool.passes.builders.scalars import Scalar
 from unspool.passes.linalg_to_loops.elementary.polynomials import odd_series, polynomial
@@ -19,6 +20,8 @@ _LOG_OF_TINY = -64.0
 _LOG_OF_TOO_LARGE = 89.0
 """Below the first e^x rounds to 0, and above the last to infinity. Any place between does for the middle one."""
 _HEADROOM = 64
+_LOG_OF_MODERATE = 80.0
+"""Up to this magnitude, nothing on the way to e^x overflows or underflows."""
 _LOG_OF_FLUSHED = (1 - _BIAS) * math.log(2)
 """Here the power of two has an exponent field of 0, so it is 0, and no product underflows."""
 _LOG_OF_TWICE_TOO_LARGE = 89.5
@@ -32,10 +35,23 @@ _SINH = (0.16666716, 0.008330284, 0.00020372194)
 _TANH = (-0.3333328, 0.13331442, -0.053739715, 0.020639088, -0.0057049873)
 _ERF = (0.12837917, -0.37612626, 0.112835854, -0.026853813, 0.0051883296, -0.0008010208, 7.8539066e-05)
 _LOG_ERFC = (-0.0007268526, -1.1254859, -0.64087355, -0.10067759, 0.020646356, -0.0026424795, 0.00015453577)
+_EXP2 = (1.0, 0.693147, 0.24022242, 0.055507336, 0.009671513, 0.0013264727)
+_LOG2_ERFC = (
+    *(-1.6279106, -0.9183813, -0.14867418, 0.028729608),
+    *(-0.001374106, -0.0010932089, 0.00031573806, -2.8891274e-05),
+)
 
 
 def exp(x: Scalar) -> Scalar:
     """Within 3 ulp, denormal results included."""
+    is_extreme = abs(x) > _LOG_OF_MODERATE
+    (value,) = current().branch(
+        is_extreme.in_any_lane().value, lambda: [_exp_of_extremes(x).value], lambda: [_exp_in_range(x).value]
+    )
+    return Scalar(value)
+
+
+def _exp_of_extremes(x: Scalar) -> Scalar:
     # A product that underflows takes some processors a hundred times longer, and masked scores would all give one. So
     # lanes whose result is 0 compute on something harmless. Tiny ones are computed scaled up, and scaled down last.
     vanishes = x < _LOG_OF_NOTHING
@@ -46,7 +62,7 @@ def exp(x: Scalar) -> Scalar:
 
 
 def flushing_exp(x: Scalar) -> Scalar:
-    """As `exp` in two thirds of the time, but results below 2^-125 may be 0."""
+    """As `exp` without its branch, but results below 2^-125 may be 0."""
     x = (x < _LOG_OF_FLUSHED).where(_LOG_OF_FLUSHED, x)
     return _exp_in_range((x > _LOG_OF_TOO_LARGE).where(_LOG_OF_TOO_LARGE, x))
 
@@ -106,6 +122,25 @@ def erf(x: Scalar) -> Scalar:
     size = _magnitude(x, 4.0)
     near_zero = size.fma(polynomial(x * x, _ERF), size)
     return (size < 1).where(near_zero, 1 - _exp_in_range(polynomial(size, _LOG_ERFC))).math("copysign", x)
+
+
+def tanh_beside_one(x: Scalar) -> Scalar:
+    """For a sum with 1, which would lose the last digits of a small result anyway. Within 2^-22."""
+    size = _magnitude(x, 10.0)
+    return (1 - 2 / (_exp2_of_product(size, x.like(2 / math.log(2))) + 1)).math("copysign", x)
+
+
+def erf_beside_one(x: Scalar) -> Scalar:
+    """As `tanh_beside_one`."""
+    size = _magnitude(x, 4.0)
+    return (1 - _exp2_of_product(size, polynomial(size, _LOG2_ERFC))).math("copysign", x)
+
+
+def _exp2_of_product(a: Scalar, b: Scalar) -> Scalar:
+    """2^(a b), for a moderate product. It goes as `_exp_in_range` does, but a power of two needs no logarithm."""
+    rounded = a.fma(b, _ROUNDER + 1)
+    r = a.fma(b, _ROUNDER + 1 - rounded)
+    return polynomial(r, _EXP2) * (rounded.bitcast(INT32) << _FRACTION_BITS).bitcast(FLOAT32)
 
 
 def _half_exp(size: Scalar) -> Scalar:

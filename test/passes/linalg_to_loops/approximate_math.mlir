@@ -7,8 +7,43 @@
 // CHECK-NOT:     math.exp
 // CHECK:         return
 func.func @exp_is_eight_multiply_adds(%x: vector<8xf32>) -> vector<8xf32> {
+  %y = math.exp %x fastmath<afn> : vector<8xf32>
+  return %y : vector<8xf32>
+}
+
+// CHECK-LABEL: @only_extreme_exponents_are_scaled
+// CHECK:       scf.if
+// CHECK:       arith.select
+// CHECK:       } else {
+// CHECK-NOT:   arith.select
+// CHECK:       return
+func.func @only_extreme_exponents_are_scaled(%x: vector<8xf32>) -> vector<8xf32> {
   %y = math.exp %x : vector<8xf32>
   return %y : vector<8xf32>
+}
+
+// The one choice that is left is where the argument saturates.
+// CHECK-LABEL: @erf_beside_one_has_no_series_for_small_arguments
+// CHECK:       arith.select
+// CHECK-NOT:   arith.select
+// CHECK:       return
+func.func @erf_beside_one_has_no_series_for_small_arguments(%x: vector<8xf32>) -> vector<8xf32> {
+  %c = arith.constant 1.0 : f32
+  %one = vector.broadcast %c : f32 to vector<8xf32>
+  %e = math.erf %x : vector<8xf32>
+  %y = arith.addf %one, %e : vector<8xf32>
+  return %y : vector<8xf32>
+}
+
+// CHECK-LABEL:   @erf_that_is_also_used_alone_keeps_it
+// CHECK-COUNT-2: arith.select
+// CHECK:         return
+func.func @erf_that_is_also_used_alone_keeps_it(%x: vector<8xf32>) -> (vector<8xf32>, vector<8xf32>) {
+  %c = arith.constant 1.0 : f32
+  %one = vector.broadcast %c : f32 to vector<8xf32>
+  %e = math.erf %x : vector<8xf32>
+  %y = arith.addf %one, %e : vector<8xf32>
+  return %y, %e : vector<8xf32>, vector<8xf32>
 }
 
 // CHECK-LABEL: @tile_is_flattened

@@ -1,4 +1,4 @@
-"""Prints the coefficients of `approximations.py`: minimax fits of the relative error, by Lawson's iteration."""
+"""Prints the coefficients of `elementary/`: minimax fits of the relative error, by Lawson's iteration."""
 
 import math
 
@@ -50,6 +50,11 @@ def main():
     show("erf(x) = x + x P(x^2)", *fit(x * x, erf(x) / x - 1, erf(x) / x, 6))
     x, rest = nodes(1, 4), np.vectorize(math.erfc)
     show("erf(x) = 1 - exp(P(x))", *fit(x, np.log(rest(x)), np.minimum(1 / rest(x), 1e5), 6))
+    x = nodes(1e-4, 4)
+    allowed = np.where(x < 3, 1, 0.02)  # Less in the tail, which GELU keeps.
+    show("erf(x) = 1 - 2^(x P(x))", *fit(x, np.log2(rest(x)) / x, allowed / rest(x) / x, 7))
+    r = nodes(-0.5, 0.5)
+    show("2^r = 1 + r P(r)", *fit(r, np.expm1(r * math.log(2)) / r, 2**r / r, 4))
     x = nodes(1e-2, 1)
     show("sinh(x) = x + x^3 P(x^2)", *fit(x * x, (np.sinh(x) - x) / x**3, np.sinh(x) / x**3, 2))
     show("atan(x) = x + x^3 P(x^2)", *fit(x * x, (np.arctan(x) - x) / x**3, np.arctan(x) / x**3, 7))

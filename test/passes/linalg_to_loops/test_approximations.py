@@ -33,10 +33,15 @@ EXACT = {
 SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan, 1, -1, 1e-45, -1e-45, 3.4e38, -3.4e38, 88.72, 88.73, -86.9, -87.4, -104]
 
 
-def approximation(name, cpu, operands=1, flags=""):
+def approximation(name, cpu, operands=1, flags="", *, plus_one=False):
     if not loops.runs_here(cpu):
         pytest.skip(f"this processor cannot run code for {cpu}")
     body = f"%y = math.{name} {', '.join(f'%x{at}' for at in range(operands))} {flags} : T(f32)"
+    if plus_one:
+        body = f"""{body.replace("%y", "%f")}
+            %c = arith.constant 1.0 : f32
+            %one = vector.broadcast %c : f32 to T(f32)
+            %y = arith.addf %f, %one : T(f32)"""
     module = loops.parse(loops.elementwise(body, ["f32"] * operands, "f32", lanes=8), cpu)
     load_pass("approximate-math")().apply(make_context(), module)
     assert all(op.parent_op().name == "scf.if" for op in module.walk() if op.name == f"math.{name}")
@@ -108,3 +113,15 @@ def test_the_flagged_exponential_may_flush_only_tiny_results(cpu):
     is_flushed = (found == 0) & (x < -125 * np.log(2))
     assert is_flushed[x < -88].all()
     assert errors_in_ulp(np.exp, found[~is_flushed], x[~is_flushed]).max() <= 3
+
+
+@pytest.mark.parametrize("cpu", ["host", "sse2"])
+@pytest.mark.parametrize("name", ["erf", "tanh"])
+def test_a_sum_with_one_keeps_its_tails(name, cpu):
+    function, _ = EXACT[name]
+    x = np.concatenate([np.float32(SPECIAL), np.linspace(-12, 12, 2**18, dtype=np.float32)])
+    (found,) = approximation(name, cpu, plus_one=True)([x])
+    exact = 1 + function(x.astype(np.float64))
+    np.testing.assert_allclose(found, exact, rtol=0, atol=2.0**-22)
+    np.testing.assert_allclose(found[x < -3], exact[x < -3], rtol=0, atol=0.55 * 2.0**-24)
+    np.testing.assert_array_equal(found[:5], [1, 1, 2, 0, np.nan])
