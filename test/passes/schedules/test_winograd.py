@@ -85,6 +85,8 @@ WINDOWS = {
     "dilated line": ((1, 64, 403), (64, 5), {"dilations": [5]}),
     "odd channels": ((1, 37, 21, 22), (43, 3, 3), {}),
     "few tiles": ((1, 96, 11, 11), (160, 3, 3), {}),
+    "groups": ((2, 64, 22, 23), (64, 3, 3), {"group": 4}),
+    "groups of odd sizes": ((1, 3 * 37, 21, 22), (3 * 83, 3, 3), {"group": 3}),
 }
 
 
@@ -93,14 +95,18 @@ def test_other_windows_are_as_accurate(name):
     shape, (filters, *taps), given = WINDOWS[name]
     steps = {"strides": [1] * len(taps), "dilations": [1] * len(taps)} | given
     pads = [count // 2 * dilation for count, dilation in zip(taps, steps["dilations"])]
-    weights = noise(filters, shape[1], *taps, seed=1)
+    groups = given.get("group", 1)
+    weights = noise(filters, shape[1] // groups, *taps, seed=1)
     x = noise(*shape)
-    text = f"y = Conv<pads={pads * 2}, strides={steps['strides']}, dilations={steps['dilations']}>(x, w)"
-    model = graph_model(text, {"x": x}, {"w": weights})
+    attributes = ", ".join(f"{name}={value}" for name, value in steps.items())
+    model = graph_model(f"y = Conv<pads={pads * 2}, {attributes}>(x, w)", {"x": x}, {"w": weights})
     loops = unspool.lower(model, "loops")
     assert "@winograd" in str(loops)
 
     def direct(x, weights):
+        return np.hstack(list(map(one_group, np.split(x, groups, 1), np.split(weights, groups))))
+
+    def one_group(x, weights):
         padded = np.pad(x.astype("f8"), [(0, 0), (0, 0), *((pad, pad) for pad in pads)])
         windows = sliding_window_view(padded, [2 * pad + 1 for pad in pads], range(2, x.ndim))
         windows = windows[(..., *(slice(None, None, step) for step in steps["strides"] + steps["dilations"]))]
@@ -108,7 +114,7 @@ def test_other_windows_are_as_accurate(name):
         return np.moveaxis(summed, -1, 1)
 
     # Outliers in one channel, which between them take every place in a tile.
-    x[0, 3].flat[::53] = 1e7
+    x[0, -4].flat[::53] = 1e7
     x[0, :, ..., -7:] = 0
     (found,) = unspool.compile(loops).run({"x": x})
     assert (np.abs(found - direct(x, weights)) <= 1e-4 * direct(np.abs(x), np.ones_like(weights))).all()

@@ -95,3 +95,20 @@ func.func @forty_nine_tiles_make_two_even_blocks(%x: tensor<1x128x28x28xf32>) ->
   %y = torch.convolution %x, %w strides [1, 1] pads [1, 1, 1, 1] dilations [1, 1] : (tensor<1x128x28x28xf32>, tensor<128x128x3x3xf32>) -> tensor<1x128x28x28xf32>
   return %y : tensor<1x128x28x28xf32>
 }
+
+// CHECK-LABEL: @each_group_is_a_convolution_of_its_own
+// CHECK: schedule = #kernel.winograd<outputs = 4,
+func.func @each_group_is_a_convolution_of_its_own(%x: tensor<1x64x56x56xf32>) -> tensor<1x64x56x56xf32> {
+  %w = torch.constant dense<0.3> : tensor<64x16x3x3xf32>
+  %y = torch.convolution %x, %w strides [1, 1] pads [1, 1, 1, 1] dilations [1, 1] groups 4 : (tensor<1x64x56x56xf32>, tensor<64x16x3x3xf32>) -> tensor<1x64x56x56xf32>
+  return %y : tensor<1x64x56x56xf32>
+}
+
+// CHECK-LABEL: @narrow_groups_do_not_fill_a_vector
+// CHECK-NOT: #kernel.winograd
+// CHECK: return
+func.func @narrow_groups_do_not_fill_a_vector(%x: tensor<1x64x56x56xf32>) -> tensor<1x64x56x56xf32> {
+  %w = torch.constant dense<0.3> : tensor<64x2x3x3xf32>
+  %y = torch.convolution %x, %w strides [1, 1] pads [1, 1, 1, 1] dilations [1, 1] groups 32 : (tensor<1x64x56x56xf32>, tensor<64x2x3x3xf32>) -> tensor<1x64x56x56xf32>
+  return %y : tensor<1x64x56x56xf32>
+}

@@ -113,8 +113,8 @@ def _require_accuracy(convolution: Convolution, weights: Array | None) -> None:
     assert weights is not None
     require(not are_whole_numbers(weights), "its weights are small whole numbers, so a direct sum can be exact")
     # `accuracy.py` notices an outlier by the many filters that it disturbs at once.
-    taps = tuple(range(2, 2 + len(convolution.axes)))
-    connected = (convolution.filters(weights) != 0).any(axis=(0, *taps)).mean()
+    taps = tuple(range(3, 3 + len(convolution.axes)))
+    connected = (convolution.filters(weights) != 0).any(axis=(1, *taps)).mean()
     require(connected >= 1 / 2, "most filters ignore most channels, so an outlier could pass unnoticed")
 
 
@@ -133,7 +133,7 @@ def _choose(convolution: Convolution, target: Target) -> Winograd:
     if isinstance(image_tiles, int):
         height, block = _balanced(image_tiles, block, tile.rows)
     blocks = dims.ceildiv(image_tiles, block_size(image_tiles, block, height))
-    shares = _shares(convolution, blocks)
+    shares = _shares(convolution, convolution.parts * blocks)
     patch = convolution.patch(Loop.over(image_tiles).index, Loop.over(convolution.panels.count).index, variant.outputs)
     epilogue = choose_vectors(*patch.epilogue(Frame(target, convolution.product.kernel)), threads=False)
     return Winograd(variant.outputs, height, block, epilogue, shares)

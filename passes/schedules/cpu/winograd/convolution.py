@@ -108,7 +108,7 @@ class Axis:
 
 @dataclass(frozen=True, eq=False)
 class Convolution:
-    """A convolution of one group, in float32 or of bytes, with three taps or more and a stride of 1 along some axis."""
+    """A convolution in float32 or of bytes, with three taps or more and a stride of 1 along some axis."""
 
     panels: Panels
     channel: Loop
@@ -119,11 +119,13 @@ class Convolution:
         product = panels.product
         window = product.nest.window
         has_fitting_type = product.weights.dtype == FLOAT32 or product.accumulates_in == INT32
-        if product.batch or not has_fitting_type or not dims.is_static(*(loop.size for loop in window)):
+        if not has_fitting_type or not dims.is_static(*(loop.size for loop in (*product.batch, *window))):
             return None
         indices = product.indices(product.data)
         axes = [axis for index in indices if (axis := Axis.of(index, product))]
-        channels = [loop for loop in window if loop.index in indices]
+        # A part's channels follow those of the part before it.
+        in_first_part = [dims.substitute(index, {loop.symbol: 0 for loop in product.batch}) for index in indices]
+        channels = [loop for loop in window if loop.index in in_first_part]
         is_shared = any(sum(loop.symbol in dims.symbols(index) for index in indices) > 1 for loop in product.nest.loops)
         if not axes or not channels or is_shared:
             return None
@@ -169,6 +171,11 @@ class Convolution:
         return self.panels.packing.width
 
     @property
+    def parts(self) -> int:
+        """How many independent convolutions it consists of: ONNX's groups."""
+        return estimate(trip_count(self.product.batch))
+
+    @property
     def images(self) -> list[Loop]:
         """The rows that no tile spans: a batch, or the planes of a volume."""
         spanned = [axis.position for axis in self.axes]
@@ -192,12 +199,12 @@ class Convolution:
         return prod(VARIANTS[outputs].inputs for _ in self.axes)
 
     def tile_loops(self, outputs: int) -> list[Loop]:
-        """Over the image tiles, which have `outputs` results along each axis."""
+        """Over the image tiles of one part, which have `outputs` results along each axis."""
         return [*self.images, *(Loop.over(axis.tiles(outputs)) for axis in self.axes)]
 
     def tile_at(self, number: Dim, outputs: int) -> tuple[Indices, list[Span]]:
-        """Which image a tile is in, and what it covers along each axis."""
-        loops = self.tile_loops(outputs)
+        """Which part and image a tile is in, and what it covers along each axis. Tiles count on from part to part."""
+        loops = [*self.product.batch, *self.tile_loops(outputs)]
         image = unflattened(number, loops)
         positions = [image.pop(loop.symbol) for loop in loops[-len(self.axes) :]]
         return image, [axis.tile(at, outputs) for axis, at in zip(self.axes, positions)]
@@ -221,30 +228,32 @@ class Convolution:
         return tuple(dims.substitute(index, at) for index in self.product.indices(self.product.data))
 
     def transformed_shape(self, outputs: int) -> Shape:
-        return self.panels.count, self.points(outputs), self.depth, self.width
+        return self.parts * self.panels.count, self.points(outputs), self.depth, self.width
 
     def filters(self, weights: Array) -> Array:
-        """The weights as [other taps, channels, taps along each axis..., columns]."""
+        """The weights as [parts, other taps, channels, taps along each axis..., columns]."""
+        unpacked = self.panels.unpacked(weights)
+        by_part = unpacked.reshape(self.parts, *unpacked.shape[len(self.product.batch) :])
         loops = (*self._other_taps, self.channel, *(axis.tap for axis in self.axes))
-        view = self.panels.unpacked(weights).transpose(*map(self.panels.depth.index, loops), -1)
-        return view.reshape(-1, *view.shape[len(self._other_taps) :])
+        view = by_part.transpose(0, *(1 + self.panels.depth.index(loop) for loop in loops), -1)
+        return view.reshape(self.parts, -1, *view.shape[1 + len(self._other_taps) :])
 
 
 def transformed(filters: Array, variant: Variant, width: int) -> Array:
-    """What `Convolution.filters` gives, as [panels, points, depth, width], computed in float64.
+    """What `Convolution.filters` gives, as [panels of each part, points, depth, width], computed in float64.
 
     Those of bytes are doubled for each axis, and each pair of places in the depth lies side by side.
     """
-    others, channels, *taps, columns = filters.shape
+    _, others, channels, *taps, columns = filters.shape
     runs = [-(-count // TAPS) for count in taps]
     depth = others * prod(runs) * channels
     dtype, group = (FLOAT32, 1) if filters.dtype == FLOAT32 else (INT16, 2)
     matrix = variant.weights(len(taps)) * (1 if dtype == FLOAT32 else 2 ** len(taps))
-    result = aligned_zeros((-(-columns // width), len(matrix), depth, width), dtype)
-    for number, panel in enumerate(result):
-        part = filters[..., number * width : (number + 1) * width]
+    pieces = [part[..., first : first + width] for part in filters for first in range(0, columns, width)]
+    result = aligned_zeros((len(pieces), len(matrix), depth, width), dtype)
+    for piece, panel in zip(pieces, result):
         filled = np.zeros((others, channels, *(count * TAPS for count in runs), width))
-        filled[tuple(map(slice, part.shape))] = part
+        filled[tuple(map(slice, piece.shape))] = piece
         cut = filled.reshape(others, channels, *(size for count in runs for size in (count, TAPS)), width)
         run_axes = range(2, cut.ndim - 1, 2)
         by_slice = np.moveaxis(cut, run_axes, range(1, 1 + len(runs))).reshape(depth, -1, width)

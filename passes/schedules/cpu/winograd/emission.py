@@ -1,6 +1,6 @@
 """The loops that a `#kernel.winograd` describes. Nothing that is transformed leaves the cache.
 
-parallel for each share of the panels, and each block of image tiles:
+parallel for each share of the panels, each part, and each block of image tiles:
     for each image tile, and each slice of the window:
         transform its data into points
     for each panel:
@@ -99,19 +99,21 @@ class WinogradEmitter:
     def emit(self) -> None:
         size = block_size(self._image_tiles, self._schedule.block, self._tile.rows)
         blocks = dims.ceildiv(self._image_tiles, size)
+        parts = self._convolution.parts
         shares: Dim = self._schedule.shares
         if not isinstance(blocks, int):
-            shares = dims.where(dims.less(blocks, FEWEST_ITEMS), shares, 1)
+            shares = dims.where(dims.less(parts * blocks, FEWEST_ITEMS), shares, 1)
 
         def item(index: Dim) -> None:
-            share, block = dims.delinearize(index, (self._schedule.shares, blocks))
+            share, part, block = dims.delinearize(index, (self._schedule.shares, parts, blocks))
             tiles = Span(0, self._image_tiles) if blocks == 1 else block_of(self._image_tiles, size, block)
+            tiles = tiles._replace(start=part * self._image_tiles + tiles.start)
             first, end = (self._convolution.panels.count * edge // shares for edge in (share, share + 1))
-            self._emit_item(tiles, Span(first, end - first), rows=dims.bounds(size)[1])
+            self._emit_item(part, tiles, Span(first, end - first), rows=dims.bounds(size)[1])
 
-        current().parallel(shares * blocks, item)
+        current().parallel(shares * parts * blocks, item)
 
-    def _emit_item(self, tiles: Span, panels: Span, rows: int) -> None:
+    def _emit_item(self, part: Dim, tiles: Span, panels: Span, rows: int) -> None:
         """A block has up to `rows` image tiles."""
         convolution = self._convolution
         loop = partial(current().loop, 0)
@@ -128,7 +130,8 @@ class WinogradEmitter:
 
             def filter_block(at: Dim) -> None:
                 panel = panels.start + at
-                loop(self._points, lambda point: self._multiply(data, sums, panel, point, tiles.length))
+                among_all = part * convolution.panels.count + panel
+                loop(self._points, lambda point: self._multiply(data, sums, among_all, point, tiles.length))
                 loop(tiles.length, lambda row: self._finish(tiles.start + row, panel, sums, row, results))
 
             loop(tiles.length, lambda row: self._transform_data(tiles.start + row, data, row))
