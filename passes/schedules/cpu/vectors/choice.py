@@ -57,7 +57,7 @@ def choose_vectors(frame: Frame, nest: LoopNest, *, threads: bool) -> Vectors:
         return vectors
     outer = [loop for loop in parallel if loop is not along]
     # Threads could share out only the jammed loop's groups, of which there must be a few.
-    is_too_short = threads and estimate(trip_count(outer)) < _CHAINS * _FEWEST_JAMMED_GROUPS
+    is_too_short = threads and likely_items(outer) < _CHAINS * _FEWEST_JAMMED_GROUPS
     jam = None if is_too_short else _loop_to_jam(nest, outer)
     if jam:
         vectors = replace(vectors, jam=jam.number)

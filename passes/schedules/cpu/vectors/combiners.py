@@ -57,6 +57,12 @@ class Combiner:
         is_last = op is not None and yielded(block)[0].owner is op
         return Combiner(op) if op is not None and is_last and type(op) in _KINDS else None
 
+    @property
+    def is_extreme(self) -> bool:
+        """Then the order of the terms does not even change the rounding."""
+        name, _ = _KINDS[type(self.op)]
+        return name.startswith(("max", "min"))
+
     def identity(self, of_type: Attribute) -> SSAValue:
         _, identity = _KINDS[type(self.op)]
         return literal(identity(elements.dtype_of(of_type)), of_type)

@@ -13,7 +13,7 @@ If the vector loop is one of the reduction's, it is the innermost, and its lanes
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import product
+from itertools import groupby, product
 
 from xdsl.ir import SSAValue
 
@@ -208,6 +208,8 @@ class _Emitter:
                 evaluator.finish(nest)
             return
 
+        combiner = Combiner.of(reduction)
+
         def by_nest(sums: _Sums) -> list[_Sums]:
             count = len(reduction.outputs)
             return [sums[start : start + count] for start in range(0, len(sums), count)]
@@ -215,6 +217,8 @@ class _Emitter:
         def add_taps(taps: Sequence[Indices], sums: _Sums) -> _Sums:
             # One evaluator serves all of them, so an element that several need is loaded once.
             inner = Evaluator(self._frame, self._lanes, active)
+            if combiner and combiner.is_extreme and len(nests) > 1:
+                return [self._add_by_lines(inner, combiner, nest, taps, so_far) for nest, so_far in zip(nests, sums)]
             steps = list(product(range(len(taps)), range(len(nests))))
             if self._slides:
                 steps.sort(key=sum)  # Each element is then used up at once, and needs a register only briefly.
@@ -228,6 +232,20 @@ class _Emitter:
         totals = _over_window(nests[0].window, add_taps, first, unrolled=self._unrolled(nests[0].window))
         for nest, reduced in zip(nests, by_nest(totals)):
             evaluator.finish(nest, reduced)
+
+    def _add_by_lines(
+        self, evaluator: Evaluator, combiner: Combiner, nest: LoopNest, taps: Sequence[Indices], so_far: SSAValue
+    ) -> SSAValue:
+        """Each line of a window is reduced by itself, so that windows which share the line share that work too."""
+        assert nest.reduction is not None
+        identity = combiner.identity(so_far.type)
+        outer = [loop.symbol for loop in nest.window[:-1]]
+        for _, line in groupby(taps, key=lambda tap: [tap[symbol] for symbol in outer]):
+            extreme = identity
+            for tap in line:
+                (extreme,) = evaluator.iteration(nest.reduction, bound(nest.point, tap), [extreme])
+            so_far = combiner.join(so_far, self._in_lanes(extreme))
+        return so_far
 
     def _unrolled(self, window: Sequence[Loop]) -> int:
         """How many of a window's innermost taps may be unrolled."""
