@@ -15,6 +15,10 @@ def pad_with_paddings(x: Tensor, paddings: Tensor, value: Tensor | None = None, 
     return pad(x, paddings, value, mode=mode)
 
 
+_LONGEST_TABLE = 4096
+"""A longer table of indices costs more than copying a signal does, so only the borders of one get a table."""
+
+
 @lowers("Pad", since=2)
 def pad(x: Tensor, pads: Tensor, value: Tensor | None = None, axes: Tensor | None = None, *, mode: str) -> Tensor:
     validate(mode in ("constant", "edge", "reflect", "wrap"), f"{quoted(mode)} is no mode")
@@ -66,17 +70,26 @@ def _repeat_borders(x: Tensor, begins: Sizes, ends: Sizes, mode: str) -> Tensor:
     padded = [axis for axis in range(x.rank) if (begins[axis], ends[axis]) != (0, 0)]
     if not padded:
         return x
+    for axis in padded:
+        has_sources = dims.any_of(dims.less(0, x.shape[axis]), dims.equal(begins[axis] + ends[axis], 0))
+        torch.check(has_sources, "an empty axis has nothing to repeat")
+    if len(padded) == 1 and dims.bounds(x.shape[padded[0]])[1] > _LONGEST_TABLE:
+        (axis,) = padded
+        size = x.shape[axis]
+        offsets = torch.arange([begins[axis]]) - begins[axis], torch.arange([ends[axis]]) + size
+        before, after = (torch.index(x, [_sources(border, size, mode)], axis) for border in offsets)
+        return torch.cat([before, x, after], axis)
+
+    def table(axis: int) -> Tensor:
+        offsets = torch.arange([begins[axis] + x.shape[axis] + ends[axis]])
+        return _sources(offsets - begins[axis], x.shape[axis], mode) if axis in padded else offsets
+
     span = range(padded[0], padded[-1] + 1)
-    sources = [_sources(x.shape[axis], begins[axis], ends[axis], mode) for axis in span]
-    return torch.index(x, [source.along(at, len(span)) for at, source in enumerate(sources)], span[0])
+    return torch.index(x, [table(axis).along(at, len(span)) for at, axis in enumerate(span)], span[0])
 
 
-def _sources(size: Dim, begin: Dim, end: Dim, mode: str) -> Tensor:
-    """For each element of a padded axis, the one that it repeats."""
-    if (begin, end) == (0, 0):
-        return torch.arange([size])
-    torch.check(dims.any_of(dims.less(0, size), dims.equal(begin + end, 0)), "an empty axis has nothing to repeat")
-    offsets = torch.arange([begin + size + end]) - begin
+def _sources(offsets: Tensor, size: Dim, mode: str) -> Tensor:
+    """The elements of an axis that stand at `offsets` from its start, once it is padded."""
     if mode == "edge":
         return offsets.clamp(0, size - 1)
     period = offsets.like(dims.maximum(size if mode == "wrap" else 2 * size - 2, 1))

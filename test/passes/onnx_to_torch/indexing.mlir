@@ -40,6 +40,17 @@ func.func @a_reflection_is_a_gather(%x: tensor<4xf32>) -> tensor<7xf32> {
 
 // -----
 
+// CHECK-LABEL: @a_signal_is_gathered_only_at_its_borders
+// CHECK:       %[[BEFORE:.*]] = torch.index %x{{.*}} -> tensor<1xf32>
+// CHECK:       %[[AFTER:.*]] = torch.index %x{{.*}} -> tensor<2xf32>
+// CHECK:       torch.cat %[[BEFORE]], %x, %[[AFTER]]
+func.func @a_signal_is_gathered_only_at_its_borders(%x: tensor<?xf32>) -> tensor<?xf32> {
+  %y = "onnx.PadV2"(%x) {pads = [1, 2], mode = "reflect"} : (tensor<?xf32>) -> tensor<?xf32>
+  return %y : tensor<?xf32>
+}
+
+// -----
+
 // CHECK-LABEL: @a_slice_along_an_unknown_axis_is_still_a_slice
 // CHECK:       cf.assert {{.*}}out of range for rank 2
 // CHECK-NOT:   torch.index

@@ -57,6 +57,16 @@ def test_pad_along_listed_axes(mode):
     check_node("Pad", [noise(2, 3, 5, 7), Fixed([2, 1, 3, 0]), np.float32(1.5), Fixed([-1, 1])], mode=mode)
 
 
+@pytest.mark.parametrize("mode", ["edge", "reflect", "wrap"])
+@pytest.mark.parametrize("pads", [(5, 9), (0, 3)])
+def test_a_signal_of_any_length_is_padded(mode, pads):
+    model, _ = node_model("Pad", [noise(2, 3), Fixed([0, pads[0], 0, pads[1]])], "symbolic", mode=mode)
+    compiled = unspool.compile(model)
+    for length in (1, 2, 7, 5000):
+        x = noise(2, length)
+        assert_same(compiled(x), [np.pad(x, [(0, 0), pads], mode)])
+
+
 @pytest.mark.parametrize("mode", ["constant", "edge"])
 def test_run_time_pads_on_many_axes(mode):
     check_node("Pad", [noise(2, 3, 2, 3, 4), [1, 0, 2, -1, 0, 0, 1, 1, 2, -2]], forms=["static"], mode=mode)
