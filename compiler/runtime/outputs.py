@@ -13,8 +13,8 @@ from typing import Any
 _PAGE = 4096
 """`unspool_allocate_output` recycles no smaller block."""
 _SMALL_BLOCK = 1 << 16
-_LARGEST_RECYCLED = 1 << 25
-"""A larger block is given back at once. It lies in huge pages, whose faults cost little."""
+_LARGEST_RECYCLED = 1 << 28
+"""A larger block is given back at once, as working memory of that size is."""
 
 
 class Blocks:
