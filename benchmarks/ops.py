@@ -97,7 +97,8 @@ def measure(line: Line, options: argparse.Namespace) -> Times | str:
     found = model.run(line.feed)
     if is_rounded:
         found, expected = ([y.astype(np.float32) for y in side] for side in (found, expected))
-    fault = difference(found, expected, absolute=float(is_rounded))
+    # A long product that has become subnormal stops shrinking in ONNX Runtime.
+    fault = difference(found, expected, absolute=1.0 if is_rounded else float(np.finfo(np.float32).tiny))
     return fault or Times(line.name, *np.median(rounds, axis=0), statistics.median(a / b for a, b in rounds))
 
 

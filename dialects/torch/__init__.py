@@ -122,6 +122,7 @@ from unspool.dialects.torch.pooling import (
 from unspool.dialects.torch.reduction import (
     amax,
     amin,
+    aminmax,
     batch_norm,
     layer_norm,
     log_softmax,

@@ -39,6 +39,13 @@ amax = _reduction("amax", "greatest element", "numbers or booleans", np.maximum,
 amin = _reduction("amin", "least element", "numbers or booleans", np.minimum, identity=1)
 
 
+@operation(fold=lambda x: (x.min(initial=extremes(x.dtype)[1]), x.max(initial=extremes(x.dtype)[0])))
+def aminmax(x: Tensor) -> tuple[Tensor, Tensor]:
+    """`amin` and `amax` over all axes, from one pass over `x`."""
+    dtype = common_type("numbers or booleans", x)
+    return Tensor(dtype, ()), Tensor(dtype, ())
+
+
 @operation(fold=lambda x, axes, keepdim: x.astype(FLOAT64).mean(tuple(axes)) if x.size else None)
 def mean(x: Tensor, axes: Ints, keepdim: bool = False) -> Tensor:
     """The mean over `axes`, which `keepdim` leaves with size 1."""

@@ -64,6 +64,23 @@ _reduction(torch.amax, Scalar.maximum, lambda dtype: extremes(dtype)[0])
 _reduction(torch.amin, Scalar.minimum, lambda dtype: extremes(dtype)[1])
 
 
+@lowers(torch.aminmax)
+def aminmax(x: Tensor) -> list[Tensor]:
+    def reduced(lows: Tensor, highs: Tensor, kept: int) -> list[Tensor]:
+        def step(at: Shape, tap: Shape, low: Scalar, high: Scalar) -> list[Scalar]:
+            return [low.minimum(read(lows, (*at, *tap))), high.maximum(read(highs, (*at, *tap)))]
+
+        start = [Scalar.of(limit, lows.dtype) for limit in reversed(extremes(lows.dtype))]
+        return accumulate(lows.shape[:kept], lows.shape[kept:], start, step)
+
+    if x.rank == 0:
+        return [x, x]
+    lows = highs = widened(x)
+    if parts := _axes_of_parts(lows):
+        lows, highs = reduced(lows, highs, parts)
+    return [extreme.to(x.dtype) for extreme in reduced(lows, highs, 0)]
+
+
 @lowers(torch.mean)
 def mean(x: Tensor, axes: Ints, keepdim: bool) -> Tensor:
     return (torch.sum(widened(x), axes, keepdim) / dims.product(x.shape[axis] for axis in axes)).to(x.dtype)

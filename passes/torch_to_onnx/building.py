@@ -18,7 +18,7 @@ from unspool.dialects.core.errors import Refusal, validate
 from unspool.dialects.onnx.types import CODES
 from unspool.dialects.torch import Tensor
 
-Spell: TypeAlias = Callable[[torch.Rule, torch.Arguments, Tensor], SSAValue]
+Spell: TypeAlias = Callable[[torch.Rule, torch.Arguments, Tensor], list[SSAValue]]
 """The nodes for an op, given its arguments and what its shape rule says of its result."""
 
 
@@ -53,8 +53,8 @@ class OnnxBuilder(torch.TorchBuilder):
     def build(
         self, definition: torch.Rule, arguments: torch.Arguments, results: tuple[Tensor, ...]
     ) -> tuple[Tensor, ...]:
-        (y, *_) = results
-        return (Tensor(y.dtype, y.shape, self._spell(definition, arguments, y)),)
+        values = self._spell(definition, arguments, results[0])
+        return tuple(Tensor(y.dtype, y.shape, value) for y, value in zip(results, values))
 
     def _with_simple_sizes(self, result: Tensor) -> Tensor:
         return result

@@ -29,13 +29,14 @@ _SAME_OPERANDS = {
 _REDUCTIONS = {"sum": "ReduceSum", "mean": "ReduceMean", "amax": "ReduceMax", "amin": "ReduceMin"}
 
 
-def spell(definition: torch.Rule, arguments: torch.Arguments, result: Tensor) -> SSAValue:
+def spell(definition: torch.Rule, arguments: torch.Arguments, result: Tensor) -> list[SSAValue]:
+    """A value for each result, of which `result` describes the first."""
     if definition.name in _SAME_OPERANDS:
-        return node(_SAME_OPERANDS[definition.name], *definition.tensors(arguments))
+        return [node(_SAME_OPERANDS[definition.name], *definition.tensors(arguments))]
     require(definition in _SPELLINGS, f"its lowering has torch.{definition.name}, which has no standard form")
     function = _SPELLINGS[definition]
     found = function(**arguments | ({"result": result} if "result" in getattr(function, "__annotations__", ()) else {}))
-    return found.value if isinstance(found, Tensor) else found
+    return [y.value if isinstance(y, Tensor) else y for y in (found if isinstance(found, tuple) else [found])]
 
 
 def _spells(definition: torch.Rule) -> Callable[[_Function], _Function]:
@@ -67,6 +68,7 @@ for _name in ("And", "Or", "Xor", "Not"):
     _spells(torch.DEFINITIONS[f"bitwise_{_name.lower()}"])(partial(_bitwise, _name))
 for _name, _op_type in _REDUCTIONS.items():
     _spells(torch.DEFINITIONS[_name])(partial(_reduction, _op_type))
+_spells(torch.aminmax)(lambda x: (torch.amin(x, range(x.rank)), torch.amax(x, range(x.rank))))
 _spells(torch.attention)(decomposition.attention)
 _spells(torch.rotary_embedding)(decomposition.rotary_embedding)
 _spells(torch.bitwise_right_shift)(lambda a, b: node("BitShift", a, b, direction="RIGHT"))

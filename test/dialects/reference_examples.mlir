@@ -59,6 +59,7 @@ func.func @examples(
   %best = torch.nms_by_score %boxes, %box_scores, %box_counts, %scalar limit [5] : (tensor<2x9x4xf32>, tensor<2x3x9xf32>, tensor<2x3xi64>, tensor<f32>) -> tensor<2x3x5xi64>
   %42 = torch.sum %x axes [1] : (tensor<2x4xf32>) -> tensor<2xf32>
   %43 = torch.prod %x axes [0, 1] : (tensor<2x4xf32>) -> tensor<f32>
+  %low, %high = torch.aminmax %x : (tensor<2x4xf32>) -> (tensor<f32>, tensor<f32>)
   %44 = torch.amax %x axes [1] keepdim : (tensor<2x4xf32>) -> tensor<2x1xf32>
   %45 = torch.amin %x axes [0] : (tensor<2x4xf32>) -> tensor<4xf32>
   %46 = torch.mean %x axes [1] keepdim : (tensor<2x4xf32>) -> tensor<2x1xf32>

@@ -74,7 +74,9 @@ def integer_extreme(f: Function, op: Operation) -> str:
 @emits(*_names(_FLOAT_EXTREMES))
 def float_extreme(f: Function, op: Operation) -> str:
     kind = computable(f.type(op.results[0]))
-    return f.intrinsic(_FLOAT_EXTREMES[short_name(op)], kind, *f.operands(op), flags=fastmath(op))
+    # x86 tests the first operand for NaN. With a running extreme last, the next step need not wait for that test.
+    so_far, term = f.operands(op)
+    return f.intrinsic(_FLOAT_EXTREMES[short_name(op)], kind, term, so_far, flags=fastmath(op))
 
 
 def _safe_divisor(f: Function, kind: Type, a: str, b: str, signed: bool) -> str:

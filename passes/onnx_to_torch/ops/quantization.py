@@ -134,10 +134,11 @@ def _is_rectified(node: Node) -> bool:
 
 @lowers("DynamicQuantizeLinear")
 def dynamic_quantize_linear(x: Tensor, *, node: Node | None = None) -> tuple[Tensor, Tensor, Tensor]:
-    # A zero point that is known to be 0 spares a pass over the input, and the corrections of the product after it.
+    # A zero point that is known to be 0 spares finding the least element, and the corrections of the product after it.
     is_rectified = node is not None and _is_rectified(node)
-    low = x.like(0) if is_rectified else torch.amin(x, range(x.rank)).clamp(high=0)
-    high = torch.amax(x, range(x.rank)).clamp(low=0)
+    least, greatest = (x.like(0), torch.amax(x, range(x.rank))) if is_rectified else torch.aminmax(x)
+    low = least.clamp(high=0)
+    high = greatest.clamp(low=0)
     # A tensor of zeros has no range. ONNX Runtime gives it a scale of 1.
     scale = high.eq(low).where(1, (high - low) / 255)
     zero_point = torch.constant(0, UINT8) if is_rectified else quantize(-low / scale, None, UINT8)

@@ -53,3 +53,21 @@ func.func @an_open_outer_size_leaves_items_long(%x: tensor<?x4096xf32>, %b: tens
   %y = torch.add %x, %b : (tensor<?x4096xf32>, tensor<4096xf32>) -> tensor<?x4096xf32>
   return %y : tensor<?x4096xf32>
 }
+
+// CHECK-LABEL: @independent_extremes_share_one_pass
+// CHECK:     schedule = #kernel.vectors<loops = {{.}}[0]], along = 0, unroll = 4>
+// CHECK-NOT: kernel.fused
+// CHECK:     return
+func.func @independent_extremes_share_one_pass(%x: tensor<999xf32>) -> (tensor<f32>, tensor<f32>) {
+  %low, %high = torch.aminmax %x : (tensor<999xf32>) -> (tensor<f32>, tensor<f32>)
+  return %low, %high : tensor<f32>, tensor<f32>
+}
+
+// CHECK-LABEL: @an_open_batch_is_not_jammed
+// CHECK: schedule = #kernel.vectors<
+// CHECK-NOT: jam
+// CHECK: return
+func.func @an_open_batch_is_not_jammed(%x: tensor<?x128x384xf32>) -> tensor<?x384xf32> {
+  %y = torch.sum %x axes [1] : (tensor<?x128x384xf32>) -> tensor<?x384xf32>
+  return %y : tensor<?x384xf32>
+}

@@ -15,7 +15,7 @@ from unspool.passes.schedules.cpu.frames import Frame
 from unspool.passes.schedules.cpu.items import ENOUGH_ITEMS, block_size, likely_items
 from unspool.passes.schedules.cpu.lanes import Lanes
 from unspool.passes.schedules.cpu.strides import are_contiguous, in_memory_order, is_one_access
-from unspool.passes.schedules.cpu.vectors.combiners import Combiner
+from unspool.passes.schedules.cpu.vectors.combiners import combiners_of
 from unspool.passes.schedules.cpu.vectors.emission import MOST_UNROLLED_TAPS
 from unspool.passes.schedules.cpu.vectors.transposition import Transposition
 
@@ -144,7 +144,7 @@ class _Costs:
 def _vector_loop(frame: Frame, nest: LoopNest, parallel: list[Loop]) -> Loop | None:
     """The loop whose vectors cost the fewest loads and stores for each result; None if scalars cost fewer."""
     # Of equal costs the first wins, so inner loops come first.
-    window = nest.window if Combiner.of(nest.reduction) else []
+    window = nest.window if combiners_of(nest.reduction) else []
     return min([*reversed(parallel), *reversed(window), None], key=_Costs(frame, nest).along)
 
 

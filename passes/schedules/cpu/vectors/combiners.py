@@ -48,15 +48,6 @@ class Combiner:
     op: Operation
     """The op of the body that joins each term to the result so far."""
 
-    @staticmethod
-    def of(reduction: Nest | None) -> Combiner | None:
-        if reduction is None or len(reduction.outputs) != 1:
-            return None
-        block = reduction.op.body.block
-        op = block.args[-1].get_user_of_unique_use()
-        is_last = op is not None and yielded(block)[0].owner is op
-        return Combiner(op) if op is not None and is_last and type(op) in _KINDS else None
-
     @property
     def is_extreme(self) -> bool:
         """Then the order of the terms does not even change the rounding."""
@@ -81,3 +72,17 @@ class Combiner:
         """Such as that the sign of a zero does not matter, which makes a maximum much cheaper."""
         flags = self.op.properties.get("fastmath")
         return {"fastmath": flags} if flags else {}
+
+
+def combiners_of(reduction: Nest | None) -> list[Combiner]:
+    """One for each output, if each is reduced by itself and in any order. Otherwise none."""
+    if reduction is None:
+        return []
+    block = reduction.op.body.block
+    combiners = []
+    for so_far, result in zip(block.args[len(reduction.inputs) :], yielded(block)):
+        op = so_far.get_user_of_unique_use()
+        if op is None or op is not result.owner or type(op) not in _KINDS or not result.has_one_use():
+            return []
+        combiners.append(Combiner(op))
+    return combiners

@@ -12,7 +12,7 @@ If the vector loop is one of the reduction's, it is the innermost, and its lanes
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby, product
 
 from xdsl.ir import SSAValue
@@ -31,7 +31,7 @@ from unspool.passes.schedules.cpu.frames import Frame
 from unspool.passes.schedules.cpu.items import Indices, Span, block_of, in_sequence, iterate, likely_items
 from unspool.passes.schedules.cpu.lanes import Lanes
 from unspool.passes.schedules.cpu.limits import MOST_UNROLLED, require_count, require_loops
-from unspool.passes.schedules.cpu.vectors.combiners import Combiner
+from unspool.passes.schedules.cpu.vectors.combiners import Combiner, combiners_of
 from unspool.passes.schedules.cpu.vectors.transposition import Transposition
 
 MOST_UNROLLED_TAPS = 9
@@ -208,29 +208,25 @@ class _Emitter:
                 evaluator.finish(nest)
             return
 
-        combiner = Combiner.of(reduction)
-
-        def by_nest(sums: _Sums) -> list[_Sums]:
-            count = len(reduction.outputs)
-            return [sums[start : start + count] for start in range(0, len(sums), count)]
+        combiners = combiners_of(reduction)
 
         def add_taps(taps: Sequence[Indices], sums: _Sums) -> _Sums:
             # One evaluator serves all of them, so an element that several need is loaded once.
             inner = Evaluator(self._frame, self._lanes, active)
-            if combiner and combiner.is_extreme and len(nests) > 1:
-                return [self._add_by_lines(inner, combiner, nest, taps, so_far) for nest, so_far in zip(nests, sums)]
+            if len(nests) > 1 and len(combiners) == 1 and combiners[0].is_extreme:
+                return [self._add_by_lines(inner, combiners[0], nest, taps, own) for nest, own in zip(nests, sums)]
             steps = list(product(range(len(taps)), range(len(nests))))
             if self._slides:
                 steps.sort(key=sum)  # Each element is then used up at once, and needs a register only briefly.
-            each = by_nest(sums)
+            each = _by_result(sums, reduction)
             for tap, at in steps:
                 terms = _add_term(inner, reduction, bound(nests[at].point, taps[tap]), each[at])
                 each[at] = list(map(self._in_lanes, terms))
-            return [value for values in each for value in values]
+            return _flat(each)
 
         first = [self._in_lanes(value) for nest in nests for value in _initial(evaluator, nest)]
         totals = _over_window(nests[0].window, add_taps, first, unrolled=self._unrolled(nests[0].window))
-        for nest, reduced in zip(nests, by_nest(totals)):
+        for nest, reduced in zip(nests, _by_result(totals, reduction)):
             evaluator.finish(nest, reduced)
 
     def _add_by_lines(
@@ -256,19 +252,21 @@ class _Emitter:
 
     def reduce_lanes(self, nests: Sequence[LoopNest], along: Loop) -> None:
         """One result for each of `nests`, from vectors along a reduction loop whose lanes are joined at the end."""
-        combiner = Combiner.of(nests[0].reduction)
-        if combiner is None:
+        reduction = nests[0].reduction
+        combiners = combiners_of(reduction)
+        if reduction is None or not combiners:
             raise Refusal("its terms must be joined in order, so 'along' must be a parallel loop")
-        identity = combiner.identity(self._lanes.vector_of(combiner.op.results[0].type))
+        identities = [each.identity(self._lanes.vector_of(each.op.results[0].type)) for each in combiners]
         others = [loop for loop in nests[0].window if loop is not along]
         if len(nests) > 1:
-            totals = self._sum_together(nests, others, along, [identity] * len(nests))
+            totals = self._sum_together(nests, others, along, identities * len(nests))
         else:
-            totals = [self._sum_in_chains(nests[0], others, along, combiner, identity)]
-        for nest, total in zip(nests, totals):
+            totals = self._sum_in_chains(nests[0], others, along, combiners, identities)
+        for nest, lanes in zip(nests, _by_result(totals, reduction)):
             evaluator = Evaluator(self._frame, Lanes(1))
-            (initial,) = _initial(evaluator, nest)
-            evaluator.finish(nest, [combiner.join(initial, combiner.join_lanes(total))])
+            initial = _initial(evaluator, nest)
+            joined = list(map(Combiner.join_lanes, combiners, lanes))
+            evaluator.finish(nest, list(map(Combiner.join, combiners, initial, joined)))
 
     def _sum_together(self, nests: Sequence[LoopNest], others: Sequence[Loop], along: Loop, sums: _Sums) -> _Sums:
         """Neighbouring results are the independent sums, and share their loads."""
@@ -279,7 +277,8 @@ class _Emitter:
                 evaluator = Evaluator(self._frame, lanes, active)
                 for tap in taps:
                     at = tap | {along.symbol: lanes.of_vector(number)}
-                    sums = [_add_in_lanes(evaluator, nest, at, so_far) for nest, so_far in zip(nests, sums)]
+                    each = zip(nests, _by_result(sums, nests[0].reduction))
+                    sums = _flat(_add_in_lanes(evaluator, nest, at, so_far) for nest, so_far in each)
                 return sums
 
             return _over_window(others, add_taps, sums, unrolled=self._unrolled(others))
@@ -290,20 +289,20 @@ class _Emitter:
         return current().branch(dims.less(0, tail), lambda: add_vector(whole, most, tail), lambda: most)
 
     def _sum_in_chains(
-        self, nest: LoopNest, others: Sequence[Loop], along: Loop, combiner: Combiner, identity: SSAValue
-    ) -> SSAValue:
+        self, nest: LoopNest, others: Sequence[Loop], along: Loop, combiners: list[Combiner], identities: list[SSAValue]
+    ) -> _Sums:
         # A chain that would get only one vector is not worth joining to the others.
         most_vectors = dims.bounds(along.size // self._lanes.count)[1]
-        chains = max(min(self._unroll, most_vectors // 2), 1)
+        count = max(min(self._unroll, most_vectors // 2), 1)
 
         def add_row(taps: Sequence[Indices], sums: _Sums) -> _Sums:
             (tap,) = taps
             return self._add_row(nest.bound(tap), along, sums)
 
-        sums = list(_over_window(others, add_row, [identity] * chains, unrolled=1))
-        while len(sums) > 1:
-            sums = [*sums[2:], combiner.join(*sums[:2])]
-        return sums[0]
+        chains = _by_result(_over_window(others, add_row, identities * count, unrolled=1), nest.reduction)
+        while len(chains) > 1:
+            chains = [*chains[2:], list(map(Combiner.join, combiners, *chains[:2]))]
+        return chains[0]
 
     def _add_row(self, nest: LoopNest, along: Loop, sums: _Sums) -> _Sums:
         """Add every vector along a reduction loop to one of the chains of `sums`."""
@@ -312,20 +311,32 @@ class _Emitter:
 
         def add(first: Dim, sums: _Sums, active: Dim = lanes.count) -> _Sums:
             evaluator = Evaluator(self._frame, lanes, active)
-            return [
+            return _flat(
                 _add_in_lanes(evaluator, nest, {along.symbol: lanes.of_vector(first + chain)}, so_far)
-                for chain, so_far in enumerate(sums)
-            ]
+                for chain, so_far in enumerate(_by_result(sums, nest.reduction))
+            )
 
-        chains = len(sums)
+        count = len(_by_result(sums, nest.reduction))
         whole = along.size // lanes.count
-        single = whole % chains
+        single = whole % count
         tail = along.size % lanes.count
-        sums = builder.loop(0, whole // chains, lambda at, *so_far: add(at * chains, so_far), sums)
+        sums = builder.loop(0, whole // count, lambda at, *so_far: add(at * count, so_far), sums)
         # What is left goes to the first chain.
-        first = builder.loop(0, single, lambda at, *so_far: add(whole - single + at, so_far), sums[:1])
-        finished = builder.branch(dims.less(0, tail), lambda: add(whole, first, tail), lambda: first)
-        return [*finished, *sums[1:]]
+        first, *others = _by_result(sums, nest.reduction)
+        most = builder.loop(0, single, lambda at, *so_far: add(whole - single + at, so_far), first)
+        finished = builder.branch(dims.less(0, tail), lambda: add(whole, most, tail), lambda: most)
+        return _flat([finished, *others])
+
+
+def _by_result(sums: _Sums, reduction: Nest | None) -> list[_Sums]:
+    """Loops carry the sums of several results, or of several chains, as one list. Each has one for each output."""
+    assert reduction is not None
+    count = len(reduction.outputs)
+    return [sums[start : start + count] for start in range(0, len(sums), count)]
+
+
+def _flat(groups: Iterable[_Sums]) -> _Sums:
+    return [value for group in groups for value in group]
 
 
 def _over_window(
@@ -350,12 +361,14 @@ def _initial(evaluator: Evaluator, nest: LoopNest) -> list[SSAValue]:
     return [evaluator.element(output, indices) for output in reduction.outputs]
 
 
-def _add_in_lanes(evaluator: Evaluator, nest: LoopNest, at: Indices, so_far: SSAValue) -> SSAValue:
-    """Add a vector of terms to a vector of partial results. Lanes that are not active stay as they are."""
+def _add_in_lanes(evaluator: Evaluator, nest: LoopNest, at: Indices, so_far: _Sums) -> _Sums:
+    """Add a vector of terms to the vectors of partial results. Lanes that are not active stay as they are."""
     assert nest.reduction is not None
-    (value,) = _add_term(evaluator, nest.reduction, bound(nest.point, at), [so_far])
+    values = _add_term(evaluator, nest.reduction, bound(nest.point, at), so_far)
     mask = evaluator.accesses.mask()
-    return value if mask is None else Scalar(mask).where(Scalar(value), Scalar(so_far)).value
+    if mask is None:
+        return values
+    return [Scalar(mask).where(Scalar(new), Scalar(old)).value for new, old in zip(values, so_far)]
 
 
 def _add_term(evaluator: Evaluator, reduction: Nest, point: Shape, so_far: _Sums) -> list[SSAValue]:
