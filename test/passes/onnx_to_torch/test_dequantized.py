@@ -29,5 +29,6 @@ def test_products(product, x, w, axis, on_integers):
     constants |= {"ws": noise(w[axis]) / 50, "wz": random.integers(-9, 9, w[axis], np.int8), "bias": noise(6)}
     check_graph(nodes, feed, constants, symbolic=True)
     lowered = unspool.lower(graph_model(nodes, feed, constants), to="torch")
-    products = [op for op in lowered.walk() if op.name in ("torch.matmul", "torch.convolution", "torch.linear")]
+    names = ("torch.matmul", "torch.convolution", "torch.linear", "torch.scaled_linear")
+    products = [op for op in lowered.walk() if op.name in names]
     assert {"dtype" in op.properties for op in products} == {on_integers}
