@@ -16,7 +16,7 @@ from unspool.passes.schedules.cpu.items import ENOUGH_ITEMS, block_size, likely_
 from unspool.passes.schedules.cpu.lanes import Lanes
 from unspool.passes.schedules.cpu.strides import are_contiguous, in_memory_order, is_one_access
 from unspool.passes.schedules.cpu.vectors.combiners import combiners_of
-from unspool.passes.schedules.cpu.vectors.emission import MOST_UNROLLED_TAPS
+from unspool.passes.schedules.cpu.vectors.terms import MOST_UNROLLED_TAPS
 from unspool.passes.schedules.cpu.vectors.transposition import Transposition
 
 _CHAINS = 4

@@ -7,39 +7,40 @@
                     add a term to each sum
                 finish the sums, and store them
 
-If the vector loop is one of the reduction's, it is the innermost, and its lanes are joined before the result is stored.
+If the vector loop is one of the reduction's, `lane_sums.py` emits the inner loops.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from itertools import groupby, product
 
 from xdsl.ir import SSAValue
 
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.builder import current
-from unspool.dialects.core.dims import Dim, Shape
-from unspool.dialects.core.errors import Refusal, require
+from unspool.dialects.core.dims import Dim
+from unspool.dialects.core.errors import require
 from unspool.dialects.kernel import Vectors
-from unspool.passes.builders.nests import Nest
-from unspool.passes.builders.scalars import Scalar, splat
-from unspool.passes.kernels.loop_nests import Loop, LoopNest, bound, estimate, trip_count, unflattened
-from unspool.passes.kernels.products import factors
+from unspool.passes.builders.scalars import splat
+from unspool.passes.kernels.loop_nests import Loop, LoopNest, bound, estimate
 from unspool.passes.schedules.cpu.evaluation import Evaluator
 from unspool.passes.schedules.cpu.frames import Frame
 from unspool.passes.schedules.cpu.items import Indices, Span, block_of, in_sequence, iterate, likely_items
 from unspool.passes.schedules.cpu.lanes import Lanes
 from unspool.passes.schedules.cpu.limits import MOST_UNROLLED, require_count, require_loops
 from unspool.passes.schedules.cpu.vectors.combiners import Combiner, combiners_of
+from unspool.passes.schedules.cpu.vectors.lane_sums import LaneSums
+from unspool.passes.schedules.cpu.vectors.terms import (
+    Sums,
+    add_term,
+    by_result,
+    flat,
+    initial_sums,
+    over_window,
+    unrolled_taps,
+)
 from unspool.passes.schedules.cpu.vectors.transposition import Transposition
-
-MOST_UNROLLED_TAPS = 9
-"""A 3x3 window is unrolled, so that neighbouring results share its loads. A larger one would not fit in registers."""
-_LONGEST_UNROLLED_LINE = 15
-"""Where a window slides, one line of it is unrolled, up to this length."""
-
-_Sums = Sequence[SSAValue]
 
 
 def emit_vectors(frame: Frame, nest: LoopNest, vectors: Vectors, *, threads: bool) -> None:
@@ -68,7 +69,7 @@ def emit_vectors(frame: Frame, nest: LoopNest, vectors: Vectors, *, threads: boo
     elif slide:
         emitter.sliding(nest, slide, along, vectors.block)
     elif along.reduces:
-        iterate(nest.parallel, lambda at: emitter.reduce_lanes([nest.bound(at)], along), threads=threads)
+        iterate(nest.parallel, lambda at: emitter.lane_sums.emit([nest.bound(at)], along), threads=threads)
     elif across and vectors.block:
         emitter.in_squares(nest, across, along, vectors.block)
     elif vectors.block:
@@ -97,6 +98,7 @@ class _Emitter:
         self._unroll = unroll
         self._slides = slides
         self._threads = threads
+        self.lane_sums = LaneSums(frame, lanes, unroll, slides=slides)
 
     def in_blocks(self, nest: LoopNest, jam: Loop | None, along: Loop, size: int) -> None:
         cut = jam or along
@@ -164,7 +166,7 @@ class _Emitter:
                 first = dims.minimum(first, slide.size - count)
             nests = [nest.bound({slide.symbol: first + at}) for at in range(count)]
             if along.reduces:
-                self.reduce_lanes(nests, along)
+                self.lane_sums.emit(nests, along)
             else:
                 self._sweep_vectors(nests, along, together=1)
 
@@ -210,7 +212,7 @@ class _Emitter:
 
         combiners = combiners_of(reduction)
 
-        def add_taps(taps: Sequence[Indices], sums: _Sums) -> _Sums:
+        def add_taps(taps: Sequence[Indices], sums: Sums) -> Sums:
             # One evaluator serves all of them, so an element that several need is loaded once.
             inner = Evaluator(self._frame, self._lanes, active)
             if len(nests) > 1 and len(combiners) == 1 and combiners[0].is_extreme:
@@ -218,15 +220,17 @@ class _Emitter:
             steps = list(product(range(len(taps)), range(len(nests))))
             if self._slides:
                 steps.sort(key=sum)  # Each element is then used up at once, and needs a register only briefly.
-            each = _by_result(sums, reduction)
+            each = by_result(sums, reduction)
             for tap, at in steps:
-                terms = _add_term(inner, reduction, bound(nests[at].point, taps[tap]), each[at])
+                terms = add_term(inner, reduction, bound(nests[at].point, taps[tap]), each[at])
                 each[at] = list(map(self._in_lanes, terms))
-            return _flat(each)
+            return flat(each)
 
-        first = [self._in_lanes(value) for nest in nests for value in _initial(evaluator, nest)]
-        totals = _over_window(nests[0].window, add_taps, first, unrolled=self._unrolled(nests[0].window))
-        for nest, reduced in zip(nests, _by_result(totals, reduction)):
+        first = [self._in_lanes(value) for nest in nests for value in initial_sums(evaluator, nest)]
+        totals = over_window(
+            nests[0].window, add_taps, first, unrolled=unrolled_taps(nests[0].window, slides=self._slides)
+        )
+        for nest, reduced in zip(nests, by_result(totals, reduction)):
             evaluator.finish(nest, reduced)
 
     def _add_by_lines(
@@ -243,138 +247,5 @@ class _Emitter:
             so_far = combiner.join(so_far, self._in_lanes(extreme))
         return so_far
 
-    def _unrolled(self, window: Sequence[Loop]) -> int:
-        """How many of a window's innermost taps may be unrolled."""
-        return min(estimate(window[-1].size), _LONGEST_UNROLLED_LINE) if self._slides and window else MOST_UNROLLED_TAPS
-
     def _in_lanes(self, value: SSAValue) -> SSAValue:
         return splat(value, self._lanes.vector_of(elements.element_of(value.type)))
-
-    def reduce_lanes(self, nests: Sequence[LoopNest], along: Loop) -> None:
-        """One result for each of `nests`, from vectors along a reduction loop whose lanes are joined at the end."""
-        reduction = nests[0].reduction
-        combiners = combiners_of(reduction)
-        if reduction is None or not combiners:
-            raise Refusal("its terms must be joined in order, so 'along' must be a parallel loop")
-        identities = [each.identity(self._lanes.vector_of(each.op.results[0].type)) for each in combiners]
-        others = [loop for loop in nests[0].window if loop is not along]
-        if len(nests) > 1:
-            totals = self._sum_together(nests, others, along, identities * len(nests))
-        else:
-            totals = self._sum_in_chains(nests[0], others, along, combiners, identities)
-        for nest, lanes in zip(nests, _by_result(totals, reduction)):
-            evaluator = Evaluator(self._frame, Lanes(1))
-            initial = _initial(evaluator, nest)
-            joined = list(map(Combiner.join_lanes, combiners, lanes))
-            evaluator.finish(nest, list(map(Combiner.join, combiners, initial, joined)))
-
-    def _sum_together(self, nests: Sequence[LoopNest], others: Sequence[Loop], along: Loop, sums: _Sums) -> _Sums:
-        """Neighbouring results are the independent sums, and share their loads."""
-        lanes = self._lanes
-
-        def add_vector(number: Dim, sums: _Sums, active: Dim = lanes.count) -> _Sums:
-            def add_taps(taps: Sequence[Indices], sums: _Sums) -> _Sums:
-                evaluator = Evaluator(self._frame, lanes, active)
-                for tap in taps:
-                    at = tap | {along.symbol: lanes.of_vector(number)}
-                    each = zip(nests, _by_result(sums, nests[0].reduction))
-                    sums = _flat(_add_in_lanes(evaluator, nest, at, so_far) for nest, so_far in each)
-                return sums
-
-            return _over_window(others, add_taps, sums, unrolled=self._unrolled(others))
-
-        whole = along.size // lanes.count
-        tail = along.size % lanes.count
-        most = current().loop(0, whole, lambda at, *so_far: add_vector(at, so_far), sums)
-        return current().branch(dims.less(0, tail), lambda: add_vector(whole, most, tail), lambda: most)
-
-    def _sum_in_chains(
-        self, nest: LoopNest, others: Sequence[Loop], along: Loop, combiners: list[Combiner], identities: list[SSAValue]
-    ) -> _Sums:
-        # A chain that would get only one vector is not worth joining to the others.
-        most_vectors = dims.bounds(along.size // self._lanes.count)[1]
-        count = max(min(self._unroll, most_vectors // 2), 1)
-
-        def add_row(taps: Sequence[Indices], sums: _Sums) -> _Sums:
-            (tap,) = taps
-            return self._add_row(nest.bound(tap), along, sums)
-
-        chains = _by_result(_over_window(others, add_row, identities * count, unrolled=1), nest.reduction)
-        while len(chains) > 1:
-            chains = [*chains[2:], list(map(Combiner.join, combiners, *chains[:2]))]
-        return chains[0]
-
-    def _add_row(self, nest: LoopNest, along: Loop, sums: _Sums) -> _Sums:
-        """Add every vector along a reduction loop to one of the chains of `sums`."""
-        builder = current()
-        lanes = self._lanes
-
-        def add(first: Dim, sums: _Sums, active: Dim = lanes.count) -> _Sums:
-            evaluator = Evaluator(self._frame, lanes, active)
-            return _flat(
-                _add_in_lanes(evaluator, nest, {along.symbol: lanes.of_vector(first + chain)}, so_far)
-                for chain, so_far in enumerate(_by_result(sums, nest.reduction))
-            )
-
-        count = len(_by_result(sums, nest.reduction))
-        whole = along.size // lanes.count
-        single = whole % count
-        tail = along.size % lanes.count
-        sums = builder.loop(0, whole // count, lambda at, *so_far: add(at * count, so_far), sums)
-        # What is left goes to the first chain.
-        first, *others = _by_result(sums, nest.reduction)
-        most = builder.loop(0, single, lambda at, *so_far: add(whole - single + at, so_far), first)
-        finished = builder.branch(dims.less(0, tail), lambda: add(whole, most, tail), lambda: most)
-        return _flat([finished, *others])
-
-
-def _by_result(sums: _Sums, reduction: Nest | None) -> list[_Sums]:
-    """Loops carry the sums of several results, or of several chains, as one list. Each has one for each output."""
-    assert reduction is not None
-    count = len(reduction.outputs)
-    return [sums[start : start + count] for start in range(0, len(sums), count)]
-
-
-def _flat(groups: Iterable[_Sums]) -> _Sums:
-    return [value for group in groups for value in group]
-
-
-def _over_window(
-    loops: Sequence[Loop], add: Callable[[Sequence[Indices], _Sums], _Sums], sums: _Sums, *, unrolled: int
-) -> _Sums:
-    """Carry `sums` through reduction loops. `add` gets the innermost iterations together: up to `unrolled` of them."""
-
-    def nest(loops: Sequence[Loop], outer: Indices, sums: _Sums) -> _Sums:
-        taps = trip_count(loops)
-        if isinstance(taps, int) and taps <= unrolled:
-            return add([outer | unflattened(tap, loops) for tap in range(taps)], sums)
-        first, *inner = loops
-        return current().loop(0, first.size, lambda at, *so_far: nest(inner, outer | {first.symbol: at}, so_far), sums)
-
-    return nest(loops, {}, sums)
-
-
-def _initial(evaluator: Evaluator, nest: LoopNest) -> list[SSAValue]:
-    reduction = nest.reduction
-    assert reduction is not None
-    indices = reduction.indices(len(reduction.inputs), nest.point)
-    return [evaluator.element(output, indices) for output in reduction.outputs]
-
-
-def _add_in_lanes(evaluator: Evaluator, nest: LoopNest, at: Indices, so_far: _Sums) -> _Sums:
-    """Add a vector of terms to the vectors of partial results. Lanes that are not active stay as they are."""
-    assert nest.reduction is not None
-    values = _add_term(evaluator, nest.reduction, bound(nest.point, at), so_far)
-    mask = evaluator.accesses.mask()
-    if mask is None:
-        return values
-    return [Scalar(mask).where(Scalar(new), Scalar(old)).value for new, old in zip(values, so_far)]
-
-
-def _add_term(evaluator: Evaluator, reduction: Nest, point: Shape, so_far: _Sums) -> list[SSAValue]:
-    """One iteration of a reduction. A product of floats and its addition become one instruction."""
-    pair = factors(reduction)
-    if pair is None or not all(elements.is_float(factor.dtype) for factor in pair):
-        return evaluator.iteration(reduction, point, so_far)
-    a, b = (evaluator.element(reduction.inputs[operand], reduction.indices(operand, point)) for operand, *_ in pair)
-    return [Scalar(a).fma(Scalar(b), Scalar(so_far[0])).value]
