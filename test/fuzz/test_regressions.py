@@ -72,3 +72,22 @@ def test_a_large_flat_channel_normalises_to_the_bias():
     feed = {"x": np.float32([1e4, 0]).reshape(2, 1, 1)}
     model = graph_model("y = InstanceNormalization(x, s, b)", feed, {"s": np.float32([1.1]), "b": np.float32([-0.4])})
     assert_same(unspool.compile(model).run(feed), [np.full((2, 1, 1), -0.4, np.float32)])
+
+
+@pytest.mark.parametrize("keep", [[], ["attention"]])
+def test_a_product_of_constants_is_not_taken_for_attention(keep):
+    nodes = 'all, last = LSTM<hidden_size=16, activations=["Tanh", "Sigmoid", "Softsign"]>(x, w, r) y = Softmax(last)'
+    feed, constants = {"x": noise(1, 3, 1), "w": noise(1, 64, 1)}, {"r": noise(1, 64, 16)}
+    model = graph_model(nodes, feed, constants)
+    assert_same(
+        unspool.compile(unspool.lower(model, "torch", keep=keep))(*feed.values()), run_onnx_runtime(model, feed)
+    )
+
+
+def test_the_ranks_tell_how_many_coordinates_a_scatter_has():
+    feed = {"x": noise(3, 2, 4), "at": np.array([[2], [0]]), "new": noise(2, 2, 4)}
+    model = graph_model("y = ScatterND(x, at, new)", feed, symbolic=True)
+    compiled = unspool.compile(unspool.lower(model, "loops"))
+    assert_same(compiled(*feed.values()), run_onnx_runtime(model, feed))
+    with pytest.raises(unspool.UnspoolError, match="need indices of 1 coordinates"):
+        compiled(feed["x"], np.zeros((2, 2), np.int64), feed["new"])

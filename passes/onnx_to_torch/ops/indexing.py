@@ -75,6 +75,12 @@ def scatter_elements(x: Tensor, indices: Tensor, updates: Tensor, *, axis: int, 
 
 @lowers("ScatterND")
 def scatter_nd(x: Tensor, indices: Tensor, updates: Tensor, *, reduction: str = "none") -> Tensor:
+    if indices.rank and not isinstance(indices.shape[-1], int):
+        # Each axis of `x` has either a coordinate or an axis of the updates.
+        count = x.rank - (updates.rank - (indices.rank - 1))
+        validate(count >= 0, "the updates have too many axes")
+        torch.check(dims.equal(indices.shape[-1], count), f"the updates need indices of {count} coordinates")
+        indices = indices.reshape(*indices.shape[:-1], count)
     if coordinates := _coordinates(indices, x.rank):
         return _scatter(x, updates, coordinates, reduction)
     # With no coordinates, every update is to the whole of `x`.

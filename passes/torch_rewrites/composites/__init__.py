@@ -13,7 +13,7 @@ from xdsl.passes import ModulePass
 
 from unspool.dialects import torch
 from unspool.dialects.core import kept
-from unspool.dialects.core.errors import Refusal
+from unspool.dialects.core.errors import Refusal, require
 from unspool.dialects.core.walking import all_ops
 from unspool.dialects.torch import Tensor
 from unspool.passes.drivers.conversion import functions
@@ -31,7 +31,9 @@ class _Finder(Rewriter):
         self.misses: dict[Operation, str] = {}
 
     def invoke(self, rule: Rule, op: Operation) -> Sequence[Tensor | None]:
-        return [rule.function(self.analysis.tensor(op.results[0]))]
+        root = self.analysis.tensor(op.results[0])
+        require(root.content is None and kept.KEPT not in op.attributes, "its result is known, or it is kept")
+        return [rule.function(root)]
 
     def declined(self, rule: Rule, op: Operation, reason: Refusal) -> None:
         if isinstance(reason, NearMiss):
