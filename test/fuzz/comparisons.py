@@ -13,6 +13,7 @@ from fuzz.cases import reference_session
 from support.guard_pages import run_guarded, run_program_guarded
 from unspool import text
 from unspool.codegen.aot.linking import write_native
+from unspool.dialects.core.errors import ValuesNeeded
 from unspool.inspection.tolerance import difference
 from unspool.options import STAGES
 from unspool.passes.targets import processors
@@ -144,6 +145,17 @@ def ways_for(seed):
     return [draw.choice(_forms_of(way)), "raised" if draw.random() < 0.2 else "optimized"]
 
 
+def _prepared(model, way):
+    name, *arguments = way.split(":")
+    try:
+        return _WAYS[name](model, *arguments)
+    except ValuesNeeded as refusal:
+        # That size decides the result's rank, so no single module can hold the graph. A Model must still serve it.
+        if "(GatherND" not in str(refusal) or "the size of the indices' last axis" not in str(refusal):
+            raise
+        return _compile(model).run
+
+
 def compare(case, way):
     """The first failure, or None."""
     case = case.with_constant_inputs() if way == "constant" else case
@@ -153,9 +165,8 @@ def compare(case, way):
         expected = [session.run(None, feed) for feed in feeds]
     except Exception as error:
         return Failure("no reference", str(error))
-    name, *arguments = way.split(":")
     try:
-        run = _WAYS[name](model, *arguments)
+        run = _prepared(model, way)
         for feed, arrays in zip(feeds, expected):
             if (results := run(feed)) is None:
                 continue
