@@ -91,3 +91,10 @@ def test_the_ranks_tell_how_many_coordinates_a_scatter_has():
     assert_same(compiled(*feed.values()), run_onnx_runtime(model, feed))
     with pytest.raises(unspool.UnspoolError, match="need indices of 1 coordinates"):
         compiled(feed["x"], np.zeros((2, 2), np.int64), feed["new"])
+
+
+@pytest.mark.parametrize("cpu", PRESETS)
+def test_a_masked_load_of_which_a_shuffle_drops_most_lanes(cpu):
+    nodes = 'a = NonZero(x) b = Transpose(a) c = Pad<mode="reflect">(b, pads) y = Where(pick, other, c)'
+    feed = {"x": noise(2304, 3), "other": np.arange(6913).reshape(-1, 1)}
+    check(nodes, feed, {"pads": np.array([1, 1, 0, 0]), "pick": noise(6913, 1) > 0}, cpu=cpu)

@@ -104,7 +104,12 @@ def _opaque(f: Function, mask: SSAValue) -> str:
 def masked_load(f: Function, op: Operation) -> str:
     kind = f.type(op.results[0])
     name = "gather" if op.name == "vector.gather" else "load"
-    return _from_memory(f, kind, f.let(f"call {kind.stored} @llvm.masked.{name}({', '.join(_masked_operands(f, op))})"))
+    loaded = f.let(f"call {kind.stored} @llvm.masked.{name}({', '.join(_masked_operands(f, op))})")
+    is_shuffled = any(use.operation.name == "vector.shuffle" for use in op.results[0].uses)
+    if is_shuffled and f.target.has("avx2") and not f.target.has("avx512f"):
+        # LLVM 22 would make poison of the passed lanes that the shuffle drops, and then find no instruction for AVX2.
+        loaded = f.let(f"freeze {kind.stored} {loaded}")
+    return _from_memory(f, kind, loaded)
 
 
 @emits("vector.maskedstore", "vector.scatter")
