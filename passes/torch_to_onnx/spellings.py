@@ -36,7 +36,7 @@ def spell(definition: torch.Rule, arguments: torch.Arguments, result: Tensor) ->
     require(definition in _SPELLINGS, f"its lowering has torch.{definition.name}, which has no standard form")
     function = _SPELLINGS[definition]
     found = function(**arguments | ({"result": result} if "result" in getattr(function, "__annotations__", ()) else {}))
-    return [y.value if isinstance(y, Tensor) else y for y in (found if isinstance(found, tuple) else [found])]
+    return [y.value if isinstance(y, Tensor) else y for y in torch.as_tuple(found)]
 
 
 def _spells(definition: torch.Rule) -> Callable[[_Function], _Function]:

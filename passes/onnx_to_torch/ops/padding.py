@@ -9,14 +9,13 @@ from unspool.dialects.core.errors import quoted, validate
 from unspool.dialects.torch import Ints, Sizes, Tensor
 from unspool.passes.onnx_to_torch.registry import lowers
 
+_LONGEST_TABLE = 4096
+"""A longer table of indices costs more than copying a signal does, so only the borders of one get a table."""
+
 
 @lowers("Pad")
 def pad_with_paddings(x: Tensor, paddings: Tensor, value: Tensor | None = None, *, mode: str) -> Tensor:
     return pad(x, paddings, value, mode=mode)
-
-
-_LONGEST_TABLE = 4096
-"""A longer table of indices costs more than copying a signal does, so only the borders of one get a table."""
 
 
 @lowers("Pad", since=2)

@@ -32,7 +32,7 @@ class _Finder(Rewriter):
 
     def invoke(self, rule: Rule, op: Operation) -> Sequence[Tensor | None]:
         root = self.analysis.tensor(op.results[0])
-        require(root.content is None and kept.KEPT not in op.attributes, "its result is known, or it is kept")
+        require(root.content is None, "its result is known")
         return [rule.function(root)]
 
     def declined(self, rule: Rule, op: Operation, reason: Refusal) -> None:

@@ -211,11 +211,12 @@ class _Emitter:
             return
 
         combiners = combiners_of(reduction)
+        shares_lines = len(nests) > 1 and len(combiners) == 1 and combiners[0].is_extreme
 
         def add_taps(taps: Sequence[Indices], sums: Sums) -> Sums:
             # One evaluator serves all of them, so an element that several need is loaded once.
             inner = Evaluator(self._frame, self._lanes, active)
-            if len(nests) > 1 and len(combiners) == 1 and combiners[0].is_extreme:
+            if shares_lines:
                 return [self._add_by_lines(inner, combiners[0], nest, taps, own) for nest, own in zip(nests, sums)]
             steps = list(product(range(len(taps)), range(len(nests))))
             if self._slides:
@@ -227,9 +228,8 @@ class _Emitter:
             return flat(each)
 
         first = [self._in_lanes(value) for nest in nests for value in initial_sums(evaluator, nest)]
-        totals = over_window(
-            nests[0].window, add_taps, first, unrolled=unrolled_taps(nests[0].window, slides=self._slides)
-        )
+        window = nests[0].window
+        totals = over_window(window, add_taps, first, unrolled=unrolled_taps(window, slides=self._slides))
         for nest, reduced in zip(nests, by_result(totals, reduction)):
             evaluator.finish(nest, reduced)
 
