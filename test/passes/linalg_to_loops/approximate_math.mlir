@@ -22,6 +22,19 @@ func.func @only_extreme_exponents_are_scaled(%x: vector<8xf32>) -> vector<8xf32>
   return %y : vector<8xf32>
 }
 
+// CHECK-LABEL:   @exact_exp_is_eight_multiply_adds_in_either_branch
+// CHECK-COUNT-8: vector.fma
+// CHECK-NOT:     vector.fma
+// CHECK:         } else {
+// CHECK-COUNT-8: vector.fma
+// CHECK-NOT:     vector.fma
+// CHECK-NOT:     math.exp
+// CHECK:         return
+func.func @exact_exp_is_eight_multiply_adds_in_either_branch(%x: vector<8xf32>) -> vector<8xf32> {
+  %y = math.exp %x : vector<8xf32>
+  return %y : vector<8xf32>
+}
+
 // The one choice that is left is where the argument saturates.
 // CHECK-LABEL: @erf_beside_one_has_no_series_for_small_arguments
 // CHECK:       arith.select

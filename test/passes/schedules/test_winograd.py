@@ -113,8 +113,9 @@ def test_other_windows_are_as_accurate(name):
         summed = np.tensordot(windows, weights, ([1, *range(-len(taps), 0)], range(1, weights.ndim)))
         return np.moveaxis(summed, -1, 1)
 
-    # Outliers in one channel, which between them take every place in a tile.
-    x[0, -4].flat[::53] = 1e7
+    # Outliers in one channel of each group, which between them take every place in a tile.
+    for channels in np.split(x[0], groups):
+        channels[3].flat[::53] = 1e7
     x[0, :, ..., -7:] = 0
     (found,) = unspool.compile(loops).run({"x": x})
     assert (np.abs(found - direct(x, weights)) <= 1e-4 * direct(np.abs(x), np.ones_like(weights))).all()
