@@ -24,7 +24,11 @@ DType: TypeAlias = np.dtype[Any]
 
 BOOL, INT8, UINT8, INT32, INT64, UINT64 = map(np.dtype, ("bool", "int8", "uint8", "int32", "int64", "uint64"))
 UINT32 = np.dtype(np.uint32)
-FLOAT16, BFLOAT16, FLOAT32, FLOAT64 = map(np.dtype, (np.float16, ml_dtypes.bfloat16, np.float32, np.float64))
+# Each type is stated: what mypy infers for a tuple of several scalar classes changes with the hash seed.
+FLOAT16: DType = np.dtype(np.float16)
+BFLOAT16: DType = np.dtype(ml_dtypes.bfloat16)
+FLOAT32: DType = np.dtype(np.float32)
+FLOAT64: DType = np.dtype(np.float64)
 
 MOST_BYTE_PRODUCTS = 2**31 // 255**2
 """So many products of two differences of bytes always fit in an int32."""
