@@ -197,8 +197,15 @@ class Scalar:
         """A condition on lanes, as one for the whole vector."""
         if not isinstance(self.value.type, VectorType):
             return self
-        either = vector.CombiningKindAttr(vector.CombiningKindFlag("or"))
-        return Scalar(current().value(vector.ReductionOp, [self.value], i1, kind=either), BOOL)
+        return self.across_lanes("or")
+
+    def across_lanes(self, kind: str) -> Scalar:
+        """The lanes of a vector, joined in any order. `kind` is as `vector.reduction` names it."""
+        properties: dict[str, Any] = {"kind": vector.CombiningKindAttr(vector.CombiningKindFlag(kind))}
+        if is_float(self.dtype):
+            properties["fastmath"] = arith.FastMathFlagsAttr([arith.FastMathFlag.REASSOC])
+        joined = current().value(vector.ReductionOp, [self.value], element_of(self.value.type), **properties)
+        return Scalar(joined, self.dtype)
 
     def math(self, name: str, *others: Operand) -> Scalar:
         """An op of the math dialect, such as `x.math("exp")` or `a.math("fma", b, c)`."""

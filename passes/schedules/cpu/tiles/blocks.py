@@ -66,8 +66,7 @@ def block_sums(panels: Panels, target: Target, data: SSAValue, size: Dim) -> Ite
             return [(Scalar(so_far) + Scalar(run, INT8).to(INT32)).value]
 
         (lanes,) = current().loop(0, panels.block // length, add, [literal(0, elements.vector_type(i32, length))])
-        kind = vector.CombiningKindAttr(vector.CombiningKindFlag("add"))
-        total = Scalar(current().value(vector.ReductionOp, [lanes], i32, kind=kind))
+        total = Scalar(lanes).across_lanes("add")
         store((total.to(FLOAT32) if has_zeros else total * -_bias(panels, target)).value, sums, block)
 
     with scratch(f32 if has_zeros else i32, count) as sums:

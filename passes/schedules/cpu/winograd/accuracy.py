@@ -12,11 +12,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from xdsl.dialects import arith, vector
-from xdsl.dialects.builtin import f32, i1
 from xdsl.ir import Attribute, SSAValue
 
-from unspool.dialects.core.builder import current
 from unspool.passes.builders.scalars import Scalar, literal
 
 _UNEVEN = 2.0**-7
@@ -53,18 +50,11 @@ class Spread(NamedTuple):
         limit = mean * _UNEVEN
         # A filter whose results are all zero says nothing about the others.
         margins = (limit > 0).where(Scalar(self.least) / limit, 1)
-        is_even = _product_of_lanes(margins) >= 1
+        is_even = margins.across_lanes("mul") >= 1
         return is_even.where(mean * _NOISE, mean * _TRUSTED)
 
 
 def is_doubtful(magnitudes: Scalar, threshold: Scalar) -> SSAValue:
     """Whether any lane is below the threshold. If the tile holds a NaN or an infinity, every lane is."""
     trusted = magnitudes - threshold >= 0
-    any_lane = vector.CombiningKindAttr(vector.CombiningKindFlag.OR)
-    return current().value(vector.ReductionOp, [(~trusted).value], i1, kind=any_lane)
-
-
-def _product_of_lanes(factors: Scalar) -> Scalar:
-    multiply = vector.CombiningKindAttr(vector.CombiningKindFlag.MUL)
-    in_any_order = arith.FastMathFlagsAttr([arith.FastMathFlag.REASSOC])
-    return Scalar(current().value(vector.ReductionOp, [factors.value], f32, kind=multiply, fastmath=in_any_order))
+    return (~trusted).in_any_lane().value
