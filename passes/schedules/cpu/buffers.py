@@ -72,9 +72,10 @@ def store_vector(value: SSAValue, memory: SSAValue, offset: Dim) -> None:
     current().emit(vector.StoreOp, (value, memory, current().index(offset)))
 
 
-def prefetch(memory: SSAValue, offset: Dim) -> None:
-    """Start to bring a line into the second-level cache."""
-    current().emit(PrefetchOp, (memory, current().index(offset)), **PrefetchOp.hints(False, locality=2))
+def prefetch(memory: SSAValue, offset: Dim, *, is_urgent: bool = False) -> None:
+    """Start to bring a line into the second-level cache, or if it is urgent into the first."""
+    hints = PrefetchOp.hints(False, locality=3 if is_urgent else 2)
+    current().emit(PrefetchOp, (memory, current().index(offset)), **hints)
 
 
 def prefetch_stream(memory: SSAValue, offset: Dim, count: int) -> None:

@@ -10,6 +10,9 @@ parallel for each share of the panels, each part, and each block of image tiles:
             transform its sums back into results
             in float32, compute again, directly, those that `accuracy.py` doubts
             run the epilogue
+
+The transforms have too little arithmetic to hide a miss, and their lines lie too far apart for the processor to guess.
+So each tile prefetches what the next one along the last axis will read and write.
 """
 
 from __future__ import annotations
@@ -30,7 +33,7 @@ from unspool.dialects.core.errors import require
 from unspool.dialects.kernel import Winograd
 from unspool.passes.builders.scalars import Scalar, literal, splat
 from unspool.passes.kernels.loop_nests import LoopNest, bound, estimate, trip_count, unflattened
-from unspool.passes.schedules.cpu.buffers import load_vector, scratch, store_vector
+from unspool.passes.schedules.cpu.buffers import load_vector, prefetch, scratch, store_vector
 from unspool.passes.schedules.cpu.evaluation import Evaluator
 from unspool.passes.schedules.cpu.frames import Frame
 from unspool.passes.schedules.cpu.items import Indices, Span, block_of, block_size, in_sequence
@@ -194,7 +197,9 @@ class WinogradEmitter:
 
             def element(y: int, x: Dim) -> Scalar:
                 pixel = sources(y, x)
-                if not in_bounds:
+                if in_bounds:
+                    self._prefetch_data(outer, pixel, vector * lanes.count)
+                else:
                     pixel = list(map(Axis.within_last_window, axes, pixel, spans))
                 indices = convolution.data_indices(outer, pixel, lanes.of_vector(vector))
                 found = Evaluator(self._frame, lanes, active, in_bounds=in_bounds).element(source, indices)
@@ -220,6 +225,27 @@ class WinogradEmitter:
             lambda: over_channels(partial(transform, in_bounds=True)),
             lambda: over_channels(partial(transform, in_bounds=False)),
         )
+
+    def _prefetch_data(self, outer: Indices, pixel: Sequence[Dim], channel: Dim) -> None:
+        """What is to the next tile as `pixel` is to this one."""
+        stretch = self._variant.outputs * self._convolution.axes[-1].dilation
+        indices = self._convolution.data_indices(outer, [*pixel[:-1], pixel[-1] + stretch], channel)
+        for read in self._frame.kernel.reads(self._product.tensor(self._product.data), indices):
+            prefetch(self._frame.memory[read.tensor], self._frame.offset(read), is_urgent=True)
+
+    def _prefetch_results(self, patch: Patch, y: Dim, column: Dim) -> None:
+        """What the next tile's epilogue will touch in one line. Whatever all pixels share is in the cache already."""
+        frame, nest = patch.epilogue(self._frame)
+        outputs = self._variant.outputs
+        *lines, along = patch.pixels
+        start = {line.symbol: y for line in lines} | {patch.column.symbol: column}
+        for access in nest.accesses:
+            offset = frame.offset(access)
+            if access.tensor in frame.blocks or along.symbol not in dims.symbols(offset):
+                continue
+            for x in range(outputs, 2 * outputs):
+                later = dims.substitute(offset, start | {along.symbol: x})
+                prefetch(frame.memory[access.tensor], later, is_urgent=True)
 
     def _multiply(self, data: _Points, sums: _Points, panel: Dim, point: Dim, count: Dim) -> None:
         """One point's matrix product, for `count` image tiles."""
@@ -262,6 +288,7 @@ class WinogradEmitter:
                 return Scalar(load_vector(sums.memory, sums.offset(y * side + x, row, vector * lanes), lanes))
 
             def store_row(y: Dim, row: list[Scalar]) -> None:
+                self._prefetch_results(patch, y, vector * lanes)
                 for x, value in enumerate(row):
                     store_vector(value.value, results, (y * outputs + x) * self._tile.columns + vector * lanes)
 
