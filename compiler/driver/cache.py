@@ -187,19 +187,23 @@ def _write(path: Path, pieces: list[bytes]) -> None:
             file.writelines(_in_huge_pages(pieces))
 
 
-def _in_huge_pages(pieces: list[bytes]) -> Iterator[bytearray]:
-    """Linux caches what one aligned write holds as one page, and weights stream faster from a mapping of large ones."""
-    page = bytearray()
+def _in_huge_pages(pieces: list[bytes]) -> Iterator[memoryview]:
+    """Linux caches what one aligned write holds as one page, and weights stream faster from a mapping of large ones.
+
+    One buffer serves for all the pages, so each must be written before the next is asked for.
+    """
+    page = memoryview(bytearray(min(sum(map(len, pieces)), _HUGE_PAGE)))
+    filled = 0
     for whole in pieces:
         piece = memoryview(whole)
         while piece:
-            room = _HUGE_PAGE - len(page)
-            page += piece[:room]
-            piece = piece[room:]
-            if len(page) == _HUGE_PAGE:
+            taken = min(len(piece), _HUGE_PAGE - filled)
+            page[filled : filled + taken] = piece[:taken]
+            piece = piece[taken:]
+            filled = (filled + taken) % _HUGE_PAGE
+            if filled == 0:
                 yield page
-                page = bytearray()
-    yield page
+    yield page[:filled]
 
 
 def _evict(root: Path, room: int) -> None:

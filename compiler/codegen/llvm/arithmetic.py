@@ -68,7 +68,10 @@ def float_arithmetic(f: Function, op: Operation) -> str:
 
 @emits(*_names(_INTEGER_EXTREMES))
 def integer_extreme(f: Function, op: Operation) -> str:
-    return f.intrinsic(_INTEGER_EXTREMES[short_name(op)], f.type(op.results[0]), *f.operands(op))
+    kind = f.type(op.results[0])
+    extreme = f.intrinsic(_INTEGER_EXTREMES[short_name(op)], kind, *f.operands(op))
+    # LLVM's strength reduction would compute a clamped index anew for each address that has it. It stops at a freeze.
+    return f.let(f"freeze {kind} {extreme}") if kind.text == "i64" else extreme
 
 
 @emits(*_names(_FLOAT_EXTREMES))

@@ -93,21 +93,25 @@ class Evaluator:
         if 0 in inside:
             return fill
 
+        source = self._kernel.body.source(op.source, indices)
+        is_zero_fill = source and not source.fills and fill is literal(0, fill.type)
         safe: list[Dim] = []
         masks: list[Dim] = []
         for index, size, condition in zip(indices, self._indexing.shape(op.source), inside):
             # Even a load that is wholly masked off is very slow where no page is mapped, so its address stays inside.
             is_clamped = condition != 1 and not self._arithmetic.varies(index)
             safe.append(dims.clamp(index, 0, size - 1) if is_clamped else index)
-            # Only AVX-512 masks a load for free. Elsewhere a load that is sure to be inside goes without.
-            is_safe = is_clamped and dims.bounds(size)[0] > 0
-            if condition != 1 and (self._frame.target.has("avx512f") or not is_safe):
-                masks.append(condition)
+            # Such a load only needs an axis that is not empty, and all the lines of a window share that mask. But its
+            # own mask gives zeros, which is free with AVX-512, or where it has a mask anyway.
+            has_elements = dims.less(0, size)
+            zeros_are_free = is_zero_fill and (self._frame.target.has("avx512f") or has_elements != 1)
+            mask = has_elements if is_clamped and not zeros_are_free else condition
+            if mask != 1:
+                masks.append(mask)
         found = self.element(op.source, tuple(safe), (*guards, *masks))
 
         conditions = [condition for condition in inside if condition != 1]
-        source = self._kernel.body.source(op.source, indices)
-        masks_give_fill = source and not source.fills and fill is literal(0, fill.type) and masks == conditions
+        masks_give_fill = is_zero_fill and masks == conditions
         if masks_give_fill or not conditions:
             return found
         return Scalar(self._arithmetic.all_of(conditions)).where(Scalar(found), Scalar(fill)).value

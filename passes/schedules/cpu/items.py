@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -23,10 +24,14 @@ class Span(NamedTuple):
 
 
 def likely_items(loops: Sequence[Loop]) -> int:
-    """How many iterations nested loops are likely to have. An unknown outermost size is probably a batch of one."""
-    if loops and not isinstance(loops[0].size, int):
-        loops = loops[1:]
-    return estimate(trip_count(loops))
+    """How many iterations nested loops are likely to have. An unknown outermost size is probably a batch of one.
+
+    That loop may run through known axes as well, such as the channels. They are the factor that its terms share.
+    """
+    if not loops:
+        return 1
+    known = math.gcd(*dims.terms(loops[0].size).values())
+    return known * estimate(trip_count(loops[1:]))
 
 
 def in_sequence(loops: Sequence[Loop], body: Callable[[Indices], None], outer: Indices | None = None) -> None:
