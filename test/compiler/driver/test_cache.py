@@ -160,3 +160,12 @@ def test_kernels_that_differ_in_the_sign_of_a_zero_are_not_shared():
     positive, negative = unspool.compile(graph_model("y = Mul(x, plus) z = Mul(x, minus)", {"x": x}, zeros, "yz"))(x)
     assert not np.signbit(positive).any()
     assert np.signbit(negative).all()
+
+
+@pytest.mark.parametrize("sizes", [[], [0], [3], [8], [3, 0, 5], [5, 6, 5], [1, 20, 2]])
+def test_an_entry_is_written_in_whole_pages(sizes, monkeypatch):
+    monkeypatch.setattr(cache, "_HUGE_PAGE", 8)
+    pieces = [np.random.default_rng(at).bytes(size) for at, size in enumerate(sizes)]
+    *whole, last = map(bytes, cache._in_huge_pages(pieces))
+    assert b"".join([*whole, last]) == b"".join(pieces)
+    assert all(len(page) == 8 for page in whole)

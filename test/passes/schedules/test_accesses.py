@@ -60,3 +60,24 @@ def test_many_channels_are_sampled_together_and_transposed(cpu):
     model = graph_model("y = GridSample(x, grid)", feed)
     assert "vector.scatter" not in str(unspool.lower(model, "loops", cpu=cpu))
     assert_same(run_guarded(unspool.compile(model, cpu=cpu), feed), run_onnx_runtime(model, feed))
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("op", ["MaxPool", "AveragePool"])
+def test_a_padded_window_stays_inside_an_image_of_open_size(op, cpu):
+    node = f"y = {op}<kernel_shape=[3, 3], strides=[2, 2], pads=[1, 1, 1, 1]>(x)"
+    model = graph_model(node, {"x": noise(1, 1, 1, 1)}, symbolic=True)
+    compiled = unspool.compile(model, cpu=cpu)
+    for image in ((1, 1), (1, 40), (2, 33), (7, 64), (9, 2)):
+        feed = {"x": noise(2, 3, *image) - 3}
+        assert_same(run_guarded(compiled, feed), run_onnx_runtime(model, feed))
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("fill", [0, 5])
+def test_an_empty_axis_is_padded_without_a_load(fill, cpu):
+    constants = {"pads": ints(1, 0, 2, 0), "fill": np.float32(fill)}
+    model = graph_model("p = Pad(x, pads, fill) y = Neg(p)", {"x": noise(1, 1)}, constants, symbolic=True)
+    compiled = unspool.compile(model, cpu=cpu)
+    for x in (noise(0, 37), noise(2, 37)):
+        assert_same(run_guarded(compiled, {"x": x}), [-np.pad(x, [(1, 2), (0, 0)], constant_values=fill)])
