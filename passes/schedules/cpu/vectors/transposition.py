@@ -13,7 +13,7 @@ from unspool.dialects.core.builder import current
 from unspool.dialects.core.dims import Dim
 from unspool.passes.kernels.loop_nests import Loop, LoopNest
 from unspool.passes.schedules.cpu.accesses import shuffle
-from unspool.passes.schedules.cpu.buffers import load_vector, scratch, store_vector
+from unspool.passes.schedules.cpu.buffers import load_vector, prefetch, scratch, store_vector
 from unspool.passes.schedules.cpu.evaluation import Evaluator
 from unspool.passes.schedules.cpu.frames import Frame, Placement
 from unspool.passes.schedules.cpu.items import Span, block_of
@@ -24,6 +24,8 @@ Complete = Callable[[Frame, Lanes, LoopNest, Dim], None]
 
 _MOST_INTERLEAVED = 4
 """Interleaving takes a shuffle for each pair of an input and a result. With more, a whole square takes fewer."""
+_VECTORS_AHEAD = 4
+"""Each column is a stream of stores, and they are too many for the processor to follow. So they are prefetched."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,7 @@ class Transposition:
 
             def store_column(at: Dim) -> None:
                 offset = self._offset(nest, rows.start, columns.start + at)
+                prefetch(self.frame.memory[nest.stores[0].tensor], offset + _VECTORS_AHEAD * count)
                 self._store(nest, lanes, load_vector(square, at * count, count), offset, rows.length)
 
             current().loop(0, columns.length, store_column)
