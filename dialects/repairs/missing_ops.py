@@ -48,6 +48,8 @@ def _verify_lanes(op: GatherOp | ScatterOp, values: Any) -> None:
 @irdl_op_definition
 class GatherOp(IRDLOperation):
     name = "vector.gather"
+    NEARBY: ClassVar[str] = "unspool.within_two_vectors"
+    """A unit attribute: the two vectors that start at `offsets` may be read, and hold every wanted element."""
 
     base = operand_def(MemRefType)
     offsets = var_operand_def(IndexType)

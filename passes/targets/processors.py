@@ -46,6 +46,10 @@ class Target:
     def has(self, feature: str) -> bool:
         return f"+{feature}" in self.features.split(",")
 
+    def permutes(self, itemsize: int, lanes: int) -> bool:
+        """Whether an instruction picks lanes of such a vector by numbers that are known only at run time."""
+        return itemsize == 4 and ((lanes == 8 and self.has("avx2")) or (lanes == 16 and self.has("avx512f")))
+
     def needs(self) -> list[str]:
         """The features that its code may use, those that `cpu` implies among them. The most telling come first."""
         named = [feature[1:] for feature in self.features.split(",") if feature.startswith("+")]

@@ -8,8 +8,9 @@ from typing import Any
 from xdsl.ir import Operation, SSAValue
 
 from unspool.codegen.llvm.function import Function, emits
-from unspool.codegen.llvm.spelling import Type, as_integer
+from unspool.codegen.llvm.spelling import Type, as_integer, shaped
 from unspool.dialects.core.errors import require
+from unspool.dialects.repairs.missing_ops import GatherOp
 
 
 def address(f: Function, base: SSAValue, indices: Sequence[SSAValue]) -> str:
@@ -103,6 +104,8 @@ def _opaque(f: Function, mask: SSAValue) -> str:
 @emits("vector.maskedload", "vector.gather")
 def masked_load(f: Function, op: Operation) -> str:
     kind = f.type(op.results[0])
+    if isinstance(op, GatherOp) and _is_permutation(f, op):
+        return _permuted(f, op)
     name = "gather" if op.name == "vector.gather" else "load"
     loaded = f.let(f"call {kind.stored} @llvm.masked.{name}({', '.join(_masked_operands(f, op))})")
     is_shuffled = any(use.operation.name == "vector.shuffle" for use in op.results[0].uses)
@@ -110,6 +113,30 @@ def masked_load(f: Function, op: Operation) -> str:
         # LLVM 22 would make poison of the passed lanes that the shuffle drops, and then find no instruction for AVX2.
         loaded = f.let(f"freeze {kind.stored} {loaded}")
     return _from_memory(f, kind, loaded)
+
+
+def _is_permutation(f: Function, op: GatherOp) -> bool:
+    kind = f.type(op.result)
+    is_nearby = GatherOp.NEARBY in op.attributes and f.type(op.indices).bits == 64
+    return is_nearby and f.target.permutes(kind.element_bytes, kind.lanes)
+
+
+def _permuted(f: Function, op: GatherOp) -> str:
+    """A gather from two vectors that lie side by side. x86 permutes them in a fraction of a gather's time."""
+    kind = f.type(op.result)
+    words = shaped("i32", kind.lanes)
+    first = address(f, op.base, op.offsets)
+    second = f.pure(f"getelementptr {words}, ptr {first}, i64 1")
+    low, high = (f"{words} {f.let(f'load {words}, ptr {pointer}, align 4')}" for pointer in (first, second))
+    picks = f"{words} {f.let(f'trunc {f.typed(op.indices)} to {words}')}"
+    if kind.lanes == 16:
+        picked = f.let(f"call {words} @llvm.x86.avx512.vpermi2var.d.512({low}, {picks}, {high})")
+    else:
+        of_low, of_high = (f.let(f"call {words} @llvm.x86.avx2.permd({half}, {picks})") for half in (low, high))
+        is_low = f.let(f"icmp slt {picks}, {words.splat(kind.lanes)}")
+        picked = f.let(f"select {f.type(op.mask)} {is_low}, {words} {of_low}, {words} {of_high}")
+    value = f.let(f"bitcast {words} {picked} to {kind}")
+    return f.let(f"select {f.typed(op.mask)}, {kind} {value}, {f.typed(op.pass_thru)}")
 
 
 @emits("vector.maskedstore", "vector.scatter")

@@ -6,7 +6,7 @@ import operator
 from functools import reduce
 
 from xdsl.dialects import memref, vector
-from xdsl.dialects.builtin import DenseArrayBase, VectorType, i1, i32, i64
+from xdsl.dialects.builtin import DenseArrayBase, UnitAttr, VectorType, i1, i32, i64
 from xdsl.ir import SSAValue
 
 from unspool.dialects.core import dims, elements
@@ -68,9 +68,12 @@ class Accesses:
             vector.MaskedLoadOp, (memory, current().index(first), mask, literal(0, of_type)), of_type
         )
 
-    def _gather(self, memory: SSAValue, places: tuple[SSAValue, ...]) -> SSAValue:
+    def _gather(self, memory: SSAValue, places: tuple[SSAValue, ...], *, is_nearby: bool = False) -> SSAValue:
         of_type = self._lanes.vector_of(elements.element_of(memory.type))
-        return current().value(GatherOp, (memory, *places, literal(0, of_type)), of_type)
+        op = current().emit(GatherOp, (memory, *places, literal(0, of_type)), of_type)
+        if is_nearby:
+            op.attributes[GatherOp.NEARBY] = UnitAttr()
+        return op.results[0]
 
     def _load_stretched(self, memory: SSAValue, offset: Dim, guards: Shape) -> SSAValue | None:
         """Along an axis that may be broadcast, the lanes are either one element or a run."""
@@ -126,7 +129,7 @@ class Accesses:
         return shuffle(mask or literal(1, of_type), literal(0, of_type), readers)
 
     def _load_listed(self, memory: SSAValue, offset: Dim, guards: Shape) -> SSAValue | None:
-        """A table's indices often count up, as those of a pad's middle do. A test costs far less than a gather."""
+        """A table's indices often count up, or lie close together. A test costs far less than a gather."""
         builder = current()
         same, varying = self._arithmetic.split(offset)
         if not self._arithmetic.is_from_table(varying):
@@ -135,12 +138,28 @@ class Accesses:
         scattered = self._scattered(offset, guards)
         listed = self._arithmetic.index(varying)
         first = builder.insert(vector.ExtractOp(listed.value, [0], INDEX)).result
-        strays = listed.ne(self._arithmetic.index(self._lanes.index) + Scalar(first))
-        return builder.branch(
-            (strays if mask is None else strays & Scalar(mask)).in_any_lane().value,
-            lambda: [self._gather(memory, scattered)],
-            lambda: [self._load_run(memory, same + self._arithmetic.as_dim(first), mask)],
-        )[0]
+        start = same + self._arithmetic.as_dim(first)
+        distances = listed - Scalar(first)
+
+        def gather() -> list[SSAValue]:
+            return [self._gather(memory, scattered)]
+
+        def permute() -> list[SSAValue]:
+            *_, wanted = scattered
+            return [self._gather(memory, (builder.index(start), distances.value, wanted), is_nearby=True)]
+
+        if self._target.permutes(elements.dtype_of(memory.type).itemsize, self._lanes.count):
+            return builder.branch(self._is_out_of_reach(memory, start, distances, mask).value, gather, permute)[0]
+        strays = _in_any_lane(distances.ne(self._arithmetic.index(self._lanes.index)), mask)
+        return builder.branch(strays.value, gather, lambda: [self._load_run(memory, start, mask)])[0]
+
+    def _is_out_of_reach(self, memory: SSAValue, start: Dim, distances: Scalar, mask: SSAValue | None) -> Scalar:
+        """Whether the two vectors from `start` miss a wanted element, or leave the buffer."""
+        reach = 2 * self._lanes.count
+        size = Scalar(current().value(memref.DimOp, (memory, current().index(0)), INDEX))
+        place = self._arithmetic.index(start)
+        leaves_buffer = (place < 0) | (place > size - reach)
+        return leaves_buffer | _in_any_lane((distances < 0) | (distances >= reach), mask)
 
     def store(self, value: SSAValue, memory: SSAValue, offset: Dim) -> None:
         builder = current()
@@ -171,6 +190,10 @@ class Accesses:
             offsets = splat(self._arithmetic.index(varying).value, self._lanes.vector_of(INDEX))
         mask = self.mask(guards) or literal(1, self._lanes.vector_of(i1))
         return current().index(same), offsets, mask
+
+
+def _in_any_lane(condition: Scalar, mask: SSAValue | None) -> Scalar:
+    return (condition if mask is None else condition & Scalar(mask)).in_any_lane()
 
 
 def shuffle(a: SSAValue, b: SSAValue, lanes: list[int]) -> SSAValue:

@@ -8,6 +8,7 @@ from support.guard_pages import run_guarded
 from support.loops import where_it_runs
 from support.models import assert_same, graph_model, noise, run_onnx_runtime
 from support.single_nodes import ints
+from unspool.codegen.aot.objects import listing
 
 CPUS = [where_it_runs("sse2"), where_it_runs("avx2"), where_it_runs("avx512")]
 
@@ -52,6 +53,30 @@ def test_indices_that_count_up_in_part(cpu):
     compiled = unspool.compile(graph_model("y = Gather<axis=1>(x, i)", {"x": x, "i": ints(0)}, symbolic=True), cpu=cpu)
     for indices in (np.arange(50), np.arange(-20, 20), np.arange(47, 50), np.arange(-3, 53).clip(0, 49)):
         assert_same(run_guarded(compiled, {"x": x, "i": indices}), [x[:, indices]])
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("dtype", [np.float32, np.int32, np.float64])
+def test_indices_that_lie_close_together(dtype, cpu):
+    model = graph_model("y = Gather<axis=1>(x, i)", {"x": noise(1, 1, dtype=dtype), "i": ints(0)}, symbolic=True)
+    compiled = unspool.compile(model, cpu=cpu)
+    # Slopes around 2 straddle the reach of two vectors, and short rows end before it.
+    for length in (1, 15, 16, 17, 31, 32, 33, 100):
+        x = np.arange(3 * length, dtype=dtype).reshape(3, length)
+        for slope in (0.3, 1, 1.7, 2, 2.07, 2.15, 2.3):
+            rising = np.arange(0, length - 0.01, slope).astype(np.int64)
+            for indices in (rising, rising[::-1], rising - length):
+                assert_same(run_guarded(compiled, {"x": x, "i": indices}), [x[:, indices]])
+
+
+@pytest.mark.parametrize(("cpu", "instruction"), [("avx2", "avx2.permd"), ("avx512", "vpermi2var")])
+def test_only_words_are_permuted(cpu, instruction):
+    def code(dtype):
+        model = graph_model("y = Gather<axis=1>(x, i)", {"x": noise(9, 90, dtype=dtype), "i": np.arange(64)})
+        return listing(unspool.lower(model, "loops", cpu=cpu), assembly=False)
+
+    assert instruction in code(np.float32)
+    assert instruction not in code(np.float64)
 
 
 @pytest.mark.parametrize("cpu", CPUS[1:])
