@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from xdsl.ir import SSAValue
+from xdsl.dialects import func
+from xdsl.ir import BlockArgument, SSAValue
 
+from unspool.dialects.core import dims
 from unspool.dialects.core.builder import Builder, current
 from unspool.dialects.core.dims import Dim
 
@@ -49,3 +51,13 @@ def check(condition: Dim, reason: str) -> None:
 def check_assumption(condition: Dim, reason: str) -> None:
     """As `check`, for what ONNX does not require. Where it fails, a `Model` compiles code for the sizes at hand."""
     current().check(condition, reason + ADVICE, is_assumption=True)
+
+
+def follows_from_inputs(size: Dim) -> bool:
+    """Whether the sizes of the function's inputs decide it. Only then can a variant make up for an assumption."""
+
+    def is_an_input_size(symbol: dims.Symbol) -> bool:
+        value = symbol.source[0] if isinstance(symbol.source, tuple) else None
+        return isinstance(value, BlockArgument) and isinstance(value.block.parent_op(), func.FuncOp)
+
+    return all(map(is_an_input_size, dims.symbols(size)))

@@ -11,6 +11,7 @@ from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.elements import BOOL, FLOAT64
 from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Tensor
+from unspool.dialects.torch.context import follows_from_inputs
 from unspool.passes.builders.precision import in_full_precision, widened
 from unspool.passes.onnx_to_torch.ops.activation import softmax_along
 from unspool.passes.onnx_to_torch.ops.casts import dtype_from_code
@@ -91,7 +92,7 @@ def _allowed(queries: Dim, keys: Dim, offset: Tensor, left: int, right: int) -> 
 def _in_batch_of(q: Tensor, x: Tensor) -> Tensor:
     """Batches of two names are taken as equal, which spares the products a broadcast at run time."""
     is_equal = dims.equal(q.shape[0], x.shape[0])
-    if isinstance(is_equal, int) or x.shape[0] == 1 or not CONVERTING.get():
+    if isinstance(is_equal, int) or x.shape[0] == 1 or not (CONVERTING.get() and follows_from_inputs(is_equal)):
         return x
     torch.check_assumption(is_equal, "the keys or the values and the queries differ in batch")
     return x.narrow(0, 0, q.shape[0])

@@ -13,6 +13,7 @@ from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.elements import Array
 from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Tensor
+from unspool.dialects.torch.context import follows_from_inputs
 from unspool.passes.onnx_to_torch.registry import CONVERTING, lowers
 
 
@@ -50,7 +51,8 @@ def _with_copies(target: Sequence[Dim], source: Sequence[Dim]) -> list[Dim]:
     """The target with each 0 replaced by the input's size.
 
     An entry that is itself a size is 0 only for an empty tensor, and allowing for that would hide every equality of
-    sizes after it. So compiled code assumes that it copies nothing, and checks that. A rewritten file has no checks.
+    sizes after it. So compiled code assumes that it copies nothing, and checks that. It cannot if the size depends on
+    data, since no variant would then do better. Nor can a rewritten file, which has no checks.
     """
     exact = [dims.where(dims.equal(size, 0), original, size) for size, original in zip(target, source)]
     exact += target[len(exact) :]
@@ -58,12 +60,12 @@ def _with_copies(target: Sequence[Dim], source: Sequence[Dim]) -> list[Dim]:
         size if isinstance(size, dims.Expr) and dims.bounds(size)[0] >= 0 else own for size, own in zip(target, exact)
     ]
     unsure = [axis for axis in range(len(target)) if usual[axis] != exact[axis] and _may_copy(target, source, axis)]
-    if not CONVERTING.get():
-        return [exact[axis] if axis in unsure else size for axis, size in enumerate(usual)]
-    differs = dims.any_of(*(dims.all_of(dims.equal(target[at], 0), dims.less(0, source[at])) for at in unsure))
-    is_valid = dims.any_of(dims.less(0, dims.product(source)), *(dims.less(size, 1) for size in exact))
-    torch.check_assumption(dims.negate(dims.all_of(differs, is_valid)), "a computed size is 0")
-    return usual
+    assumed = [axis for axis in unsure if CONVERTING.get() and follows_from_inputs(target[axis])]
+    if assumed:
+        differs = dims.any_of(*(dims.all_of(dims.equal(target[at], 0), dims.less(0, source[at])) for at in assumed))
+        is_valid = dims.any_of(dims.less(0, dims.product(source)), *(dims.less(size, 1) for size in exact))
+        torch.check_assumption(dims.negate(dims.all_of(differs, is_valid)), "a computed size is 0")
+    return [exact[axis] if axis in unsure and axis not in assumed else size for axis, size in enumerate(usual)]
 
 
 def _may_copy(target: Sequence[Dim], source: Sequence[Dim], axis: int) -> bool:
