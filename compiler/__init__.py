@@ -41,6 +41,8 @@ if TYPE_CHECKING:
     from unspool.api.sessions.stand_in import replace_onnxruntime as replace_onnxruntime
     from unspool.dialects.core.errors import require as require
     from unspool.dialects.torch import Tensor as Tensor
+    from unspool.frontends.mlir.printing import print_mlir as print_mlir
+    from unspool.frontends.mlir.text import parse_mlir as parse_mlir
     from unspool.frontends.onnx.exporter import export_onnx as export_onnx
     from unspool.frontends.onnx.importer import import_onnx as import_onnx
     from unspool.frontends.programs import import_torch as import_torch
@@ -49,7 +51,7 @@ if TYPE_CHECKING:
     from unspool.inspection.faults.checking import check_each as check_each
     from unspool.inspection.faults.reducing import reduce as reduce
     from unspool.passes.onnx_rewrites import rewrites as rewrites
-    from unspool.passes.onnx_to_torch import lowers as lowers
+    from unspool.passes.rewriting.extensions import lowers as lowers
     from unspool.runtime.values import ValueInfo as ValueInfo
 
 __version__ = "0.1.0"
@@ -64,6 +66,8 @@ _HOMES = {
     "load": "api.libraries",
     "lower": "api.lowering",
     "optimize": "api.optimizer",
+    "parse_mlir": "frontends.mlir.text",
+    "print_mlir": "frontends.mlir.printing",
     # Finding a fault.
     "Difference": "inspection.faults.checking",
     "check": "inspection.faults.checking",
@@ -71,7 +75,7 @@ _HOMES = {
     "reduce": "inspection.faults.reducing",
     # What an extension is written with.
     "Tensor": "dialects.torch",
-    "lowers": "passes.onnx_to_torch",
+    "lowers": "passes.rewriting.extensions",
     "require": "dialects.core.errors",
     "rewrites": "passes.onnx_rewrites",
     # What code written for ONNX Runtime expects of its module.

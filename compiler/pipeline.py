@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from xdsl.context import Context
 from xdsl.dialects.builtin import MemRefType, ModuleOp
+from xdsl.passes import ModulePass
 
 from unspool.collector import without_collection
 from unspool.crashes import reproducible
@@ -17,61 +17,78 @@ from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.frontends.onnx.input_values import fix_values
 from unspool.options import STAGES, Options, Progress
 from unspool.passes import load_pass
-from unspool.passes.drivers.keeping import keep_ops
+from unspool.passes.rewriting.context import Run
+from unspool.passes.rewriting.keeping import keep_ops
 from unspool.passes.targets.attribute import record_target, target_of
 
 if TYPE_CHECKING:
     from unspool.passes.schedules.cpu.outlining import Library
 
-_KERNEL_PASSES = [
-    "fuse-kernels",
-    "assign-layouts",
-    "pack-weights",
-    "schedule-winograd",
-    "fuse-rows",
-    "version-broadcasts",
-    "schedule-kernels",
-    "emit-kernels",
-]
-_FUNCTION_PASSES = ["approximate-math", "widen-booleans", "plan-threads"]
+
+class _Entry(NamedTuple):
+    name: str
+    tunes: bool = False
+    """It only makes the code faster, and `Options.tuned` can leave it out."""
+    rounds: bool = False
+    """It changes rounding by more than reordering does, so `Options.exact` leaves it out."""
+    settings: tuple[str, ...] = ()
+    """The options that it takes from `Options`, under the same names."""
+
+
+_FUNCTION_PASSES = [_Entry("approximate-math", rounds=True), _Entry("widen-booleans"), _Entry("plan-threads")]
 """What every function of loops goes through, a kernel's too."""
 _PASSES = {
-    "onnx": ["onnx-simplify"],
+    "onnx": [_Entry("onnx-simplify", settings=("exact",))],
     "torch": [
-        "convert-onnx-to-torch",
-        "torch-find-composites",
-        "torch-regroup-attention",
-        "torch-decompose",
-        "torch-fuse",
+        _Entry("convert-onnx-to-torch"),
+        _Entry("torch-fuse-quantized"),
+        _Entry("torch-find-composites"),
+        _Entry("torch-fuse"),
+        _Entry("torch-canonicalize"),
     ],
-    "linalg": ["torch-unpool-to-gather", "torch-round-activations", "convert-torch-to-linalg"],
+    "linalg": [
+        _Entry("torch-unpool-to-gather", tunes=True),
+        _Entry("torch-round-activations", rounds=True),
+        _Entry("convert-torch-to-linalg"),
+    ],
     "loops": [
-        "decompose-linalg",
-        *_KERNEL_PASSES,
-        "bufferize",
-        "linalg-to-plain-loops",
-        "spread-loops",
+        _Entry("decompose-linalg"),
+        _Entry("fuse-kernels", tunes=True),
+        _Entry("assign-layouts", tunes=True),
+        _Entry("pack-weights", tunes=True),
+        _Entry("schedule-winograd", tunes=True, rounds=True),
+        _Entry("fuse-rows", tunes=True),
+        _Entry("version-broadcasts", tunes=True),
+        _Entry("schedule-kernels", tunes=True),
+        _Entry("emit-kernels", tunes=True),
+        _Entry("bufferize"),
+        _Entry("linalg-to-plain-loops"),
+        _Entry("spread-loops", tunes=True),
         *_FUNCTION_PASSES,
-        "plan-memory",
+        _Entry("plan-memory"),
+        _Entry("update-in-place"),
     ],
 }
 """For each stage: the passes that lead to it from the stage before, and then rewrite it."""
-_TUNING = {"torch-unpool-to-gather", *_KERNEL_PASSES, "spread-loops"}
-_INEXACT = {"torch-round-activations", "schedule-winograd", "approximate-math"}
 
 
-def passes_to(stage: str, options: Options) -> list[str]:
-    left_out: set[str] = set()
-    if not options.tuned:
-        left_out |= _TUNING
-    if options.exact:
-        left_out |= _INEXACT
-    return [name for name in _PASSES[stage] if name not in left_out]
+def _chosen(entries: Sequence[_Entry], options: Options) -> Iterator[ModulePass]:
+    """Each is imported only when its turn comes."""
+    for entry in entries:
+        is_left_out = (entry.tunes and not options.tuned) or (entry.rounds and options.exact)
+        if not is_left_out:
+            yield load_pass(entry.name)(**{name: getattr(options, name) for name in entry.settings})
 
 
-def function_passes(options: Options) -> list[str]:
-    """Those that finish a kernel's function which is compiled by itself."""
-    return [name for name in passes_to("loops", options) if name in _FUNCTION_PASSES]
+def passes_to(stage: str, options: Options) -> Iterator[ModulePass]:
+    return _chosen(_PASSES[stage], options)
+
+
+def finish_kernel(module: ModuleOp, options: Options) -> None:
+    """Run the passes that are left for a kernel's function which is compiled by itself."""
+    run = Run()
+    for current in _chosen(_FUNCTION_PASSES, options):
+        run.run(current, module)
 
 
 def stage_of(module: ModuleOp) -> str:
@@ -102,17 +119,6 @@ def _stages_between(start: str, goal: str) -> tuple[str, ...]:
     return STAGES[first : STAGES.index(goal) + 1]
 
 
-def run_pass(name: str, module: ModuleOp, options: Options, library: Library | None = None) -> None:
-    if name == "emit-kernels":
-        from unspool.passes.schedules.cpu.emission import emit_kernels
-
-        emit_kernels(module, library)
-    elif name == "onnx-simplify":
-        load_pass(name)(exact=options.exact).apply(Context(), module)  # type: ignore[call-arg]
-    else:
-        load_pass(name)().apply(Context(), module)
-
-
 def run_pipeline(
     module: ModuleOp,
     to: str,
@@ -136,17 +142,17 @@ def run_pipeline(
         fix_values(module, options.values)
     if options.keep:
         keep_ops(module, options.keep)
+    if "loops" in stages:
+        record_target(module, options.target or target_of(module))
+    run = Run(library)
     with without_collection():
         for stage in stages:
-            if stage == "loops":
-                record_target(module, options.target or target_of(module))
-            with _shared_analyses(stage):
-                for name in passes_to(stage, options):
-                    if progress:
-                        progress(name)
-                    spelling = f"{name}{{exact=true}}" if name == "onnx-simplify" and options.exact else name
-                    with reproducible(spelling, reload and partial(_input_of, name, reload, options)):
-                        run_pass(name, module, options, library)
+            for current in passes_to(stage, options):
+                if progress:
+                    progress(current.name)
+                remake = reload and partial(_input_of, current.name, reload, options)
+                with reproducible(str(current.pipeline_pass_spec()), remake):
+                    run.run(current, module)
 
 
 class _Reached(BaseException):
@@ -162,11 +168,3 @@ def _input_of(name: str, reload: Callable[[], ModuleOp], options: Options) -> Mo
     with suppress(_Reached):
         run_pipeline(module, STAGES[-1], options, stop)
     return module
-
-
-def _shared_analyses(stage: str) -> AbstractContextManager[None]:
-    if stage != "loops":
-        return nullcontext()
-    from unspool.passes.kernels.catalogue import shared_catalogues
-
-    return shared_catalogues()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import mmap
 import os
+from collections.abc import Callable
 from typing import BinaryIO
 
 SMALL = 1 << 20
@@ -14,7 +15,8 @@ SMALL = 1 << 20
 class Snapshot:
     """Bytes in memory, or a mapping of a copy that nobody changes."""
 
-    def __init__(self, content: bytes | mmap.mmap, digest: str | None = None) -> None:
+    def __init__(self, content: bytes | mmap.mmap, digest: str | Callable[[], str] | None = None) -> None:
+        """A `digest` that is a function waits for another thread to find it."""
         self.content = content
         self._digest = digest
 
@@ -22,7 +24,14 @@ class Snapshot:
         """The SHA-256 of the content."""
         if self._digest is None:
             self._digest = hashlib.sha256(self.content).hexdigest()
+        elif callable(self._digest):
+            self._digest = self._digest()
         return self._digest
+
+    @property
+    def is_pending(self) -> bool:
+        """Whether the content is new to the cache, and its digest still on its way."""
+        return callable(self._digest)
 
     def release(self) -> None:
         """Give back the memory that reading a mapping has taken. It can still be read."""

@@ -9,7 +9,7 @@ import onnx
 from onnx import numpy_helper
 
 import unspool
-from unspool.text import print_mlir
+from unspool import print_mlir
 
 CHANNELS, SIDE, CLASSES = 16, 12, 10
 

@@ -11,14 +11,16 @@ if TYPE_CHECKING:
     from xdsl.passes import ModulePass
 
 _LOCATIONS = {
-    "keep-ops": "drivers.keeping:KeepOps",
+    "keep-ops": "rewriting.keeping:KeepOps",
     "onnx-infer-shapes": "onnx_rewrites.shapes:InferShapes",
     "onnx-fold-constants": "onnx_rewrites.simplify:FoldConstants",
     "onnx-simplify": "onnx_rewrites.simplify:Simplify",
-    "onnx-to-standard-ops": "torch_to_onnx:ToStandardOps",
+    "onnx-to-standard-ops": "standard_ops:ToStandardOps",
     "convert-onnx-to-torch": "onnx_to_torch:ConvertOnnxToTorch",
     "torch-find-composites": "torch_rewrites.composites:FindComposites",
-    "torch-regroup-attention": "torch_rewrites.composites:RegroupAttention",
+    "torch-fuse-quantized": "torch_rewrites.quantized:FuseQuantized",
+    "torch-canonicalize": "torch_rewrites.canonicalization:Canonicalize",
+    "verify-torch": "torch_rewrites.contract:VerifyTorch",
     "torch-decompose": "torch_rewrites.decomposition:Decompose",
     "torch-fuse": "torch_rewrites.fusion:Fuse",
     "torch-unpool-to-gather": "torch_rewrites.unpooling:UnpoolToGather",
@@ -37,7 +39,6 @@ _LOCATIONS = {
     "version-broadcasts": "kernels.versioning:VersionBroadcasts",
     "schedule-kernels": "schedules.cpu.scheduling:ScheduleKernels",
     "emit-kernels": "schedules.cpu.emission:EmitKernels",
-    "tile-and-vectorize": "schedules.cpu.emission:TileAndVectorize",
     "bufferize": "linalg_to_loops.bufferization:Bufferize",
     "linalg-to-plain-loops": "linalg_to_loops.plain_loops:LinalgToPlainLoops",
     "spread-loops": "linalg_to_loops.spreading:SpreadLoops",

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from unspool.passes.drivers import extensions
+from unspool.passes.rewriting import extensions
 
 
 @pytest.fixture(autouse=True, scope="session")

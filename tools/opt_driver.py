@@ -22,7 +22,7 @@ from unspool.files import is_same_file, require_spared, write_atomically
 from unspool.frontends.mlir import text, weights
 from unspool.frontends.model_files import ModelFile
 from unspool.passes import PASSES
-from unspool.passes.drivers import remarks
+from unspool.passes.rewriting import remarks
 from unspool.tools.expectations import Report, mismatches
 from unspool.tools.opt_passes import PassRunner
 from unspool.tools.terminal import progress

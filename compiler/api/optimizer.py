@@ -24,7 +24,7 @@ from unspool.passes.analysis.shapes import yielded
 from unspool.passes.onnx_rewrites.registry import checked_names
 from unspool.passes.onnx_rewrites.rewriter import History
 from unspool.passes.onnx_rewrites.simplify import simplify
-from unspool.passes.torch_to_onnx import to_standard_ops
+from unspool.passes.standard_ops import to_standard_ops
 
 
 def load_onnx_stage(source: Any, keep_inputs: bool | Collection[str] = False) -> ModuleOp:

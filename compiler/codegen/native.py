@@ -19,7 +19,6 @@ from unspool.codegen.ports import ports_of
 from unspool.dialects.core import signature
 from unspool.forks import without_forks
 from unspool.options import Progress
-from unspool.passes.linalg_to_loops.in_place import update_in_place
 from unspool.passes.targets import processors
 from unspool.passes.targets.processors import Target
 from unspool.runtime.program import Program
@@ -118,7 +117,6 @@ def start_program(
     kernels = kernels or {}
     runtime = runtime or workers.submit(runtime_object)
     unit = Unit(module, profile=profile, kernels=kernels)
-    unit.updated = update_in_place(main)
     lies_in = unit.updated if overwrites else {}
     objects = [workers.submit(compile_text, unit.target, text) for text in _batches(unit)]
     outputs = ports_of(signature.outputs(main))

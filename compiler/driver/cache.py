@@ -102,8 +102,9 @@ def copy_of(file: BinaryIO) -> Snapshot:
         return found
     with suppress(OSError):
         _evict(root, _limit() - size)
-    _write(path, _with_digest(file))
-    return _equal_copy(path, file, size) or private_copy(file)
+    with suppress(OSError, UnspoolError):
+        return _new_copy(path, file)
+    return private_copy(file)
 
 
 def _pieces(file: BinaryIO) -> Iterator[bytes]:
@@ -111,12 +112,35 @@ def _pieces(file: BinaryIO) -> Iterator[bytes]:
     return iter(partial(file.read, SMALL // 4), b"")
 
 
-def _with_digest(file: BinaryIO) -> Iterator[bytes]:
-    digest = hashlib.sha256()
-    for piece in _pieces(file):
-        digest.update(piece)
-        yield piece
-    yield digest.hexdigest().encode()
+def _new_copy(path: Path, file: BinaryIO) -> Snapshot:
+    """The digest takes as long as the copy, so another thread adds it, while this one goes on to compile."""
+    import shutil
+    import threading
+
+    from unspool.files import write_atomically
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with write_atomically(path, durable=False) as draft:
+        file.seek(0)
+        shutil.copyfileobj(file, draft, SMALL)
+        draft.flush()
+        entry = open(draft.name, "r+b")  # noqa: SIM115  (the other thread closes it)
+    content = mmap.mmap(entry.fileno(), 0, access=mmap.ACCESS_READ)
+    found: list[str] = []
+
+    def seal() -> None:
+        found.append(hashlib.sha256(content).hexdigest())
+        with suppress(OSError), entry:
+            entry.seek(len(content))
+            entry.write(found[0].encode())
+
+    def digest() -> str:
+        sealing.join()
+        return found[0] if found else hashlib.sha256(content).hexdigest()  # A fork leaves the thread behind.
+
+    sealing = threading.Thread(target=seal, name="unspool-digest")
+    sealing.start()
+    return Snapshot(content, digest)
 
 
 def _equal_copy(path: Path, file: BinaryIO, size: int) -> Snapshot | None:
@@ -141,7 +165,7 @@ def load(name: str) -> Build | None:
                 return None
             if status.st_size < SMALL:
                 return deserialise(file.read())
-            flags = mmap.MAP_SHARED | (mmap.MAP_POPULATE if sys.platform == "linux" else 0)
+            flags = mmap.MAP_SHARED | mmap.MAP_POPULATE
             return deserialise(mmap.mmap(file.fileno(), 0, flags, mmap.PROT_READ))
     except OSError:
         return None

@@ -58,8 +58,7 @@ class KernelObjects:
         """Does Python's part now, and returns LLVM's."""
         module = ModuleOp([function])
         record_target(module, self._target)
-        for name in pipeline.function_passes(self._options):
-            pipeline.run_pass(name, module, self._options)
+        pipeline.finish_kernel(module, self._options)
         return partial(compile_text, self._target, kernel_text(module), is_kernel=True)
 
     def _start(self, key: str, job: Callable[[], bytes]) -> Future[bytes]:

@@ -23,7 +23,7 @@ from unspool.forks import allowing_forks, without_forks
 from unspool.frontends import programs
 from unspool.frontends.model_files import ModelFile
 from unspool.options import Progress
-from unspool.passes.drivers import extensions
+from unspool.passes.rewriting import extensions
 from unspool.runtime.calls import Call, call_of
 from unspool.runtime.draws import Draws
 from unspool.runtime.executable import Executable
@@ -50,8 +50,9 @@ os.register_at_fork(after_in_child=_reset_lock)
 def obtain(source: Source, request: Request, *, cached: bool, progress: Progress | None = None) -> Build:
     """A build from the cache, or a new one."""
     with _compiling:
-        digest = source.digest() if cached and cache.folder() else None
-        name = digest and cache.key(digest, source.file.suffix, request.key(), cache.environment(), extensions.claims())
+        uses_cache = cached and cache.folder() is not None
+        # A file that the cache had no copy of has no build there either, so its digest is not waited for.
+        name = _entry_name(source, request) if uses_cache and not source.file.snapshot.is_pending else None
         build = _from_cache(source.file, name) if name else None
         if build:
             return _with_shared_constants(build)
@@ -60,10 +61,15 @@ def obtain(source: Source, request: Request, *, cached: bool, progress: Progress
             from unspool.driver import compilation
 
             build = compilation.build(source, request, allowing_forks(progress or (lambda step: None)), cached=cached)
-        if name and extensions.calls() == calls:
+        if uses_cache and extensions.calls() == calls and (name := name or _entry_name(source, request)):
             _to_cache(source.file, name, build)
         source.file.release()
         return _with_shared_constants(build)
+
+
+def _entry_name(source: Source, request: Request) -> str | None:
+    digest = source.digest()
+    return digest and cache.key(digest, source.file.suffix, request.key(), cache.environment(), extensions.claims())
 
 
 def _pytorch_versions(file: ModelFile) -> list[str]:

@@ -30,7 +30,7 @@ _STREAMS = (1, 4, 8)
 """How many places a thread reads from at once. Which suits the prefetchers best differs between processors."""
 
 
-class Step(NamedTuple):
+class Timing(NamedTuple):
     """What one call spends on a step of the main function."""
 
     site: Site
@@ -53,7 +53,7 @@ def time_calls(call: Callable[[], object], seconds: float, least: int = 3) -> li
     return durations
 
 
-def profile(model: Model, inputs: Mapping[str, Any], seconds: float = 1.0) -> list[Step]:
+def profile(model: Model, inputs: Mapping[str, Any], seconds: float = 1.0) -> list[Timing]:
     """Compile the model again, with clocks, and run it. The steps are in the order of the main function."""
     model = model._without_effects()
     values = model._checked(model._by_name(inputs))
@@ -72,7 +72,7 @@ def profile(model: Model, inputs: Mapping[str, Any], seconds: float = 1.0) -> li
 
     time_calls(call, seconds)
     medians = np.median(laps[1:], axis=0)
-    return [Step(site, lap[0] / 1e9, int(lap[1]), int(lap[2])) for site, lap in zip(program.sites, medians.tolist())]
+    return [Timing(site, lap[0] / 1e9, int(lap[1]), int(lap[2])) for site, lap in zip(program.sites, medians.tolist())]
 
 
 def _compile_text(text: str, threads: int) -> Model:

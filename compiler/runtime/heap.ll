@@ -276,9 +276,7 @@ done:
 define internal void @prefer_huge_pages(ptr %block, i64 %bytes) #0 {
 entry:
   %is_large = icmp uge i64 %bytes, u0x400000
-  %is_linux = load i1, ptr @is_linux
-  %is_worthwhile = and i1 %is_large, %is_linux
-  br i1 %is_worthwhile, label %advise, label %done
+  br i1 %is_large, label %advise, label %done
 advise:
   %beyond = getelementptr i8, ptr %block, i64 4095
   %start = call ptr @llvm.ptrmask(ptr %beyond, i64 -4096)

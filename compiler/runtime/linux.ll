@@ -1,6 +1,5 @@
 ; What the runtime asks of Linux. A mask has 1,024 bits, as the C library's cpu_set_t does.
 
-@is_linux = private constant i1 true
 @monotonic_clock = private constant i32 1
 
 declare i32 @sched_getaffinity(i32, i64, ptr)

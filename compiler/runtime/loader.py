@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import itertools
 import os
-import sys
 import threading
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -68,7 +67,7 @@ def load_with_llvm(objects: Sequence[bytes], imports: Mapping[str, int], exports
 
 
 def load(objects: Sequence[bytes], imports: Mapping[str, int], exports: Sequence[str]) -> Image:
-    if sys.platform == "linux" and os.uname().machine == "x86_64":
+    if os.uname().machine == "x86_64":
         return elf.Image(objects, lambda name: imports.get(name) or _system_function(name))
     return load_with_llvm(objects, imports, exports)
 

@@ -14,8 +14,19 @@ from functools import lru_cache
 from typing import Any, Self, TypeVar
 
 from xdsl.dialects import arith, cf, scf
-from xdsl.dialects.builtin import IndexType, IntegerAttr, LocationAttr, MemRefType, StringAttr, UnitAttr, i1, i64
+from xdsl.dialects.builtin import (
+    IndexType,
+    IntegerAttr,
+    LocationAttr,
+    MemRefType,
+    StringAttr,
+    TensorType,
+    UnitAttr,
+    i1,
+    i64,
+)
 from xdsl.dialects.memref import DimOp as MemRefDimOp
+from xdsl.dialects.tensor import CastOp as TensorCastOp
 from xdsl.dialects.tensor import DimOp as TensorDimOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove
@@ -364,3 +375,10 @@ class Builder:
                 with self.inside(region.block):
                     results = self.emit(scf.YieldOp, build() or ()).operand_types  # type: ignore[assignment]
         return self.insert(scf.IfOp.create(operands=[value], result_types=results, regions=regions)).results
+
+
+def cast_to_shape(value: SSAValue, like: Attribute) -> SSAValue:
+    """`value` with the sizes of the type `like`, which may leave more or fewer of them unknown."""
+    if not isinstance(value.type, TensorType) or not isinstance(like, TensorType) or value.type.shape == like.shape:
+        return value
+    return current().value(TensorCastOp, (value,), TensorType(value.type.element_type, like.shape))

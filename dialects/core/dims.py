@@ -37,9 +37,6 @@ class Atom:
         self.depth = 0
         self._dim: Expr | None = None
 
-    def __hash__(self) -> int:
-        return self.serial
-
     @property
     def dim(self) -> Expr:
         if self._dim is None:
@@ -574,19 +571,3 @@ def delinearize(position: Dim, shape: Iterable[Dim]) -> Shape:
             indices.append(position % sizes[axis])
             position = position // sizes[axis]
     return tuple(reversed(indices))
-
-
-def assume(condition: Dim) -> None:
-    """Narrow the bounds of an atom, given that `condition` has been checked and nothing runs without it."""
-    if (both := arguments(condition, "where")) and both[2] == 0:
-        assume(both[0])
-        assume(both[1])
-    for difference in arguments(condition, "non_negative"):
-        offset = terms(difference).get((), 0)
-        ((monomial, factor), *others) = terms(difference - offset).items()
-        if not others and len(monomial) == 1 and factor > 0:
-            (atom,) = monomial
-            atom.low = min(max(atom.low, -(offset // factor)), atom.high - 1)
-            atom._dim = None  # It remembers the old bounds.
-            if isinstance(atom, Call) and atom.kind == "floordiv" and isinstance(atom.args[1], int):
-                assume(at_least(atom.args[0], atom.low * atom.args[1]))

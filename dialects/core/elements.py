@@ -170,3 +170,8 @@ def array_of(attribute: Attribute, dtype: DType | None = None) -> Array:
     if stored in _SIGNED and is_narrow(stored):
         return np.frombuffer(attribute.data.data, INT8).reshape(shape).astype(stored)
     return np.frombuffer(attribute.data.data, dtype or stored).reshape(shape)
+
+
+def computed_in(dtype: DType) -> DType:
+    """16-bit floats are only stored; arithmetic on them is done in float32."""
+    return FLOAT32 if dtype in (FLOAT16, BFLOAT16) else dtype

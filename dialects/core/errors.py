@@ -83,3 +83,7 @@ def printable(text: str) -> str:
 def quoted(text: str) -> str:
     """A user's name in quotes, safe to print."""
     return f"'{printable(text)}'"
+
+
+class Mismatch(Refusal):
+    """The graph here looks nothing like the rewrite's pattern, which is not worth telling anyone."""

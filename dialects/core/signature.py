@@ -7,11 +7,11 @@ sizes; from `linalg` on, `onnx.type` keeps the element type where the signless o
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp, StringAttr, SymbolRefAttr, UnitAttr
 from xdsl.ir import Attribute, BlockArgument, SSAValue
 
 from unspool.dialects.core.elements import DType, dtype_of
@@ -24,6 +24,8 @@ TEXT = "unspool.text"
 """On a port whose i64 are the numbers of strings."""
 OVER = "unspool.over"
 """On a result: the name of the input whose memory the caller has given for it."""
+UPDATES = "unspool.updates"
+"""On such a result, at the `loops` stage: the function changes that input itself."""
 STRINGS = "unspool.strings"
 """On the module: the strings that its constants number."""
 KIND = "unspool.kind"
@@ -121,6 +123,20 @@ def overwritable(function: func.FuncOp) -> dict[int, int]:
     return {result: positions[name] for result, name in enumerate(named) if name in positions}
 
 
+def mark_updated(function: func.FuncOp, positions: Collection[int]) -> None:
+    results = [
+        replace(port, attributes={**port.attributes, UPDATES: UnitAttr()}) if position in positions else port
+        for position, port in enumerate(outputs(function))
+    ]
+    set_signature(function, inputs(function), results)
+
+
+def updated(function: func.FuncOp) -> dict[int, int]:
+    """Those of `overwritable` whose argument the function changes itself."""
+    ports = outputs(function)
+    return {at: argument for at, argument in overwritable(function).items() if UPDATES in ports[at].attributes}
+
+
 def is_written_over(value: SSAValue, argument: SSAValue) -> bool:
     """Whether a function returns `value` as a result that may be written over its `argument`."""
     if not isinstance(argument, BlockArgument) or not isinstance(function := argument.block.parent_op(), func.FuncOp):
@@ -143,3 +159,6 @@ def strings_of(module: ModuleOp) -> list[str]:
     if not isinstance(found, ArrayAttr) or not all(isinstance(text, StringAttr) for text in found.data):
         raise UnspoolError(f"the module's {STRINGS} must be a list of strings")
     return [text.data for text in found.data]
+
+
+PART = "onnx.part"

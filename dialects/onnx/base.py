@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 from onnx.defs import OpSchema
 from xdsl.dialects.builtin import DictionaryAttr, IntegerAttr, NoneType
 from xdsl.ir import Attribute, Block, Operation, OpTraits, SSAValue, TypeAttribute
-from xdsl.traits import EffectInstance, MemoryEffect
+from xdsl.traits import EffectInstance, MemoryEffect, MemoryEffectKind
 from xdsl.utils.exceptions import VerifyException
 
 from unspool.dialects.core.errors import Invalid, Refusal, quoted
@@ -47,7 +47,8 @@ def opsets(op: Operation) -> dict[str, int]:
 class PureUnlessRandom(MemoryEffect):
     @classmethod
     def get_effects(cls, op: Operation) -> AbstractSet[EffectInstance] | None:
-        return None if isinstance(op, OnnxOp) and op.is_random else set()
+        # As two allocations are, two draws are never the same, and one that nothing reads can go.
+        return {EffectInstance(MemoryEffectKind.ALLOC)} if isinstance(op, OnnxOp) and op.is_random else set()
 
 
 class OnnxOp(Operation):

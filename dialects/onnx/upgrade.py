@@ -33,7 +33,7 @@ _MOVED: dict[str, tuple[str, ...]] = {
 }
 
 
-class _Step:
+class _Conversion:
     """Builds, in front of an op, what it is at the opset in which its form ends."""
 
     def __init__(self, op: OnnxOp, opset: int, goal: int) -> None:
@@ -77,24 +77,24 @@ class _Step:
         return len(shape or ())
 
 
-def _move_attributes(step: _Step) -> None:
+def _move_attributes(step: _Conversion) -> None:
     moved = [step.given.pop(name, None) for name in _MOVED[step.op.op_type]]
     step.same(step.inputs[0], *(step.constant([value] if isinstance(value, int) else value) for value in moved))
 
 
-def _clip(step: _Step) -> None:
+def _clip(step: _Conversion) -> None:
     if step.op.version < 6:
         return step.same()
     with np.errstate(over="ignore"):
         step.same(step.inputs[0], *[step.constant(step.given.pop(name), step.dtype) for name in ("min", "max")])
 
 
-def _pad(step: _Step) -> None:
+def _pad(step: _Conversion) -> None:
     require(step.op.version > 1, "the order of its paddings is not specified")
     step.same(step.inputs[0], step.constant(step.given.pop("pads")), step.constant(step.given.pop("value"), step.dtype))
 
 
-def _split(step: _Step) -> None:
+def _split(step: _Conversion) -> None:
     if 2 <= step.op.version < 13:
         return step.same(step.inputs[0], step.constant(step.given.pop("split", None)))
     if step.op.version >= 13 and step.input(1) is None:
@@ -102,7 +102,7 @@ def _split(step: _Step) -> None:
     step.same()
 
 
-def _softmax(step: _Step) -> None:
+def _softmax(step: _Conversion) -> None:
     """The old form works on all the axes from `axis` on, as one."""
     x = step.op.operands[0]
     axis = step.given["axis"]
@@ -123,7 +123,7 @@ def _softmax(step: _Step) -> None:
         step.emit("Reshape", step.emit("Expand", flat, step.emit("Min", shape, step.constant(1))), shape)
 
 
-def _dropout(step: _Step) -> None:
+def _dropout(step: _Conversion) -> None:
     step.given.pop("is_test", None)
     require(all(not mask.uses for mask in step.op.results[1:]) or step.op.version >= 10, "its mask changed its type")
     if step.op.version >= 10:
@@ -131,7 +131,7 @@ def _dropout(step: _Step) -> None:
     step.same()
 
 
-def _upsample(step: _Step) -> None:
+def _upsample(step: _Conversion) -> None:
     require(step.op.version >= 7, "its modes are not specified")
     if step.op.version < 9:
         return step.same(step.inputs[0], step.constant(step.given.pop("scales"), np.float32))
@@ -143,7 +143,7 @@ def _upsample(step: _Step) -> None:
     step.same(step.inputs[0], step.constant([], np.float32), step.inputs[1], op_type="Resize")
 
 
-def _resize(step: _Step) -> None:
+def _resize(step: _Conversion) -> None:
     if step.op.version == 10:
         if step.given["mode"] == "nearest":
             # The old form rounds down where it enlarges, and up where it shrinks.
@@ -157,21 +157,21 @@ def _resize(step: _Step) -> None:
     step.same(*(None if value and types.shape_of(value.type) == (0,) else value for value in step.inputs))
 
 
-def _grid_sample(step: _Step) -> None:
+def _grid_sample(step: _Conversion) -> None:
     step.given["mode"] = step.given["mode"].removeprefix("bi")
     step.same()
 
 
-def _roi_align(step: _Step) -> None:
+def _roi_align(step: _Conversion) -> None:
     step.given["coordinate_transformation_mode"] = "output_half_pixel"
     step.same()
 
 
-def _dft(step: _Step) -> None:
+def _dft(step: _Conversion) -> None:
     step.same(step.inputs[0], step.input(1), step.constant(step.given.pop("axis")))
 
 
-def _group_normalization(step: _Step) -> None:
+def _group_normalization(step: _Conversion) -> None:
     x = step.inputs[0]
     groups = step.constant([step.given["num_groups"]])
     repeats = step.emit("Div", step.emit("Shape", x, start=1, end=2), groups)
@@ -184,14 +184,14 @@ def _group_normalization(step: _Step) -> None:
     step.same(x, *map(per_channel, step.inputs[1:]))
 
 
-def _batch_normalization(step: _Step) -> None:
+def _batch_normalization(step: _Conversion) -> None:
     require(len(step.op.results) == 1, "it has the outputs of training")
     require(step.given.pop("spatial", 1), "its statistics are per element")
     step.given.pop("is_test", None)
     step.same()
 
 
-def _aligned(step: _Step, axis: int) -> SSAValue | None:
+def _aligned(step: _Conversion, axis: int) -> SSAValue | None:
     """The second input, with the trailing axes that make it broadcast from `axis` on."""
     added = list(range(step.rank(1), step.rank(0) - axis))
     if not added or not step.rank(1):
@@ -199,19 +199,19 @@ def _aligned(step: _Step, axis: int) -> SSAValue | None:
     return step.emit("Unsqueeze", step.inputs[1], axes=added)
 
 
-def _prelu(step: _Step) -> None:
+def _prelu(step: _Conversion) -> None:
     per_channel = step.op.version == 6 and step.rank(1) == 1
     step.same(step.inputs[0], _aligned(step, 1) if per_channel else step.inputs[1])
 
 
-def _one_hot(step: _Step) -> None:
+def _one_hot(step: _Conversion) -> None:
     """A negative index used to select nothing, as the depth itself does."""
     indices, depth = (step.emit("Cast", value, to=7) for value in step.inputs[:2])
     negative = step.emit("Less", indices, step.constant(0))
     step.same(step.emit("Where", negative, step.emit("Reshape", depth, step.constant([])), indices), *step.inputs[1:])
 
 
-def _unchanged(step: _Step) -> None:
+def _unchanged(step: _Conversion) -> None:
     """Forms that differ only in attributes that said nothing, or in how broadcasting was asked for."""
     op = step.op
     require(not op.regions and op.op_type not in ("Tile", "Cast"), "its old form has no equivalent")
@@ -228,7 +228,7 @@ def _unchanged(step: _Step) -> None:
     step.same()
 
 
-_RULES: dict[str, Callable[[_Step], None]] = {
+_RULES: dict[str, Callable[[_Conversion], None]] = {
     **dict.fromkeys(_MOVED, _move_attributes),
     **dict.fromkeys(("Softmax", "LogSoftmax", "Hardmax"), _softmax),
     "BatchNormalization": _batch_normalization,
@@ -250,7 +250,7 @@ _RULES: dict[str, Callable[[_Step], None]] = {
 
 def upgrade(op: OnnxOp, opset: int, goal: int) -> list[OnnxOp]:
     """Replace `op` by what it is at `opset`, where its form ends on the way to `goal`. Returns the new ops."""
-    step = _Step(op, opset, goal)
+    step = _Conversion(op, opset, goal)
     _RULES.get(op.op_type, _unchanged)(step)
     for new in step.made:
         schema = new.schema

@@ -11,10 +11,12 @@ from functools import cache
 def apply() -> None:
     from unspool.dialects.repairs import (
         constants,
+        effects,
         linalg,
         literals,
         memory_rules,
         missing_ops,
+        shortcuts,
         strings,
         upstream_syntax,
     )
@@ -26,3 +28,5 @@ def apply() -> None:
     linalg.repair()
     missing_ops.register()
     memory_rules.repair()
+    effects.repair()
+    shortcuts.repair()

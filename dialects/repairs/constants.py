@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,8 @@ _SHORTEST_BORROWED = 4096
 _LARGEST_EXPANDED = 1 << 30  # bytes that a few characters of text may stand for
 
 
+_SPELLED_AT_ONCE = 1 << 16  # bytes, whose digits stay in the cache
+_DIGITS = np.frombuffer(bytes(range(256)).hex().upper().encode(), np.uint16)
 _parse_scalar = AttrParser._parse_tensor_literal_element
 
 
@@ -44,6 +47,28 @@ class _Borrowed(np.ndarray[Any, Any]):
 
     def hex(self) -> str:
         return self.data.hex()
+
+
+class TextWithBlobs(io.StringIO):
+    """A printer's stream that holds large constants by reference, and spells them only as it is read."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._earlier: list[tuple[str, bytes]] = []
+
+    def add_blob(self, raw: bytes) -> None:
+        self._earlier.append((self.getvalue(), raw))
+        self.seek(0)
+        self.truncate()
+
+    def pieces(self) -> Iterator[bytes]:
+        """The text in UTF-8, up to the end of its last line."""
+        for text, raw in self._earlier:
+            yield text.encode()
+            stored = np.frombuffer(raw, np.uint8)
+            for start in range(0, len(stored), _SPELLED_AT_ONCE):
+                yield _DIGITS.take(stored[start : start + _SPELLED_AT_ONCE]).tobytes()
+        yield self.getvalue().rstrip("\n").encode()
 
 
 def held(raw: Any) -> BytesAttr:
@@ -84,7 +109,12 @@ def _print(self: DenseIntOrFPElementsAttr[Any], printer: Printer) -> None:
     elif count:
         if element == i1:
             raw = np.packbits(np.frombuffer(raw, np.uint8) != 0, bitorder="little").tobytes()
-        printer.print_string(f'"0x{raw.hex().upper()}"')
+        printer.print_string('"0x')
+        if isinstance(printer.stream, TextWithBlobs):
+            printer.stream.add_blob(raw)
+        else:
+            printer.print_string(raw.hex().upper())
+        printer.print_string('"')
     printer.print_string(">")
 
 

@@ -1,8 +1,6 @@
 """Replaces members of xDSL's classes."""
 
-from typing import Any
 
-
-def patch(kind: type, **members: Any) -> None:
+def patch(kind: type, **members: object) -> None:
     for name, member in members.items():
         setattr(kind, name, member)

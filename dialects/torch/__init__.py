@@ -5,15 +5,16 @@ Each op is a function here: `torch.add(a, b)`, or `a + b`, builds one with the c
 
 from xdsl.ir import Dialect
 
-from unspool.dialects.torch.building import SMALL_CONSTANT, Evaluator, TorchBuilder, Tracer, builder
-from unspool.dialects.torch.composites import (
-    attention,
-    gelu,
-    quantized_conv,
-    quantized_matmul,
-    rms_norm,
-    rotary_embedding,
+from unspool.dialects.torch.building import (
+    SMALL_CONSTANT,
+    Decompositions,
+    Evaluator,
+    TorchBuilder,
+    Tracer,
+    builder,
+    fused_pointwise,
 )
+from unspool.dialects.torch.composites import COORDINATES, attention, gelu, resize, rms_norm, rotary_embedding
 from unspool.dialects.torch.context import DEFINITIONS, check, check_assumption, expect
 from unspool.dialects.torch.contraction import conv_transpose, convolution, matmul
 from unspool.dialects.torch.control import (
@@ -55,7 +56,7 @@ from unspool.dialects.torch.movement import (
     stack,
     validate_axes,
 )
-from unspool.dialects.torch.ordered import cumulative, index_put, lexsort, nms, nms_by_score, topk
+from unspool.dialects.torch.ordered import cumulative, index_put, lexsort, nms_by_score, topk
 from unspool.dialects.torch.pointwise import (
     POWERS_OF_TWO,
     abs,
@@ -75,6 +76,7 @@ from unspool.dialects.torch.pointwise import (
     bitwise_xor,
     broadcast_shapes,
     ceil,
+    clamp,
     common_type,
     cos,
     cosh,
@@ -108,6 +110,7 @@ from unspool.dialects.torch.pointwise import (
     where,
 )
 from unspool.dialects.torch.pooling import (
+    avg_pool,
     max_pool,
     max_pool_with_indices,
     max_unpool,
@@ -120,6 +123,7 @@ from unspool.dialects.torch.pooling import (
     validate_window,
     window_count,
 )
+from unspool.dialects.torch.quantized import dequantize, quantize, quantized_conv, quantized_matmul
 from unspool.dialects.torch.reduction import (
     amax,
     amin,

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from xdsl.dialects import builtin
@@ -37,18 +37,47 @@ _MOST_EVALUATED_OPS = 20_000
 _Op = TypeVar("_Op", bound=Operation)
 
 
+Decompositions: TypeAlias = Mapping[Rule, Callable[..., Tensor]]
+"""For each composite, the function that spells it with other ops."""
+
+
 class TorchBuilder(TensorBuilder):
+    """A composite of constants is folded through its entry in `decompositions`, if it has one."""
+
     most_folded = SMALL_CONSTANT
+    may_assume = True
+    """Whether a lowering may assume what its op does not require. It must then check that when the program runs."""
+
+    def __init__(self, block: Block | None = None, decompositions: Decompositions | None = None) -> None:
+        super().__init__(block)
+        self.decompositions = decompositions or {}
+
+    def pointwise(self, function: Callable[..., Tensor], *operands: Tensor) -> Tensor:
+        """`function(*operands)`, which builds only pointwise ops, and reads no other tensor but scalar constants."""
+        return function(*operands)
+
+    def tracer(self) -> Tracer:
+        """For a trial of what this builder would build."""
+        trial = Tracer(self.decompositions)
+        trial.may_assume = self.may_assume
+        return trial
 
     def apply(self, definition: Rule, arguments: Arguments) -> tuple[Tensor, ...]:
-        results = as_tuple(definition.rule(**arguments))
+        declared, known = self.known(definition, arguments)
+        return known or tuple(map(self._with_simple_sizes, self.build(definition, arguments, declared)))
+
+    def known(self, definition: Rule, arguments: Arguments) -> tuple[tuple[Tensor, ...], tuple[Tensor, ...] | None]:
+        """What the shape rule says of the results, and the results themselves if they need no such op."""
+        declared = as_tuple(definition.rule(**arguments))
         operands = list(definition.tensors(arguments))
-        if any(results[0] is operand for operand in operands):
-            return results
-        folded = _fold(definition, arguments, operands, results, self.most_folded)
-        if folded and all(map(self._can_keep, folded)):
-            return folded
-        return tuple(map(self._with_simple_sizes, self.build(definition, arguments, results)))
+        if any(declared[0] is operand for operand in operands):
+            return declared, declared
+        if any(operand.content is None for operand in operands) or not _is_small(declared, operands, self.most_folded):
+            return declared, None
+        if definition in self.decompositions and all(operand.array is not None for operand in operands):
+            return declared, (self.decompositions[definition](**arguments),)
+        folded = _fold(definition, arguments, operands, declared)
+        return declared, folded if folded and all(map(self._can_keep, folded)) else None
 
     def _can_keep(self, folded: Tensor) -> bool:
         """Whether expressions stand for the tensor's elements. They never wrap, and the elements may."""
@@ -107,34 +136,19 @@ class TorchBuilder(TensorBuilder):
     def read_item(self, vector: Tensor, position: int) -> SSAValue:
         return self.value(ItemOp, (vector.value,), INDEX, position=integer(position))
 
-    @property
-    def unconditional(self) -> bool:
-        """Whether what is built here runs on every call."""
-        return len(self._scopes) == 1
-
     def expect(self, condition: Dim, reason: str) -> None:
         """A precondition of the op that is being built. Its lowering checks what cannot be decided now."""
         validate(condition != 0, reason)
-        if self.unconditional:
-            dims.assume(condition)
-
-    def check(self, condition: Dim | SSAValue, reason: str, *, is_assumption: bool = False) -> None:
-        super().check(condition, reason, is_assumption=is_assumption)
-        if self.unconditional and not isinstance(condition, SSAValue):
-            dims.assume(condition)
 
 
 class Tracer(TorchBuilder):
     """Works out types, shapes and constants, and builds nothing."""
 
-    def __init__(self, unconditional: bool = False) -> None:
-        super().__init__(Block())
-        self._unconditional = unconditional
-        self._nothing = Block(arg_types=[builtin.NoneType()]).args[0]
+    may_assume = False
 
-    @property
-    def unconditional(self) -> bool:
-        return self._unconditional and super().unconditional
+    def __init__(self, decompositions: Decompositions | None = None) -> None:
+        super().__init__(Block(), decompositions)
+        self._nothing = Block(arg_types=[builtin.NoneType()]).args[0]
 
     def insert(self, op: _Op) -> _Op:
         op.drop_all_references()
@@ -166,8 +180,8 @@ class Evaluator(Tracer):
 
     most_folded = _MOST_EVALUATED_ELEMENTS
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, decompositions: Decompositions) -> None:
+        super().__init__(decompositions)
         self._ops = 0
 
     def apply(self, definition: Rule, arguments: Arguments) -> tuple[Tensor, ...]:
@@ -182,6 +196,11 @@ class Evaluator(Tracer):
         raise Refusal(f"its torch.{definition.name} does not fold: it is too large, or will fail when it runs")
 
 
+def fused_pointwise(function: Callable[..., Tensor], *operands: Tensor) -> Tensor:
+    """Tells the current builder that it may make one op of all that `function` builds."""
+    return builder().pointwise(function, *operands)
+
+
 def builder() -> TorchBuilder:
     found = current()
     assert isinstance(found, TorchBuilder)
@@ -193,19 +212,13 @@ def _fold(
     arguments: Arguments,
     operands: list[Tensor],
     results: tuple[Tensor, ...],
-    most: int,
 ) -> tuple[Tensor, ...] | None:
-    if any(operand.content is None for operand in operands) or not all(dims.is_static(*r.shape) for r in results):
-        return None
     lists = [arguments[p.name] for p in definition.attributes if p.annotation == "Sizes"]
     if not all(dims.is_static(*entries) for entries in lists if entries is not None):
         return None
-    count = max(dims.bounds(result.size)[1] for result in results)
-    if count > max(most, sum(dims.bounds(operand.size)[1] for operand in operands)):
-        return None
     symbolic = any(operand.array is None for operand in operands)
     compute = definition.symbolic if symbolic else definition.fold
-    if compute is None or (symbolic and not _can_follow(operands, results, count)):
+    if compute is None or (symbolic and not _can_follow(operands, results)):
         return None
 
     def content(argument: Any) -> Any:
@@ -223,6 +236,16 @@ def _fold(
     return tuple(wrap(np.reshape(a, r.shape), r.dtype) for a, r in zip(arrays, results))
 
 
-def _can_follow(operands: list[Tensor], results: tuple[Tensor, ...], count: int) -> bool:
+def _count(results: Sequence[Tensor]) -> int:
+    return max(dims.bounds(result.size)[1] for result in results)
+
+
+def _is_small(results: Sequence[Tensor], operands: Sequence[Tensor], most: int) -> bool:
+    if not all(dims.is_static(*result.shape) for result in results):
+        return False
+    return _count(results) <= max(most, sum(dims.bounds(operand.size)[1] for operand in operands))
+
+
+def _can_follow(operands: list[Tensor], results: tuple[Tensor, ...]) -> bool:
     types = (elements.INT64, elements.INT32, elements.BOOL)
-    return count <= MOST_SYMBOLIC_ELEMENTS and all(tensor.dtype in types for tensor in (*operands, *results))
+    return _count(results) <= MOST_SYMBOLIC_ELEMENTS and all(tensor.dtype in types for tensor in (*operands, *results))

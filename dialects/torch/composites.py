@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Shape
-from unspool.dialects.core.elements import FLOAT32, INT8, UINT8
-from unspool.dialects.core.errors import validate
+from unspool.dialects.core.errors import quoted, validate
 from unspool.dialects.torch.context import expect
-from unspool.dialects.torch.contraction import convolution, matmul
 from unspool.dialects.torch.definition import operation
-from unspool.dialects.torch.movement import same_size, validate_axes
+from unspool.dialects.torch.movement import expect_sizes, same_size, validate_axes
 from unspool.dialects.torch.pointwise import common_type
-from unspool.dialects.torch.rules import Ints
-from unspool.dialects.torch.tensor import Tensor
+from unspool.dialects.torch.rules import Ints, Sizes
+from unspool.dialects.torch.tensor import Tensor, replaced
 
 
 def _expect_broadcast(x: Tensor, shape: Shape, role: str) -> None:
@@ -65,7 +63,7 @@ def gelu(x: Tensor, approximate: str = "none") -> Tensor:
 def rms_norm(x: Tensor, scale: Tensor, *, axis: int, eps: float) -> Tensor:
     """`x / sqrt(mean(x * x) + eps) * scale`, where the mean is over every axis from `axis` on."""
     validate_axes([axis], x.rank)
-    _expect_broadcast(scale, x.shape[axis:], "the scale")
+    _expect_broadcast(scale, x.shape, "the scale")
     return Tensor(common_type("floats", x, scale), x.shape)
 
 
@@ -82,70 +80,28 @@ def rotary_embedding(x: Tensor, cos: Tensor, sin: Tensor, interleaved: bool = Fa
     return Tensor(common_type("floats", x, cos, sin), x.shape)
 
 
-def _validate_quantized(x: Tensor, scale: Tensor, zero_point: Tensor, outputs: Shape = ()) -> None:
-    validate(x.dtype in (INT8, UINT8) and zero_point.dtype == x.dtype, "expected bytes, and zero points of their type")
-    validate(scale.dtype == FLOAT32, "a scale must be float32")
-    validate(scale.rank == zero_point.rank == len(outputs), f"expected a scale and a zero point of rank {len(outputs)}")
-    for parameter in (scale, zero_point):
-        for size, wanted in zip(parameter.shape, outputs):
-            same_size(size, wanted, "the scales or the zero points and the outputs differ in number")
-
-
-def _quantized_result(shape: Shape, axis: int, bias: Tensor, scale: Tensor | None, zero_point: Tensor | None) -> Tensor:
-    validate((bias.dtype, bias.rank) == (FLOAT32, 1), "the bias must be a vector of float32")
-    same_size(bias.shape[0], shape[axis], "the bias and the outputs differ in number")
-    if scale is None:
-        return Tensor(FLOAT32, shape)
-    validate(zero_point is not None, "the result's scale needs a zero point")
-    assert zero_point is not None
-    _validate_quantized(zero_point, scale, zero_point)
-    return Tensor(zero_point.dtype, shape)
+COORDINATES = ("half_pixel", "pytorch_half_pixel", "asymmetric", "align_corners")
+_ROUNDINGS = ("floor", "ceil", "round_prefer_floor", "round_prefer_ceil")
 
 
 @operation()
-def quantized_conv(
-    x: Tensor,
-    x_scale: Tensor,
-    x_zero_point: Tensor,
-    weight: Tensor,
-    weight_scale: Tensor,
-    weight_zero_point: Tensor,
-    bias: Tensor,
-    y_scale: Tensor | None = None,
-    y_zero_point: Tensor | None = None,
-    *,
-    strides: Ints,
-    pads: Ints,
-    dilations: Ints,
-    groups: int = 1,
+def resize(
+    x: Tensor, axes: Ints, sizes: Sizes, mode: str, coordinates: str = "half_pixel", rounding: str = "floor"
 ) -> Tensor:
-    """The `convolution` of two tensors of bytes that each stand for `(byte - zero_point) * scale`, plus a float32 bias.
+    """`x` interpolated to `sizes` along `axes`. The `mode` is "nearest", "linear" or "cubic", with a slope of -0.75.
 
-    The weight has a scale and a zero point for each filter; the others are scalars. With `y_scale` the result is
-    quantised to the type of `y_zero_point`, with ties to even. Without, it is float32.
+    With `r` as the old size over the new one, position `i` is read at `(i + 0.5) * r - 0.5` ("half_pixel"), at `i * r`
+    ("asymmetric"), or so that both ends meet ("align_corners"). "pytorch_half_pixel" reads a lone position at 0.
+    "nearest" rounds by "floor", "ceil", "round_prefer_floor" or "round_prefer_ceil". The edges are repeated.
     """
-    _validate_quantized(x, x_scale, x_zero_point)
-    _validate_quantized(weight, weight_scale, weight_zero_point, weight.shape[:1])
-    floats = Tensor(FLOAT32, x.shape), Tensor(FLOAT32, weight.shape)
-    y = convolution.rule(*floats, strides=strides, pads=pads, dilations=dilations, groups=groups)
-    return _quantized_result(y.shape, 1, bias, y_scale, y_zero_point)
-
-
-@operation()
-def quantized_matmul(
-    x: Tensor,
-    x_scale: Tensor,
-    x_zero_point: Tensor,
-    weight: Tensor,
-    weight_scale: Tensor,
-    weight_zero_point: Tensor,
-    bias: Tensor,
-    y_scale: Tensor | None = None,
-    y_zero_point: Tensor | None = None,
-) -> Tensor:
-    """As `quantized_conv`, for a `matmul`. The weight's scale, its zero point and the bias go by column."""
-    validate(weight.rank >= 2, "the weight must have rows and columns")
-    _validate_quantized(x, x_scale, x_zero_point)
-    _validate_quantized(weight, weight_scale, weight_zero_point, weight.shape[-1:])
-    y = matmul.rule(Tensor(FLOAT32, x.shape), Tensor(FLOAT32, weight.shape))
-    return _quantized_result(y.shape, -1, bias, y_scale, y_zero_point)
+    validate_axes(axes, x.rank)
+    validate(len(axes) == len(sizes), "expected a size for each axis")
+    validate(mode in ("nearest", "linear", "cubic"), f"{quoted(mode)} is no mode")
+    validate(coordinates in COORDINATES, f"{quoted(coordinates)} are no coordinates")
+    validate(rounding in _ROUNDINGS, f"{quoted(rounding)} is no rounding")
+    expect_sizes(sizes)
+    shape = x.shape
+    for axis, size in zip(axes, sizes):
+        expect(dims.any_of(dims.less(0, x.shape[axis]), dims.equal(size, 0)), "an empty axis cannot grow")
+        shape = replaced(shape, axis, size)
+    return Tensor(x.dtype, shape) if axes else x

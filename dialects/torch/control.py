@@ -213,7 +213,7 @@ def _invariants(
     known = known_so_far()
     while True:
         noted = changing.count()
-        with Tracer() as tracer:
+        with builder().tracer() as tracer:
             index, *arguments = Block(arg_types=[INDEX, *_types(forms)]).args
             step = _iterate(body, tracer.symbol(index, limit=count), _rebuilt(forms, arguments))
         wider = [joined(form, form_of(value, known), "a carried value") for form, value in zip(forms, step.carried)]

@@ -111,22 +111,6 @@ def _suppress(boxes: Array, counts: Array, threshold: Array, limit: Sequence[int
     return kept
 
 
-@operation(fold=_suppress)
-def nms(boxes: Tensor, counts: Tensor, threshold: Tensor, limit: Sizes) -> Tensor:
-    """Greedy non-maximum suppression: whether each box of [rows, boxes, 4] is kept.
-
-    A box is its low corner, then its high one. The first `counts` of each row are taken in order, and kept unless
-    `limit` are kept already, or the intersection over union with one of those exceeds the scalar `threshold`.
-    """
-    ranks = boxes.rank, counts.rank, threshold.rank, len(limit)
-    validate(ranks == (3, 1, 0, 1), "expected operands of ranks 3, 1 and 0, and one limit")
-    validate(counts.dtype == INT64, "the counts must be i64")
-    common_type("floats", boxes, threshold)
-    same_size(boxes.shape[2], 4, "a box must have four coordinates")
-    same_size(boxes.shape[0], counts.shape[0], "the boxes and the counts differ in rows")
-    return Tensor(BOOL, boxes.shape[:2])
-
-
 def _suppress_by_score(boxes: Array, scores: Array, counts: Array, threshold: Array, limit: Sequence[int]) -> Array:
     corners = np.concatenate([extreme(boxes[..., :2], boxes[..., 2:]) for extreme in (np.minimum, np.maximum)], -1)
     _, order = _first(scores, scores.shape[2:], 2, largest=True)
@@ -139,10 +123,11 @@ def _suppress_by_score(boxes: Array, scores: Array, counts: Array, threshold: Ar
 
 @operation(fold=_suppress_by_score)
 def nms_by_score(boxes: Tensor, scores: Tensor, counts: Tensor, threshold: Tensor, limit: Sizes) -> Tensor:
-    """As `nms`, for each class of each image: the indices of the boxes that are kept, filled up to `limit` with -1.
+    """Greedy non-maximum suppression for each class of each image: the kept boxes, filled up to `limit` with -1.
 
     A box of [images, boxes, 4] is two opposite corners. The `counts` with the highest scores, of [images, classes,
-    boxes], are taken in `topk`'s order.
+    boxes], are taken in `topk`'s order. A box is kept unless its intersection over union with a kept one exceeds the
+    scalar `threshold`.
     """
     ranks = boxes.rank, scores.rank, counts.rank, threshold.rank, len(limit)
     validate(ranks == (3, 3, 2, 0, 1), "expected operands of ranks 3, 3, 2 and 0, and one limit")

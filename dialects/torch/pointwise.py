@@ -191,6 +191,12 @@ def leaky_relu(x: Tensor, slope: float) -> Tensor:
     return Tensor(common_type("floats", x), x.shape)
 
 
+@operation()
+def clamp(x: Tensor, low: Tensor, high: Tensor) -> Tensor:
+    """`low` where `x` is below it, and then `high` where that is above it. NaN stays, and is no limit."""
+    return Tensor(common_type("numbers or booleans", x, low, high), broadcast_shapes(x.shape, low.shape, high.shape))
+
+
 @operation(fold=np.where, symbolic=_each(dims.where, 3))
 def where(condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
     """`a` where `condition` holds, else `b`."""

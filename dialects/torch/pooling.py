@@ -67,6 +67,20 @@ def sum_pool(x: Tensor, kernel: Ints, strides: Ints, pads: Sizes, dilations: Int
     return _pooled(x, kernel, strides, pads, dilations, ceil_mode)
 
 
+@operation()
+def avg_pool(
+    x: Tensor,
+    kernel: Ints,
+    strides: Ints,
+    pads: Sizes,
+    dilations: Ints,
+    ceil_mode: bool = False,
+    count_include_pad: bool = False,
+) -> Tensor:
+    """The mean of each window. The pads count only with `count_include_pad`, and what overhangs them never does."""
+    return _pooled(x, kernel, strides, pads, dilations, ceil_mode)
+
+
 @operation(fold=windows.max_pool_with_indices)
 def max_pool_with_indices(
     x: Tensor,

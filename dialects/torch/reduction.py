@@ -46,20 +46,13 @@ def aminmax(x: Tensor) -> tuple[Tensor, Tensor]:
     return Tensor(dtype, ()), Tensor(dtype, ())
 
 
-@operation(fold=lambda x, axes, keepdim: x.astype(FLOAT64).mean(tuple(axes)) if x.size else None)
+@operation()
 def mean(x: Tensor, axes: Ints, keepdim: bool = False) -> Tensor:
     """The mean over `axes`, which `keepdim` leaves with size 1."""
     return Tensor(common_type("floats", x), reduced_shape(x, axes, keepdim)) if axes else x
 
 
-def _softmax(x: Array, axis: int, safe: bool) -> Array:
-    wide = x.astype(FLOAT64)
-    powers = np.exp(wide - wide.max(axis, keepdims=True, initial=-np.inf))
-    y = powers / powers.sum(axis, keepdims=True)
-    return np.where(np.isnan(y), 0, y) if safe else y
-
-
-@operation(fold=_softmax)
+@operation()
 def softmax(x: Tensor, axis: int, safe: bool = False) -> Tensor:
     """`exp(x) / sum(exp(x))` along `axis`.
 
@@ -69,31 +62,14 @@ def softmax(x: Tensor, axis: int, safe: bool = False) -> Tensor:
     return Tensor(common_type("floats", x), x.shape)
 
 
-def _log_softmax(x: Array, axis: int) -> Array:
-    shifted = x.astype(FLOAT64) - x.astype(FLOAT64).max(axis, keepdims=True, initial=-np.inf)
-    other_peaks = (shifted == 0).sum(axis, keepdims=True) - 1
-    return shifted - np.log1p(np.where(shifted == 0, 0, np.exp(shifted)).sum(axis, keepdims=True) + other_peaks)
-
-
-@operation(fold=_log_softmax)
+@operation()
 def log_softmax(x: Tensor, axis: int) -> Tensor:
     """The logarithm of `softmax`, which stays accurate where that is near 0 or 1."""
     validate_axes([axis], x.rank)
     return Tensor(common_type("floats", x), x.shape)
 
 
-def _layer_norm(x: Array, scale: Array, shift: Array | None, axis: int, eps: float) -> Array | None:
-    if not x.size:
-        return None
-    axes = tuple(range(axis, x.ndim))
-    centred = x.astype(FLOAT64)
-    for _ in range(2):  # The second round takes off what the first one lost to rounding.
-        centred = centred - centred.mean(axes, keepdims=True)
-    y = centred / np.sqrt((centred * centred).mean(axes, keepdims=True) + eps) * scale.astype(FLOAT64)
-    return y if shift is None else y + shift.astype(FLOAT64)
-
-
-@operation(fold=_layer_norm)
+@operation()
 def layer_norm(x: Tensor, scale: Tensor, shift: Tensor | None = None, *, axis: int, eps: float) -> Tensor:
     """`(x - mean) / sqrt(variance + eps) * scale + shift`, over every axis from `axis` on. The operands broadcast."""
     validate_axes([axis], x.rank)
@@ -101,13 +77,7 @@ def layer_norm(x: Tensor, scale: Tensor, shift: Tensor | None = None, *, axis: i
     return Tensor(common_type("floats", x, scale, shift), shape)
 
 
-def _batch_norm(x: Array, scale: Array, shift: Array, mean: Array, variance: Array, eps: float) -> Array:
-    along_channels = (-1, *[1] * (x.ndim - 2))
-    scale, shift, mean, variance = (v.astype(FLOAT64).reshape(along_channels) for v in (scale, shift, mean, variance))
-    return (x.astype(FLOAT64) - mean) * (scale / np.sqrt(variance + eps)) + shift
-
-
-@operation(fold=_batch_norm)
+@operation()
 def batch_norm(x: Tensor, scale: Tensor, shift: Tensor, mean: Tensor, variance: Tensor, eps: float) -> Tensor:
     """Normalises axis 1 with stored statistics."""
     validate(x.rank >= 2, "expected a batch and a channel axis")

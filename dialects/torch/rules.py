@@ -72,7 +72,7 @@ class Rule:
         for name in ("axes", "order"):
             if name in arguments:
                 arguments[name] = [self._from_the_front(axis, arguments) for axis in arguments[name]]
-        if "axis" in arguments:
+        if arguments.get("axis") is not None:
             arguments["axis"] = self._from_the_front(arguments["axis"], arguments)
         return arguments
 

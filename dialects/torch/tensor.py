@@ -228,6 +228,8 @@ class Tensor:
         return _build("where", self, typed.like(a), typed.like(b))
 
     def clamp(self, low: Operand | None = None, high: Operand | None = None) -> Tensor:
+        if is_float(self.dtype) and isinstance(low, int | float) and isinstance(high, int | float):
+            return _build("clamp", self, self.like(low), self.like(high))
         raised = self if low is None else _build("maximum", self, self.like(low))
         return raised if high is None else _build("minimum", raised, self.like(high))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ShapedType
@@ -13,7 +13,7 @@ from unspool.dialects.torch import Tensor
 from unspool.dialects.torch.forms import PartialShape, agreed
 
 Loop = scf.ForOp | scf.WhileOp
-Facts = Callable[[SSAValue], Any]
+Facts = Callable[[SSAValue], object]
 Shapes = Mapping[SSAValue, PartialShape]
 
 
@@ -57,12 +57,14 @@ def invariant_sizes(
     collects the axes that an iteration changes. An inner loop is asked about in each trial of the outer one, and
     finding them anew would double the time at each level.
     """
-    chains = [c for c in _chains(loop) if _has_unknown_size(c.names[0]) and isinstance(fact(c.initial), Tensor)]
+    open_chains = ((chain, fact(chain.initial)) for chain in _chains(loop) if _has_unknown_size(chain.names[0]))
+    starts = [(chain, first) for chain, first in open_chains if isinstance(first, Tensor)]
+    chains = [chain for chain, _ in starts]
     if not chains:
         return {}
     shapes: list[PartialShape] = [
-        tuple(None if (chain.names[0], axis) in changing else n for axis, n in enumerate(fact(chain.initial).shape))
-        for chain in chains
+        tuple(None if (chain.names[0], axis) in changing else n for axis, n in enumerate(first.shape))
+        for chain, first in starts
     ]
     while True:
         assumed = {name: shape for chain, shape in zip(chains, shapes) for name in chain.names}
@@ -75,5 +77,5 @@ def invariant_sizes(
             changing.update((chain.names[0], axis) for axis, size in enumerate(shape) if size is None)
 
 
-def _agreed(shape: PartialShape, fact: Any) -> PartialShape:
+def _agreed(shape: PartialShape, fact: object) -> PartialShape:
     return agreed(shape, fact.shape) if isinstance(fact, Tensor) else (None,) * len(shape)

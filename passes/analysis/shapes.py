@@ -9,12 +9,21 @@ from __future__ import annotations
 import copy
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, repeat
-from typing import Any
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from xdsl.dialects import arith, bufferization, func, memref, scf, tensor
-from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseIntOrFPElementsAttr, IntegerAttr, ShapedType, i1
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    DenseArrayBase,
+    DenseIntOrFPElementsAttr,
+    IntegerAttr,
+    IntegerType,
+    ShapedType,
+    i1,
+)
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
 from xdsl.dialects.linalg.ops import BroadcastOp, ReduceOp
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
@@ -26,9 +35,28 @@ from unspool.dialects.core.dims import Dim, Shape, Symbol
 from unspool.dialects.core.errors import Refusal
 from unspool.dialects.core.walking import block_arguments
 from unspool.dialects.torch import Tensor
+from unspool.dialects.torch.forms import Form, Known
 from unspool.passes.analysis.loop_sizes import Facts, Loop, Shapes, invariant_sizes
 
 _WITHOUT_CONTENT = ("linalg.", "tensor.", "kernel.", "bufferization.", "memref.")
+
+
+class Container(Protocol):
+    """A sequence or an optional of the `onnx` stage."""
+
+    def form(self, known: Known) -> Form: ...
+
+
+@dataclass(frozen=True)
+class Shaped:
+    """What is inferred of a value whose type says the rest. A size that is None is unknown."""
+
+    shape: Sequence[Dim | None]
+
+
+Fact: TypeAlias = Tensor | Dim | Container | Refusal
+"""A `Tensor` for a shaped value, a `Dim` for an index or an i1, or the `Refusal` that says why nothing is known."""
+Inferred: TypeAlias = Fact | Shaped | None
 
 
 class Analysis:
@@ -36,7 +64,7 @@ class Analysis:
 
     def __init__(self, function: func.FuncOp) -> None:
         self.function = function
-        self._facts: dict[SSAValue, Any] = {}
+        self._facts: dict[SSAValue, Fact] = {}
         self._loops: dict[Operation, Shapes] = {}
         self._changing: set[tuple[SSAValue, int]] = set()
         self._kept: dict[str, func.FuncOp] | None = None
@@ -47,7 +75,7 @@ class Analysis:
             if isinstance(argument.type, ShapedType):
                 self.read_argument(port, argument)
 
-    def read_argument(self, port: signature.Port, argument: SSAValue) -> Any:
+    def read_argument(self, port: signature.Port, argument: SSAValue) -> Fact:
         """The fact about an argument of the function, whose named sizes are those of the other arguments."""
         try:
             dtype = port.dtype
@@ -72,12 +100,11 @@ class Analysis:
     def record_shape(self, value: SSAValue, shape: Sequence[Dim]) -> None:
         self._facts[value] = Tensor(elements.dtype_of(value.type), shape, value)
 
-    def known(self, value: SSAValue) -> Any:
+    def known(self, value: SSAValue) -> Fact | None:
         """The fact about `value`, if it has been worked out already."""
         return self._facts.get(value)
 
-    def fact(self, value: SSAValue) -> Any:
-        """A `Tensor` for a shaped value, a `Dim` for an index or an i1, or the `Refusal` that says why neither."""
+    def fact(self, value: SSAValue) -> Fact:
         if (known := self._facts.get(value)) is not None:
             return known
         # An explicit stack, because a chain of ops can be longer than Python's recursion limit.
@@ -105,9 +132,36 @@ class Analysis:
 
     def size(self, value: SSAValue) -> Dim:
         """An index or an i1 as an expression."""
-        return self.fact(value)
+        found = self.fact(value)
+        if not isinstance(found, int | dims.Expr):
+            raise Refusal(f"expected an index or an i1, not {value.type}")
+        return found
 
-    def mixed(self, static: Any, dynamic: Sequence[SSAValue]) -> Shape:
+    def pass_on(self, old: SSAValue, new: SSAValue) -> None:
+        """`new` takes the place of `old`. Sizes that could only be found by asking `old` are found by asking it."""
+        known = self._facts.get(old)
+        if isinstance(known, Tensor):
+            for symbol in own_symbols(known):
+                symbol.source = new, symbol.source[1]
+        elif isinstance(known, dims.Expr):
+            for symbol in dims.symbols(known):
+                symbol.source = new if symbol.source is old else symbol.source
+
+    def forget_what_follows(self, value: SSAValue) -> list[Operation]:
+        """Drop the facts that were worked out from `value`, which is about to be replaced. Returns their ops."""
+        forgotten = []
+        self._loops.clear()
+        pending = [value]
+        while pending:
+            for use in pending.pop().uses:
+                forgotten.append(use.operation)
+                results = _depending_on(use.operation)
+                pending += [result for result in results if result in self._facts]
+                for result in results:
+                    self._facts.pop(result, None)
+        return forgotten
+
+    def mixed(self, static: tuple[int, ...] | DenseArrayBase[IntegerType], dynamic: Sequence[SSAValue]) -> Shape:
         """A list of an upstream op, in which markers stand for index operands."""
         operands = iter(dynamic)
         entries = static if isinstance(static, tuple) else static.get_values()
@@ -132,35 +186,37 @@ class Analysis:
         for result, fact in zip(values, chain(torch.as_tuple(found), repeat(None))):
             self._facts.setdefault(result, self._merge_with_type(result, fact))
 
-    def _merge_with_type(self, value: SSAValue, fact: Any) -> Any:
+    def _merge_with_type(self, value: SSAValue, fact: Inferred) -> Fact:
         if value.type in (INDEX, i1):
             low, high = (0, 1) if value.type == i1 else (dims.INT64_MIN, dims.INT64_MAX)
-            return Symbol("n", low, high, source=value).dim if fact is None or dims.is_too_deep(fact) else fact
+            if isinstance(fact, int | dims.Expr) and not dims.is_too_deep(fact):
+                return fact
+            return Symbol("n", low, high, source=value).dim
         try:
             declared = torch.from_type(value)
         except Refusal as refusal:
             return refusal
-        if fact is None or len(fact.shape) != declared.rank:
+        if not isinstance(fact, Tensor | Shaped) or len(fact.shape) != declared.rank:
             return declared
         shape = [_better_known(own, size) for own, size in zip(declared.shape, fact.shape)]
-        return Tensor(declared.dtype, shape, value, fact.content)
+        return Tensor(declared.dtype, shape, value, fact.content if isinstance(fact, Tensor) else None)
 
-    def infer_argument(self, argument: SSAValue) -> Any:
+    def infer_argument(self, argument: SSAValue) -> Inferred:
         assert isinstance(argument, BlockArgument)
         parent = argument.block.parent_op()
         if isinstance(parent, kernel.FusedOp):
             operand = parent.operands[argument.index]
             if not isinstance(operand.type, ShapedType):
                 return self.size(operand) if operand.type in (INDEX, i1) else None
-            return _shaped(kernel.in_order(self.shape(operand), kernel.inverse(parent.orders.inputs[argument.index])))
+            return Shaped(kernel.in_order(self.shape(operand), kernel.inverse(parent.orders.inputs[argument.index])))
         return self._carried(parent, argument) if isinstance(parent, scf.ForOp | scf.WhileOp) else None
 
-    def _carried(self, loop: scf.ForOp | scf.WhileOp, value: SSAValue) -> Tensor | None:
+    def _carried(self, loop: scf.ForOp | scf.WhileOp, value: SSAValue) -> Shaped | None:
         if not isinstance(value.type, ShapedType):
             return None
         if loop not in self._loops:
             self._loops[loop] = invariant_sizes(loop, self.fact, self._supposing, self._changing)
-        return _shaped(self._loops[loop][value]) if value in self._loops[loop] else None
+        return Shaped(self._loops[loop][value]) if value in self._loops[loop] else None
 
     def _supposing(self, loop: Loop, carried: Shapes) -> Facts:
         trial = copy.copy(self)
@@ -168,10 +224,10 @@ class Analysis:
         trial._loops = {loop: carried}
         return trial.fact
 
-    def infer(self, op: Operation) -> Any:
+    def infer(self, op: Operation) -> Inferred | tuple[Inferred, ...]:
         """What the op's results are, given its operands: one fact, a tuple of them, or None."""
         if isinstance(op, torch.TorchOp):
-            with torch.Tracer(unconditional=op.parent_op() is self.function) as tracer:
+            with torch.Tracer() as tracer:
                 arguments = op.arguments(self.tensor, self.size)
                 is_kept = kept.KEPT in op.attributes  # and so is never folded
                 return op.definition.rule(**arguments) if is_kept else tracer.apply(op.definition, arguments)
@@ -181,7 +237,7 @@ class Analysis:
             return self._infer_kept(op)
         updated = [destination(result) if isinstance(result.type, ShapedType) else None for result in op.results]
         if any(value is not None for value in updated):
-            return tuple(None if value is None else _shaped(self.shape(value)) for value in updated)
+            return tuple(None if value is None else Shaped(self.shape(value)) for value in updated)
         if len(op.results) == 1 and op.results[0].type in (INDEX, i1):
             return self._infer_size(op)
         return self._infer_shape(op)
@@ -191,14 +247,14 @@ class Analysis:
             self._kept = kept.declarations(self.function.get_toplevel_object())  # type: ignore[arg-type]
         return call.callee.string_value() in self._kept
 
-    def _infer_kept(self, op: Operation) -> tuple[Tensor, ...] | None:
+    def _infer_kept(self, op: Operation) -> tuple[Shaped, ...] | None:
         """Its last operands are the unknown sizes of its results, unless the function decides those."""
         sizes = [value for value in op.operands if value.type == INDEX]
         shapes = [found.get_shape() for found in op.result_types if isinstance(found, ShapedType)]
         if len(sizes) != sum(shape.count(DYNAMIC_INDEX) for shape in shapes):
             return None
         given = map(self.size, sizes)
-        return tuple(_shaped([next(given) if size == DYNAMIC_INDEX else size for size in shape]) for shape in shapes)
+        return tuple(Shaped([next(given) if size == DYNAMIC_INDEX else size for size in shape]) for shape in shapes)
 
     def _infer_size(self, op: Operation) -> Dim | None:
         if isinstance(op, arith.ConstantOp) and isinstance(op.value, IntegerAttr):
@@ -213,7 +269,7 @@ class Analysis:
         rule = size_rule(op)
         return rule(*map(self.size, op.operands)) if rule else None
 
-    def _infer_shape(self, op: Operation) -> Any:
+    def _infer_shape(self, op: Operation) -> Inferred | tuple[Inferred, ...]:
         match op:
             case arith.ConstantOp() | torch.ConstantOp() if isinstance(op.value, DenseIntOrFPElementsAttr):
                 return torch.constant(elements.array_of(op.value))
@@ -221,48 +277,48 @@ class Analysis:
                 content = np.array([self.size(value) for value in op.operands], object)
                 return torch.sizes(content.reshape(op.result.type.get_shape()), elements.dtype_of(op.result.type))
             case tensor.EmptyOp() | memref.AllocOp() | memref.AllocaOp():
-                return _shaped(self.mixed(op.results[0].type.get_shape(), op.operands))  # type: ignore[attr-defined]
+                return Shaped(self.mixed(op.results[0].type.get_shape(), op.operands))  # type: ignore[attr-defined]
             case memref.ViewOp():
-                return _shaped(self.mixed(op.result.type.get_shape(), op.sizes))
+                return Shaped(self.mixed(op.result.type.get_shape(), op.sizes))
             case tensor.CastOp() | memref.CastOp() | bufferization.ToTensorOp() | bufferization.ToBufferOp():
-                return _shaped(self.shape(op.operands[0]))
+                return Shaped(self.shape(op.operands[0]))
             case tensor.ExtractSliceOp() | memref.ReinterpretCastOp():
-                return _shaped(self.mixed(op.static_sizes, op.sizes))
+                return Shaped(self.mixed(op.static_sizes, op.sizes))
             case tensor.ExpandShapeOp():
-                return _shaped(self.mixed(op.static_output_shape, op.dynamic_output_shape))
+                return Shaped(self.mixed(op.static_output_shape, op.dynamic_output_shape))
             case tensor.CollapseShapeOp() | memref.CollapseShapeOp():
                 source = self.shape(op.src)
-                return _shaped([dims.product(source[a.value.data] for a in group) for group in op.reassociation])
+                return Shaped([dims.product(source[a.value.data] for a in group) for group in op.reassociation])
             case tensor.ReshapeOp() if self.tensor(op.shape).content is not None:
-                return _shaped(self.tensor(op.shape).dims())
+                return Shaped(self.tensor(op.shape).dims())
             case tensor.PadOp():
                 low = self.mixed(op.static_low, op.low)
                 high = self.mixed(op.static_high, op.high)
-                return _shaped([dims.total(parts) for parts in zip(self.shape(op.source), low, high)])
+                return Shaped([dims.total(parts) for parts in zip(self.shape(op.source), low, high)])
             case tensor.ConcatOp():
                 shapes = [self.shape(value) for value in op.inputs]
                 axis = op.dim.value.data
-                return _shaped(torch.replaced(shapes[0], axis, dims.total(shape[axis] for shape in shapes)))
+                return Shaped(torch.replaced(shapes[0], axis, dims.total(shape[axis] for shape in shapes)))
             case kernel.FusedOp():
                 inner = [_known_outside(self.shape(value), op) for value in yielded(op.body.block)]
-                return tuple(_shaped(kernel.in_order(*pair)) for pair in zip(inner, op.orders.results))
+                return tuple(Shaped(kernel.in_order(*pair)) for pair in zip(inner, op.orders.results))
             case scf.IfOp() | scf.ExecuteRegionOp() | kernel.RowsOp():
                 branches = zip(*(yielded(region.blocks[-1]) for region in op.regions))
                 return tuple(self._joined(op, values) for values in branches)
         return None
 
-    def _joined(self, op: Operation, values: Sequence[SSAValue]) -> Tensor | None:
-        facts = [self.fact(value) for value in values]
-        if not all(isinstance(fact, Tensor) for fact in facts):
+    def _joined(self, op: Operation, values: Sequence[SSAValue]) -> Shaped | None:
+        facts = [fact for fact in map(self.fact, values) if isinstance(fact, Tensor)]
+        if len(facts) < len(values):
             return None
         agreed = [
             sizes[0] if len(set(sizes)) == 1 and is_known_outside(sizes[0], op) else None
             for sizes in zip(*(fact.shape for fact in facts))
         ]
-        return _shaped(agreed)
+        return Shaped(agreed)
 
 
-class _Hypothetical(dict[SSAValue, Any]):
+class _Hypothetical(dict[SSAValue, Fact]):
     """Facts about a loop's inside, which are thrown away. What lies outside is asked of the real analysis."""
 
     def __init__(self, outer: Analysis, loop: Operation) -> None:
@@ -273,8 +329,16 @@ class _Hypothetical(dict[SSAValue, Any]):
     def __contains__(self, value: object) -> bool:
         return value not in self.inside or super().__contains__(value)
 
-    def __missing__(self, value: SSAValue) -> Any:
+    def __missing__(self, value: SSAValue) -> Fact:
         return self.outer.fact(value)
+
+
+def _depending_on(reader: Operation) -> list[SSAValue]:
+    """The values whose facts follow directly from what an op reads."""
+    op = reader if reader.results else reader.parent_op()
+    if op is None or isinstance(op, func.FuncOp):
+        return []
+    return [*op.results, *block_arguments(op)]
 
 
 def _known_outside(shape: Shape, op: Operation) -> list[Dim | None]:
@@ -285,11 +349,6 @@ def _better_known(declared: Dim, inferred: Dim | None) -> Dim:
     if isinstance(declared, int) or inferred is None or dims.is_too_deep(inferred):
         return declared
     return inferred
-
-
-def _shaped(shape: Sequence[Any]) -> Tensor:
-    """A fact about the shape alone; the element type comes from the value's type."""
-    return Tensor(elements.BOOL, shape)
 
 
 def is_known_outside(size: Dim, op: Operation) -> bool:

@@ -1,4 +1,4 @@
-"""PyTorch's operators as `torch` ops. It may import ONNX's lowerings, whose logic it shares, and never PyTorch."""
+"""PyTorch's operators as `torch` ops. It never imports PyTorch."""
 
 import importlib
 import pkgutil

@@ -10,10 +10,9 @@ import numpy as np
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims
-from unspool.dialects.core.elements import BOOL, FLOAT32, INT64, UINT8, DType, is_float, is_narrow
+from unspool.dialects.core.elements import BOOL, FLOAT32, INT64, UINT8, DType, computed_in, is_float, is_narrow
 from unspool.dialects.torch import Ints, Operand, Sizes, Tensor
 from unspool.passes.aten_to_torch.registry import Lowering, Result, lowers
-from unspool.passes.builders.scalars import computed_in
 
 _Function = TypeVar("_Function", bound=Lowering)
 

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from unspool.dialects.core.elements import DType
 from unspool.dialects.core.errors import require
-from unspool.passes.drivers import extensions
-from unspool.passes.onnx_to_torch import registry as onnx_registry
+from unspool.passes.rewriting import extensions
 
 Lowering: TypeAlias = Callable[..., Any]
 _Function = TypeVar("_Function", bound=Lowering)
@@ -76,11 +75,9 @@ def find(name: str, table: Mapping[str, Lowering] = LOWERINGS) -> Lowering | Non
 
 def find_extension(name: str) -> Lowering | None:
     """What a user has registered with `unspool.lowers`."""
-    extensions.load()
     namespace, packet, _ = name.split(".")
     keys = [(namespace, packet), *(("", spelled) for spelled in spellings(name))]
-    every = (lowering for key in keys for lowering in onnx_registry.LOWERINGS.get(key, ()))
-    return next((lowering.function for lowering in every if lowering.is_extension), None)
+    return next((lowering.function for key in keys for lowering in extensions.lowerings(*key)), None)
 
 
 @cache

@@ -6,7 +6,7 @@ import math
 import operator
 import re
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import reduce
 from typing import Any
 
 from unspool.dialects import torch
@@ -17,8 +17,8 @@ from unspool.dialects.core.errors import require
 from unspool.dialects.torch import Operand, Tensor
 from unspool.passes.aten_to_torch.operands import cast
 from unspool.passes.aten_to_torch.ops.arithmetic import truncated
-from unspool.passes.onnx_to_torch.containers import truth
-from unspool.passes.onnx_to_torch.ops.arithmetic import mod, power
+from unspool.passes.functions.arithmetic import power, remainder
+from unspool.passes.functions.conditions import truth
 
 
 def number_in(x: Tensor) -> Operand:
@@ -42,7 +42,7 @@ def _function(of_sizes: Callable[..., Dim | None] | None, of_floats: Callable[..
 
 
 def _floor_divide(a: Tensor, b: Tensor) -> Tensor:
-    return (a - mod(a, b, fmod=0)) / b
+    return (a - remainder(a, b)) / b
 
 
 def _by_positive(function: Callable[[Dim, Dim], Dim]) -> Callable[[Dim, Dim], Dim | None]:
@@ -100,7 +100,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "abs": _function(lambda a: dims.maximum(a, -a), torch.abs),
     "truediv": _function(None, operator.truediv),
     "floordiv": _function(_by_positive(operator.floordiv), _floor_divide),
-    "mod": _function(_by_positive(operator.mod), partial(mod, fmod=0)),
+    "mod": _function(_by_positive(operator.mod), remainder),
     "pow": _function(_small_power, power),
     "lshift": lambda a, b: _times(a, FUNCTIONS["pow"](2, b)),
     "rshift": lambda a, b: FUNCTIONS["floordiv"](a, FUNCTIONS["pow"](2, b)),

@@ -12,7 +12,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.builder import INDEX, current, integer, predicate
-from unspool.dialects.core.elements import BOOL, FLOAT32, INT64, DType, element_of, is_float, is_unsigned
+from unspool.dialects.core.elements import BOOL, FLOAT32, INT64, DType, computed_in, element_of, is_float, is_unsigned
 from unspool.dialects.repairs.missing_ops import RemfOp
 
 NO_SIGNED_ZEROS = arith.FastMathFlagsAttr([arith.FastMathFlag.NO_SIGNED_ZEROS])
@@ -269,8 +269,3 @@ class Scalar:
 
 Operand: TypeAlias = Scalar | dims.Dim | float
 ScalarFunction: TypeAlias = Callable[..., Scalar]
-
-
-def computed_in(dtype: DType) -> DType:
-    """16-bit floats are only stored; arithmetic on them is done in float32."""
-    return FLOAT32 if dtype in (elements.FLOAT16, elements.BFLOAT16) else dtype

@@ -14,10 +14,10 @@ from unspool.dialects import torch
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.errors import require
 from unspool.passes.builders.nests import Nest
+from unspool.passes.functions.windows import pad_spatial
 from unspool.passes.kernels.loop_nests import anywhere_in
 from unspool.passes.kernels.products import factors, pads_in_place
 from unspool.passes.linalg_rewrites.editing import Editor, is_constant
-from unspool.passes.torch_to_linalg.pooling import pad_spatial
 
 _GROUP = 4
 """The most bytes that an instruction sums into one lane."""

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeVar
 
+from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
@@ -20,11 +19,10 @@ from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.kernels.bodies import Body
 from unspool.passes.kernels.indexing import Indexing, is_tensor
 from unspool.passes.kernels.stored import Kernel
-from unspool.passes.kernels.wrapping import adopt_regions
 from unspool.passes.linalg_rewrites.editing import is_constant
+from unspool.passes.rewriting.context import CarefulPass, analysis_of
 
 _Decision = TypeVar("_Decision")
-_shared: ContextVar[dict[Operation, Catalogue] | None] = ContextVar("catalogues", default=None)
 
 
 class _Signature(NamedTuple):
@@ -42,7 +40,6 @@ def _is_given(value: SSAValue) -> bool:
 
 class Catalogue:
     def __init__(self, function: func.FuncOp) -> None:
-        adopt_regions(function)
         self.analysis = Analysis(function)
         self._indexing = Indexing(self.analysis)
         self._bodies: dict[_Signature, Body] = {}
@@ -128,21 +125,11 @@ class Catalogue:
         return tuple(entries)
 
 
-@contextmanager
-def shared_catalogues() -> Iterator[None]:
-    """Let the kernel passes that run meanwhile share what they know. No other pass may change the module in between."""
-    known = _shared.get()
-    token = _shared.set({} if known is None else known)
-    try:
-        yield
-    finally:
-        _shared.reset(token)
+class KernelPass(CarefulPass):
+    """It changes only what the catalogue does not hold: the attributes of kernels, and what is between them."""
+
+    keeps = Catalogue
 
 
-def catalogue_of(function: func.FuncOp) -> Catalogue:
-    known = _shared.get()
-    if known is None:
-        return Catalogue(function)
-    if function not in known:
-        known[function] = Catalogue(function)
-    return known[function]
+def catalogue_of(ctx: Context, function: func.FuncOp) -> Catalogue:
+    return analysis_of(ctx, function, Catalogue)

@@ -15,27 +15,26 @@ from xdsl.context import Context
 from xdsl.dialects import tensor
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
-from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from unspool.dialects.core import provenance
 from unspool.dialects.core.walking import all_ops
 from unspool.dialects.kernel import FusedOp
 from unspool.passes.analysis.shapes import Analysis
-from unspool.passes.drivers.conversion import functions
-from unspool.passes.drivers.dead_code import remove_dead_code
 from unspool.passes.kernels.byte_windows import lengthen_byte_windows
-from unspool.passes.kernels.catalogue import catalogue_of
+from unspool.passes.kernels.catalogue import KernelPass, catalogue_of
 from unspool.passes.kernels.grouping import Grouping
 from unspool.passes.kernels.indexing import Indexing, Role
 from unspool.passes.kernels.wrapping import blocks_of, statements_in, wrap
 from unspool.passes.linalg_rewrites.editing import Editor
 from unspool.passes.linalg_rewrites.normalization import normalize
 from unspool.passes.linalg_rewrites.shuffles import select_shuffled_parts
+from unspool.passes.rewriting.conversion import functions
+from unspool.passes.rewriting.dead_code import remove_dead_code
 
 
 @dataclass(frozen=True)
-class FuseKernels(ModulePass):
+class FuseKernels(KernelPass):
     """Wrap each reduction with the elementwise ops after it, and each other chain of them, in a `kernel.fused`.
 
     Slices, reshapes, transposes, broadcasts and pads are repeated in every kernel that reads them. It runs
@@ -47,7 +46,7 @@ class FuseKernels(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for function in functions(op):
             normalize(function)
-            analysis = catalogue_of(function).analysis
+            analysis = catalogue_of(ctx, function).analysis
             Editor(function, analysis).sweep(select_shuffled_parts, lengthen_byte_windows)
             blocks = [block for owner in (function, *statements_in(function)) for block in blocks_of(owner)]
             # Every block is grouped before any op moves, while the analysis can still follow all of them.

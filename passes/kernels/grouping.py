@@ -13,11 +13,11 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from unspool.dialects.core.dims import Shape
 from unspool.passes.builders.nests import Nest
-from unspool.passes.drivers.remarks import Topic, remark
 from unspool.passes.kernels.indexing import Indexing, Role, divisions, gathered, is_tensor
 from unspool.passes.kernels.loop_nests import anywhere_in
 from unspool.passes.kernels.products import factors, pads_in_place
 from unspool.passes.linalg_rewrites.editing import RESHAPES, is_constant
+from unspool.passes.rewriting.remarks import Topic, remark
 
 _MOST_OPS = 64
 """Bounds a kernel's code, and the depth to which its evaluation recurses. Views may add as many again."""

@@ -6,10 +6,10 @@ from xdsl.dialects import func
 from xdsl.ir import SSAValue
 
 from unspool.dialects import torch
+from unspool.dialects.core.builder import cast_to_shape
 from unspool.dialects.kernel import FusedOp, Order, RowsOp, inverse
-from unspool.passes.drivers.conversion import cast_to_shape
 from unspool.passes.kernels.wrapping import inline, kernels_and_groups_in, replace
-from unspool.passes.torch_to_linalg.structured import LinalgBuilder
+from unspool.passes.linalg_builder.structured import LinalgBuilder
 
 
 def inline_kernels(function: func.FuncOp) -> None:

@@ -13,33 +13,32 @@ from xdsl.context import Context
 from xdsl.dialects import arith, func, scf, tensor
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
-from xdsl.passes import ModulePass
 
 from unspool.dialects.core import elements
-from unspool.dialects.core.builder import Builder
+from unspool.dialects.core.builder import Builder, cast_to_shape
 from unspool.dialects.kernel import FusedOp, Order, Orders, RowsOp, in_order, inverse, stored_type
 from unspool.dialects.torch import Tensor
 from unspool.passes.analysis.shapes import own_symbols, yielded
-from unspool.passes.drivers.conversion import cast_to_shape, functions
-from unspool.passes.drivers.dead_code import remove_dead_code
-from unspool.passes.drivers.remarks import Topic, remark
-from unspool.passes.kernels.catalogue import catalogue_of
+from unspool.passes.kernels.catalogue import Catalogue, KernelPass, catalogue_of
 from unspool.passes.kernels.indexing import is_tensor
 from unspool.passes.kernels.orders import Ranks, loop_ranks, main_nest, order_by, order_to_read
 from unspool.passes.kernels.products import Product, best_product
 from unspool.passes.kernels.stored import Kernel, constant_at
 from unspool.passes.kernels.wrapping import kernels_and_groups_in, statements_in, wrap
+from unspool.passes.rewriting.conversion import functions
+from unspool.passes.rewriting.dead_code import remove_dead_code
+from unspool.passes.rewriting.remarks import Topic, remark
 
 
 @dataclass(frozen=True)
-class AssignLayouts(ModulePass):
+class AssignLayouts(KernelPass):
     """Store the result of a convolution with its channels last, and keep that order through the kernels after it."""
 
     name = "assign-layouts"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for function in functions(op):
-            layouts = _Layouts(function)
+            layouts = _Layouts(function, catalogue_of(ctx, function))
             if not any(map(_is_past_layout, kernels_and_groups_in(function))):
                 layouts.assign()
                 remove_dead_code(function)
@@ -53,9 +52,9 @@ def _is_past_layout(op: FusedOp | RowsOp) -> bool:
 class _Layouts:
     """Goes forwards through a function, so that each kernel knows how its inputs are stored."""
 
-    def __init__(self, function: func.FuncOp) -> None:
+    def __init__(self, function: func.FuncOp, catalogue: Catalogue) -> None:
         self._function = function
-        self._catalogue = catalogue_of(function)
+        self._catalogue = catalogue
         self._analysis = self._catalogue.analysis
         self._builder = Builder()
         self._orders: dict[SSAValue, Order] = {}

@@ -12,19 +12,18 @@ from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, Region, SSAValue
-from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from unspool.dialects.core import dims, provenance
 from unspool.dialects.kernel import RowsOp, YieldOp
 from unspool.passes.analysis.shapes import Analysis
-from unspool.passes.drivers.conversion import functions
-from unspool.passes.drivers.remarks import Topic, remark, withdraw
-from unspool.passes.kernels.catalogue import Catalogue, catalogue_of
+from unspool.passes.kernels.catalogue import Catalogue, KernelPass, catalogue_of
 from unspool.passes.kernels.faults import naming
 from unspool.passes.kernels.loop_nests import estimate
 from unspool.passes.kernels.row_groups import Member, RowGroup, row_group, runs_across_rows
 from unspool.passes.kernels.wrapping import kernels_in
+from unspool.passes.rewriting.conversion import functions
+from unspool.passes.rewriting.remarks import Topic, remark, withdraw
 from unspool.passes.targets.attribute import target_of
 
 _FEWEST_ROWS = 4
@@ -39,7 +38,7 @@ _ELEMENT_BYTES = 4
 
 
 @dataclass(frozen=True)
-class FuseRows(ModulePass):
+class FuseRows(KernelPass):
     """Nest kernels that only hand each other rows in one `kernel.rows`, to be run a block of rows at a time."""
 
     name = "fuse-rows"
@@ -47,7 +46,7 @@ class FuseRows(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         longest_row = target_of(op).l2_bytes // _ROW_SHARE_OF_L2 // _ELEMENT_BYTES
         for function in functions(op):
-            catalogue = catalogue_of(function)
+            catalogue = catalogue_of(ctx, function)
             members = _unscheduled(function, catalogue)
             position = {member: at for at, member in enumerate(members)}
             free: dict[SSAValue, Member] = {member.op.results[0]: member for member in members}

@@ -15,38 +15,37 @@ from xdsl.dialects import arith, scf, tensor
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.linalg.ops import GenericOp, IndexOp
 from xdsl.ir import Operation, SSAValue
-from xdsl.passes import ModulePass
 
 from unspool.dialects.core import dims, elements
-from unspool.dialects.core.builder import current
+from unspool.dialects.core.builder import cast_to_shape, current
 from unspool.dialects.core.dims import Dim, Shape
 from unspool.dialects.core.errors import Refusal, require
 from unspool.dialects.kernel import FusedOp
 from unspool.dialects.torch import Tensor
 from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.builders.scalars import Scalar
-from unspool.passes.drivers.conversion import cast_to_shape, functions
-from unspool.passes.drivers.dead_code import erase, remove_dead_code
-from unspool.passes.kernels.catalogue import catalogue_of
+from unspool.passes.kernels.catalogue import KernelPass, catalogue_of
 from unspool.passes.kernels.indexing import gathered, is_tensor
 from unspool.passes.kernels.stored import outer_value
 from unspool.passes.kernels.wrapping import kernels_in, wrap
-from unspool.passes.torch_to_linalg.movement import reshape_by_list
-from unspool.passes.torch_to_linalg.structured import LinalgBuilder, read, tabulate
+from unspool.passes.linalg_builder.movement import reshape_by_list
+from unspool.passes.linalg_builder.structured import LinalgBuilder, read, tabulate
+from unspool.passes.rewriting.conversion import functions
+from unspool.passes.rewriting.dead_code import erase, remove_dead_code
 
 _LONG_ROW = 64
 """Rows of this length fill their vectors well enough as they are."""
 
 
 @dataclass(frozen=True)
-class VersionBroadcasts(ModulePass):
+class VersionBroadcasts(KernelPass):
     """Where an elementwise kernel may broadcast along short or unknown rows, test once whether the shapes are equal."""
 
     name = "version-broadcasts"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for function in functions(op):
-            analysis = catalogue_of(function).analysis
+            analysis = catalogue_of(ctx, function).analysis
             changed = False
             for kernel in filter(gathered, kernels_in(function)):
                 try:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator, Mapping, Sequence
 
-from xdsl.dialects import arith, scf, tensor
+from xdsl.dialects import arith, tensor
 from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
@@ -12,7 +12,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from unspool.dialects.core.walking import all_ops, block_arguments
 from unspool.dialects.kernel import FusedOp, RowsOp, YieldOp
 from unspool.passes.analysis.shapes import yielded
-from unspool.passes.drivers.dead_code import erase
+from unspool.passes.rewriting.dead_code import erase
 
 
 def blocks_of(op: Operation) -> list[Block]:
@@ -123,26 +123,3 @@ def replace(op: Operation, values: Sequence[SSAValue]) -> None:
     for result, value in zip(op.results, values, strict=True):
         result.replace_all_uses_with(value)
     erase(op)
-
-
-def adopt_regions(function: Operation) -> None:
-    """Stored text may have an `scf.execute_region` for a kernel, and nested ones for a group of rows."""
-    for op in statements_in(function):
-        if isinstance(op, scf.ExecuteRegionOp) and len(op.region.blocks) == 1:
-            _adopt(op)
-
-
-def _adopt(region: scf.ExecuteRegionOp) -> None:
-    *ops, end = region.region.block.ops
-    if ops and all(isinstance(op, scf.ExecuteRegionOp) and len(op.region.blocks) == 1 for op in ops):
-        replace(region, inline(region))
-        for op in ops:
-            assert isinstance(op, scf.ExecuteRegionOp)
-            _adopt(op)
-        return
-    only_computes = all(op.name.startswith(("linalg.", "tensor.")) and op.results for op in ops)
-    if ops and only_computes and region.results and all(isinstance(found, TensorType) for found in region.result_types):
-        kernel = wrap(ops, end.operands)
-        kernel.location = region.location
-        Rewriter.insert_op(kernel, InsertPoint.before(region))
-        replace(region, kernel.results)

@@ -1,1 +1,1 @@
-"""Rewrites within the `linalg` stage, whoever wrote it. They may build with the lowerings of `torch_to_linalg`."""
+"""Rewrites within the `linalg` stage, whoever wrote it. They build with `linalg_builder`."""

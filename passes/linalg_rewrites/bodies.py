@@ -8,9 +8,9 @@ from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
 from xdsl.ir import Operation, SSAValue
 
 from unspool.passes.builders.scalars import NO_SIGNED_ZEROS, Scalar
-from unspool.passes.drivers.dead_code import erase
+from unspool.passes.linalg_builder.structured import ANY_ZERO
 from unspool.passes.linalg_rewrites.editing import Editor
-from unspool.passes.torch_to_linalg.pooling import ANY_ZERO
+from unspool.passes.rewriting.dead_code import erase
 
 
 def _number(value: SSAValue) -> float | None:

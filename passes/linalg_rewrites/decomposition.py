@@ -23,14 +23,15 @@ from unspool.dialects.core.walking import all_ops
 from unspool.dialects.kernel import inverse
 from unspool.dialects.repairs.linalg import compound
 from unspool.dialects.torch import Tensor
+from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.builders.nests import evaluate_affine
 from unspool.passes.builders.scalars import Scalar
-from unspool.passes.drivers.conversion import functions, rejection
-from unspool.passes.drivers.dead_code import erase
+from unspool.passes.linalg_builder.structured import empty, extract, filled, fold_over, insert
 from unspool.passes.linalg_rewrites import winograd
 from unspool.passes.linalg_rewrites.editing import Editor
 from unspool.passes.linalg_rewrites.symbols import inline_calls, remove_unused_symbols
-from unspool.passes.torch_to_linalg.structured import empty, extract, filled, fold_over, insert
+from unspool.passes.rewriting.conversion import functions, rejection
+from unspool.passes.rewriting.dead_code import erase
 
 _Decomposition = Callable[[Editor, Any], Sequence[Tensor | SSAValue]]
 
@@ -128,7 +129,7 @@ def _decompose(function: func.FuncOp) -> list[Diagnostic]:
     if not found:
         return []
     refused = []
-    editor = Editor(function)
+    editor = Editor(function, Analysis(function))
     with editor.builder:
         for op in found:
             editor.builder.before(op)
@@ -136,7 +137,7 @@ def _decompose(function: func.FuncOp) -> list[Diagnostic]:
                 results = _DECOMPOSITIONS[op.name](editor, op)
                 for old, new in zip(op.results, results):
                     _require_fit(old, new)
-                editor.replace(op, results)
+                editor.replace_op(op, results)
             except Refusal as refusal:
                 refused.append(Diagnostic(op, f"{provenance.describe(op)}: {op.name}: {refusal}"))
     return refused

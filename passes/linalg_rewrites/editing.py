@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from xdsl.dialects import arith, func, tensor
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.dialects.linalg.ops import FillOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from unspool.dialects.core import elements
+from unspool.dialects.core.builder import cast_to_shape
 from unspool.dialects.core.dims import Dim, Shape
 from unspool.dialects.core.errors import Refusal
 from unspool.dialects.torch import Tensor
-from unspool.passes.analysis.shapes import Analysis, own_symbols
+from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.builders.scalars import Scalar
-from unspool.passes.drivers.conversion import cast_to_shape
-from unspool.passes.drivers.dead_code import erase
-from unspool.passes.torch_to_linalg.structured import LinalgBuilder, empty, filled
+from unspool.passes.linalg_builder.structured import LinalgBuilder, empty, filled
+from unspool.passes.rewriting.dead_code import erase
+from unspool.passes.rewriting.driver import Rewriter, Rule, RuleSet
 
 RESHAPES = (tensor.CollapseShapeOp, tensor.ExpandShapeOp, tensor.ReshapeOp, tensor.CastOp)
 
@@ -37,45 +38,41 @@ def is_constant(value: SSAValue) -> bool:
     return isinstance(op, arith.ConstantOp) and isinstance(op.value, DenseIntOrFPElementsAttr)
 
 
-class Editor:
-    def __init__(self, function: func.FuncOp, analysis: Analysis | None = None) -> None:
-        self.function = function
-        self.analysis = analysis or Analysis(function)
-        self.builder = LinalgBuilder()
+class Editor(Rewriter):
+    """Rewrites linalg. Its rules edit bodies and operands in place, so each is shown every statement once."""
+
+    def __init__(self, function: func.FuncOp, analysis: Analysis) -> None:
+        super().__init__(function, RuleSet(), analysis, LinalgBuilder())
+
+    def blocks_of(self, op: Operation) -> Iterable[Block]:
+        return super().blocks_of(op) if op is self.function or op.name.startswith("scf.") else ()
 
     def sweep(self, *rules: Callable[[Editor, Operation], None]) -> None:
         """Show each rule every statement, in order. A rule replaces the op, returns, or refuses before any change."""
         for rule in rules:
             self.builder.forget()
-            with self.builder:
-                for op in statements(self.function):
-                    try:  # noqa: SIM105  (a context manager for each op costs more than most rules do)
+            with self.active():
+                for op in self.statements(self.function):
+                    try:
                         rule(self, op)
-                    except Refusal:
-                        pass
+                    except Refusal as reason:
+                        self.declined(Rule(rule.__name__, rule), op, reason)
 
     def shape(self, value: SSAValue) -> Shape:
         return self.analysis.shape(value)
 
-    def replace(self, op: Operation, values: Sequence[SSAValue | Tensor]) -> None:
+    def replace_op(self, op: Operation, values: Sequence[SSAValue | Tensor]) -> None:
         """The builder must stand in front of `op`."""
         for old, new in zip(op.results, values, strict=True):
-            self.replace_value(old, new.value if isinstance(new, Tensor) else new)
+            self.replace(old, new.value if isinstance(new, Tensor) else new)
         erase(op)
 
-    def replace_value(self, old: SSAValue, new: SSAValue) -> None:
+    def replace(self, old: SSAValue, new: SSAValue) -> None:
         new = cast_to_shape(new, old.type)
-        if isinstance(old.type, TensorType) and not is_constant(new):
-            self._pass_on_sizes(old, new)
-        old.replace_all_uses_with(new)
-
-    def _pass_on_sizes(self, old: SSAValue, new: SSAValue) -> None:
-        """Sizes that could only be found by asking `old` are now found by asking `new`."""
-        known = self.analysis.known(old)
-        if isinstance(known, Tensor):
-            for symbol in own_symbols(known):
-                symbol.source = new, symbol.source[1]
+        if isinstance(known := self.analysis.known(old), Tensor) and not is_constant(new):
             self.analysis.record_shape(new, known.shape)
+        self.analysis.pass_on(old, new)
+        old.replace_all_uses_with(new)
 
     def reshaped(self, value: SSAValue, shape: Sequence[Dim]) -> SSAValue:
         """`value` in another shape. Reshapes that led to it are undone, and a uniform tensor is made anew."""

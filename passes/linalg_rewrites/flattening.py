@@ -108,7 +108,7 @@ class _Stretch:
                 results = self._split_structured(op).results
                 for result, shape in zip(results, shapes):
                     editor.analysis.record_shape(result, (*self._sizes, *shape[1:]))
-                editor.replace(op, [editor.reshaped(result, shape) for result, shape in zip(results, shapes)])
+                editor.replace_op(op, [editor.reshaped(result, shape) for result, shape in zip(results, shapes)])
 
     def _split_structured(self, op: LinalgStructuredOperation) -> Operation:
         loop = _first_loop(op)
@@ -159,4 +159,4 @@ def unflatten(editor: Editor, op: Operation) -> None:
     if flat and count > 1 and shape[count:] == flat[1:] and dims.product(shape[:count]) == flat[0] and 0 not in shape:
         _Stretch(editor, last, shape[:count]).split()
         editor.builder.before(op)
-        editor.replace(op, [editor.reshaped(op.operands[0], shape)])
+        editor.replace_op(op, [editor.reshaped(op.operands[0], shape)])

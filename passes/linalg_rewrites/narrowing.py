@@ -24,9 +24,9 @@ from unspool.dialects.torch import Tensor
 from unspool.passes.analysis.shapes import yielded
 from unspool.passes.builders.nests import Nest, evaluate_affine
 from unspool.passes.builders.scalars import Scalar
+from unspool.passes.linalg_builder.structured import accumulate, read, tabulate
 from unspool.passes.linalg_rewrites.editing import Editor, is_constant
 from unspool.passes.linalg_rewrites.generics import Access, accesses, is_product, reduced_loops
-from unspool.passes.torch_to_linalg.structured import accumulate, read, tabulate
 
 _MOST_STEPS = 12
 """From a factor back to its bytes: casts, a subtraction, a broadcast, and the arguments between them."""
@@ -121,7 +121,7 @@ def multiply_bytes(editor: Editor, op: Operation) -> None:
             y = y + sums.element(zero_points[0], at) * sums.element(zero_points[1], at) * Scalar.of(terms, INT32)
         return read(start, at) + y.to(start.dtype)
 
-    editor.replace(op, [tabulate(start.shape, total)])
+    editor.replace_op(op, [tabulate(start.shape, total)])
 
 
 class _Sums:

@@ -17,12 +17,12 @@ from xdsl.passes import ModulePass
 
 from unspool.dialects.kernel import FusedOp, RowsOp
 from unspool.passes.analysis.shapes import Analysis
-from unspool.passes.drivers.conversion import functions
-from unspool.passes.drivers.dead_code import remove_dead_code
 from unspool.passes.linalg_rewrites import bodies, flattening, narrowing, operands, tables
 from unspool.passes.linalg_rewrites.editing import Editor, statements
 from unspool.passes.linalg_rewrites.generics import generalize
 from unspool.passes.linalg_rewrites.sizes import respell_sizes
+from unspool.passes.rewriting.conversion import functions
+from unspool.passes.rewriting.dead_code import remove_dead_code
 
 
 def normalize(function: func.FuncOp) -> None:

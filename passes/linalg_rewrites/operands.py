@@ -16,10 +16,10 @@ from unspool.dialects.torch import Tensor
 from unspool.passes.analysis.shapes import yielded
 from unspool.passes.builders.nests import evaluate_affine
 from unspool.passes.builders.scalars import Scalar
-from unspool.passes.drivers.dead_code import erase, remove_dead_code
+from unspool.passes.linalg_builder.structured import empty, filled, read, tabulate
 from unspool.passes.linalg_rewrites.editing import RESHAPES, Editor, is_constant
 from unspool.passes.linalg_rewrites.generics import Access, accesses, copied_access, is_product, rebuilt, reduced_loops
-from unspool.passes.torch_to_linalg.structured import empty, filled, read, tabulate
+from unspool.passes.rewriting.dead_code import erase, remove_dead_code
 
 _ZERO = AffineConstantExpr(0)
 
@@ -31,7 +31,7 @@ def _gives_every_loop_a_size(operands: list[Access]) -> bool:
 
 def _with_operands(editor: Editor, op: LinalgStructuredOperation, operands: list[Access]) -> None:
     editor.builder.before(op)
-    editor.replace(op, rebuilt(op, operands).results)
+    editor.replace_op(op, rebuilt(op, operands).results)
 
 
 def fold_moved_constant(editor: Editor, op: Operation) -> None:
@@ -41,11 +41,11 @@ def fold_moved_constant(editor: Editor, op: Operation) -> None:
     x = editor.analysis.tensor(op.operands[0])
     if isinstance(op, RESHAPES) and dims.is_static(*(shape := editor.shape(op.results[0]))):
         editor.builder.before(op)
-        editor.replace(op, [x.reshape(*shape)])
+        editor.replace_op(op, [x.reshape(*shape)])
     elif (source := copied_access(op)) and set(source.loops) == set(range(source.indexing.num_dims)):
         require(x.rank == source.indexing.num_dims, "it takes a diagonal")
         editor.builder.before(op)
-        editor.replace(op, [x.permute(*map(source.loops.index, range(x.rank)))])
+        editor.replace_op(op, [x.permute(*map(source.loops.index, range(x.rank)))])
 
 
 def drop_unused_results(editor: Editor, op: Operation) -> None:
@@ -70,7 +70,7 @@ def drop_unused_results(editor: Editor, op: Operation) -> None:
     results = iter(rebuilt(op, operands).results)
     for old, is_used in zip(op.results, used):
         if is_used:
-            editor.replace_value(old, next(results))
+            editor.replace(old, next(results))
     erase(op)
 
 
@@ -99,7 +99,7 @@ def drop_kept_axes(editor: Editor, op: Operation) -> None:
     start = editor.reshaped(output.value, [shape[axis] for axis in axes])
     indexing = AffineMap(output.indexing.num_dims, 0, tuple(output.indexing.results[axis] for axis in axes))
     (result,) = rebuilt(op, [*inputs, Access(start, indexing)]).results
-    editor.replace(op, [editor.reshaped(result, shape)])
+    editor.replace_op(op, [editor.reshaped(result, shape)])
 
 
 def inline_numbers(editor: Editor, op: Operation) -> None:
@@ -192,4 +192,4 @@ def start_sums_at_zero(editor: Editor, op: Operation) -> None:
         place = [evaluate_affine(index, at) for index in bias.indexing.results]
         return read(sums, at) + read(editor.analysis.tensor(bias.value), place)
 
-    editor.replace(op, [tabulate(shape, total)])
+    editor.replace_op(op, [tabulate(shape, total)])

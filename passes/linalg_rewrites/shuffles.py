@@ -15,8 +15,8 @@ from unspool.dialects.core.builder import current
 from unspool.dialects.core.dims import Shape
 from unspool.dialects.core.errors import require
 from unspool.passes.builders.scalars import Scalar
+from unspool.passes.linalg_builder.structured import read, tabulate
 from unspool.passes.linalg_rewrites.editing import RESHAPES, Editor
-from unspool.passes.torch_to_linalg.structured import read, tabulate
 
 _MOST_PARTS = 4
 """Every part is read for each element, and all but one are dropped."""
@@ -42,4 +42,4 @@ def select_shuffled_parts(editor: Editor, op: Operation) -> None:
         return chosen
 
     editor.builder.before(op)
-    editor.replace(op, [tabulate(shape, element)])
+    editor.replace_op(op, [tabulate(shape, element)])

@@ -15,8 +15,8 @@ from unspool.dialects.core.builder import INDEX
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.errors import require
 from unspool.passes.analysis.shapes import Analysis, integer_rule
-from unspool.passes.drivers.dead_code import erase
 from unspool.passes.linalg_rewrites.editing import Editor, statements
+from unspool.passes.rewriting.dead_code import erase
 
 _UNFOLLOWED = (arith.IndexCastOp, arith.DivSIOp, arith.MaxUIOp)
 
@@ -84,20 +84,18 @@ def _compares_inputs(check: cf.AssertOp, function: func.FuncOp) -> bool:
 def _respell(editor: Editor, op: Operation) -> None:
     analysis = editor.analysis
     if isinstance(op, cf.AssertOp):
-        if (condition := analysis.size(op.arg)) == 1 and not _compares_inputs(op, editor.function):
+        if analysis.size(op.arg) == 1 and not _compares_inputs(op, editor.function):
             erase(op)
-        elif op.parent_op() is editor.function:
-            dims.assume(condition)
     elif isinstance(op, tensor.ReshapeOp) and _is_foreign(op):
         shape = editor.shape(op.result)
         require(analysis.tensor(op.shape).content is not None and _are_sizes(*shape), "its sizes are data")
         editor.builder.before(op)
-        editor.replace(op, [analysis.tensor(op.source).reshape(*shape)])
+        editor.replace_op(op, [analysis.tensor(op.source).reshape(*shape)])
     elif _is_foreign(op):
         size = analysis.size(op.results[0])
         require(_are_sizes(size), "it is data")
         editor.builder.before(op)
-        editor.replace(op, [editor.builder.index(size)])
+        editor.replace_op(op, [editor.builder.index(size)])
 
 
 def respell_sizes(function: func.FuncOp) -> bool:

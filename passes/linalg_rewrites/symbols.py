@@ -14,8 +14,8 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from unspool.dialects.core.errors import UnspoolError
 from unspool.dialects.core.walking import all_ops
-from unspool.passes.drivers.conversion import functions
-from unspool.passes.drivers.dead_code import erase
+from unspool.passes.rewriting.conversion import functions
+from unspool.passes.rewriting.dead_code import erase
 
 _MOST_OPS = 1_000_000
 """That inlining may add. A few functions that each call the next twice would otherwise fill the memory."""

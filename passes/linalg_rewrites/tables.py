@@ -11,8 +11,8 @@ from unspool.dialects.core.elements import FLOAT32
 from unspool.dialects.core.errors import require
 from unspool.passes.builders.scalars import Scalar
 from unspool.passes.builders.storage import FEWEST_TO_NARROW, HALF_TYPES, narrowest
+from unspool.passes.linalg_builder.structured import extract
 from unspool.passes.linalg_rewrites.editing import Editor, is_constant
-from unspool.passes.torch_to_linalg.structured import extract
 
 
 def narrow_table(editor: Editor, op: Operation) -> None:
@@ -33,4 +33,4 @@ def narrow_table(editor: Editor, op: Operation) -> None:
     stored = torch.Tensor(narrow.dtype, narrow.shape, narrow.value)
     for lookup in lookups:
         editor.builder.before(lookup)
-        editor.replace(lookup, [extract(stored, list(map(Scalar, lookup.indices))).to(FLOAT32).value])
+        editor.replace_op(lookup, [extract(stored, list(map(Scalar, lookup.indices))).to(FLOAT32).value])

@@ -19,8 +19,8 @@ from unspool.dialects.core.builder import Builder, current
 from unspool.dialects.core.walking import all_ops
 from unspool.dialects.repairs.missing_ops import ShapeCastOp
 from unspool.passes.builders.scalars import APPROXIMATE, Scalar
-from unspool.passes.drivers.dead_code import erase
 from unspool.passes.linalg_to_loops.elementary import exponential, power, trigonometric
+from unspool.passes.rewriting.dead_code import erase
 
 _FUNCTIONS: dict[str, Callable[..., Scalar]] = {
     f"math.{name}": getattr(family, name)

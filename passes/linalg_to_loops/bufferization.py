@@ -28,7 +28,6 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from unspool.dialects.core.walking import all_ops, block_arguments
-from unspool.passes.drivers.dead_code import remove_dead_code
 from unspool.passes.kernels.inlining import inline_kernels
 from unspool.passes.kernels.wrapping import inline, replace
 from unspool.passes.linalg_rewrites.generics import generalize
@@ -36,6 +35,7 @@ from unspool.passes.linalg_to_loops.buffers import buffer_type, remove_unread_bu
 from unspool.passes.linalg_to_loops.conversion import CARRIERS, TERMINATORS, Constants, Conversion
 from unspool.passes.linalg_to_loops.legality import rejection
 from unspool.passes.linalg_to_loops.tensor_ops import RULES
+from unspool.passes.rewriting.dead_code import remove_dead_code
 
 _KNOWN: tuple[type, ...] = (*RULES, *CARRIERS, *TERMINATORS, LinalgStructuredOperation, func.CallOp, arith.ConstantOp)
 

@@ -12,7 +12,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.builder import current, integer
 from unspool.dialects.core.dims import Dim, Shape
-from unspool.passes.drivers.dead_code import erase, remove_dead_code
+from unspool.passes.rewriting.dead_code import erase, remove_dead_code
 from unspool.passes.targets.processors import CACHE_LINE
 
 SAME_ADDRESS = (memref.CastOp, memref.ReinterpretCastOp, memref.CollapseShapeOp, memref.ExpandShapeOp)

@@ -22,11 +22,11 @@ from unspool.dialects.core.builder import Builder, current
 from unspool.dialects.core.dims import Shape
 from unspool.dialects.core.errors import Refusal, require
 from unspool.passes.analysis.shapes import Analysis, yielded
-from unspool.passes.drivers.dead_code import erase
 from unspool.passes.linalg_to_loops.buffers import SAME_ADDRESS, buffer_type
 from unspool.passes.linalg_to_loops.legality import rejection
 from unspool.passes.linalg_to_loops.ownership import Buffer, Memory, Storage, is_shaped
 from unspool.passes.linalg_to_loops.tensor_ops import RULES
+from unspool.passes.rewriting.dead_code import erase
 from unspool.passes.targets.processors import CACHE_LINE
 
 CARRIERS = (scf.IfOp, scf.ForOp, scf.WhileOp)

@@ -23,9 +23,9 @@ from unspool.dialects.core import provenance, signature
 from unspool.dialects.core.builder import ASSUMPTION
 from unspool.dialects.core.errors import Refusal, require
 from unspool.passes.analysis.shapes import yielded
-from unspool.passes.drivers.dead_code import erase
-from unspool.passes.drivers.remarks import Topic, remark
 from unspool.passes.linalg_to_loops.buffers import SAME_ADDRESS, viewed
+from unspool.passes.rewriting.dead_code import erase
+from unspool.passes.rewriting.remarks import Topic, remark
 
 _ANEW = "the output is computed anew, so it is copied over its input afterwards"
 
@@ -34,30 +34,33 @@ _ANEW = "the output is computed anew, so it is copied over its input afterwards"
 class UpdateInPlace(ModulePass):
     """Update an argument itself, not a copy, for a result whose `unspool.over` names it.
 
-    Nothing may read the argument after the copy. It runs last, since the entry point must know of it.
+    Nothing may read the argument after the copy. The result is marked `unspool.updates`, for the entry point.
     """
 
     name = "update-in-place"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        update_in_place(signature.main_function(op))
+        function = signature.main_function(op)
+        if updated := _update_in_place(function):
+            signature.mark_updated(function, updated)
 
 
-def update_in_place(function: func.FuncOp) -> dict[int, int]:
-    """For each result that now is an argument: that argument. Both go by their positions."""
-    allowed = signature.overwritable(function)
+def _update_in_place(function: func.FuncOp) -> list[int]:
+    """The positions of the results that now are arguments."""
+    done = signature.updated(function)
+    allowed = {result: argument for result, argument in signature.overwritable(function).items() if result not in done}
     if not allowed:
-        return {}
+        return []
     body = _Body(function)
     outputs = signature.outputs(function)
-    updated = {}
+    updated = []
     for result, argument in allowed.items():
         try:
             body.update(body.end.operands[result], function.args[argument])
         except Refusal as refusal:
             remark(provenance.node_location(outputs[result].name, "output"), Topic.LAYOUT, str(refusal))
         else:
-            updated[result] = argument
+            updated.append(result)
     return updated
 
 

@@ -24,9 +24,9 @@ from unspool.dialects.core.dims import Shape
 from unspool.dialects.core.errors import Refusal
 from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.builders.scalars import Scalar
-from unspool.passes.drivers.dead_code import erase
 from unspool.passes.linalg_to_loops import packing
 from unspool.passes.linalg_to_loops.buffers import free
+from unspool.passes.rewriting.dead_code import erase
 from unspool.passes.targets.processors import CACHE_LINE
 
 ARENA = "unspool.arena"

@@ -26,10 +26,10 @@ from unspool.dialects.core.errors import Refusal
 from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.builders.nests import Nest
 from unspool.passes.builders.summation import Summation, Sums
-from unspool.passes.drivers.dead_code import erase
 from unspool.passes.linalg_rewrites.generics import generalize
 from unspool.passes.linalg_to_loops.buffers import for_each, load, nested_loops, remove_unread_buffers, store
 from unspool.passes.linalg_to_loops.legality import check_loops_stage, has_tensors
+from unspool.passes.rewriting.dead_code import erase
 
 
 @dataclass(frozen=True)

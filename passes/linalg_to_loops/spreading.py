@@ -25,10 +25,10 @@ from unspool.dialects.core.errors import Refusal, require
 from unspool.dialects.core.walking import all_ops
 from unspool.passes.analysis.shapes import yielded
 from unspool.passes.builders.scalars import Scalar, in_lanes, shaped_like, splat
-from unspool.passes.drivers.dead_code import erase
-from unspool.passes.drivers.remarks import Topic, remark
+from unspool.passes.linalg_builder.structured import INDEPENDENT
+from unspool.passes.rewriting.dead_code import erase
+from unspool.passes.rewriting.remarks import Topic, remark
 from unspool.passes.targets.attribute import target_of
-from unspool.passes.torch_to_linalg.structured import INDEPENDENT
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,8 @@ from unspool.dialects.core.builder import INDEX, Builder, current
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.errors import UnspoolError
 from unspool.dialects.core.walking import all_ops
-from unspool.passes.drivers.dead_code import erase, remove_dead_code
 from unspool.passes.linalg_to_loops.work import Work
+from unspool.passes.rewriting.dead_code import erase, remove_dead_code
 from unspool.passes.targets.attribute import target_of
 
 

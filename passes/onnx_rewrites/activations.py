@@ -9,13 +9,13 @@ from typing import TypeVar
 import numpy as np
 
 from unspool.dialects.core.elements import FLOAT16, FLOAT32
-from unspool.dialects.core.errors import require
+from unspool.dialects.core.errors import Mismatch, require
+from unspool.passes.matching.gelu import match_gelu
 from unspool.passes.onnx_rewrites.building import op
-from unspool.passes.onnx_rewrites.nodes import Mismatch, Node, Value, match, require_no_other_use
+from unspool.passes.onnx_rewrites.nodes import Node, Value, match, require_no_other_use
 from unspool.passes.onnx_rewrites.products import is_rounded, multiple_of, number, plus_number, product
 from unspool.passes.onnx_rewrites.registry import rewrites
 from unspool.passes.onnx_rewrites.rewriter import rewriter
-from unspool.passes.onnx_to_torch.ops.activation import GELU_CUBIC, GELU_SLOPE
 
 _Gate = TypeVar("_Gate")
 _LAST_OPSET_OF_SWISH = 24
@@ -32,36 +32,15 @@ def _gated(root: Node, gate: Callable[[Value], _Gate | None]) -> tuple[float, Va
     raise Mismatch("it is not a value times its gate")
 
 
-def _one_plus_curve(g: Value) -> Node | None:
-    found = plus_number(g)
-    return found[0].made_by("Erf", "Tanh") if found and found[1] == 1 else None
-
-
 @rewrites("Mul", "Div")
 def recognize_gelu(root: Node) -> Value:
     """`x / 2 * (1 + erf(x / sqrt(2)))`, or its approximation by tanh, is Gelu."""
-    coefficient, x, curve = _gated(root, _one_plus_curve)
-    match(coefficient == 0.5, "the factor is not one half")
-    require_no_other_use(curve)
-    if curve.op_type == "Erf":
-        require(is_rounded(multiple_of(curve.inputs[0], x), math.sqrt(0.5), x.dtype), "Erf is not of x / sqrt(2)")
-        return op.Gelu(x)
-    require(_is_gelu_cubic(curve.inputs[0], x), "Tanh is not of GELU's cubic")
-    return op.Gelu(x, approximate="tanh")
-
-
-def _is_gelu_cubic(y: Value, x: Value) -> bool:
-    """`s * (x + c * x**3)` or `s * x * (1 + c * x**2)`."""
-    slope, factors = product(y, leaf=x)
-    others = [factor for factor in factors if factor != x]
-    if not is_rounded(slope, GELU_SLOPE, x.dtype) or len(others) != 1 or not (add := others[0].made_by("Add")):
-        return False
-    for first, second in add.either_order():
-        if len(factors) == 1 and first == x:
-            return is_rounded(multiple_of(second, x, 3), GELU_CUBIC, x.dtype)
-        if len(factors) == 2 and number(first) == 1:
-            return is_rounded(multiple_of(second, x, 2), GELU_CUBIC, x.dtype)
-    return False
+    found = match_gelu(rewriter().analysis.tensor(root.output.ssa))
+    x = Value(found.x.value)
+    require(x.dtype in (FLOAT16, FLOAT32), f"runtimes do not have this activation for {x.dtype}")
+    require(x.shape == root.output.shape, "its constants broadcast it")
+    require_no_other_use(Value(found.curve.value).producer("Erf", "Tanh"))
+    return op.Gelu(x, approximate=None if found.approximate == "none" else found.approximate)
 
 
 @rewrites("Mul")

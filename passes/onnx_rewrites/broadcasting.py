@@ -9,10 +9,10 @@ import numpy as np
 from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Shape
 from unspool.dialects.core.elements import Array
-from unspool.dialects.core.errors import Refusal, require
+from unspool.dialects.core.errors import Mismatch, Refusal, require
 from unspool.passes.onnx_rewrites.building import constant, rebuilt
 from unspool.passes.onnx_rewrites.chains import RESHAPES
-from unspool.passes.onnx_rewrites.nodes import Mismatch, Node, Value
+from unspool.passes.onnx_rewrites.nodes import Node, Value
 from unspool.passes.onnx_rewrites.registry import rewrites
 from unspool.passes.onnx_rewrites.rewriter import rewriter
 

@@ -12,6 +12,7 @@ from unspool.dialects.core import dims
 from unspool.dialects.core.elements import Array
 from unspool.dialects.core.errors import Refusal, require
 from unspool.dialects.onnx.bookkeeping import SPARSE
+from unspool.passes.functions.decompositions import DECOMPOSITIONS
 from unspool.passes.onnx_rewrites.building import constant, insert
 from unspool.passes.onnx_rewrites.nodes import Node, Value, match
 from unspool.passes.onnx_rewrites.registry import ANY_OP, rewrites
@@ -112,7 +113,7 @@ def _evaluate(node: Node) -> list[Array | None]:
     """Run the node's lowering on its constant inputs. Each `torch` op in it folds."""
     match(can_lower(node.op), "its op has no lowering")
     match(all(isinstance(r.type, onnx.types.AnyTensor) for r in node.op.results if r.first_use), "it gives no tensor")
-    with torch.Evaluator():
+    with torch.Evaluator(DECOMPOSITIONS):
         results = lower_op(node.op, rewriter().analysis.tensor)
     arrays = [x.array if isinstance(x, torch.Tensor) else None for x in results]
     is_complete = all(array is not None or old.first_use is None for array, old in zip(arrays, node.op.results))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from unspool.dialects.core import elements
-from unspool.passes.builders.precision import are_whole_numbers
+from unspool.passes.functions.precision import are_whole_numbers
 from unspool.passes.onnx_rewrites.nodes import Node, Value
 
 _DECIDES = frozenset(

@@ -15,11 +15,11 @@ from unspool.dialects import onnx, torch
 from unspool.dialects.core import elements
 from unspool.dialects.core.dims import Dim, Shape
 from unspool.dialects.core.elements import Array, DType
-from unspool.dialects.core.errors import Refusal, require
+from unspool.dialects.core.errors import Mismatch, Refusal, require
 from unspool.dialects.core.kept import KEPT
 from unspool.dialects.onnx.forms import facts
-from unspool.passes.drivers.rewriting import running
 from unspool.passes.onnx_to_torch.tracing import OnnxAnalysis
+from unspool.passes.rewriting.driver import running
 
 
 def is_plain(op: Operation) -> bool:
@@ -78,8 +78,9 @@ class Value:
     def sizes(self) -> tuple[Dim, ...] | None:
         """The integer elements, if they are constant or computed from the sizes of tensors."""
         found = running().analysis.fact(self.ssa)
-        known = isinstance(found, torch.Tensor) and found.content is not None and elements.is_integer(found.dtype)
-        return tuple(found.dims()) if known else None
+        if isinstance(found, torch.Tensor) and found.content is not None and elements.is_integer(found.dtype):
+            return tuple(found.dims())
+        return None
 
     def made_by(self, *op_types: str, domain: str = "") -> Node | None:
         """The node whose first output this is, if it is of one of these types."""
@@ -103,10 +104,6 @@ class Value:
     def has_one_user(self) -> bool:
         first = self.ssa.first_use
         return first is not None and all(use.operation is first.operation for use in self.ssa.uses)
-
-
-class Mismatch(Refusal):
-    """The graph here looks nothing like the rewrite's pattern, which is not worth telling anyone."""
 
 
 def match(condition: object, reason: str) -> None:

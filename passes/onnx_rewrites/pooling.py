@@ -6,6 +6,7 @@ from unspool.dialects import onnx
 from unspool.dialects.core import dims
 from unspool.dialects.core.elements import FLOAT16, FLOAT32
 from unspool.dialects.core.errors import require
+from unspool.passes.onnx_rewrites.arithmetic import reduced_axes
 from unspool.passes.onnx_rewrites.building import op
 from unspool.passes.onnx_rewrites.nodes import Node, Value
 from unspool.passes.onnx_rewrites.registry import rewrites
@@ -13,15 +14,6 @@ from unspool.passes.onnx_rewrites.rewriter import rewriter
 
 _MOST_SEARCHED = 64
 """Values before a mean. A Conv is seldom more than a few nodes away."""
-
-
-def reduced_axes(node: Node) -> list[int]:
-    """The axes of a Reduce op or a global pool, counted from the front and in order."""
-    rank = node.inputs[0].rank
-    if node.op_type.startswith("Global"):
-        return list(range(2, rank))
-    listed = node.ints("axes") or ([] if node.get("noop_with_empty_axes") else range(rank))
-    return sorted({axis + rank if axis < 0 else axis for axis in listed})
 
 
 @rewrites("ReduceMean", "ReduceMax")

@@ -8,8 +8,8 @@ from functools import cache
 from typing import Any, TypeVar
 
 from unspool.dialects.core.errors import UnspoolError, quoted
-from unspool.passes.drivers import extensions
-from unspool.passes.drivers.rewriting import Rule, RuleSet
+from unspool.passes.rewriting import extensions
+from unspool.passes.rewriting.driver import Rule, RuleSet
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -22,6 +22,11 @@ _RULES = RuleSet()
 
 
 def rewrites(*op_types: str, domain: str = "") -> Callable[[_Function], _Function]:
+    """Register one of unspool's own rewrites. It is written as `outside_rewrites` describes."""
+    return _RULES(*((domain, op_type) for op_type in op_types))
+
+
+def outside_rewrites(*op_types: str, domain: str = "") -> Callable[[_Function], _Function]:
     """Register a rewrite that starts from nodes of these types, under the function's name with `-` for `_`.
 
     The function takes the `Node`, and returns the `Value` that replaces its output, or one for each output. It
@@ -29,13 +34,10 @@ def rewrites(*op_types: str, domain: str = "") -> Callable[[_Function], _Functio
     """
     if not op_types or not all(isinstance(op_type, str) for op_type in op_types):
         raise UnspoolError('a rewrite names the ops that it starts from, as in @rewrites("Add")')
-    add = _RULES(*((domain, op_type) for op_type in op_types))
-    if not extensions.called_from_outside():
-        return add
 
     def register(function: _Function) -> _Function:
         _load_families()
-        add(extensions.watched(function, "rewrites", domain, op_types))
+        rewrites(*op_types, domain=domain)(extensions.watched(function, "rewrites", domain, op_types))
         return function
 
     return register

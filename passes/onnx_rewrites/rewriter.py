@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import LocationAttr
@@ -12,15 +12,16 @@ from xdsl.ir import Operation, SSAValue
 
 from unspool.dialects import onnx, torch
 from unspool.dialects.core import dims, provenance
-from unspool.dialects.core.errors import Refusal, UnspoolError, quoted, require
+from unspool.dialects.core.errors import Mismatch, Refusal, UnspoolError, quoted, require
 from unspool.dialects.core.kept import KEPT
 from unspool.dialects.core.provenance import Origin
 from unspool.dialects.onnx import bookkeeping as kept
-from unspool.passes.drivers.dead_code import erase
-from unspool.passes.drivers.rewriting import Rewriter, Rule, running
-from unspool.passes.onnx_rewrites.nodes import Mismatch, Node, Value, is_plain, match
+from unspool.passes.onnx_rewrites.arithmetic import as_torch_op
+from unspool.passes.onnx_rewrites.nodes import Node, Value, is_plain, match
 from unspool.passes.onnx_rewrites.registry import ANY_OP, rule_set
 from unspool.passes.onnx_to_torch.tracing import OnnxAnalysis
+from unspool.passes.rewriting.dead_code import erase
+from unspool.passes.rewriting.driver import Made, Rewriter, Rule, ops_between, running
 
 _SMALL = 1 << 10
 _LARGE = 1 << 28
@@ -57,7 +58,8 @@ class OnnxRewriter(Rewriter):
         for_comparison: bool = False,
         exact: bool = False,
     ) -> None:
-        super().__init__(function, rule_set(), disabled, OnnxAnalysis(function))
+        super().__init__(function, rule_set(), OnnxAnalysis(function))
+        self.disabled = disabled
         self.opsets = opsets
         self.history = history
         self.for_comparison = for_comparison
@@ -66,7 +68,7 @@ class OnnxRewriter(Rewriter):
         """Whether rewrites must leave alone what changes rounding by more than reordering does."""
         self.allowance = _LARGE if for_comparison else _SMALL
         """A rewrite may make a constant of this many bytes. A larger one must take the place of as many."""
-        self._seen: dict[Hashable, list[Operation]] = {}
+        self._seen: dict[Hashable, dict[Operation, None]] = {}
 
     def run(self) -> bool:
         changed = super().run()
@@ -77,16 +79,17 @@ class OnnxRewriter(Rewriter):
             erase(end)
         return changed
 
-    def begin_sweep(self) -> None:
-        self._seen.clear()
-
     def remember(self, key: Hashable, op: Operation) -> None:
-        self._seen.setdefault(key, []).append(op)
+        """An op that was remembered under `key` and comes later may now have an earlier twin."""
+        same = self._seen.setdefault(key, {})
+        self.revisit(other for other in same if other is not op and other not in self.passed)
+        same[op] = None
 
     def earlier(self, key: Hashable) -> list[Operation]:
-        """The ops remembered under `key` in this sweep whose results can be used at the current op."""
+        """The ops remembered under `key` whose results can be used at the current op."""
         here = self.builder.block
-        return [op for op in self._seen.get(key, ()) if op.parent is not None and op.parent.is_ancestor(here)]
+        before = (op for op in self._seen.get(key, ()) if op in self.passed)
+        return [op for op in before if op.parent is not None and op.parent.is_ancestor(here)]
 
     def first_of(self, key: Hashable) -> Operation | None:
         return next(iter(self.earlier(key)), None)
@@ -97,9 +100,13 @@ class OnnxRewriter(Rewriter):
         if KEPT in op.attributes:
             return ()
         own = self.rules.by_root.get((op.domain, op.op_type), []) if is_plain(op) else []
-        return own if isinstance(op, onnx.ConstantOp) else self.rules.by_root["", ANY_OP] + own
+        rules = own if isinstance(op, onnx.ConstantOp) else self.rules.by_root["", ANY_OP] + own
+        return [rule for rule in rules if rule.name not in self.disabled] if self.disabled else rules
 
-    def invoke(self, rule: Rule, op: Operation) -> Sequence[Any]:
+    def read_maker(self, value: SSAValue) -> Made | None:
+        return as_torch_op(Value(value))
+
+    def invoke(self, rule: Rule, op: Operation) -> Sequence[SSAValue | None]:
         assert isinstance(op, onnx.OnnxOp)
         before = op.prev_op
         returned = rule.function(Node(op))
@@ -112,7 +119,7 @@ class OnnxRewriter(Rewriter):
             if new is not None:
                 self._check_replacement(old, new.ssa)
         self._pass_on_names(op, results, before)
-        return results
+        return [new and new.ssa for new in results]
 
     def _check_replacement(self, old: SSAValue, new: SSAValue) -> None:
         require(not old.owner.is_ancestor(new.owner), "the replacement is the node itself")
@@ -127,11 +134,7 @@ class OnnxRewriter(Rewriter):
 
     def _pass_on_names(self, op: Operation, results: Sequence[Value | None], before: Operation | None) -> None:
         """A new node takes the name and the notes of the one that it replaces, and its output that output's name."""
-        built = set()
-        last = op.prev_op
-        while last is not None and last is not before:
-            built.add(last)
-            last = last.prev_op
+        built = set(ops_between(before, op))
         names = kept.strings_in(op.attributes.get(kept.OUTPUTS))
         for position, new in enumerate(results):
             if new is not None and (owner := new.ssa.owner) in built and len(owner.results) == 1:  # type: ignore[union-attr]
@@ -143,12 +146,11 @@ class OnnxRewriter(Rewriter):
                     if key in op.attributes:
                         owner.attributes.setdefault(key, op.attributes[key])
 
-    def replace(self, old: SSAValue, new: Any) -> None:
-        if _knows_more(self.analysis.fact(new.ssa), self.analysis.fact(old)):
-            self.analysis.forget_what_follows(old)
+    def replace(self, old: SSAValue, new: SSAValue) -> None:
+        self.reconsider(old, new)
         # Not `replace_all_uses_with`, which would hand the old name to an existing value.
         for use in list(old.uses):
-            use.operation.operands[use.index] = new.ssa
+            use.operation.operands[use.index] = new
 
     def applied(self, rule: Rule, op: Operation, location: LocationAttr) -> None:
         if self.history is not None:
@@ -160,14 +162,6 @@ class OnnxRewriter(Rewriter):
     def declined(self, rule: Rule, op: Operation, reason: Refusal) -> None:
         if self.history is not None:
             self.history.declined[op, rule.name] = Declined(str(reason), not isinstance(reason, Mismatch))
-
-
-def _knows_more(new: Any, old: Any) -> bool:
-    if not isinstance(new, torch.Tensor):
-        return False
-    if not isinstance(old, torch.Tensor):
-        return True
-    return new.shape != old.shape or (new.content is not None and old.content is None)
 
 
 def rewriter() -> OnnxRewriter:

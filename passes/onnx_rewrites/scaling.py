@@ -6,11 +6,11 @@ import numpy as np
 
 from unspool.dialects.core import elements
 from unspool.dialects.core.elements import FLOAT32, FLOAT64, Array
-from unspool.dialects.core.errors import Refusal, require
+from unspool.dialects.core.errors import Mismatch, Refusal, require
 from unspool.passes.onnx_rewrites.building import constant, rebuilt
 from unspool.passes.onnx_rewrites.decisions import reaches_a_decision
 from unspool.passes.onnx_rewrites.gemm import as_gemm, require_matrices
-from unspool.passes.onnx_rewrites.nodes import Mismatch, Node, Value, match, require_no_other_use
+from unspool.passes.onnx_rewrites.nodes import Node, Value, match, require_no_other_use
 from unspool.passes.onnx_rewrites.registry import rewrites
 from unspool.passes.onnx_rewrites.rewriter import rewriter
 

@@ -9,8 +9,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from unspool.dialects import onnx, torch
-from unspool.passes.drivers.conversion import functions
 from unspool.passes.onnx_to_torch.tracing import OnnxAnalysis
+from unspool.passes.rewriting.conversion import functions
 
 
 def write_types(analysis: OnnxAnalysis) -> None:

@@ -13,10 +13,10 @@ from unspool.dialects import onnx
 from unspool.dialects.core import kept
 from unspool.dialects.onnx.bookkeeping import RELIES_ON_NAMES
 from unspool.dialects.onnx.versions import consistent_opset
-from unspool.passes.drivers.conversion import functions
 from unspool.passes.onnx_rewrites.registry import catalogue, checked_names
 from unspool.passes.onnx_rewrites.rewriter import History, OnnxRewriter
 from unspool.passes.onnx_rewrites.shapes import write_types
+from unspool.passes.rewriting.conversion import functions
 
 
 def simplify(

@@ -18,13 +18,13 @@ from unspool.dialects import onnx, torch
 from unspool.dialects.core import elements, signature
 from unspool.dialects.core.elements import BOOL
 from unspool.dialects.core.errors import require
+from unspool.dialects.core.signature import PART
 from unspool.dialects.onnx.types import MapType
 from unspool.dialects.torch import Tensor
 from unspool.dialects.torch.forms import TensorForm
+from unspool.passes.functions.conditions import truth
 from unspool.passes.onnx_to_torch import strings
-from unspool.passes.onnx_to_torch.containers import Elements, Optional, Packed, PackedForm, truth, unwrapped
-
-PART = "onnx.part"
+from unspool.passes.onnx_to_torch.containers import Elements, Optional, Packed, PackedForm, unwrapped
 
 
 @dataclass(frozen=True, eq=False)

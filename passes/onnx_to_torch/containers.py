@@ -14,11 +14,7 @@ from unspool.dialects.core.elements import BOOL, INT64, DType
 from unspool.dialects.core.errors import require, validate
 from unspool.dialects.torch import Tensor
 from unspool.dialects.torch.forms import Form, Known, PartialShape, TensorForm, agreed, form_of, where_known
-
-
-def truth(x: Tensor) -> Dim:
-    """A tensor of one element as a condition."""
-    return dims.negate(dims.equal(x.item(), 0))
+from unspool.passes.functions.conditions import truth
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,12 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 from unspool.dialects import onnx, torch
 from unspool.dialects.core import dims, elements, kept, provenance, signature
 from unspool.dialects.core.errors import Diagnostic, Refusal, ValuesNeeded, quoted
-from unspool.passes.drivers.conversion import Conversion, functions, rejection
-from unspool.passes.drivers.dead_code import erase, remove_dead_code
+from unspool.passes.analysis.shapes import Analysis
+from unspool.passes.functions.decompositions import FOLDS
 from unspool.passes.onnx_to_torch import boundary, strings
-from unspool.passes.onnx_to_torch.registry import CONVERTING, KEPT_COMPOSITES, can_lower, describe_node, lower_op
+from unspool.passes.onnx_to_torch.registry import can_lower, describe_node, lower_op
+from unspool.passes.rewriting.conversion import Conversion, functions, rejection
+from unspool.passes.rewriting.dead_code import erase, remove_dead_code
 
 
 class _ToTorch(Conversion):
@@ -46,7 +48,8 @@ class _ToTorch(Conversion):
         for part, of_type in boundary.part_types(port.type).items():
             value = argument.block.insert_arg(of_type, argument.index)
             self.inputs[value] = boundary.part_port(port, part, of_type)
-            parts.append(self.analysis.read_argument(self.inputs[value], value))
+            self.analysis.read_argument(self.inputs[value], value)
+            parts.append(self.analysis.tensor(value))
         self.translated[argument] = boundary.from_parts(port.type, iter(parts))
 
     def finish(self, terminator: Operation) -> None:
@@ -95,12 +98,8 @@ class _ToTorch(Conversion):
 def _convert(function: func.FuncOp) -> tuple[list[Diagnostic], list[list[str]]]:
     """Each refusal, with the inputs whose values would lift it."""
     remove_dead_code(function)
-    conversion = _ToTorch(function, torch.TorchBuilder())
-    token = CONVERTING.set(True)
-    try:
-        conversion.run()
-    finally:
-        CONVERTING.reset(token)
+    conversion = _ToTorch(function, torch.TorchBuilder(decompositions=FOLDS), Analysis(function))
+    conversion.run()
     diagnostics = []
     needs = []
     for op, refusal in conversion.refusals:
@@ -116,12 +115,8 @@ def _convert(function: func.FuncOp) -> tuple[list[Diagnostic], list[list[str]]]:
 
 
 def convert_module(module: ModuleOp) -> None:
-    token = KEPT_COMPOSITES.set(frozenset(kept.wanted_composites(module)))
-    try:
-        with strings.numbering(module):
-            outcomes = [_convert(function) for function in functions(module)]
-    finally:
-        KEPT_COMPOSITES.reset(token)
+    with strings.numbering(module):
+        outcomes = [_convert(function) for function in functions(module)]
     diagnostics = [diagnostic for found, _ in outcomes for diagnostic in found]
     needs = [names for _, found in outcomes for names in found]
     if diagnostics and all(needs):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import importlib
 import inspect
+import pkgutil
 from collections.abc import Callable, Mapping, Sequence
-from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,20 +16,20 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from unspool.dialects import onnx, torch
 from unspool.dialects.core import elements, provenance, signature
-from unspool.dialects.core.errors import Refusal, UnspoolError, quoted, require, validate
+from unspool.dialects.core.errors import Refusal, quoted, require, validate
 from unspool.dialects.core.kept import KEPT
-from unspool.passes.drivers import extensions
 from unspool.passes.onnx_to_torch import strings
 from unspool.passes.onnx_to_torch.kept_nodes import lower_kept
+from unspool.passes.rewriting import extensions
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 Lookup = Callable[[SSAValue], Any]
 # A hint for in-place execution in the first opsets, which changes no result.
 _IGNORED_ATTRIBUTES = {"consumed_inputs"}
-CONVERTING = ContextVar("converting", default=False)
-"""Whether lowerings build the program. When they only serve the analysis, they may not assume what ONNX does not."""
-KEPT_COMPOSITES = ContextVar("kept composites", default=frozenset[str]())
-"""Those of the module that is being converted."""
+_USUAL_FAMILIES = (
+    *("arithmetic", "activation", "shapes", "movement", "matmul", "convolution", "pooling", "normalization"),
+    *("reduction", "casts", "indexing", "ranges", "quantization", "integer_products", "padding", "resize"),
+)
 
 
 @dataclass(frozen=True)
@@ -116,30 +117,48 @@ LOWERINGS: dict[tuple[str, str], list[Lowering]] = {}
 
 
 def lowers(*op_types: str, domain: str = "", since: int = 1) -> Callable[[_Function], _Function]:
-    """Register a lowering for the versions of these ops from `since` on, up to the next one that is registered.
+    """Register unspool's own lowering for the versions of these ops from `since` on, up to the next one's.
 
-    Positional parameters are the node's inputs, None where one is omitted; an attribute that has such a parameter's
-    name arrives there as a constant. Keyword parameters are its attributes, with the schema's defaults. The function
-    returns a `Tensor`, or one for each output. A lowering from another package takes the place of unspool's own.
+    Its parameters are bound as `unspool.lowers` describes. All lowerings of one op stand in one file.
     """
-    if not op_types or not all(isinstance(op_type, str) for op_type in op_types):
-        raise UnspoolError('a lowering names its ops, as in @lowers("Snake", domain="com.example")')
-    is_extension = extensions.called_from_outside()
 
     def register(function: _Function) -> _Function:
         for op_type in op_types:
             versions = LOWERINGS.setdefault((domain, op_type), [])
-            called = extensions.watched(function, "lowers", domain, op_type, since) if is_extension else function
-            versions.insert(0, Lowering(called, since, is_extension))
-            versions.sort(key=lambda lowering: (not lowering.is_extension, -lowering.since))
+            assert all(other.since != since for other in versions), f"{op_type} has two lowerings for one opset"
+            versions.append(Lowering(function, since))
+            versions.sort(key=lambda lowering: -lowering.since)
         return function
 
     return register
 
 
+@cache
+def families() -> list[str]:
+    """The modules that have lowerings, those that most models need first."""
+    folders = [importlib.import_module(f"{__package__}.{name}") for name in ("ops", "contrib", "ml")]
+    found = [
+        module.name for folder in folders for module in pkgutil.iter_modules(folder.__path__, f"{folder.__name__}.")
+    ]
+    return list(dict.fromkeys([*(f"{__package__}.ops.{name}" for name in _USUAL_FAMILIES), *found]))
+
+
+@cache
+def _own_lowerings(domain: str, op_type: str) -> Sequence[Lowering]:
+    for family in families():
+        importlib.import_module(family)
+        if (domain, op_type) in LOWERINGS:
+            # Another thread may be in the middle of the file that has it.
+            importlib.import_module(getattr(LOWERINGS[domain, op_type][0].function, "__module__", family))
+            return LOWERINGS[domain, op_type]
+    return ()
+
+
 def find_lowering(op: onnx.OnnxOp) -> Lowering | None:
-    extensions.load()
-    return next((found for found in LOWERINGS.get((op.domain, op.op_type), ()) if found.since <= op.version), None)
+    for function, since in extensions.lowerings(op.domain, op.op_type):
+        if since <= op.version:
+            return Lowering(function, since, is_extension=True)
+    return next((found for found in _own_lowerings(op.domain, op.op_type) if found.since <= op.version), None)
 
 
 def can_lower(op: onnx.OnnxOp) -> bool:

@@ -23,7 +23,7 @@ from unspool.dialects.core.elements import INT64, Array, DType, element_type
 from unspool.dialects.core.errors import require
 from unspool.dialects.onnx import types
 from unspool.dialects.torch import Tensor
-from unspool.passes.onnx_to_torch.kept_nodes import external_call
+from unspool.passes.functions.external import external_call
 
 _numbers: ContextVar[dict[str, int] | None] = ContextVar("numbers of strings", default=None)
 

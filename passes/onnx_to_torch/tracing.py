@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import DYNAMIC_INDEX, TensorType
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from unspool.dialects import onnx, torch
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.errors import Invalid, Refusal
 from unspool.dialects.core.kept import KEPT
 from unspool.dialects.torch import Tensor
-from unspool.passes.analysis.shapes import Analysis
+from unspool.passes.analysis.shapes import Analysis, Fact, Inferred, Shaped
+from unspool.passes.functions.decompositions import FOLDS
 from unspool.passes.onnx_to_torch.registry import lower_op
 
 _LONGEST_SHAPE_OPERAND = 64
@@ -37,16 +37,16 @@ class OnnxAnalysis(Analysis):
             for inner in op.walk():
                 yield from (operand for operand in inner.operands if inner is op or not op.is_ancestor(operand.owner))
 
-    def _lookup(self, value: SSAValue) -> Any:
+    def _lookup(self, value: SSAValue) -> Fact:
         if isinstance(found := self.fact(value), Refusal):
             raise Refusal(str(found))
         return found
 
-    def infer(self, op: Operation) -> Any:
+    def infer(self, op: Operation) -> Inferred | tuple[Inferred, ...]:
         if not isinstance(op, onnx.OnnxOp):
             return super().infer(op)
         try:
-            with torch.Tracer(unconditional=op.parent_op() is self.function):
+            with torch.Tracer(FOLDS):
                 found = tuple(lower_op(op, self._lookup))
         except Refusal as refusal:
             # The fault of a subgraph may lie in a branch that is never taken.
@@ -57,17 +57,7 @@ class OnnxAnalysis(Analysis):
             return tuple(Tensor(x.dtype, x.shape) if isinstance(x, Tensor) else None for x in found)
         return found
 
-    def forget_what_follows(self, value: SSAValue) -> None:
-        """Drop the facts that were worked out from `value`, because more is about to be known of it."""
-        pending = [value]
-        while pending:
-            for use in pending.pop().uses:
-                results = use.operation.results or getattr(use.operation.parent_op(), "results", ())
-                pending += [result for result in results if result in self._facts]
-                for result in results:
-                    self._facts.pop(result, None)
-
-    def _types_by_onnx(self, op: onnx.OnnxOp) -> list[Any]:
+    def _types_by_onnx(self, op: onnx.OnnxOp) -> Sequence[Attribute | None]:
         facts = [self.fact(value) for value in op.operands]
         types = [torch.type_of(x) if isinstance(x, Tensor) else value.type for x, value in zip(facts, op.operands)]
         constants = {
@@ -77,8 +67,8 @@ class OnnxAnalysis(Analysis):
         }
         return onnx.infer_types(op, types, constants)
 
-    def _merge_with_type(self, value: SSAValue, fact: Any) -> Any:
-        if fact is None or not isinstance(value.owner, onnx.OnnxOp):
+    def _merge_with_type(self, value: SSAValue, fact: Inferred) -> Fact:
+        if fact is None or isinstance(fact, Shaped) or not isinstance(value.owner, onnx.OnnxOp):
             return super()._merge_with_type(value, fact)
         if not isinstance(fact, Tensor):
             return fact
@@ -86,7 +76,7 @@ class OnnxAnalysis(Analysis):
         return Tensor(fact.dtype, shape, value, fact.content)
 
 
-def _from_type(found: Any) -> Tensor | None:
+def _from_type(found: Attribute | None) -> Tensor | None:
     if not isinstance(found, TensorType):
         return None
     shape = [dims.Symbol("unknown").dim if size == DYNAMIC_INDEX else size for size in found.get_shape()]

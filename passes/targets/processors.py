@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import platform
-import sys
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -102,16 +101,15 @@ def chosen(name: str | None, *, bfloat16: bool = False) -> Target | None:
 @cache
 def host() -> Target:
     machine = platform.machine().lower()
-    if machine in ("aarch64", "arm64"):
+    if machine == "aarch64":
         target = _best_of("neon-dotprod", "neon")
     elif machine in ("x86_64", "amd64"):
         target = _best_of("avx512-vnni", "avx512", "avx2-vnni", "avx2", "sse2")
     else:
         target = Target(f"{machine}-unknown-linux-gnu", "generic", "", 16, 16, 32 * _KIB, 256 * _KIB)
-    triple = target.triple.replace("unknown-linux-gnu", "apple-darwin") if sys.platform == "darwin" else target.triple
     l1 = _cache_bytes(1) or target.l1_bytes
     l2 = _cache_bytes(2) or target.l2_bytes
-    return replace(target, triple=triple, l1_bytes=l1, l2_bytes=l2)
+    return replace(target, l1_bytes=l1, l2_bytes=l2)
 
 
 def _best_of(*names: str) -> Target:

@@ -11,15 +11,14 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.passes import ModulePass
 
 from unspool.dialects import torch
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.elements import INT8
 from unspool.dialects.core.errors import require
-from unspool.dialects.core.walking import all_ops
 from unspool.dialects.torch import Tensor
-from unspool.passes.drivers.rewriting import RuleSet
+from unspool.passes.rewriting.context import CarefulPass
+from unspool.passes.rewriting.driver import RuleSet
 
 rewrites = RuleSet()
 _GREATEST_BYTE = 127
@@ -49,11 +48,10 @@ def round_activations(
 
 
 @dataclass(frozen=True)
-class RoundActivations(ModulePass):
+class RoundActivations(CarefulPass):
     """Round the input of a `torch.scaled_linear` that allows it to bytes, so that its products are of integers."""
 
     name = "torch-round-activations"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        if any(isinstance(inner, torch.scaled_linear.op) for inner in all_ops(op)):
-            rewrites.apply(op)
+        rewrites.apply(ctx, op)

@@ -8,13 +8,13 @@ from itertools import chain
 from xdsl.context import Context
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.passes import ModulePass
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims
 from unspool.dialects.core.errors import require
 from unspool.dialects.torch import Ints, Sizes, Tensor
-from unspool.passes.drivers.rewriting import RuleSet, produced_by
+from unspool.passes.rewriting.context import CarefulPass
+from unspool.passes.rewriting.driver import RuleSet, produced_by
 
 rewrites = RuleSet()
 
@@ -60,10 +60,10 @@ def unpool_to_gather(
 
 
 @dataclass(frozen=True)
-class UnpoolToGather(ModulePass):
+class UnpoolToGather(CarefulPass):
     """Turn a `torch.max_unpool` that undoes a pool into a gather, under a run-time test if sizes are unknown."""
 
     name = "torch-unpool-to-gather"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        rewrites.apply(op)
+        rewrites.apply(ctx, op)

@@ -6,7 +6,6 @@ import importlib
 import pkgutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from xdsl.context import Context
@@ -20,21 +19,21 @@ from unspool.dialects.core import dims, elements, kept, provenance, signature
 from unspool.dialects.core.builder import INDEX
 from unspool.dialects.core.errors import Diagnostic, Refusal, quoted
 from unspool.dialects.torch import Tensor
-from unspool.passes.analysis.shapes import own_symbols
-from unspool.passes.drivers.conversion import Conversion, functions, rejection, stored_type
-from unspool.passes.drivers.keeping import Declarations
-from unspool.passes.torch_to_linalg.attention import is_inside_attention
+from unspool.passes.analysis.shapes import Analysis, own_symbols
+from unspool.passes.linalg_builder.structured import LinalgBuilder
+from unspool.passes.rewriting.context import analysis_of
+from unspool.passes.rewriting.conversion import Conversion, functions, rejection, stored_type
+from unspool.passes.rewriting.keeping import Declarations
+from unspool.passes.torch_to_linalg.attention import flushing_decomposition
 from unspool.passes.torch_to_linalg.entropy import declare_sources
-from unspool.passes.torch_to_linalg.reduction import softmax
-from unspool.passes.torch_to_linalg.structured import LinalgBuilder
 
 for _family in pkgutil.iter_modules(__path__):
     importlib.import_module(f"{__name__}.{_family.name}")
 
 
 class _ToLinalg(Conversion):
-    def __init__(self, function: func.FuncOp, declarations: Declarations) -> None:
-        super().__init__(function, LinalgBuilder())
+    def __init__(self, function: func.FuncOp, declarations: Declarations, analysis: Analysis) -> None:
+        super().__init__(function, LinalgBuilder(), analysis)
         self._declarations = declarations
         self._store(function.body.block.args)
 
@@ -71,7 +70,14 @@ class _ToLinalg(Conversion):
     def refused(self, op: Operation) -> None:
         self._store(op.results)
 
-    def translate(self, op: Operation) -> Sequence[Any]:
+    def translate(self, op: Operation) -> Sequence[Tensor]:
+        results = self._lower(op)
+        for old, new in zip(op.results, results):
+            if isinstance(known := self.analysis.known(old), Tensor) and own_symbols(known):
+                self.analysis.pass_on(old, new.value)
+        return results
+
+    def _lower(self, op: Operation) -> Sequence[Tensor]:
         match op:
             case torch.TorchOp() if kept.KEPT in op.attributes:
                 return self._call_composite(op)
@@ -79,9 +85,8 @@ class _ToLinalg(Conversion):
                 return self._call_external(op)
             case torch.TorchOp():
                 arguments = op.arguments(self.lookup, self.analysis.size)
-                if op.definition is torch.softmax and is_inside_attention(op):
-                    return [softmax(**arguments, may_flush=True)]
-                return self.builder.apply(op.definition, arguments)
+                assert isinstance(self.builder, LinalgBuilder)
+                return self.builder.apply_as(op.definition, arguments, flushing_decomposition(op))
             case torch.ConstantOp():
                 return [torch.constant(elements.array_of(op.value))]
             case torch.FromSizesOp():
@@ -91,7 +96,9 @@ class _ToLinalg(Conversion):
                 vector = self.lookup(op.vector)
                 position = op.position.value.data
                 item = vector.dims()[position] if vector.content is not None else self.builder.item(vector, position)
-                op.result.replace_all_uses_with(value := self.builder.index(item))
+                value = self.builder.index(item)
+                self.analysis.pass_on(op.result, value)
+                op.result.replace_all_uses_with(value)
                 self.analysis.record(value, item)
                 return ()
         raise Refusal("it is not a torch op; run convert-onnx-to-torch first")
@@ -112,9 +119,6 @@ class _ToLinalg(Conversion):
         sizes = [value for value in op.operands if value.type == INDEX]
         values = self._declarations.call(op.attributes, inputs, sizes, list(map(torch.from_type, op.results)))
         results = [self.analysis.tensor(result) for result in op.results]
-        for x, value in zip(results, values):
-            for symbol in own_symbols(x):
-                symbol.source = value, symbol.source[1]
         return [Tensor(x.dtype, x.shape, value) for x, value in zip(results, values)]
 
     def finish(self, terminator: Operation) -> None:
@@ -140,7 +144,7 @@ class ConvertTorchToLinalg(ModulePass):
         left = []
         declarations = Declarations(op)
         for function in functions(op):
-            conversion = _ToLinalg(function, declarations)
+            conversion = _ToLinalg(function, declarations, analysis_of(ctx, function, Analysis))
             conversion.run()
             left += [
                 Diagnostic(refused, f"{provenance.describe(refused)}: {refused.name}: {reason}")

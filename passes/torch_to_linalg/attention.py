@@ -6,11 +6,16 @@ weights. Each is added to a term whose weight is near 1, and the sum is mixed ag
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from xdsl.ir import Operation, SSAValue
 
 from unspool.dialects import torch
+from unspool.dialects.torch import Tensor
+from unspool.passes.builders.scalars import Scalar
+from unspool.passes.functions import attention, normalization
+from unspool.passes.linalg_builder.structured import elementwise
 
 _COPIES = (torch.reshape.op, torch.permute.op, torch.expand.op, torch.to.op)
 _PRODUCTS = (torch.matmul.op, torch.linear.op, torch.scaled_linear.op)
@@ -27,12 +32,29 @@ def _readers(value: SSAValue) -> Iterator[Operation]:
                 yield use.operation
 
 
+def _is_projected(op: Operation) -> bool:
+    return all(isinstance(reader, _PRODUCTS) for reader in _readers(op.results[0]))
+
+
 def _mixes_values(op: Operation) -> bool:
     """Whether it is a product of two activations, which only a projection reads."""
     if not isinstance(op, torch.matmul.op) or any(isinstance(x.owner, torch.ConstantOp) for x in op.operands):
         return False
-    return all(isinstance(reader, _PRODUCTS) for reader in _readers(op.results[0]))
+    return _is_projected(op)
 
 
-def is_inside_attention(softmax: Operation) -> bool:
-    return all(map(_mixes_values, _readers(softmax.results[0])))
+def _flushing_softmax(x: Tensor, axis: int, safe: bool) -> Tensor:
+    return normalization.softmax(x, axis, safe, exp=partial(elementwise, Scalar.flushing_exp))
+
+
+def flushing_decomposition(op: torch.TorchOp) -> Callable[..., Tensor] | None:
+    """For an attention or a softmax whose smallest weights may be 0: what to build it with."""
+    if op.definition is torch.softmax and all(map(_mixes_values, _readers(op.results[0]))):
+        return _flushing_softmax
+    if (
+        op.definition is torch.attention
+        and not isinstance(op.operands[2].owner, torch.ConstantOp)
+        and _is_projected(op)
+    ):
+        return partial(attention.attention, softmax=_flushing_softmax)
+    return None

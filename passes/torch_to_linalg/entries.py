@@ -11,9 +11,9 @@ from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.elements import BOOL, INT64, UINT8, UINT64, extremes, is_float, is_unsigned
 from unspool.dialects.torch import Tensor
-from unspool.passes.builders.ordering import in_order
 from unspool.passes.builders.scalars import Scalar
-from unspool.passes.torch_to_linalg.structured import empty, extract, insert, placed
+from unspool.passes.functions.ordering import in_order
+from unspool.passes.linalg_builder.structured import empty, extract, insert, placed
 
 Entry = Sequence[Scalar]
 """One word if the key leaves half of it to the index, which makes sorting twice as fast, else two."""

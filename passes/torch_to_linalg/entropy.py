@@ -13,7 +13,7 @@ from unspool.dialects.core.signature import CALL_NUMBER, ENTROPY
 from unspool.dialects.core.walking import all_ops
 from unspool.dialects.torch import Tensor
 from unspool.passes.builders.scalars import Scalar
-from unspool.passes.torch_to_linalg.structured import filled, lowers
+from unspool.passes.linalg_builder.structured import filled, lowers
 
 
 def _result_of(function: str) -> Tensor:

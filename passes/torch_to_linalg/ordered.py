@@ -11,10 +11,10 @@ from unspool.dialects.core.builder import current
 from unspool.dialects.core.dims import Dim, Shape
 from unspool.dialects.core.elements import BOOL
 from unspool.dialects.torch import Tensor
-from unspool.passes.builders.precision import widened
 from unspool.passes.builders.scalars import Scalar, ScalarFunction
-from unspool.passes.torch_to_linalg.movement import checked_indices, from_the_front
-from unspool.passes.torch_to_linalg.structured import (
+from unspool.passes.functions.precision import widened
+from unspool.passes.linalg_builder.movement import checked_indices, from_the_front
+from unspool.passes.linalg_builder.structured import (
     broadcast_point,
     empty,
     extract,

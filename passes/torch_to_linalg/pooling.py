@@ -12,9 +12,11 @@ from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim, Shape
 from unspool.dialects.core.elements import INT64, extremes, is_float, is_unsigned
 from unspool.dialects.torch import Ints, Sizes, Tensor
-from unspool.passes.builders.precision import widened
 from unspool.passes.builders.scalars import Scalar
-from unspool.passes.torch_to_linalg.structured import (
+from unspool.passes.functions.precision import widened
+from unspool.passes.functions.windows import pad_spatial, window_indices
+from unspool.passes.linalg_builder.structured import (
+    ANY_ZERO,
     accumulate,
     check_all,
     empty,
@@ -28,20 +30,9 @@ from unspool.passes.torch_to_linalg.structured import (
     window_steps,
 )
 
-ANY_ZERO = "unspool.any_zero"
-"""On a named pool: of -0 and +0, either may be its maximum. It stands for the `nsz` flag, which it has no place for."""
 _LAYOUTS = {3: "ncw", 4: "nchw"}
 _MOST_TAPS_TO_KEEP = 16
 """A window up to this long keeps its constant size on an input of unknown size, so that its loop can be unrolled."""
-
-
-def pad_spatial(x: Tensor, pads: Sizes, fill: Any) -> Tensor:
-    count = len(pads) // 2
-    return torch.constant_pad(x, x.like(fill), [0, 0, *pads[:count], 0, 0, *pads[count:]])
-
-
-def window_indices(position: Shape, tap: Shape, strides: Ints, dilations: Ints) -> list[Dim]:
-    return [i * stride + k * dilation for i, k, stride, dilation in zip(position, tap, strides, dilations)]
 
 
 def _taps_in_reach(x: Tensor, kernel: Ints, pads: Sizes, dilations: Ints) -> list[Dim]:

@@ -8,9 +8,9 @@ from unspool.dialects import torch
 from unspool.dialects.core.dims import Shape
 from unspool.dialects.core.elements import FLOAT32, INT8, UINT8
 from unspool.dialects.torch import Tensor
-from unspool.passes.builders.codes import unpacked
 from unspool.passes.builders.scalars import Scalar
-from unspool.passes.torch_to_linalg.structured import accumulate, lowers, read
+from unspool.passes.functions.codes import unpacked
+from unspool.passes.linalg_builder.structured import accumulate, lowers, read
 
 
 def _centred(codes: Tensor, zeros: Tensor) -> tuple[Tensor, Tensor | None]:

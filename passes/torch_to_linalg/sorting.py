@@ -13,8 +13,7 @@ from unspool.dialects.core.dims import Dim, Shape
 from unspool.dialects.core.elements import INT64, UINT64
 from unspool.dialects.torch import Sizes, Tensor
 from unspool.passes.builders.scalars import Scalar
-from unspool.passes.torch_to_linalg.entries import HALF, Entries, Entry, Keys, entry_at, index_of, with_entry
-from unspool.passes.torch_to_linalg.structured import (
+from unspool.passes.linalg_builder.structured import (
     as_size,
     empty,
     extract,
@@ -26,6 +25,7 @@ from unspool.passes.torch_to_linalg.structured import (
     read,
     tabulate,
 )
+from unspool.passes.torch_to_linalg.entries import HALF, Entries, Entry, Keys, entry_at, index_of, with_entry
 from unspool.passes.torch_to_linalg.tournament import Tournament
 
 _DIGIT_BITS = 8

@@ -10,10 +10,9 @@ from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim, Shape
 from unspool.dialects.core.elements import BOOL, INT64
 from unspool.dialects.torch import Sizes, Tensor
-from unspool.passes.builders.precision import widened
 from unspool.passes.builders.scalars import Scalar
-from unspool.passes.torch_to_linalg.entries import Keys
-from unspool.passes.torch_to_linalg.structured import (
+from unspool.passes.functions.precision import widened
+from unspool.passes.linalg_builder.structured import (
     as_size,
     empty,
     extract,
@@ -24,6 +23,7 @@ from unspool.passes.torch_to_linalg.structured import (
     lowers,
     placed,
 )
+from unspool.passes.torch_to_linalg.entries import Keys
 from unspool.passes.torch_to_linalg.tournament import Tournament
 
 _SIDES = range(4)
@@ -100,16 +100,3 @@ def nms_by_score(boxes: Tensor, scores: Tensor, counts: Tensor, threshold: Tenso
     nothing = filled([keys.rows * room], Scalar.of(_NONE, INT64))
     rows = dims.where(dims.any_of(dims.equal(room, 0), dims.equal(length, 0)), 0, keys.rows)
     return fold_independently(rows, [nothing], select)[0].reshape(images, classes, room)
-
-
-@lowers(torch.nms)
-def nms(boxes: Tensor, counts: Tensor, threshold: Tensor, limit: Sizes) -> Tensor:
-    """Boxes of equal scores are taken in order."""
-    rows, length, _ = boxes.shape
-    room = dims.clamp(limit[0], 0, length)
-    scores = torch.full([rows, 1, length], boxes.like(0))
-    chosen = torch.nms_by_score(boxes, scores, counts.unsqueeze(1), threshold, [room]).squeeze(1)
-    # The index for no box counts from the end, where there is a spare column.
-    nothing = torch.full([rows, length + 1], torch.constant(False))
-    kept = torch.index_put(nothing, chosen >= 0, [torch.positions(chosen.shape, 0), chosen])
-    return kept.narrow(1, 0, length)

@@ -14,6 +14,7 @@ from unspool.dialects.core.dims import Dim, Shape
 from unspool.dialects.core.elements import INT64
 from unspool.dialects.torch import Tensor
 from unspool.passes.builders.scalars import Scalar
+from unspool.passes.linalg_builder.structured import as_size, fold_independently, fold_over
 from unspool.passes.torch_to_linalg.entries import (
     Entries,
     Entry,
@@ -25,7 +26,6 @@ from unspool.passes.torch_to_linalg.entries import (
     precedes,
     with_entry,
 )
-from unspool.passes.torch_to_linalg.structured import as_size, fold_independently, fold_over
 
 _ROOT = 1
 

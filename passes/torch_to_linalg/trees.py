@@ -28,7 +28,7 @@ from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Tensor
 from unspool.dialects.torch.trees import COLUMN, LOW, NOTHING, THRESHOLD, inner_levels
 from unspool.passes.builders.scalars import Scalar
-from unspool.passes.torch_to_linalg.structured import accumulate, extract, lowers, read
+from unspool.passes.linalg_builder.structured import accumulate, extract, lowers, read
 
 _WALKERS = 8
 """A step waits about 15 cycles for its loads, and takes about two to issue."""

@@ -1,4 +1,4 @@
-"""The public interface is the one in interface.txt. Lines may be added to that file, and never taken out."""
+"""The public interface is the one in interface.txt. A line goes only with an upgrade step in the changelog."""
 
 import argparse
 import dataclasses

@@ -16,10 +16,10 @@ from xdsl.context import Context
 from xdsl.transforms.common_subexpression_elimination import CommonSubexpressionElimination
 
 import unspool
-from unspool.passes.drivers import extensions
 from unspool.passes.onnx_rewrites import op
 from unspool.passes.onnx_rewrites.registry import rule_set
 from unspool.passes.onnx_to_torch import registry
+from unspool.passes.rewriting import extensions
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 VOCODER = EXAMPLES / "extension/vocoder.onnxtxt"

@@ -12,8 +12,8 @@ from PIL import Image
 import unspool
 from support.models import run_onnx_runtime
 from support.shared import SHARED, data_sets, folders, needs_shared
+from unspool import parse_mlir, print_mlir
 from unspool.inspection.tolerance import difference
-from unspool.text import parse_mlir, print_mlir
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 DIALECTS = {

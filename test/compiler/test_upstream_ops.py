@@ -9,10 +9,10 @@ import pytest
 import unspool
 from support.models import graph_model, noise
 from support.upstream import assert_both_agree, needs_upstream
+from unspool import print_mlir
 from unspool.codegen.llvm import modules  # noqa: F401  (it fills the table of emitters)
 from unspool.codegen.llvm.function import EMITTERS
 from unspool.passes.linalg_to_loops.tensor_ops import RULES
-from unspool.text import print_mlir
 
 pytestmark = needs_upstream
 FLOATS = np.float32([0, -0.0, 0.5, -1.5, 2.5, 1, -3, 7.25, np.inf, -np.inf, np.nan, 1e-3])

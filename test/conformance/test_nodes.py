@@ -14,9 +14,8 @@ import pytest
 
 import unspool
 from support.conformance import INEXACT, as_value, assert_matches, node_tests, with_constant_inputs
-from unspool import onnx_backend
+from unspool import onnx_backend, print_mlir
 from unspool.dialects.core.errors import ValuesNeeded
-from unspool.text import print_mlir
 
 # Making the tests takes seconds, so their names are not known when pytest collects. Each shard reports its own.
 SHARDS = 32

@@ -10,10 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from unspool import parse_mlir
 from unspool.dialects import torch
 from unspool.dialects.kernel import attributes
+from unspool.frontends.mlir.text import make_context
 from unspool.passes import PASSES
-from unspool.text import make_context, parse_mlir
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "reference.md"
 EXAMPLES = Path(__file__).with_name("reference_examples.mlir")

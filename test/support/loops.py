@@ -2,12 +2,12 @@
 
 import pytest
 
+from unspool import parse_mlir
 from unspool.codegen.native import llvm_threads, start_program
 from unspool.passes.targets import processors
 from unspool.passes.targets.attribute import record_target
 from unspool.runtime.executable import Executable
 from unspool.runtime.loader import missing_on_host
-from unspool.text import parse_mlir
 
 ENDLESS = """
 func.func @main(%go: memref<i1>) -> memref<i1> {

@@ -7,7 +7,7 @@ import torch
 from torch.utils import _pytree as pytree
 
 import unspool
-from unspool.frontends.mlir.printing import print_mlir
+from unspool import print_mlir
 from unspool.frontends.torch.tensors import as_array
 from unspool.inspection.tolerance import difference
 

@@ -10,7 +10,7 @@ import pytest
 
 import unspool
 from support.models import noise
-from unspool.text import parse_mlir
+from unspool import parse_mlir
 
 needs_upstream = pytest.mark.skipif(not shutil.which("mlir-runner-22"), reason="mlir-22-tools is not installed")
 

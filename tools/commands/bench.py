@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from unspool.dialects.core.errors import quoted
-from unspool.inspection.profiling import Step, measure_bandwidth, measure_peak, profile, time_calls
+from unspool.inspection.profiling import Timing, measure_bandwidth, measure_peak, profile, time_calls
 from unspool.tools import feeds
 from unspool.tools.arguments import add_running_flags, compiler, positive
 from unspool.tools.terminal import duration
@@ -37,13 +37,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--top", metavar="N", type=positive, default=25, help="how many kernels to show (default: %(default)s)")
 
 
-def _nodes(step: Step) -> str:
+def _nodes(step: Timing) -> str:
     names = [f"{quoted(name)[1:-1]} ({quoted(kind)[1:-1]})" for name, kind in step.site.nodes]
     more = f" and {len(names) - _NODES_SHOWN} more" if len(names) > _NODES_SHOWN else ""
     return ", ".join(names[:_NODES_SHOWN]) + more
 
 
-def _row(steps: Sequence[Step], total: float, limits: _Limits) -> str:
+def _row(steps: Sequence[Timing], total: float, limits: _Limits) -> str:
     seconds = sum(step.seconds for step in steps) or 1e-9
     rate = sum(step.operations for step in steps) / seconds
     moved = sum(step.bytes for step in steps)
@@ -52,7 +52,7 @@ def _row(steps: Sequence[Step], total: float, limits: _Limits) -> str:
     return f"{duration(seconds):>10} {seconds / total:6.1%} {arithmetic} {traffic}"
 
 
-def _print_profile(steps: Sequence[Step], limits: _Limits, top: int) -> None:
+def _print_profile(steps: Sequence[Timing], limits: _Limits, top: int) -> None:
     total = sum(step.seconds for step in steps) or 1e-9
     ranked = sorted((step for step in steps if step.seconds), key=lambda step: -step.seconds)
     kinds = Counter(step.site.kind for step in ranked)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -100,14 +100,14 @@ def _lower(
     return module, settings
 
 
-def _as_text(module: ModuleOp, emit: str, options: argparse.Namespace) -> str:
+def _as_text(module: ModuleOp, emit: str, options: argparse.Namespace) -> Iterable[bytes]:
     if emit not in STAGES:
         from unspool.codegen.aot.objects import listing
 
-        return listing(module, assembly=emit == "asm")
+        return [listing(module, assembly=emit == "asm").encode()]
     from unspool.frontends.mlir import printing
 
-    return printing.print_mlir(module, elide=options.elide_constants)
+    return printing.spelled(module, elide=options.elide_constants)
 
 
 def _with_weights_apart(module: ModuleOp, path: Path | None, text: Path | None) -> AbstractContextManager[ModuleOp]:
@@ -139,7 +139,7 @@ def run(options: argparse.Namespace) -> int:
     if len(targets) > 1 and not is_binary:
         raise UnspoolError(f"a list of processors goes with --emit so or obj, not with --emit {emit}")
 
-    from unspool.passes.drivers import remarks
+    from unspool.passes.rewriting import remarks
 
     file = ModelFile.read(options.model)
     with progress() as report, without_collection(), remarks.collected(enabled=options.remarks) as made:
@@ -157,11 +157,11 @@ def run(options: argparse.Namespace) -> int:
                 text = _as_text(printed, emit, options)
                 if output:
                     with write_atomically(output) as written:
-                        written.write(text.encode())
+                        written.writelines(text)
         if options.remarks and stage != "loops":
             _lower_for_remarks(module, settings, report)
     if output is None:
-        sys.stdout.write(text)
+        sys.stdout.write(b"".join(text).decode())
     for remark in made:
         print(f"remark: {printable(str(remark))}", file=sys.stderr)
     return 0

@@ -42,7 +42,6 @@ def input_checks(unit: Unit, ports: Sequence[Port], ignored: Collection[str]) ->
     f = Function(unit, "check_inputs")
     firsts = first_words(ports)
     optional = optional_ports(ports)
-    first_seen: dict[str, tuple[str, str]] = {}
     for position, port in enumerate(ports):
         if port.name in ignored or port.part == "present":
             continue
@@ -58,13 +57,6 @@ def input_checks(unit: Unit, ports: Sequence[Port], ignored: Collection[str]) ->
                 f.fail_if(f.let(f"and i1 {is_other}, {is_given}"), wrong_shape)
             else:
                 f.fail_if(f.let(f"icmp slt i64 {size}, 0"), wrong_shape)
-            # The main function checks this too, unless it comes from stored text that has lost the check.
-            if isinstance(declared, str) and declared in first_seen:
-                expected, owner = first_seen[declared]
-                differs = f"{where}: size {quoted(declared)} differs from that of {quoted(owner)}"
-                f.fail_if(f.let(f"icmp ne i64 {size}, {expected}"), f.message(Status.CHECK_FAILED, differs))
-            elif isinstance(declared, str):
-                first_seen[declared] = size, port.name
         has_elements = f.let(f"icmp ne i64 {f.product(sizes)}, 0")
         needs_data = f.let(f"and i1 {is_needed}, {has_elements}")
         lacks_data = f.let(f"select i1 {has_data}, i1 false, i1 {needs_data}")

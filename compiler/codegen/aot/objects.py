@@ -5,9 +5,9 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
-from typing import Any
 
 import llvmlite.binding as llvm
 from xdsl.dialects import func
@@ -24,9 +24,12 @@ from unspool.codegen.ports import ports_of, value_infos
 from unspool.dialects.core import signature
 from unspool.dialects.core.calling import STRING_OPS, convention_of
 from unspool.dialects.core.errors import UnspoolError, quoted
-from unspool.passes.linalg_to_loops.in_place import update_in_place
 from unspool.runtime.program import ALIGNMENT, ENTRY, Array
 
+# Where the fields of a 64-bit ELF file are: e_shoff and e_shentsize in its header, and sh_offset in a section's.
+_SECTION_TABLE_FIELD = 0x28
+_SECTION_SIZES_FIELD = 0x3A
+_OFFSET_AND_SIZE_FIELD = 0x18
 _MARKER = hashlib.sha512(b"the weights follow").digest()
 _MOST_WEIGHT_BYTES = 2_000_000_000
 """Code and data must lie within 2 GB of each other."""
@@ -41,10 +44,10 @@ def listing(module: ModuleOp, *, assembly: bool) -> str:
         return machine.emit(parsed, assembly=True).decode() if assembly else str(parsed)
 
 
-def _weights(tables: Sequence[Sequence[Array]]) -> tuple[str, list[Any]]:
-    """Room for the weights with each build's table that points into it, and the buffers that are to fill the room."""
+def _weights(tables: Sequence[Sequence[Array]]) -> tuple[str, list[bytes | memoryview]]:
+    """The start of a section for the weights, each build's table that points into it, and the rest of it."""
     offsets: dict[bytes, int] = {}
-    pieces = []
+    pieces: list[bytes | memoryview] = []
     size = 0
     text = ""
     for build, constants in enumerate(tables):
@@ -59,10 +62,9 @@ def _weights(tables: Sequence[Sequence[Array]]) -> tuple[str, list[Any]]:
         text += f"@constants.{build} = internal constant [{len(entries)} x ptr] [{', '.join(entries)}]\n"
     if size > _MOST_WEIGHT_BYTES:
         raise UnspoolError(f"an object file can hold {_MOST_WEIGHT_BYTES:,} bytes of weights; the model has {size:,}")
-    room = f"[{size} x i8]"
     text += (
-        f"@weights = internal externally_initialized constant {{[{len(_MARKER)} x i8], {room}}} "
-        f"{{{spell_bytes(_MARKER)}, {room} zeroinitializer}}, align {ALIGNMENT}\n"
+        f"@weights = internal externally_initialized constant {spell_bytes(_MARKER)}, "
+        f'section ".rodata.weights", align {ALIGNMENT}\n'
     )
     return text, pieces
 
@@ -126,17 +128,16 @@ def _front_text(units: Sequence[Unit], prefix: str, values: Mapping[str, Array],
 
 def object_file(
     modules: Sequence[ModuleOp], prefix: str, values: Mapping[str, Array], *, shared: bool = False
-) -> list[Any]:
+) -> list[bytes | memoryview]:
     """Buffers to write one after another, for one model that has been lowered for each of some processors.
 
-    The weights never pass through LLVM: they replace zeros in its output.
+    The weights never pass through LLVM: they are added to its output.
     """
     units = [Unit(module) for module in modules]
     for unit, module in zip(units, modules):
         _require_numbers(unit, signature.main_function(module))
         unit.external_symbols = external_symbols(prefix, module)
         unit.has_weak_externals = shared
-        unit.updated = update_in_place(signature.main_function(module))
     baseline = units[0].target.baseline()
     if "linux" not in baseline.triple:
         raise UnspoolError(f"object files are for Linux only, and the target is {quoted(baseline.triple)}")
@@ -154,7 +155,16 @@ def object_file(
                 function.linkage = "internal"
         machine.optimise(linked)
         raw = machine.emit(linked)
-    if not weights:
-        return [raw]
-    start = raw.index(_MARKER) + len(_MARKER)
-    return [memoryview(raw)[:start], *weights, memoryview(raw)[start + sum(map(len, weights)) :]]
+    return _with_weights(raw, weights) if weights else [raw]
+
+
+def _with_weights(elf: bytes, weights: Sequence[bytes | memoryview]) -> list[bytes | memoryview]:
+    """The section that holds only the marker moves to the end of the file, where the weights follow the marker."""
+    patched = bytearray(elf + bytes(-len(elf) % ALIGNMENT))
+    (table,) = struct.unpack_from("<Q", elf, _SECTION_TABLE_FIELD)
+    entry_size, count = struct.unpack_from("<HH", elf, _SECTION_SIZES_FIELD)
+    places = (table + number * entry_size + _OFFSET_AND_SIZE_FIELD for number in range(count))
+    marked = elf.index(_MARKER), len(_MARKER)
+    (place,) = (at for at in places if struct.unpack_from("<QQ", elf, at) == marked)
+    struct.pack_into("<QQ", patched, place, len(patched), len(_MARKER) + sum(map(len, weights)))
+    return [bytes(patched), _MARKER, *weights]

@@ -52,8 +52,8 @@ def _from_memory(f: Function, kind: Type, loaded: str) -> str:
     return f.let(f"icmp ne {kind.stored} {loaded}, zeroinitializer") if kind.bits == 1 else loaded
 
 
-def _is_packed(f: Function, kind: Type) -> bool:
-    return kind.bits == 1 and kind.lanes > 0 and not f.unit.has_byte_vectors
+def _is_packed(kind: Type) -> bool:
+    return kind.bits == 1 and kind.lanes > 0
 
 
 @emits("memref.load", "vector.load")
@@ -61,7 +61,7 @@ def load(f: Function, op: Operation) -> str:
     base, *indices = op.operands
     kind = f.type(op.results[0])
     pointer = address(f, base, indices)
-    if _is_packed(f, kind):
+    if _is_packed(kind):
         return f.let(f"load {kind}, ptr {pointer}, align 1")
     return _from_memory(f, kind, f.let(f"load {kind.stored.text}, ptr {pointer}, align {kind.element_bytes}"))
 
@@ -69,7 +69,7 @@ def load(f: Function, op: Operation) -> str:
 @emits("memref.store", "vector.store")
 def store(f: Function, op: Operation) -> None:
     value, base, *indices = op.operands
-    stored = f.typed(value) if _is_packed(f, f.type(value)) else _to_memory(f, value)
+    stored = f.typed(value) if _is_packed(f.type(value)) else _to_memory(f, value)
     f.do(f"store {stored}, ptr {address(f, base, indices)}, align {f.type(value).element_bytes}")
 
 
@@ -82,7 +82,7 @@ def _masked_operands(f: Function, op: Operation) -> tuple[str, str, str]:
         pointers = f.let(f"getelementptr {kind.stored.element}, ptr {start}, {f.typed(indices[-1])}")
         where = f"<{kind.lanes} x ptr> align {kind.element_bytes} {pointers}"
     else:
-        require(not _is_packed(f, kind), "masked access to packed bits is not supported; use a memref of i8")
+        require(not _is_packed(kind), "masked access to packed bits is not supported; use a memref of i8")
         where = f"ptr align {kind.element_bytes} {address(f, base, indices)}"
     narrowed = op.name == "vector.maskedstore" and kind.stored.element in ("i8", "i16", "i32")
     hidden = narrowed and f.target.has("avx512f")

@@ -15,7 +15,7 @@ from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.passes.targets import processors
 from unspool.passes.targets.processors import Target
 
-_ARCHITECTURES = ("x86_64", "aarch64", "arm64", "riscv64")
+_ARCHITECTURES = ("x86_64", "aarch64", "riscv64")
 _SPIN_HINTS = {"x86_64": "call void @llvm.x86.sse2.pause()", "aarch64": "call void @llvm.aarch64.hint(i32 1)"}
 
 
@@ -114,7 +114,7 @@ class Machine:
 def runtime_text(target: Target, *more: str) -> str:
     """The IR of what generated code calls: the heap, the thread pool and the clock, and the files in `more`."""
     folder = resources.files("unspool.runtime")
-    system = "linux.ll" if "linux" in target.triple else "darwin.ll"
-    parts = [(folder / name).read_text() for name in ("context.ll", "heap.ll", "supplied.ll", "pool.ll", system, *more)]
+    names = ["context.ll", "heap.ll", "supplied.ll", "pool.ll", "linux.ll", *more]
+    parts = [(folder / name).read_text() for name in names]
     hint = _SPIN_HINTS.get(target.triple.partition("-")[0], "")
     return "\n".join([*parts, f"define internal void @relax() alwaysinline #0 {{\n  {hint}\n  ret void\n}}\n"])

@@ -25,7 +25,6 @@ from unspool.dialects.core.errors import Refusal, UnspoolError, quoted, require
 
 _METADATA = ["!0 = !{}", '!1 = !{!"branch_weights", i32 1, i32 2000}', '!2 = !{!"branch_weights", i32 1000000, i32 1}']
 """Nothing; a branch that is seldom taken; and one that repeats a function's hottest loop."""
-"""What emitters refer to: the mark of an invariant load, and of a branch that is seldom taken."""
 
 
 def emit_functions(unit: Unit) -> Iterator[list[Definition]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from unspool.codegen.llvm.spelling import Type
 from unspool.dialects.core import kept, signature
 from unspool.dialects.core.elements import Array, array_of
 from unspool.dialects.core.errors import Refusal, quoted, require
-from unspool.passes.targets.attribute import ATTRIBUTE, target_of
+from unspool.passes.targets.attribute import target_of
 from unspool.runtime.program import Site, aligned
 
 _SUPPLIED = {signature.ENTROPY: "unspool_entropy", signature.CALL_NUMBER: "unspool_call_number"}
@@ -44,11 +44,6 @@ class Unit:
         self, module: ModuleOp, *, profile: bool = False, is_kernel: bool = False, kernels: Collection[str] = ()
     ) -> None:
         self.target = target_of(module)
-        self.has_byte_vectors = ATTRIBUTE in module.attributes
-        """Whether a vector of i1 has a byte for each lane in memory, where upstream's has a bit.
-
-        Only stored text has such accesses beside a target: `widen-booleans` leaves none.
-        """
         self.main = None if is_kernel else signature.main_function(module)
         self.sites = [Site("between kernels", "", ())] if profile else []
         """In a profiling build, the steps that are timed."""
@@ -72,7 +67,7 @@ class Unit:
         self.arena: SSAValue | None = None
         self.outputs: dict[SSAValue, int] = {}
         """The main function's buffers that it returns, with the position of the output in whose place each is."""
-        self.updated: Mapping[int, int] = {}
+        self.updated = signature.updated(self.main) if self.main else {}
         """For each result that is an argument, which the main function writes: that argument. Both go by position."""
         self.outlined: list[list[Definition]] = []
         self.tasks: dict[str, str] = {}

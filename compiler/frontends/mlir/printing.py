@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from io import StringIO
+from collections.abc import Collection, Iterator
+from itertools import chain
 from typing import TextIO
 
 from xdsl.dialects.builtin import AffineMapAttr, Builtin, DenseIntOrFPElementsAttr, DenseResourceAttr, ModuleOp
@@ -12,6 +12,7 @@ from xdsl.printer import Printer
 
 from unspool.dialects import repairs
 from unspool.dialects.core.walking import all_ops
+from unspool.dialects.repairs.constants import TextWithBlobs
 from unspool.frontends.mlir.weights import ELIDED
 
 repairs.apply()
@@ -75,8 +76,16 @@ def print_mlir(
     module: ModuleOp, *, elide: bool = False, locations: bool = True, generic: bool = False, aliases: bool = True
 ) -> str:
     """The module's text. With `elide` it is for reading: large constants, locations and bookkeeping are left out."""
-    stream = StringIO()
+    return b"".join(spelled(module, elide=elide, locations=locations, generic=generic, aliases=aliases)).decode()
+
+
+def spelled(
+    module: ModuleOp, *, elide: bool = False, locations: bool = True, generic: bool = False, aliases: bool = True
+) -> Iterator[bytes]:
+    """As `print_mlir`, in pieces of UTF-8, so that writing a file never holds all the digits of its weights."""
+    stream = TextWithBlobs()
     printer = ModulePrinter(stream, locations=locations and not elide, generic=generic, aliases=aliases)
     printer.print_op(elided(module) if elide else module)
     printer.print_metadata([Builtin])
-    return "\n".join([*printer.definitions(), stream.getvalue().rstrip("\n"), ""])
+    definitions = "".join(f"{line}\n" for line in printer.definitions())
+    return chain([definitions.encode()], stream.pieces(), [b"\n"])

@@ -26,7 +26,7 @@ from unspool.dialects.core import provenance
 from unspool.dialects.core.errors import Diagnostic, Rejected, UnspoolError, printable
 from unspool.dialects.repairs.parser import UpstreamParser
 from unspool.frontends.mlir import iree, weights
-from unspool.frontends.mlir.upgrade import upgrade
+from unspool.frontends.mlir.upgrade import retired_op, upgrade
 from unspool.frontends.mlir.verifier import first_fault
 from unspool.frontends.model_files import ModelFile
 from unspool.snapshots import Snapshot, in_memory
@@ -46,7 +46,7 @@ def _load_dialect(home: str, name: str) -> Dialect:
 
 DIALECTS: dict[str, Callable[[], Dialect]] = {
     name: partial(_load_dialect, name, name) for name in ("onnx", "torch", "kernel")
-} | {name: partial(_load_dialect, "neighbours", name) for name in ("tm_tensor", "iree_linalg_ext")}
+} | {name: partial(_load_dialect, "linalg_ext", name) for name in ("tm_tensor", "iree_linalg_ext")}
 
 
 def make_context() -> Context:
@@ -100,6 +100,8 @@ class Reader(UpstreamParser):
         return location
 
     def _get_op_by_name(self, name: str) -> type[Operation]:
+        if retired := retired_op(name):
+            return retired
         try:
             return super()._get_op_by_name(name)
         except ParseError as error:
@@ -164,7 +166,7 @@ def decode(text: str | bytes, name: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
-def parse_mlir(text: str | bytes, name: str) -> ModuleOp:
+def parse_mlir(text: str | bytes, name: str = "<text>") -> ModuleOp:
     """The verified module that `text` spells. An op without a location gets its position in the file `name`."""
     return Reader(decode(text, name), name).read()
 

@@ -10,7 +10,7 @@ from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.errors import require
 from unspool.dialects.torch import Step, Tensor
-from unspool.passes.onnx_to_torch.containers import truth
+from unspool.passes.functions.conditions import truth
 
 Graph = Callable[..., Sequence[Any]]
 

@@ -15,6 +15,7 @@ from xdsl.rewriter import Rewriter
 from unspool.dialects import torch
 from unspool.dialects.core import dims, elements, provenance, signature
 from unspool.dialects.core.errors import Diagnostic, Refusal, quoted, require
+from unspool.dialects.core.signature import PART
 from unspool.dialects.torch import Tensor
 from unspool.frontends.torch import decompositions, sizes
 from unspool.frontends.torch.locations import location_of
@@ -24,10 +25,10 @@ from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.aten_to_torch.operands import cast
 from unspool.passes.aten_to_torch.ops.complex_numbers import part_type
 from unspool.passes.aten_to_torch.scalars import number_in
-from unspool.passes.drivers.conversion import rejection
-from unspool.passes.drivers.dead_code import remove_dead_code
-from unspool.passes.onnx_to_torch.boundary import PART
-from unspool.passes.onnx_to_torch.ops.fourier import Complex
+from unspool.passes.functions.decompositions import FOLDS
+from unspool.passes.functions.fourier import Complex
+from unspool.passes.rewriting.conversion import rejection
+from unspool.passes.rewriting.dead_code import remove_dead_code
 
 _NUMBER_TYPES = {
     (bool, pytorch.SymBool): elements.BOOL,
@@ -72,7 +73,7 @@ class Function:
         self._examples: dict[str, Any] = {}
         self._outputs: list[tuple[signature.Port, SSAValue]] = []
         self.op = func.FuncOp("main_graph", FunctionType.from_lists([], []), Region(self._block))
-        self.builder = torch.TorchBuilder(self._block)
+        self.builder = torch.TorchBuilder(self._block, FOLDS)
         self.symbols = sizes.Symbols()
 
     def declare(self, name: str, example: Any, *, is_optional: bool = False) -> None:

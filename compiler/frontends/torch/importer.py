@@ -22,7 +22,7 @@ from unspool.frontends.torch import sizes
 from unspool.frontends.torch.decompositions import decomposed
 from unspool.frontends.torch.functions import Function
 from unspool.frontends.torch.walking import constant
-from unspool.passes.onnx_to_torch.containers import truth
+from unspool.passes.functions.conditions import truth
 
 _CHANGED_WEIGHTS = (OutputKind.BUFFER_MUTATION, OutputKind.PARAMETER_MUTATION)
 

@@ -14,7 +14,7 @@ from unspool.dialects.core.errors import require
 from unspool.dialects.torch import Tensor
 from unspool.frontends.torch.sizes import Symbols, UnknownSymbol, static
 from unspool.frontends.torch.tensors import dtype_of
-from unspool.passes.onnx_to_torch.kept_nodes import external_call
+from unspool.passes.functions.external import external_call
 
 
 def _declared(example: Any, symbols: Symbols) -> Tensor:

@@ -19,7 +19,7 @@ from unspool.frontends.torch.functions import Function
 from unspool.frontends.torch.sizes import expression, static
 from unspool.frontends.torch.tensors import as_array, memory_order
 from unspool.frontends.torch.walking import Walk, constant
-from unspool.passes.onnx_to_torch.ops.fourier import Complex
+from unspool.passes.functions.fourier import Complex
 
 Order = list[int] | None
 

@@ -26,7 +26,7 @@ from unspool.passes.aten_to_torch.operands import with_sizes
 from unspool.passes.aten_to_torch.ops import complex_numbers
 from unspool.passes.aten_to_torch.ops.strides import Storage
 from unspool.passes.aten_to_torch.registry import Call, Result
-from unspool.passes.onnx_to_torch.ops.fourier import Complex
+from unspool.passes.functions.fourier import Complex
 
 UNSUPPORTED = "this operator is not supported"
 ORDERED = "with_effects"

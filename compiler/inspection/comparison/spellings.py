@@ -10,11 +10,11 @@ from unspool.dialects import onnx
 from unspool.dialects.core import dims
 from unspool.dialects.core.elements import Array
 from unspool.dialects.core.errors import Refusal, require
+from unspool.passes.onnx_rewrites.arithmetic import reduced_axes
 from unspool.passes.onnx_rewrites.broadcasting import BROADCASTS_SINCE, without_leading_ones
 from unspool.passes.onnx_rewrites.chains import RESHAPES, keeps_order, permutation, slices
 from unspool.passes.onnx_rewrites.identities import is_filled_with
 from unspool.passes.onnx_rewrites.nodes import Node, Value
-from unspool.passes.onnx_rewrites.pooling import reduced_axes
 
 _WINDOWED = ("Conv", "ConvTranspose", "MaxPool", "AveragePool", "LpPool", "MaxUnpool")
 _MIRRORED = {"Greater": "Less", "GreaterOrEqual": "LessOrEqual"}

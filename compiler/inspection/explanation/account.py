@@ -21,11 +21,10 @@ from unspool.dialects.core.errors import UnspoolError
 from unspool.dialects.core.kept import kept_name
 from unspool.dialects.core.provenance import Origin
 from unspool.options import Options, Progress
-from unspool.passes import load_pass
-from unspool.passes.drivers import remarks
-from unspool.passes.drivers.keeping import keep_ops
-from unspool.passes.drivers.remarks import Note, Remark, Topic
 from unspool.passes.onnx_rewrites.rewriter import History
+from unspool.passes.rewriting import remarks
+from unspool.passes.rewriting.keeping import keep_ops
+from unspool.passes.rewriting.remarks import Note, Remark, Topic
 
 DEAD_CODE = "dead code"
 
@@ -197,8 +196,8 @@ def follow_program(module: ModuleOp, keep: Sequence[str] = ()) -> Account:
 def _follow_fusions(account: Account, module: ModuleOp, survivors: set[int], earlier: Iterable[Remark]) -> None:
     with remarks.collected() as made:
         try:
-            for name in pipeline.passes_to("torch", Options()):
-                load_pass(name)().apply(Context(), module)
+            for current in pipeline.passes_to("torch", Options()):
+                current.apply(Context(), module)
         except UnspoolError as error:
             account.blocked = str(error)
     account.note([*earlier, *made])

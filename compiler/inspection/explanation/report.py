@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from unspool.dialects.core.errors import UnspoolError, printable, quoted
 from unspool.inspection.explanation.account import Account, Group, Kind
-from unspool.passes.drivers.remarks import Topic
 from unspool.passes.onnx_rewrites.registry import catalogue
+from unspool.passes.rewriting.remarks import Topic
 
 _NAMES_SHOWN = 3
 _LONGEST_CHAIN = 10

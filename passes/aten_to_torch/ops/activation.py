@@ -6,15 +6,15 @@ from unspool.dialects import torch
 from unspool.dialects.torch import Tensor
 from unspool.passes.aten_to_torch.operands import elementwise, for_arithmetic, with_an_axis
 from unspool.passes.aten_to_torch.registry import Result, lowers
-from unspool.passes.builders.precision import widened
-from unspool.passes.onnx_to_torch.ops import activation as shared
+from unspool.passes.functions import activations
+from unspool.passes.functions.precision import widened
 
 elementwise("aten.relu")(torch.relu)
 elementwise("aten.gelu")(torch.gelu)
 elementwise("aten.silu")(lambda x: x * torch.sigmoid(x))
-elementwise("aten.mish")(shared.mish)
-elementwise("aten.hardswish")(shared.hard_swish)
-elementwise("aten.hardsigmoid")(lambda x: shared.hard_sigmoid(x, alpha=1 / 6, beta=0.5))
+elementwise("aten.mish")(activations.mish)
+elementwise("aten.hardswish")(activations.hard_swish)
+elementwise("aten.hardsigmoid")(lambda x: activations.hard_sigmoid(x, alpha=1 / 6, beta=0.5))
 
 
 @lowers("aten.leaky_relu")

@@ -12,9 +12,8 @@ from unspool.dialects.core.elements import INT64
 from unspool.dialects.torch import Ints, Sizes, Tensor
 from unspool.passes.aten_to_torch.operands import batched, batched_like, cast, per_axis
 from unspool.passes.aten_to_torch.registry import Result, lowers
-from unspool.passes.builders.precision import widened
-from unspool.passes.onnx_to_torch.ops.indexing import gather_elements
-from unspool.passes.onnx_to_torch.ops.sorting import position_of
+from unspool.passes.functions.indexing import gather_elements, position_of
+from unspool.passes.functions.precision import widened
 
 
 def _limits(size: Dim, count: Dim) -> tuple[Tensor, Tensor]:

@@ -15,8 +15,8 @@ from unspool.dialects.core.elements import BOOL, FLOAT64, INT64, DType, is_float
 from unspool.dialects.torch import Operand, Step, Tensor
 from unspool.passes.aten_to_torch.operands import aligned, cast, elementwise, for_arithmetic, predicate
 from unspool.passes.aten_to_torch.registry import Result, lowers
-from unspool.passes.onnx_to_torch.containers import truth
-from unspool.passes.onnx_to_torch.ops import arithmetic as shared
+from unspool.passes.functions import arithmetic as shared
+from unspool.passes.functions.conditions import truth
 
 _WIDEST_SHIFT = 2200
 """So many doublings lead from the least float64 past the greatest."""
@@ -64,7 +64,7 @@ elementwise(*_names("rsqrt"))(lambda x: 1 / torch.sqrt(x))
 elementwise(*_names("log2"))(lambda x: torch.log(x.to(FLOAT64)) / math.log(2))
 elementwise(*_names("log10"))(lambda x: torch.log(x.to(FLOAT64)) / math.log(10))
 elementwise(*_names("exp2"))(lambda x: torch.pow(x.like(2), x))
-elementwise(*_names("remainder"))(lambda a, b: shared.mod(a, b, fmod=0))
+elementwise(*_names("remainder"))(shared.remainder)
 elementwise(*_names("fmax"))(lambda a, b: (shared.is_nan(b) | (a > b)).where(a, b))
 elementwise(*_names("fmin"))(lambda a, b: (shared.is_nan(b) | (a < b)).where(a, b))
 
@@ -216,7 +216,7 @@ def greatest_common_divisor(a: Tensor, b: Tensor) -> Tensor:
 def clamp(x: Tensor, low: Tensor | None, high: Tensor | None) -> Tensor:
     limits = [limit for limit in (low, high) if limit is not None]
     are_numbers = all(limit.array is not None and not limit.rank and limit.array == limit.array for limit in limits)
-    return shared.clip(x, low, high) if are_numbers else x.clamp(low, high)
+    return shared.clamped(x, low, high) if are_numbers else x.clamp(low, high)
 
 
 elementwise("aten.hardtanh")(clamp)

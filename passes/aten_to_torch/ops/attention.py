@@ -11,7 +11,7 @@ from unspool.dialects.core.errors import require
 from unspool.dialects.torch import Operand, Sizes, Tensor
 from unspool.passes.aten_to_torch.operands import cast, with_sizes
 from unspool.passes.aten_to_torch.registry import lowers
-from unspool.passes.builders.precision import widened
+from unspool.passes.functions.precision import widened
 
 
 def _of_rank_four(x: Tensor, batch: Sizes, *, may_broadcast: bool = False) -> Tensor:

@@ -19,8 +19,8 @@ from unspool.passes.aten_to_torch.ops.arithmetic import angle_of, copy_sign, hyp
 from unspool.passes.aten_to_torch.ops.products import einsum, matmul
 from unspool.passes.aten_to_torch.ops.strides import Storage
 from unspool.passes.aten_to_torch.registry import Call, Result, lowers_complex
-from unspool.passes.onnx_to_torch.ops.arithmetic import is_nan
-from unspool.passes.onnx_to_torch.ops.fourier import Complex
+from unspool.passes.functions.arithmetic import is_nan
+from unspool.passes.functions.fourier import Complex
 
 _LINEAR: dict[str, tuple[int, ...]] = {
     **dict.fromkeys(

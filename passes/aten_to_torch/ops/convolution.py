@@ -11,10 +11,8 @@ from unspool.dialects.core.elements import is_float
 from unspool.dialects.core.errors import require
 from unspool.dialects.torch import Ints, Sizes, Tensor
 from unspool.passes.aten_to_torch.operands import per_axis
-from unspool.passes.aten_to_torch.ops.quantization import quantized_convolution
 from unspool.passes.aten_to_torch.registry import lowers
-from unspool.passes.onnx_to_torch.ops.convolution import as_convolution
-from unspool.passes.onnx_to_torch.ops.windows import Window
+from unspool.passes.functions.windows import Window, as_convolution
 
 
 def _window(weight: Tensor, strides: Ints, pads: Sizes, dilations: Ints) -> Window:
@@ -53,8 +51,7 @@ def convolution(
     window = _window(weight, strides, pads, dilations)
     if transposed:
         return _transposed(x, weight, bias, window, per_axis(output_padding, weight.rank - 2), groups)
-    quantized = quantized_convolution(x, weight, bias, window, groups)
-    return torch.convolution(x, weight, bias, groups=groups, **window._asdict()) if quantized is None else quantized
+    return torch.convolution(x, weight, bias, groups=groups, **window._asdict())
 
 
 def _weight_gradient(x: Tensor, gradient: Tensor, kernel: Sizes, window: Window, groups: int) -> Tensor:

@@ -13,8 +13,8 @@ from unspool.dialects.torch import Operand, Sizes, Tensor
 from unspool.passes.aten_to_torch import scalars
 from unspool.passes.aten_to_torch.operands import cast
 from unspool.passes.aten_to_torch.registry import Result, lowers
-from unspool.passes.onnx_to_torch.ops.indexing import check_every
-from unspool.passes.onnx_to_torch.ops.selection import non_zero
+from unspool.passes.functions.conditions import check_every
+from unspool.passes.functions.selection import non_zero
 
 
 @lowers("aten.full.default", "prims.full")

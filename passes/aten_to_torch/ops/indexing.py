@@ -15,9 +15,9 @@ from unspool.passes.aten_to_torch.ops.arithmetic import floor_divide, scaled
 from unspool.passes.aten_to_torch.ops.products import length
 from unspool.passes.aten_to_torch.registry import lowers
 from unspool.passes.aten_to_torch.updates import with_elements
-from unspool.passes.builders.precision import widened
-from unspool.passes.onnx_to_torch.ops.indexing import along_axis
-from unspool.passes.onnx_to_torch.ops.selection import non_zero, true_positions
+from unspool.passes.functions.indexing import along_axis
+from unspool.passes.functions.precision import widened
+from unspool.passes.functions.selection import non_zero, true_positions
 
 _REDUCTIONS = {
     "sum": "add",

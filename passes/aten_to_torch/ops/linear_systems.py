@@ -13,9 +13,9 @@ from unspool.dialects.torch import Step, Tensor
 from unspool.passes.aten_to_torch.operands import cast
 from unspool.passes.aten_to_torch.ops.arithmetic import sign
 from unspool.passes.aten_to_torch.registry import lowers
-from unspool.passes.onnx_to_torch.ops.indexing import check_every
-from unspool.passes.onnx_to_torch.ops.interpolation import to_index
-from unspool.passes.onnx_to_torch.ops.linear_algebra import determinant, pivot_of
+from unspool.passes.functions.conditions import check_every
+from unspool.passes.functions.interpolation import to_index
+from unspool.passes.functions.linear_algebra import determinant, pivot_of
 
 _TAYLOR_TERMS = 16
 """Enough for float64 where the norm is below one half."""

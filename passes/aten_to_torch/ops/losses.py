@@ -11,8 +11,8 @@ from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.elements import INT64
 from unspool.dialects.torch import Sizes, Step, Tensor
 from unspool.passes.aten_to_torch.registry import lowers
-from unspool.passes.onnx_to_torch.ops.indexing import gather_elements
-from unspool.passes.onnx_to_torch.ops.reduction import log_sum_exp
+from unspool.passes.functions.indexing import gather_elements
+from unspool.passes.functions.normalization import log_sum_exp
 
 
 def _shifted(rows: Tensor, by: int, fill: float) -> Tensor:

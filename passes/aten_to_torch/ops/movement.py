@@ -17,7 +17,7 @@ from unspool.dialects.torch import Ints, Operand, Sizes, Tensor
 from unspool.passes.aten_to_torch.operands import axes_of, cast, reshaped, with_an_axis, with_sizes
 from unspool.passes.aten_to_torch.registry import Result, lowers
 from unspool.passes.aten_to_torch.updates import Region, Span, along, part_of, with_part
-from unspool.passes.onnx_to_torch.ops import padding
+from unspool.passes.functions import padding
 
 
 @lowers("aten.alias", "aten.clone", "aten.detach", "aten._to_copy", "aten._lazy_clone")
@@ -194,9 +194,9 @@ def _pad(x: Tensor, amounts: Sizes, fill: Operand = 0, *, mode: str) -> Tensor:
     if mode == "constant":
         return padding.pad_with(x, cast(fill, x.dtype), begins, ends)
     # What is added at one end may repeat what is cropped at the other.
-    added = torch.sizes([dims.maximum(amount, 0) for amount in (*begins, *ends)])
-    cropped = ([dims.minimum(amount, 0) for amount in side] for side in (begins, ends))
-    return padding.pad_with(padding.pad(x, added, mode=mode), x.like(0), *cropped)
+    added = [[dims.maximum(amount, 0) for amount in side] for side in (begins, ends)]
+    cropped = [[dims.minimum(amount, 0) for amount in side] for side in (begins, ends)]
+    return padding.pad_with(padding.pad_by_repeating(x, added[0], added[1], mode), x.like(0), cropped[0], cropped[1])
 
 
 lowers("aten.constant_pad_nd")(partial(_pad, mode="constant"))

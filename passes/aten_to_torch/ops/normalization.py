@@ -10,8 +10,8 @@ from unspool.dialects import torch
 from unspool.dialects.core import dims
 from unspool.dialects.torch import Sizes, Tensor
 from unspool.passes.aten_to_torch.registry import lowers
-from unspool.passes.builders.precision import widened
-from unspool.passes.onnx_to_torch.ops.normalization import group_norm, moments
+from unspool.passes.functions.normalization import group_norm, moments
+from unspool.passes.functions.precision import widened
 
 
 def _or_filled(given: Tensor | None, number: float, shape: Sizes, x: Tensor) -> Tensor:

@@ -11,8 +11,8 @@ from unspool.dialects.core.errors import require
 from unspool.dialects.torch import Ints, Sizes, Tensor
 from unspool.passes.aten_to_torch.operands import batched, batched_like, per_axis, reshaped
 from unspool.passes.aten_to_torch.registry import Result, lowers
-from unspool.passes.builders.precision import widened
-from unspool.passes.onnx_to_torch.ops.pooling import average_pool, window_sizes
+from unspool.passes.functions.precision import widened
+from unspool.passes.functions.windows import window_sizes
 
 
 def _window(spatial: int, kernel: Ints, strides: Ints, pads: Ints) -> tuple[Ints, Ints, Ints]:
@@ -52,10 +52,7 @@ def _average_pool(
     kernel, strides, pads = _window(spatial, kernel, strides, pads)
     if divisor is not None:
         return batched_like(torch.sum_pool(data, kernel, strides, pads, [1] * spatial, ceil) / divisor, x)
-    y = average_pool(
-        data, kernel_shape=kernel, ceil_mode=ceil, count_include_pad=counts_pads, strides=strides, pads=pads
-    )
-    return batched_like(y, x)
+    return batched_like(torch.avg_pool(data, kernel, strides, pads, [1] * spatial, ceil, counts_pads), x)
 
 
 for _spatial in (1, 2, 3):

@@ -12,11 +12,10 @@ from unspool.dialects.core.elements import INT32
 from unspool.dialects.torch import Ints, Operand, Tensor
 from unspool.passes.aten_to_torch.operands import aligned, with_sizes
 from unspool.passes.aten_to_torch.ops.arithmetic import scaled
-from unspool.passes.aten_to_torch.ops.quantization import quantized_product
 from unspool.passes.aten_to_torch.registry import lowers
-from unspool.passes.builders.precision import widened
-from unspool.passes.onnx_to_torch.ops import linear_algebra
-from unspool.passes.onnx_to_torch.ops.selection import non_zero
+from unspool.passes.functions import linear_algebra
+from unspool.passes.functions.precision import widened
+from unspool.passes.functions.selection import non_zero
 
 
 @lowers("aten.matmul", "aten.mm", "aten.bmm", "aten.mv", "aten.dot")
@@ -37,8 +36,7 @@ def integer_product(a: Tensor, b: Tensor) -> Tensor:
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     is_layer = weight.rank == 2 and (bias is None or bias.shape == weight.shape[:1])
     if is_layer:
-        quantized = quantized_product(x, weight, bias)
-        return torch.linear(x, weight, bias) if quantized is None else quantized
+        return torch.linear(x, weight, bias)
     y = x @ (weight.T if weight.rank == 2 else weight)
     return y if bias is None else y + bias
 

@@ -1,27 +1,16 @@
-"""PT2E's quantised operators. A product of two dequantised tensors is done in integers."""
+"""PT2E's quantised operators."""
 
 from __future__ import annotations
 
-from typing import Any
+import numpy as np
 
 from unspool.dialects import torch
-from unspool.dialects.core import dims
-from unspool.dialects.core.elements import FLOAT32, FLOAT64, INT8, UINT8, extremes, is_float
+from unspool.dialects.core.elements import FLOAT32, FLOAT64, DType, extremes, is_float
 from unspool.dialects.core.errors import require
 from unspool.dialects.torch import Operand, Tensor
 from unspool.passes.aten_to_torch.operands import cast
 from unspool.passes.aten_to_torch.registry import Result, lowers
-from unspool.passes.onnx_to_torch.ops.quantization import centred
-from unspool.passes.onnx_to_torch.ops.windows import Window
-
-
-class _Dequantized(Tensor):
-    """Floats that remember their bytes."""
-
-    __slots__ = ("axis_of_scales", "parts")
-    parts: tuple[Tensor, Tensor, Tensor]
-    """The bytes, the scale and the zero point."""
-    axis_of_scales: int | None
+from unspool.passes.functions.quantization import centred, dequantized, quantized
 
 
 def _spread(parameter: Operand | None, x: Tensor, axis: int | None) -> Tensor:
@@ -29,21 +18,38 @@ def _spread(parameter: Operand | None, x: Tensor, axis: int | None) -> Tensor:
     return floats if axis is None else floats.along(axis, x.rank)
 
 
+def _is_usual(dtype: DType, scale: Operand, zero_point: Operand | None, axis: int | None) -> bool:
+    """Whether the ops of the dialect can stand for it. They have no scale for each token."""
+    if axis is None and cast(scale, FLOAT64).size != 1:
+        return False
+    # A zero point that is computed comes from `choose_qparams`, which keeps it in range.
+    known = cast(0 if zero_point is None else zero_point, FLOAT64).array
+    low, high = extremes(dtype)
+    return known is None or bool(((known >= low) & (known <= high)).all())
+
+
 def _quantize(
     x: Tensor, scale: Operand, zero_point: Operand | None, axis: int | None, low: Operand, high: Operand, result: Result
 ) -> Tensor:
-    """PyTorch multiplies by the reciprocal of the scale, which rounds otherwise than ONNX's division."""
-    require(not is_float(result.dtype), "it quantises to floats")
-    inverse = 1 / cast(scale, scale.dtype if isinstance(scale, Tensor) else FLOAT64)
-    steps = torch.round(x.to(FLOAT32) * _spread(inverse, x, axis)) + _spread(zero_point, x, axis)
-    return steps.clamp(low, high)
+    """PyTorch multiplies by the reciprocal of the scale, which it takes before it rounds the scale to float32."""
+    dtype = result.dtype
+    require(not is_float(dtype), "it quantises to floats")
+    inverse = (1 / cast(scale, scale.dtype if isinstance(scale, Tensor) else FLOAT64)).to(FLOAT32)
+    rounded = cast(scale, FLOAT32)
+    is_exact = inverse.array is None or np.array_equal(inverse.array, (1 / rounded).constant("the scale"))
+    if not is_exact or not _is_usual(dtype, scale, zero_point, axis):
+        steps = torch.round(x.to(FLOAT32) * _spread(inverse, x, axis)) + _spread(zero_point, x, axis)
+        return steps.clamp(cast(low, FLOAT32), cast(high, FLOAT32))
+    offset = cast(0 if zero_point is None else zero_point, dtype)
+    y = quantized(x.to(FLOAT32), rounded, offset, axis or 0, by_reciprocal=True)
+    return y if (low, high) == extremes(dtype) else torch.clamp(y, cast(low, dtype), cast(high, dtype))
 
 
 @lowers("quantized_decomposed.quantize_per_tensor", "quantized_decomposed.quantize_per_token")
 def quantize_per_tensor(
-    x: Tensor, scale: Operand, zero_point: Operand, low: Any, high: Any, *, result: Result
+    x: Tensor, scale: Operand, zero_point: Operand, low: Operand, high: Operand, *, result: Result
 ) -> Tensor:
-    return _quantize(x, scale, zero_point, None, cast(low, FLOAT32), cast(high, FLOAT32), result)
+    return _quantize(x, scale, zero_point, None, low, high, result)
 
 
 @lowers("quantized_decomposed.quantize_per_channel")
@@ -53,61 +59,23 @@ def quantize_per_channel(
     return _quantize(x, scale, zero_point, axis, low, high, result)
 
 
-def _fits(zero_point: Operand | None, x: Tensor) -> bool:
-    """A zero point that is computed comes from `choose_qparams`, which keeps it in range."""
-    known = cast(0 if zero_point is None else zero_point, FLOAT64).array
-    low, high = extremes(x.dtype)
-    return known is None or bool(((known >= low) & (known <= high)).all())
-
-
 @lowers("quantized_decomposed.dequantize_per_channel")
-def dequantize(x: Tensor, scale: Operand, zero_point: Operand | None, axis: int | None, *_: Any) -> Tensor:
-    y = centred(x, _spread(zero_point, x, axis).to(FLOAT32 if x.dtype.itemsize < 4 else x.dtype)) * _spread(
-        scale, x, axis
-    )
-    factor = cast(scale, FLOAT32)
-    if x.dtype not in (INT8, UINT8) or not _fits(zero_point, x) or (axis is None and factor.size != 1):
-        return y
-    shape = () if axis is None else (x.shape[axis],)
-    remembering = _Dequantized(y.dtype, y.shape, None if y.content is not None else y.value, y.content)
-    offset = cast(0 if zero_point is None else zero_point, x.dtype)
-    remembering.parts = x, factor.reshape(*shape), offset.reshape(*shape) if offset.rank else offset.expand(*shape)
-    remembering.axis_of_scales = None if axis is None else x.axis(axis)
-    return remembering
+def dequantize(x: Tensor, scale: Operand, zero_point: Operand | None, axis: int | None, *_: object) -> Tensor:
+    if _is_usual(x.dtype, scale, zero_point, axis):
+        return dequantized(
+            x, cast(scale, FLOAT32), None if zero_point is None else cast(zero_point, x.dtype), axis or 0
+        )
+    offset = _spread(zero_point, x, axis).to(FLOAT32 if x.dtype.itemsize < 4 else x.dtype)
+    return centred(x, offset) * _spread(scale, x, axis)
 
 
 @lowers("quantized_decomposed.dequantize_per_tensor", "quantized_decomposed.dequantize_per_token")
-def dequantize_per_tensor(x: Tensor, scale: Operand, zero_point: Operand, *_: Any) -> Tensor:
+def dequantize_per_tensor(x: Tensor, scale: Operand, zero_point: Operand, *_: object) -> Tensor:
     return dequantize(x, scale, zero_point, None)
 
 
 @lowers("quantized_decomposed.choose_qparams.tensor")
-def choose_parameters(x: Tensor, low: int, high: int, eps: float, *_: Any) -> list[Tensor]:
+def choose_parameters(x: Tensor, low: int, high: int, eps: float, *_: object) -> list[Tensor]:
     least = torch.amin(x.to(FLOAT32)).clamp(high=0)
     scale = ((torch.amax(x.to(FLOAT32)).clamp(low=0) - least) / (high - low)).clamp(low=eps)
     return [scale, (low - torch.round(least / scale)).clamp(low, high)]
-
-
-def _factors(x: Tensor, weight: Tensor, bias: Tensor | None) -> list[Tensor] | None:
-    """The operands of a quantised composite, with a scale for each row of the weight."""
-    if not isinstance(x, _Dequantized) or not isinstance(weight, _Dequantized):
-        return None
-    if x.axis_of_scales is not None or weight.axis_of_scales not in (None, 0):
-        return None
-    outputs = weight.shape[0]
-    values, *parameters = weight.parts
-    addend = cast(0 if bias is None else bias, FLOAT32)
-    return [*x.parts, values, *(vector.expand(outputs) for vector in (*parameters, addend))]
-
-
-def quantized_product(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor | None:
-    factors = _factors(x, weight, bias)
-    if factors is None:
-        return None
-    factors[3] = factors[3].T
-    return torch.quantized_matmul(*factors)
-
-
-def quantized_convolution(x: Tensor, weight: Tensor, bias: Tensor | None, window: Window, groups: int) -> Tensor | None:
-    factors = _factors(x, weight, bias) if dims.is_static(*window.pads) else None
-    return None if factors is None else torch.quantized_conv(*factors, groups=groups, **window._asdict())

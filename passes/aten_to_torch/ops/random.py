@@ -11,8 +11,8 @@ from unspool.dialects.core.elements import FLOAT32, FLOAT64, INT64, DType
 from unspool.dialects.torch import Operand, Sizes, Tensor
 from unspool.passes.aten_to_torch.operands import cast
 from unspool.passes.aten_to_torch.registry import Result, lowers
-from unspool.passes.builders.precision import widened
-from unspool.passes.onnx_to_torch.ops import random as shared
+from unspool.passes.functions import random as shared
+from unspool.passes.functions.precision import widened
 
 
 def _names() -> object:

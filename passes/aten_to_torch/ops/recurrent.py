@@ -4,38 +4,40 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 from unspool.dialects import torch
 from unspool.dialects.core.errors import require
 from unspool.dialects.torch import Ints, Tensor
 from unspool.passes.aten_to_torch.registry import lowers
-from unspool.passes.onnx_to_torch.ops import recurrent as shared
-
-Layer = Callable[..., list[Tensor]]
-
-
-def _regrouped(x: Tensor, order: Ints) -> Tensor:
-    """The gates of a weight or a bias in ONNX's order."""
-    size = x.shape[0] // len(order)
-    return torch.cat([x.narrow(0, gate * size, size) for gate in order], 0)
+from unspool.passes.functions import recurrent
+from unspool.passes.functions.precision import widened
+from unspool.passes.functions.recurrent import Activation, Direction, Recurrence
 
 
-def _lstm(x: Tensor, w: Tensor, r: Tensor, b: Tensor | None, h: Tensor, c: Tensor, **given: Any) -> list[Tensor]:
-    return shared.lstm(x, w, r, b, None, h, c, None, input_forget=0, **given)
+class _Kind(NamedTuple):
+    gates: Ints
+    """For each gate of the shared function: where PyTorch has it."""
+    activations: Sequence[Activation]
+    recur: Callable[[Direction, Tensor | None], Recurrence]
+    """It is given the direction, and an LSTM's projection."""
 
+    def recurrence(self, parameters: Sequence[Tensor], *, has_biases: bool, is_backwards: bool) -> Recurrence:
+        """The parameters are two weights, perhaps two biases, and perhaps a projection."""
+        wide = list(map(widened, parameters))
+        projection = wide.pop() if len(wide) % 2 else None
+        w, r, *biases = map(self._regrouped, wide)
+        if not has_biases:
+            biases = [torch.full(w.shape[:1], w.like(0))] * 2
+        return self.recur(Direction(w, r, biases[0], biases[1], self.activations, is_backwards), projection)
 
-def _gru(x: Tensor, w: Tensor, r: Tensor, b: Tensor | None, h: Tensor, **given: Any) -> list[Tensor]:
-    return shared.gru(x, w, r, b, None, h, linear_before_reset=1, **given)
-
-
-def _plain(activation: str, x: Tensor, w: Tensor, r: Tensor, b: Tensor | None, h: Tensor, **given: Any) -> list[Tensor]:
-    return shared.rnn(x, w, r, b, None, h, activations=[activation] * 2, **given)
+    def _regrouped(self, x: Tensor) -> Tensor:
+        size = x.shape[0] // len(self.gates)
+        return torch.cat([x.narrow(0, gate * size, size) for gate in self.gates], 0)
 
 
 def _layers(
-    layer: Layer,
-    gates: Ints,
+    kind: _Kind,
     x: Tensor,
     hidden: Tensor | Sequence[Tensor],
     parameters: Sequence[Tensor],
@@ -49,25 +51,27 @@ def _layers(
     require(not (dropout and is_training and depth > 1), "it has dropout; put the model in eval mode")
     directions = 1 + is_bidirectional
     each = len(parameters) // (depth * directions)
-    initial = torch.as_tuple(hidden)
-    x = x.movedim(0, 1) if is_batch_first else x
+    x = widened(x.movedim(0, 1) if is_batch_first else x)
+    initial = [widened(state).reshape(state.shape[0], x.shape[1], state.shape[2]) for state in torch.as_tuple(hidden)]
     finals = []
     for first in range(0, depth * directions, directions):
-        own = [parameters[each * at : each * (at + 1)] for at in range(first, first + directions)]
-        stacked = [
-            torch.stack([_regrouped(p, gates) for p in same], 0) for same in list(zip(*own))[: 2 + 2 * has_biases]
+        recurrences = [
+            kind.recurrence(parameters[each * at : each * (at + 1)], has_biases=has_biases, is_backwards=at > first)
+            for at in range(first, first + directions)
         ]
-        bias = torch.cat(stacked[2:], 1) if has_biases else None
-        options: dict[str, Any] = {"direction": "bidirectional" if is_bidirectional else "forward"}
-        if each % 2:
-            options["projection"] = torch.stack([same[-1] for same in own], 0)
-        y, *last = layer(x, *stacked[:2], bias, *(state.narrow(0, first, directions) for state in initial), **options)
+        y, *last = recurrent.run(x, recurrences, [state.narrow(0, first, directions) for state in initial])
         x = y.permute(0, 2, 1, 3).reshape(y.shape[0], y.shape[2], directions * y.shape[3])
         finals.append(last)
     return [x.movedim(0, 1) if is_batch_first else x, *(torch.cat(states, 0) for states in zip(*finals))]
 
 
-lowers("aten.lstm.input")(partial(_layers, _lstm, [0, 3, 1, 2]))
-lowers("aten.gru.input")(partial(_layers, _gru, [1, 0, 2]))
-lowers("aten.rnn_tanh.input")(partial(_layers, partial(_plain, "Tanh"), [0]))
-lowers("aten.rnn_relu.input")(partial(_layers, partial(_plain, "Relu"), [0]))
+_KINDS = {
+    "lstm": _Kind(
+        [0, 3, 1, 2], [torch.sigmoid, torch.tanh, torch.tanh], lambda own, narrower: recurrent.lstm(own, None, narrower)
+    ),
+    "gru": _Kind([1, 0, 2], [torch.sigmoid, torch.tanh], lambda own, _: recurrent.gru(own, resets_product=True)),
+    "rnn_tanh": _Kind([0], [torch.tanh], lambda own, _: recurrent.plain(own)),
+    "rnn_relu": _Kind([0], [torch.relu], lambda own, _: recurrent.plain(own)),
+}
+for _name, _kind in _KINDS.items():
+    lowers(f"aten.{_name}.input")(partial(_layers, _kind))

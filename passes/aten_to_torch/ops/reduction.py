@@ -14,10 +14,10 @@ from unspool.dialects.core.errors import require
 from unspool.dialects.torch import Ints, Operand, Step, Tensor
 from unspool.passes.aten_to_torch.operands import axes_of, cast, with_an_axis
 from unspool.passes.aten_to_torch.registry import Result, lowers
-from unspool.passes.builders.precision import widened
-from unspool.passes.onnx_to_torch.ops.arithmetic import is_nan
-from unspool.passes.onnx_to_torch.ops.normalization import moments
-from unspool.passes.onnx_to_torch.ops.sorting import position_of
+from unspool.passes.functions.arithmetic import is_nan
+from unspool.passes.functions.indexing import position_of
+from unspool.passes.functions.normalization import moments
+from unspool.passes.functions.precision import widened
 
 Reduction = Callable[..., Tensor]
 

@@ -16,15 +16,15 @@ from unspool.dialects.core.elements import FLOAT32, FLOAT64
 from unspool.dialects.torch import Sizes, Tensor
 from unspool.passes.aten_to_torch.operands import cast
 from unspool.passes.aten_to_torch.registry import lowers
-from unspool.passes.onnx_to_torch.ops.interpolation import cubic_weight, linear_weight, to_index
-from unspool.passes.onnx_to_torch.ops.resize import Axis, Filter, filtered, nearest
-from unspool.passes.onnx_to_torch.ops.sampling import grid_sample
+from unspool.passes.functions.grids import sample_grid
+from unspool.passes.functions.interpolation import cubic_weight, to_index
+from unspool.passes.functions.resizing import FILTERS, Axis, Filter, filtered, nearest, resized
 
 _LARGEST_EXACT_DENOMINATOR = 1024
-_LINEAR = Filter(linear_weight, 1)
+_LINEAR = FILTERS["linear"]
 _FILTERS = {
     **dict.fromkeys(("upsample_linear1d", "upsample_bilinear2d", "upsample_trilinear3d"), _LINEAR),
-    "upsample_bicubic2d": Filter(cubic_weight, 2),
+    "upsample_bicubic2d": FILTERS["cubic"],
     "_upsample_bilinear2d_aa": replace(_LINEAR, antialias=True, exclude_outside=True),
     "_upsample_bicubic2d_aa": Filter(partial(cubic_weight, a=-0.5), 2, antialias=True, exclude_outside=True),
 }
@@ -43,8 +43,8 @@ def _plan(x: Tensor, plane: Sizes | None, scales: Sequence[Any]) -> list[Axis]:
     axes = []
     for at, size in enumerate(x.shape[2:]):
         scale = listed[at] if at < len(listed) else None
-        resized = _scaled_size(size, scale) if plane is None else plane[at]  # type: ignore[arg-type]
-        axes.append(Axis(2 + at, size, resized, None if scale is None else cast(scale, FLOAT64)))
+        new_size = _scaled_size(size, scale) if plane is None else plane[at]  # type: ignore[arg-type]
+        axes.append(Axis(2 + at, size, new_size, None if scale is None else cast(scale, FLOAT64)))
     return axes
 
 
@@ -55,7 +55,10 @@ def _nearest(shift: float, x: Tensor, plane: Sizes | None, *scales: Any) -> Tens
         at = torch.arange([axis.resized]).to(FLOAT64) + shift
         return torch.floor((at * step.to(FLOAT64)).to(FLOAT32))
 
-    return nearest(x, [axis for axis in _plan(x, plane, scales) if axis.whole_factor != 1], "asymmetric", rounding)
+    axes = [axis for axis in _plan(x, plane, scales) if axis.whole_factor != 1]
+    if all(axis.whole_factor for axis in axes):
+        return resized(x, axes, "nearest", "asymmetric")
+    return nearest(x, axes, "asymmetric", rounding)
 
 
 def _with_corners(axis: Axis) -> Axis:
@@ -71,7 +74,10 @@ def _interpolate(how: Filter, x: Tensor, plane: Sizes | None, align_corners: boo
     axes = [axis for axis in axes if axis.whole_factor != 1 and not (copies and axis.resized == axis.size)]
     if align_corners and how.antialias:
         return filtered(x, [_with_corners(axis) for axis in axes], "half_pixel", how)
-    return filtered(x, axes, "align_corners" if align_corners else "half_pixel", how)
+    if how.antialias:
+        return filtered(x, axes, "half_pixel", how)
+    mode = "linear" if how is _LINEAR else "cubic"
+    return resized(x, axes, mode, "align_corners" if align_corners else "half_pixel")
 
 
 lowers(*(f"aten.upsample_nearest{rank}d" for rank in (1, 2, 3)))(partial(_nearest, 0.0))
@@ -82,10 +88,5 @@ for _name, _filter in _FILTERS.items():
 
 @lowers("aten.grid_sampler_2d", "aten.grid_sampler_3d")
 def grid_sampler(x: Tensor, grid: Tensor, mode: int, padding: int, align_corners: bool) -> Tensor:
-    return grid_sample(
-        x,
-        grid,
-        mode=("linear", "nearest", "cubic")[mode],
-        padding_mode=("zeros", "border", "reflection")[padding],
-        align_corners=align_corners,
-    )
+    radius = (1, 0, 2)[mode]  # PyTorch counts linear, nearest, cubic.
+    return sample_grid(x, grid, radius, ("zeros", "border", "reflection")[padding], align_corners)

@@ -14,11 +14,10 @@ from unspool.dialects.core.elements import FLOAT64, INT64
 from unspool.dialects.torch import Operand, Step, Tensor
 from unspool.passes.aten_to_torch.operands import cast, checked_index, promoted, with_an_axis
 from unspool.passes.aten_to_torch.registry import Result, lowers
-from unspool.passes.onnx_to_torch.ops.arithmetic import is_nan
-from unspool.passes.onnx_to_torch.ops.indexing import gather_elements
-from unspool.passes.onnx_to_torch.ops.interpolation import to_index
-from unspool.passes.onnx_to_torch.ops.selection import as_rows, runs
-from unspool.passes.onnx_to_torch.ops.sorting import position_of
+from unspool.passes.functions.arithmetic import is_nan
+from unspool.passes.functions.indexing import gather_elements, position_of
+from unspool.passes.functions.interpolation import to_index
+from unspool.passes.functions.selection import as_rows, runs
 
 
 @lowers("aten.topk")

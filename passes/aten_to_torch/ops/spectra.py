@@ -10,7 +10,7 @@ from unspool.dialects.torch import Ints, Sizes, Tensor
 from unspool.passes.aten_to_torch.operands import cast
 from unspool.passes.aten_to_torch.ops.complex_numbers import as_complex
 from unspool.passes.aten_to_torch.registry import lowers_complex
-from unspool.passes.onnx_to_torch.ops.fourier import Complex, transform
+from unspool.passes.functions.fourier import Complex, transform
 
 
 def _along(z: Complex, axis: int, forward: bool) -> Complex:

@@ -8,7 +8,7 @@ from unspool.dialects import torch
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.elements import FLOAT64
 from unspool.dialects.torch import Step, Tensor
-from unspool.passes.onnx_to_torch.ops.interpolation import to_index
+from unspool.passes.functions.interpolation import to_index
 
 _MOST_STEPS = 1 << 24
 _LONGEST_UNROLLED = 12

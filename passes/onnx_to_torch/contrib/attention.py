@@ -14,10 +14,10 @@ from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.elements import FLOAT32, FLOAT64, INT64
 from unspool.dialects.core.errors import require, validate
 from unspool.dialects.torch import Ints, Tensor
-from unspool.passes.builders.precision import widened
+from unspool.passes.functions.attention import join_heads, split_heads
+from unspool.passes.functions.precision import widened
 from unspool.passes.onnx_to_torch.contrib import lowers, require_only
 from unspool.passes.onnx_to_torch.contrib.quantized_operators import matmul_to_float
-from unspool.passes.onnx_to_torch.ops.attention import join_heads, split_heads
 from unspool.passes.onnx_to_torch.registry import Node
 
 _HIDDEN = -10_000.0

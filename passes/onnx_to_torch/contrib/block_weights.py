@@ -9,7 +9,7 @@ from unspool.dialects.core import dims
 from unspool.dialects.core.elements import FLOAT32, INT64, UINT8, is_float
 from unspool.dialects.core.errors import require, validate
 from unspool.dialects.torch import Tensor
-from unspool.passes.builders.codes import bit_fields, padded_to, unpacked
+from unspool.passes.functions.codes import bit_fields, padded_to, unpacked
 from unspool.passes.onnx_to_torch.contrib import lowers
 from unspool.passes.onnx_to_torch.ops.quantization import dequantize_linear
 

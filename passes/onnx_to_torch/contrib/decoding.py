@@ -12,12 +12,12 @@ from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.elements import BOOL, FLOAT32, INT64
 from unspool.dialects.core.errors import require, validate
 from unspool.dialects.torch import Step, Tensor
-from unspool.passes.builders.precision import widened
+from unspool.passes.functions.attention import join_heads, split_heads
+from unspool.passes.functions.conditions import check_every
+from unspool.passes.functions.precision import widened
 from unspool.passes.onnx_to_torch.contrib import lowers
 from unspool.passes.onnx_to_torch.contrib.attention import attend, hiding
-from unspool.passes.onnx_to_torch.ops.attention import join_heads, split_heads
-from unspool.passes.onnx_to_torch.ops.indexing import check_every
-from unspool.passes.onnx_to_torch.registry import CONVERTING, Node
+from unspool.passes.onnx_to_torch.registry import Node
 
 _Result = TypeVar("_Result")
 
@@ -162,7 +162,7 @@ def _written(caches: list[Tensor], news: list[Tensor], places: _Places) -> list[
     count = news[0].shape[2]
     is_reader = 0 if count == places.own.shape[1] else dims.equal(count, 0)
     starts = torch.sizes(is_reader, BOOL).where(places.lengths, places.cached) if is_reader != 0 else places.cached
-    if not CONVERTING.get():
+    if not torch.builder().may_assume:
         return [_selected(cache, new, starts) for cache, new in zip(caches, news)]
 
     def write_row(row: Dim, *so_far: Tensor) -> Step:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Unpack
 
 from unspool.dialects import torch
 from unspool.dialects.core.errors import quoted, require, validate
 from unspool.dialects.torch import Ints, Tensor
-from unspool.passes.builders.precision import in_full_precision
+from unspool.passes.functions import activations
+from unspool.passes.functions.linear_algebra import squared_distances
+from unspool.passes.functions.precision import in_full_precision
 from unspool.passes.onnx_to_torch.contrib import SLIDING, lowers, require_only
-from unspool.passes.onnx_to_torch.ops import activation as activations
 from unspool.passes.onnx_to_torch.ops.convolution import conv
-from unspool.passes.onnx_to_torch.ops.matmul import gemm, squared_distances
+from unspool.passes.onnx_to_torch.ops.matmul import gemm
 from unspool.passes.onnx_to_torch.ops.recurrent import ACTIVATIONS
+from unspool.passes.onnx_to_torch.ops.windows import Sliding
 from unspool.passes.onnx_to_torch.registry import Node
 
 _ACTIVATIONS: dict[str, tuple[Callable[..., Tensor], dict[str, float]]] = ACTIVATIONS | {
@@ -63,7 +65,7 @@ def fused_conv(
     activation_params: Sequence[float] = (),
     group: int = 1,
     kernel_shape: Ints = (),
-    **sliding: Any,
+    **sliding: Unpack[Sliding],
 ) -> Tensor:
     require_only(sliding, SLIDING)
     y = conv(x, w, b, group=group, kernel_shape=kernel_shape, **sliding)

@@ -6,10 +6,10 @@ from unspool.dialects import torch
 from unspool.dialects.core.elements import FLOAT32, INT32
 from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Tensor
-from unspool.passes.builders.precision import widened
+from unspool.passes.functions.normalization import moments
+from unspool.passes.functions.precision import widened
 from unspool.passes.onnx_to_torch.contrib import lowers
 from unspool.passes.onnx_to_torch.contrib.quantized_operators import real
-from unspool.passes.onnx_to_torch.ops.normalization import moments
 from unspool.passes.onnx_to_torch.registry import Node
 
 _EPSILON = 1e-12

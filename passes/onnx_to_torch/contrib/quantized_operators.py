@@ -3,54 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Unpack
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims
-from unspool.dialects.core.elements import FLOAT32, DType
+from unspool.dialects.core.elements import FLOAT32, INT32, DType
 from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Ints, Tensor
+from unspool.passes.functions.integer_products import matmul_integer, per_column
+from unspool.passes.functions.quantization import dequantized
 from unspool.passes.onnx_to_torch.contrib import SLIDING, lowers, require_only
-from unspool.passes.onnx_to_torch.ops.integer_products import matmul_integer, qlinear_conv
+from unspool.passes.onnx_to_torch.ops.integer_products import qlinear_conv
 from unspool.passes.onnx_to_torch.ops.pooling import average_pool, global_average_pool, max_pool
-from unspool.passes.onnx_to_torch.ops.quantization import (
-    centred,
-    dynamic_quantize_linear,
-    quantize,
-)
+from unspool.passes.onnx_to_torch.ops.quantization import dynamic_quantize_linear
+from unspool.passes.onnx_to_torch.ops.windows import Sliding
 from unspool.passes.onnx_to_torch.registry import Node
 
 
-class _Operand(NamedTuple):
-    values: Tensor
-    scale: Tensor
-    zero: Tensor
-
-
 def real(x: Tensor, scale: Tensor, zero: Tensor | None) -> Tensor:
-    return centred(x, None if zero is None else zero.reshape()) * scale.reshape()
+    return dequantized(x, scale.reshape(), None if zero is None else zero.reshape())
 
 
 def _quantized(y: Tensor, scale: Tensor, zero: Tensor | None, dtype: DType) -> Tensor:
-    return quantize(y / scale.reshape(), None if zero is None else zero.reshape(), dtype)
+    return torch.quantize(y, scale.reshape(), torch.constant(0, dtype) if zero is None else zero.reshape())
 
 
-def _sum(a: _Operand, b: _Operand, y_scale: Tensor, y_zero: Tensor) -> Tensor:
-    """In ONNX Runtime's order, which leaves two multiplications and two additions for each element."""
-    a_ratio = a.scale / y_scale
-    b_ratio = b.scale / y_scale
-    offset = y_zero - (a_ratio * a.zero + b_ratio * b.zero)
-    return a.values * a_ratio + (b.values * b_ratio + offset)
-
-
-def _product(a: _Operand, b: _Operand, y_scale: Tensor, y_zero: Tensor) -> Tensor:
-    return (a.values - a.zero) * (b.values - b.zero) * (a.scale * b.scale / y_scale) + y_zero
-
-
-def _binary(op_type: str, function: Callable[[_Operand, _Operand, Tensor, Tensor], Tensor]) -> None:
-    def offset(zero: Tensor | None) -> Tensor:
-        return torch.constant(0, FLOAT32) if zero is None else zero.reshape().to(FLOAT32)
-
+def _binary(op_type: str, function: Callable[[Tensor, Tensor], Tensor]) -> None:
     @lowers(op_type)
     def lowering(
         a: Tensor,
@@ -62,9 +40,7 @@ def _binary(op_type: str, function: Callable[[_Operand, _Operand, Tensor, Tensor
         y_scale: Tensor,
         y_zero: Tensor | None,
     ) -> Tensor:
-        left = _Operand(a.to(FLOAT32), a_scale.reshape(), offset(a_zero))
-        right = _Operand(b.to(FLOAT32), b_scale.reshape(), offset(b_zero))
-        return quantize(function(left, right, y_scale.reshape(), offset(y_zero)), None, a.dtype)
+        return _quantized(function(real(a, a_scale, a_zero), real(b, b_scale, b_zero)), y_scale, y_zero, a.dtype)
 
 
 def _unary(op_type: str, function: Callable[..., Tensor], **defaults: Any) -> None:
@@ -92,8 +68,8 @@ def _softmax(x: Tensor, axis: int, opset: int) -> Tensor:
 
 _POOLING = {"kernel_shape": (), "strides": None, "pads": None, "auto_pad": "", "ceil_mode": 0, "count_include_pad": 0}
 
-_binary("QLinearAdd", _sum)
-_binary("QLinearMul", _product)
+_binary("QLinearAdd", torch.add)
+_binary("QLinearMul", torch.mul)
 _unary("QLinearSigmoid", torch.sigmoid)
 _unary("QLinearLeakyRelu", lambda x, alpha: torch.leaky_relu(x, alpha), alpha=0.01)
 _unary("QLinearSoftmax", _softmax, axis=-1, opset=13)
@@ -102,7 +78,9 @@ _unary("QLinearAveragePool", _in_either_layout(average_pool), channels_last=0, *
 
 
 @lowers("NhwcMaxPool")
-def channels_last_max_pool(x: Tensor, *, kernel_shape: Ints, ceil_mode: int = 0, node: Node, **sliding: Any) -> Tensor:
+def channels_last_max_pool(
+    x: Tensor, *, kernel_shape: Ints, ceil_mode: int = 0, node: Node, **sliding: Unpack[Sliding]
+) -> Tensor:
     require_only(sliding, SLIDING)
     validate(kernel_shape, "attribute 'kernel_shape' is missing")
     (y,) = torch.as_tuple(
@@ -155,14 +133,20 @@ def gemm(
     transB: int = 0,
 ) -> Tensor:
     validate(a.rank == b.rank == 2, "both factors must be matrices")
-    y = matmul_integer(a.T if transA else a, b.T if transB else b, a_zero, b_zero)
-    y = (y if c is None else (y + c).reshape(*y.shape)).to(FLOAT32)
-    scale = alpha * a_scale.reshape() * b_scale
-    if y_scale is None:
-        return y * scale
-    validate(y_zero is not None, "y_scale must come with a zero point")
-    assert y_zero is not None
-    return quantize(y * (scale / y_scale.reshape()), y_zero.reshape(), y_zero.dtype)
+    validate(y_scale is None or y_zero is not None, "y_scale must come with a zero point")
+    a = a.T if transA else a
+    b = b.T if transB else b
+    a_zero = a.like(0) if a_zero is None else a_zero.reshape()
+    b_zero = b.like(0) if b_zero is None else per_column(b_zero)
+    if y_scale is not None and y_zero is not None:
+        y_scale, y_zero = y_scale.reshape(), y_zero.reshape()
+    if c is None or dims.product(c.shape[:-1]) == 1:
+        bias = torch.constant(0, INT32) if c is None else per_column(c.reshape(c.size))
+        factors = a, alpha * a_scale.reshape(), a_zero, b, per_column(b_scale), b_zero
+        return torch.quantized_matmul(*factors, bias, y_scale, None if y_scale is None else y_zero)
+    sums = matmul_integer(a, b, a_zero, b_zero)
+    y = (sums + c).reshape(*sums.shape).to(FLOAT32) * (alpha * a_scale.reshape() * b_scale)
+    return y if y_scale is None or y_zero is None else torch.quantize(y, y_scale, y_zero)
 
 
 @lowers("MatMulIntegerToFloat")

@@ -39,7 +39,7 @@ def dynamic_quantize_lstm(
     validate(w.rank == r.rank == 3, "W and R must have rank 3")
     parameters = {"W": (w_scale, w_zero), "R": (r_scale, r_zero)}
 
-    def product(rows: Tensor, weight: Tensor, name: str, side: int) -> Tensor:
+    def product(weight: Tensor, name: str, side: int, rows: Tensor) -> Tensor:
         scale, zero = (parameter.select(0, side) for parameter in parameters[name])
         return dynamic_matmul(rows, weight, scale, zero)
 

@@ -12,12 +12,12 @@ from unspool.dialects.core import dims
 from unspool.dialects.core.elements import FLOAT32, FLOAT64, INT64, Array, is_float
 from unspool.dialects.core.errors import quoted, validate
 from unspool.dialects.torch import Ints, Tensor
+from unspool.passes.functions.conditions import check_every
+from unspool.passes.functions.lookups import position_in
 from unspool.passes.onnx_to_torch import strings
 from unspool.passes.onnx_to_torch.boundary import Maps
-from unspool.passes.onnx_to_torch.lookups import position_in
 from unspool.passes.onnx_to_torch.ml import lowers
 from unspool.passes.onnx_to_torch.ml.scores import as_matrix, class_labels
-from unspool.passes.onnx_to_torch.ops.indexing import check_every
 from unspool.passes.onnx_to_torch.registry import Node
 
 Texts = Sequence[str]

@@ -10,9 +10,9 @@ from unspool.dialects.core import dims
 from unspool.dialects.core.elements import FLOAT32, FLOAT64, is_float
 from unspool.dialects.core.errors import quoted, validate
 from unspool.dialects.torch import Ints, Tensor
+from unspool.passes.functions.conditions import check_every
 from unspool.passes.onnx_to_torch.ml import lowers
 from unspool.passes.onnx_to_torch.ml.scores import as_matrix
-from unspool.passes.onnx_to_torch.ops.indexing import check_every
 
 
 def _by_feature(numbers: Sequence[float] | None, x: Tensor, name: str) -> Tensor:

@@ -17,7 +17,7 @@ from unspool.dialects.core.elements import INT64, Array
 from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Tensor
 from unspool.dialects.torch.trees import COLUMN, LOW, NOTHING, inner_levels
-from unspool.passes.builders.ordering import constants_in_order, in_order
+from unspool.passes.functions.ordering import constants_in_order, in_order
 
 
 class Mode(IntEnum):

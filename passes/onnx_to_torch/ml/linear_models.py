@@ -12,7 +12,8 @@ from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.elements import FLOAT32, FLOAT64, INT32, Array
 from unspool.dialects.core.errors import quoted, validate
 from unspool.dialects.torch import Ints, Step, Tensor
-from unspool.passes.onnx_to_torch.containers import truth
+from unspool.passes.functions.conditions import truth
+from unspool.passes.functions.linear_algebra import squared_distances
 from unspool.passes.onnx_to_torch.ml import lowers
 from unspool.passes.onnx_to_torch.ml.scores import (
     as_matrix,
@@ -23,7 +24,6 @@ from unspool.passes.onnx_to_torch.ml.scores import (
     label_at,
     transformed,
 )
-from unspool.passes.onnx_to_torch.ops.matmul import squared_distances
 
 Floats = Sequence[float]
 _LEAST_PROBABILITY = 1e-7

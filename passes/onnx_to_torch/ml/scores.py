@@ -11,8 +11,8 @@ from unspool.dialects import torch
 from unspool.dialects.core.elements import FLOAT32, INT64, Array
 from unspool.dialects.core.errors import quoted, validate
 from unspool.dialects.torch import Tensor
+from unspool.passes.functions.indexing import position_of
 from unspool.passes.onnx_to_torch import strings
-from unspool.passes.onnx_to_torch.ops.sorting import position_of
 
 TRANSFORMS = ("NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT")
 """In the order of their codes."""

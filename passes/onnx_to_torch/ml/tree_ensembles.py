@@ -11,7 +11,7 @@ from unspool.dialects import torch
 from unspool.dialects.core.elements import BOOL, FLOAT32, FLOAT64, INT64, Array, DType
 from unspool.dialects.core.errors import quoted, validate
 from unspool.dialects.torch import Ints, Tensor
-from unspool.passes.builders.precision import widened
+from unspool.passes.functions.precision import widened
 from unspool.passes.onnx_to_torch.ml import lowers
 from unspool.passes.onnx_to_torch.ml.forests import Mode, Tests, Votes, evaluate
 from unspool.passes.onnx_to_torch.ml.scores import (

@@ -16,8 +16,8 @@ from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.torch import Step, Tensor
 from unspool.passes.analysis.shapes import yielded
-from unspool.passes.onnx_to_torch.containers import truth
-from unspool.passes.onnx_to_torch.registry import CONVERTING, Node, lower_ops
+from unspool.passes.functions.conditions import truth
+from unspool.passes.onnx_to_torch.registry import Node, lower_ops
 
 _COUNTERS = 2
 """A body takes the iteration's number and the condition before the carried values."""
@@ -67,7 +67,7 @@ def appending_loop(
 ) -> list[Any] | None:
     """The results of a Loop, or None if it appends to nothing. `counters` gives the body's first arguments."""
     body = node.op.graph("body")
-    appends = _find_appends(body, initial) if CONVERTING.get() else {}
+    appends = _find_appends(body, initial) if torch.builder().may_assume else {}
     if not appends:
         return None
     carried_count = len(initial)

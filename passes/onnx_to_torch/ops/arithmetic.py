@@ -8,11 +8,11 @@ from collections.abc import Callable
 from functools import reduce
 
 from unspool.dialects import torch
-from unspool.dialects.core.elements import FLOAT32, FLOAT64, INT8, INT64, is_float, is_narrow, is_unsigned
+from unspool.dialects.core.elements import FLOAT64, is_float, is_unsigned
 from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Tensor
-from unspool.passes.builders.precision import in_full_precision
-from unspool.passes.builders.scalars import computed_in
+from unspool.passes.functions.arithmetic import clamped, comparable, is_nan, power, remainder
+from unspool.passes.functions.precision import in_full_precision
 from unspool.passes.onnx_to_torch.registry import lowers
 
 _UNARY: dict[str, Callable[[Tensor], Tensor]] = {
@@ -26,35 +26,8 @@ _UNARY: dict[str, Callable[[Tensor], Tensor]] = {
     "Not": operator.invert,
     "BitwiseNot": operator.invert,
     "Reciprocal": lambda x: 1 / x,
+    "IsNaN": is_nan,
 }
-
-
-def power(a: Tensor, b: Tensor) -> Tensor:
-    if is_float(a.dtype):
-        # In 16 bits an integer exponent could lose its parity, and with it the result's sign.
-        wide = a.dtype if a.dtype == b.dtype else computed_in(a.dtype)
-        return torch.pow(a.to(wide), b.to(wide)).to(a.dtype)
-    rounded = torch.pow(a.to(FLOAT64), b.to(FLOAT64)).to(a.dtype)
-    # A float64 holds only 53 bits, so whole exponents that need not overflow are done by squaring.
-    whole = b.to(INT64) & 63
-    is_small = whole.to(b.dtype).eq(b)
-    exact = torch.full(rounded.shape, a.like(1))
-    for bit in range(6):
-        exact = _choose((whole & 1 << bit).eq(0), exact, exact * a)
-        a = a * a
-    return _choose(is_small, exact, rounded)
-
-
-def _choose(condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
-    """`where`, for operands of the result's shape, which leaves the other one dead if the condition is constant."""
-    if condition.array is not None and condition.size == 1:
-        return a if condition.array.item() else b
-    return condition.where(a, b)
-
-
-def _comparable(x: Tensor) -> Tensor:
-    """`x` in a type that has arithmetic and holds each of its values."""
-    return x.to(FLOAT32 if is_float(x.dtype) else INT8) if is_narrow(x.dtype) else x
 
 
 _BINARY: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
@@ -117,12 +90,7 @@ def mean(*terms: Tensor) -> Tensor:
 
 @lowers("Mod")
 def mod(a: Tensor, b: Tensor, *, fmod: int) -> Tensor:
-    remainder = torch.fmod(a, b)
-    if fmod or is_unsigned(a.dtype):
-        return remainder
-    # The remainder takes the divisor's sign, a zero one too.
-    zero = (b < 0).where(-a.like(0), 0)
-    return remainder.eq(0).where(zero, ((remainder < 0) ^ (b < 0)).where(remainder + b, remainder))
+    return torch.fmod(a, b) if fmod else remainder(a, b)
 
 
 @lowers("BitShift")
@@ -136,15 +104,9 @@ def sign(x: Tensor) -> Tensor:
     return (x > 0).where(1, x if is_unsigned(x.dtype) else (x < 0).where(-1, x))
 
 
-@lowers("IsNaN")
-def is_nan(x: Tensor) -> Tensor:
-    x = _comparable(x)
-    return ~x.eq(x)
-
-
 @lowers("IsInf")
 def is_inf(x: Tensor, *, detect_negative: int, detect_positive: int) -> Tensor:
-    x = _comparable(x)
+    x = comparable(x)
     if detect_negative and detect_positive:
         return torch.abs(x).eq(math.inf)
     if detect_negative or detect_positive:
@@ -160,5 +122,4 @@ def where(condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
 @lowers("Clip")
 def clip(x: Tensor, min: Tensor | None = None, max: Tensor | None = None) -> Tensor:
     low, high = (None if limit is None else limit.to(x.dtype).reshape() for limit in (min, max))
-    raised = x if low is None else (x < low).where(low, x)
-    return raised if high is None else (raised > high).where(high, raised)
+    return x if low is None and high is None else clamped(x, low, high)

@@ -1,4 +1,4 @@
-"""Attention and rotary embeddings. Attention is a product, pointwise ops, a softmax and a product, in that order."""
+"""Attention, FlexAttention and RotaryEmbedding."""
 
 from __future__ import annotations
 
@@ -8,78 +8,14 @@ from functools import reduce
 from unspool.dialects import torch
 from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim
-from unspool.dialects.core.elements import BOOL, FLOAT64
+from unspool.dialects.core.elements import BOOL
 from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Tensor
 from unspool.dialects.torch.context import follows_from_inputs
-from unspool.passes.builders.precision import in_full_precision, widened
-from unspool.passes.onnx_to_torch.ops.activation import softmax_along
+from unspool.passes.functions.attention import Groups, for_both, join_heads, scaled_scores, split_heads
+from unspool.passes.functions.precision import in_full_precision, widened
 from unspool.passes.onnx_to_torch.ops.casts import dtype_from_code
-from unspool.passes.onnx_to_torch.registry import CONVERTING, Node, lowers
-
-
-def split_heads(x: Tensor, heads: int | None) -> Tensor:
-    """[batch, tokens, heads * size] as [batch, heads, tokens, size]."""
-    validate(x.rank == 4 or (x.rank == 3 and heads and heads > 0), "expected rank 4, or rank 3 and a number of heads")
-    if x.rank == 4 or not heads:
-        return x
-    torch.check(dims.equal(x.shape[2] % heads, 0), f"the last axis does not split into {heads} heads")
-    return x.reshape(*x.shape[:2], heads, x.shape[2] // heads).permute(0, 2, 1, 3)
-
-
-def join_heads(x: Tensor) -> Tensor:
-    batch, heads, tokens, size = x.shape
-    return x.permute(0, 2, 1, 3).reshape(batch, tokens, heads * size)
-
-
-class Groups:
-    """Query heads that share a key head get an axis of their own, along which keys and values broadcast."""
-
-    def __init__(self, q: Tensor, k: Tensor) -> None:
-        self.heads = q.shape[1]
-        self.shared = k.shape[1]
-        torch.check(dims.at_least(self.shared, 1), "there are no key heads")
-        torch.check(dims.equal(self.heads % self.shared, 0), "the query heads are not a multiple of the key heads")
-
-    def split(self, x: Tensor) -> Tensor:
-        """A tensor that broadcasts to [batch, heads, rows, columns]."""
-        if self.heads == self.shared or x.rank < 3:
-            return x
-        if x.shape[-3] == 1:
-            return x.unsqueeze(-3)
-        x = x.expand(*x.shape[:-3], self.heads, *x.shape[-2:])
-        return x.reshape(*x.shape[:-3], self.shared, self.heads // self.shared, *x.shape[-2:])
-
-    def spread(self, x: Tensor) -> Tensor:
-        return x if self.heads == self.shared else x.unsqueeze(2)
-
-    def join(self, x: Tensor) -> Tensor:
-        return x.reshape(x.shape[0], self.heads, *x.shape[-2:])
-
-
-def scaled_scores(q: Tensor, k: Tensor, scale: float | None, groups: Groups) -> Tensor:
-    factor = (
-        torch.constant(scale, FLOAT64) if scale is not None else 1 / torch.sqrt(torch.sizes(q.shape[3]).to(FLOAT64))
-    )
-    q = groups.split(q)
-    k = groups.spread(k)
-    if q.dtype.itemsize > 2:
-        return (q @ k.T) * factor.to(q.dtype)
-    # The specification scales both factors, so that a 16-bit product does not overflow.
-    root = torch.sqrt(factor).to(q.dtype)
-    return (q * root) @ (k * root).T
-
-
-def in_pairs(x: Tensor, *, interleaved: bool) -> tuple[Tensor, int]:
-    """`x` with its last axis split into pairs, and the axis along a pair."""
-    half = x.shape[-1] // 2
-    pairs = x.reshape(*x.shape[:-1], *((half, 2) if interleaved else (2, half)))
-    return pairs, pairs.axis(-1 if interleaved else -2)
-
-
-def turned(pairs: Tensor, axis: int) -> Tensor:
-    """`(-b, a)` for each pair `(a, b)` along `axis`. A flip, unlike a concatenation, fuses with what follows."""
-    return torch.flip(pairs, [axis]) * torch.constant([-1, 1], pairs.dtype).along(axis, pairs.rank)
+from unspool.passes.onnx_to_torch.registry import Node, lowers
 
 
 def _allowed(queries: Dim, keys: Dim, offset: Tensor, left: int, right: int) -> list[Tensor]:
@@ -92,7 +28,11 @@ def _allowed(queries: Dim, keys: Dim, offset: Tensor, left: int, right: int) -> 
 def _in_batch_of(q: Tensor, x: Tensor) -> Tensor:
     """Batches of two names are taken as equal, which spares the products a broadcast at run time."""
     is_equal = dims.equal(q.shape[0], x.shape[0])
-    if isinstance(is_equal, int) or x.shape[0] == 1 or not (CONVERTING.get() and follows_from_inputs(is_equal)):
+    if (
+        isinstance(is_equal, int)
+        or x.shape[0] == 1
+        or not (torch.builder().may_assume and follows_from_inputs(is_equal))
+    ):
         return x
     torch.check_assumption(is_equal, "the keys or the values and the queries differ in batch")
     return x.narrow(0, 0, q.shape[0])
@@ -168,7 +108,7 @@ def attention(
     logits = biased if softmax_precision is None else biased.to(dtype_from_code(softmax_precision))
     # A causal row always sees a key. Only a mask, a window or padding can hide them all.
     may_be_empty = mask is not None or lengths is not None or left_window_size >= 0
-    weights = softmax_along(logits, logits.rank - 1, safe=may_be_empty).to(q.dtype)
+    weights = torch.softmax(logits, logits.rank - 1, safe=may_be_empty).to(q.dtype)
     y = groups.join(weights @ groups.spread(v.to(q.dtype)))
     shown = groups.join((scores, capped, biased, weights)[qk_matmul_output_mode]) if node.wants(3) else None
     return [join_heads(y) if flat else y, *present, shown]
@@ -210,10 +150,10 @@ def rotary_embedding(
         cos = torch.index(cos, [positions])
         sin = torch.index(sin, [positions])
     validate(cos.rank == sin.rank == 3, "the caches have the wrong rank")
-    cos, sin = (table.narrow(2, 0, half).unsqueeze(1) for table in (cos, sin))
-    part = heads.narrow(3, 0, count)
-    pairs, axis = in_pairs(part, interleaved=bool(interleaved))
-    y = (cos.unsqueeze(axis) * pairs + sin.unsqueeze(axis) * turned(pairs, axis)).reshape(*part.shape)
+    cos, sin = (
+        for_both(table.narrow(2, 0, half).unsqueeze(1), half, interleaved=bool(interleaved)) for table in (cos, sin)
+    )
+    y = torch.rotary_embedding(heads.narrow(3, 0, count), cos, sin, bool(interleaved))
     if count != heads.shape[3]:
         y = torch.cat([y, heads.narrow(3, count, heads.shape[3] - count)], 3)
     return join_heads(y) if x.rank == 3 else y

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims
-from unspool.dialects.core.elements import BOOL, INT64
+from unspool.dialects.core.elements import BOOL, INT64, computed_in
 from unspool.dialects.core.errors import quoted, validate
 from unspool.dialects.torch import Ints, Tensor
-from unspool.passes.builders.scalars import computed_in
 from unspool.passes.onnx_to_torch.registry import lowers
 
 

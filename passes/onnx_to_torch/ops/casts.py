@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ml_dtypes
 import numpy as np
 from onnx import TensorProto
 from onnx.helper import tensor_dtype_to_np_dtype
@@ -10,10 +9,8 @@ from onnx.helper import tensor_dtype_to_np_dtype
 from unspool.dialects import torch
 from unspool.dialects.core.elements import (
     BOOL,
-    FLOAT32,
     FLOAT64,
     INT64,
-    UINT8,
     UINT64,
     DType,
     bits,
@@ -23,12 +20,9 @@ from unspool.dialects.core.elements import (
 )
 from unspool.dialects.core.errors import Invalid, quoted, validate
 from unspool.dialects.torch import Tensor
+from unspool.passes.functions.casts import convert
 from unspool.passes.onnx_to_torch.registry import Node, lowers
 from unspool.passes.onnx_to_torch.strings import in_python
-
-_DOUBLE = np.finfo(np.float64)
-# What is added to the mantissa of a float64 to carry into its exponent.
-_ROUNDING = {"down": 0, "nearest": 1 << _DOUBLE.nmant - 1, "up": (1 << _DOUBLE.nmant) - 1}
 
 
 def dtype_from_code(code: int) -> DType:
@@ -39,31 +33,6 @@ def dtype_from_code(code: int) -> DType:
         raise Invalid(f"{code} is not an element type") from None
     element_type(dtype)
     return dtype
-
-
-def convert(x: Tensor, dtype: DType, saturate: bool = True, round_mode: str = "up") -> Tensor:
-    """`x` as `dtype`, by the rules of Cast. Only the 8-bit floats heed `saturate`: smaller ones always do it."""
-    if dtype == torch.POWERS_OF_TWO:
-        return _power_of_two(x, saturate, round_mode)
-    if saturate and is_float(dtype) and bits(dtype) == 8:
-        greatest = float(ml_dtypes.finfo(dtype).max)
-        x = x if x.dtype == FLOAT64 else x.to(FLOAT32)
-        x = (x > greatest).where(greatest, (x < -greatest).where(-greatest, x))
-    return x.to(dtype)
-
-
-def _power_of_two(x: Tensor, saturate: bool, round_mode: str) -> Tensor:
-    """The exponent of `x`, read from a float64, in which no number within the type's range is subnormal."""
-    validate(round_mode in _ROUNDING, f"{quoted(round_mode)} is no round_mode")
-    info = ml_dtypes.finfo(torch.POWERS_OF_TWO)
-    size = torch.abs(x.to(FLOAT64))
-    least = float(info.tiny)
-    greatest = float(info.max)
-    inside = size.clamp(least, greatest)
-    rounded = torch.bitcast(inside, INT64) + _ROUNDING[round_mode]
-    code = torch.bitwise_right_shift(rounded, rounded.like(_DOUBLE.nmant)) + (_DOUBLE.minexp - 1 - info.minexp)
-    is_number = size.eq(size if saturate else inside)
-    return torch.bitcast(is_number.where(code, 0xFF).to(UINT8), torch.POWERS_OF_TWO)
 
 
 def _cast(x: Tensor, dtype: DType | None, saturate: int, round_mode: str, node: Node) -> Tensor:

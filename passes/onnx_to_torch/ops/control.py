@@ -14,9 +14,10 @@ from unspool.dialects.core.errors import Invalid, validate
 from unspool.dialects.torch import Ints, Step, Tensor
 from unspool.dialects.torch.context import assume
 from unspool.dialects.torch.forms import Unjoinable
-from unspool.passes.onnx_to_torch.containers import truth, unwrapped
+from unspool.passes.functions.conditions import truth
+from unspool.passes.onnx_to_torch.containers import unwrapped
 from unspool.passes.onnx_to_torch.ops.appending import appending_loop
-from unspool.passes.onnx_to_torch.registry import CONVERTING, Node, lowers
+from unspool.passes.onnx_to_torch.registry import Node, lowers
 
 _MOST_UNROLLED_TRIPS = 64
 
@@ -30,10 +31,10 @@ def if_(condition: Tensor, *, node: Node) -> list[Any]:
         return torch.cond(chosen, then, otherwise)
     except Unjoinable as refusal:
         reason = f"{refusal}, so the condition"
-    if not CONVERTING.get() or not all(isinstance(symbol.source, tuple) for symbol in dims.symbols(chosen)):
+    if not torch.builder().may_assume or not all(isinstance(symbol.source, tuple) for symbol in dims.symbols(chosen)):
         raise torch.NotConstant(condition, reason)
     # PyTorch exports a squeeze of an unknown size as such an If. The size is nearly always the 1 that its author meant.
-    with torch.Tracer():
+    with torch.builder().tracer():
         ranks = [sum(getattr(x, "rank", 0) for x in branch()) for branch in (then, otherwise)]
     lower = ranks[0] <= ranks[1]
     is_lower = assume(chosen if lower else dims.negate(chosen), "the rank of a result changes", node.op)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Unpack
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims
 from unspool.dialects.core.errors import validate
-from unspool.dialects.torch import Ints, Sizes, Tensor
-from unspool.passes.onnx_to_torch.ops.windows import Window, split_pads, window
+from unspool.dialects.torch import Ints, Tensor
+from unspool.passes.functions.windows import Window, as_convolution
+from unspool.passes.onnx_to_torch.ops.windows import Sliding, split_pads, window
 from unspool.passes.onnx_to_torch.registry import lowers
 
 
@@ -21,7 +22,9 @@ def with_kernel_shape(w: Tensor, kernel_shape: Ints | None) -> Tensor:
 
 
 @lowers("Conv")
-def conv(x: Tensor, w: Tensor, b: Tensor | None = None, *, group: int, kernel_shape: Ints, **sliding: Any) -> Tensor:
+def conv(
+    x: Tensor, w: Tensor, b: Tensor | None = None, *, group: int, kernel_shape: Ints, **sliding: Unpack[Sliding]
+) -> Tensor:
     w = with_kernel_shape(w, kernel_shape)
     strides, pads, dilations = window(x, w.shape[2:], **sliding)
     return torch.convolution(x, w, b, strides=strides, pads=pads, dilations=dilations, groups=group)
@@ -35,14 +38,16 @@ def conv_transpose(
     *,
     group: int,
     kernel_shape: Ints | None,
-    auto_pad: str,
     output_padding: Ints | None,
     output_shape: Ints | None,
-    **sliding: Any,
+    **sliding: Unpack[Sliding],
 ) -> Tensor:
     w = with_kernel_shape(w, kernel_shape)
     count = x.rank - 2
-    strides, pads, dilations = window(x, w.shape[2:], "NOTSET" if auto_pad.startswith("SAME") else auto_pad, **sliding)
+    auto_pad = sliding["auto_pad"]
+    if auto_pad.startswith("SAME"):
+        sliding["auto_pad"] = "NOTSET"  # Here it means another size of the output, which is dealt with below.
+    strides, pads, dilations = window(x, w.shape[2:], **sliding)
     extra = output_padding or [0] * count
     validate(len(extra) == count, f"output_padding must have {count} entries")
     if output_shape or auto_pad.startswith("SAME"):
@@ -59,22 +64,3 @@ def conv_transpose(
         y = torch.conv_transpose.rule(x, w, b, strides=strides, pads=pads, dilations=dilations, groups=group)
         return as_convolution(x, w, b, Window(strides, pads, dilations), group, y.shape[2:])
     return torch.conv_transpose(x, w, b, strides=strides, pads=pads, dilations=dilations, groups=group)
-
-
-def as_convolution(x: Tensor, w: Tensor, b: Tensor | None, sliding: Window, group: int, plane: Sizes) -> Tensor:
-    """A transposed convolution whose kernel has an unknown size, as a plain one over an input spread out with zeros."""
-    strides, pads, dilations = sliding
-    channels, filters, *kernel = w.shape
-    spans = [(taps - 1) * dilation for taps, dilation in zip(kernel, dilations)]
-    starts = [dims.maximum(span - begin, 0) for span, begin in zip(spans, pads)]
-    cuts = [dims.maximum(begin - span, 0) for span, begin in zip(spans, pads)]
-    needed = [size + span for size, span in zip(plane, spans)]
-    reached = [start + size * stride for start, size, stride in zip(starts, x.shape[2:], strides)]
-    room = [dims.maximum(end, cut + size) for end, cut, size in zip(reached, cuts, needed)]
-    spread = torch.slice_scatter(torch.full([*x.shape[:2], *room], x.like(0)), x, [0, 0, *starts], [1, 1, *strides])
-    spread = torch.slice(spread, [0, 0, *cuts], [*x.shape[:2], *needed], [1] * x.rank)
-    turned = w.reshape(group, channels // group, filters, *kernel).movedim(2, 1)
-    turned = torch.flip(turned.reshape(group * filters, channels // group, *kernel), range(2, x.rank))
-    ones = [1] * len(kernel)
-    no_pads = [0] * len(pads)
-    return torch.convolution(spread, turned, b, strides=ones, pads=no_pads, dilations=dilations, groups=group)

@@ -13,7 +13,7 @@ from unspool.dialects.core import dims
 from unspool.dialects.core.elements import FLOAT16, FLOAT32, INT8, INT32, UINT8, Array, DType, is_float
 from unspool.dialects.core.errors import Refusal, quoted, require, validate
 from unspool.dialects.torch import Ints, Tensor
-from unspool.passes.builders.codes import bit_fields
+from unspool.passes.functions.codes import bit_fields
 from unspool.passes.onnx_to_torch.ops.casts import dtype_from_code
 from unspool.passes.onnx_to_torch.registry import lowers
 

@@ -7,13 +7,9 @@ from unspool.dialects.core import dims
 from unspool.dialects.core.elements import BOOL, FLOAT64, INT64, UINT64, is_float, is_unsigned
 from unspool.dialects.core.errors import quoted, validate
 from unspool.dialects.torch import Tensor
+from unspool.passes.functions.conditions import check_every
+from unspool.passes.functions.indexing import along_axis, gather_elements
 from unspool.passes.onnx_to_torch.registry import lowers
-
-
-def check_every(holds: Tensor, reason: str) -> None:
-    """Fail with `reason` unless every element of `holds` is true."""
-    assert holds.dtype == BOOL
-    torch.check(dims.negate(dims.equal(torch.amin(holds, range(holds.rank)).item(), 0)), reason)
 
 
 def _coordinates(indices: Tensor, most: int) -> list[Tensor]:
@@ -23,17 +19,6 @@ def _coordinates(indices: Tensor, most: int) -> list[Tensor]:
         raise torch.NotConstant(indices, "the size of the indices' last axis")
     validate(count <= most, f"the indices have {count} coordinates, but there are only {most} axes to index")
     return [indices.select(-1, at) for at in range(count)]
-
-
-def along_axis(x: Tensor, indices: Tensor, axis: int) -> list[Tensor]:
-    """Indices for every axis of `x`: the given ones along `axis`, and each element's own position elsewhere."""
-    validate(x.rank == indices.rank, "the data and the indices differ in rank")
-    return [indices if at == x.axis(axis) else torch.positions(indices.shape, at) for at in range(x.rank)]
-
-
-@lowers("GatherElements")
-def gather_elements(x: Tensor, indices: Tensor, *, axis: int) -> Tensor:
-    return torch.index(x, along_axis(x, indices, axis))
 
 
 @lowers("GatherND")
@@ -115,3 +100,6 @@ def reverse_sequence(x: Tensor, lengths: Tensor, *, batch_axis: int, time_axis: 
     time = places[time_axis]
     places[time_axis] = (time < lengths).where(lengths - 1 - time, time)
     return torch.index(x, places)
+
+
+lowers("GatherElements")(gather_elements)

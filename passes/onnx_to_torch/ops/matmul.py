@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from unspool.dialects import torch
 from unspool.dialects.core.elements import FLOAT64, is_float
 from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Tensor
-from unspool.passes.builders.precision import in_full_precision
-from unspool.passes.onnx_to_torch.ops.dequantized import matrix_product
+from unspool.passes.functions.linear_algebra import determinant, einsum
+from unspool.passes.functions.precision import in_full_precision
 from unspool.passes.onnx_to_torch.registry import Node, lowers
 
 
 @lowers("MatMul")
-def matmul(a: Tensor, b: Tensor, *, node: Node) -> Tensor:
-    return matrix_product(a, b, node)
+def matmul(a: Tensor, b: Tensor) -> Tensor:
+    return a @ b
 
 
 @lowers("Gemm")
@@ -31,7 +30,7 @@ def gemm(
     node: Node,
 ) -> Tensor:
     validate(b.rank == 2 and (a.rank == 2 or node.version >= 29), "B must be a matrix, and before opset 29 so must A")
-    y = matrix_product(a, b, node, (transA and a.rank > 1, transB))
+    y = (a.T if transA and a.rank > 1 else a) @ (b.T if transB else b)
     scaled_in = a.dtype if is_float(a.dtype) or (alpha.is_integer() and beta.is_integer()) else FLOAT64
     y = alpha * y.to(scaled_in)
     # As in BLAS, C is not read when beta is 0.
@@ -40,8 +39,5 @@ def gemm(
     return y.to(a.dtype)
 
 
-def squared_distances(a: Tensor, b: Tensor) -> Tensor:
-    """From each row of `a` to each of `b`, as one product. In less than float64, that would lose near rows' digits."""
-    a = a.to(FLOAT64)
-    b = b.to(FLOAT64)
-    return (torch.sum(a * a, [1], keepdim=True) - 2 * (a @ b.T) + torch.sum(b * b, [1])).clamp(low=0)
+lowers("Einsum")(einsum)
+lowers("Det")(determinant)

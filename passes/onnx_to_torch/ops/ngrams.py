@@ -11,8 +11,8 @@ from unspool.dialects.core import dims
 from unspool.dialects.core.elements import FLOAT32, INT64, Array
 from unspool.dialects.core.errors import quoted, validate
 from unspool.dialects.torch import Ints, Step, Tensor
+from unspool.passes.functions.lookups import position_in
 from unspool.passes.onnx_to_torch import strings
-from unspool.passes.onnx_to_torch.lookups import position_in
 from unspool.passes.onnx_to_torch.registry import lowers
 
 

@@ -6,9 +6,11 @@ import math
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims
+from unspool.dialects.core.elements import computed_in
 from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Ints, Tensor
-from unspool.passes.builders.precision import centre_of, in_full_precision, widened
+from unspool.passes.functions.normalization import group_norm, moments
+from unspool.passes.functions.precision import in_full_precision, widened
 from unspool.passes.onnx_to_torch.ops.casts import dtype_from_code
 from unspool.passes.onnx_to_torch.registry import Node, lowers
 
@@ -45,13 +47,6 @@ def _moving_average(old: Tensor, new: Tensor, momentum: float) -> Tensor:
     return (wide * momentum + new.to(wide.dtype) * (1 - momentum)).to(old.dtype)
 
 
-def moments(x: Tensor, axes: Ints) -> tuple[Tensor, Tensor]:
-    """The mean and the variance, in two passes: one pass loses the variance beside a large mean."""
-    mean = centre_of(x, axes)
-    centred = x - mean
-    return mean, torch.mean(centred * centred, axes, keepdim=True)
-
-
 @lowers("LayerNormalization")
 def layer_normalization(
     x: Tensor, scale: Tensor, shift: Tensor | None = None, *, axis: int, epsilon: float, stash_type: int, node: Node
@@ -66,9 +61,9 @@ def layer_normalization(
 
 @lowers("RMSNormalization")
 def rms_normalization(x: Tensor, scale: Tensor, *, axis: int, epsilon: float, stash_type: int) -> Tensor:
-    wide = widened(x)
-    power = torch.mean(wide * wide, range(x.axis(axis), x.rank), keepdim=True)
-    return (wide * (1 / torch.sqrt(power + epsilon)) * scale.to(wide.dtype)).to(scale.dtype)
+    # The two may differ in type, and the result has the scale's.
+    dtype = x.dtype if x.dtype == scale.dtype else computed_in(x.dtype)
+    return torch.rms_norm(x.to(dtype), scale.to(dtype), axis=x.axis(axis), eps=epsilon).to(scale.dtype)
 
 
 def _per_channel(x: Tensor, vector: Tensor) -> Tensor:
@@ -88,17 +83,6 @@ def group_normalization(
 ) -> Tensor:
     # Opset 18 has a scale and a shift for each group, later ones for each channel.
     return group_norm(x, scale, shift, num_groups, epsilon, is_per_group=node.version < 21)
-
-
-def group_norm(
-    x: Tensor, scale: Tensor, shift: Tensor, num_groups: int, epsilon: float, is_per_group: bool = False
-) -> Tensor:
-    validate(x.rank >= 2 and num_groups > 0, "expected a batch and a channel axis, and at least one group")
-    torch.check(dims.equal(x.shape[1] % num_groups, 0), f"the channels do not split into {num_groups} groups")
-    members = x.shape[1] // num_groups
-    grouped = x.reshape(x.shape[0], num_groups, members, dims.product(x.shape[2:]))
-    scale, shift = (v.reshape(num_groups, 1 if is_per_group else members, 1) for v in (scale, shift))
-    return torch.layer_norm(grouped, scale, shift, axis=2, eps=epsilon).reshape(*x.shape)
 
 
 @lowers("MeanVarianceNormalization")

@@ -1,4 +1,4 @@
-"""Padding and cropping."""
+"""Pad and CenterCropPad."""
 
 from __future__ import annotations
 
@@ -7,10 +7,8 @@ from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.errors import quoted, validate
 from unspool.dialects.torch import Ints, Sizes, Tensor
+from unspool.passes.functions.padding import pad_by_repeating, pad_with
 from unspool.passes.onnx_to_torch.registry import lowers
-
-_LONGEST_TABLE = 4096
-"""A longer table of indices costs more than copying a signal does, so only the borders of one get a table."""
 
 
 @lowers("Pad")
@@ -33,8 +31,7 @@ def pad(x: Tensor, pads: Tensor, value: Tensor | None = None, axes: Tensor | Non
     if mode == "constant":
         fill = x.like(0) if value is None or value.size == 0 else value.to(x.dtype).reshape()
         return pad_with(x, fill, begins, ends)
-    # What is cropped is gone before the rest is repeated.
-    return _repeat_borders(_crop(x, begins, ends), _added(begins), _added(ends), mode)
+    return pad_by_repeating(x, begins, ends, mode)
 
 
 def _distinct(x: Tensor, axes: Ints | None) -> list[int]:
@@ -45,57 +42,6 @@ def _distinct(x: Tensor, axes: Ints | None) -> list[int]:
 
 def _spread(x: Tensor, axes: Ints, amounts: Sizes) -> list[Dim]:
     return [amounts[axes.index(axis)] if axis in axes else 0 for axis in range(x.rank)]
-
-
-def _added(amounts: Sizes) -> list[Dim]:
-    return [dims.maximum(amount, 0) for amount in amounts]
-
-
-def _crop(x: Tensor, begins: Sizes, ends: Sizes) -> Tensor:
-    """`x` without what the negative amounts remove."""
-    starts = [-dims.minimum(begin, 0) for begin in begins]
-    sizes = [size - start + dims.minimum(end, 0) for size, start, end in zip(x.shape, starts, ends)]
-    torch.check(dims.all_of(*(dims.at_least(size, 0) for size in sizes)), "the pads remove more than there is")
-    # As one factor each, and not a sum, sizes that are known only at run time keep their product short.
-    return torch.slice(x, starts, [dims.maximum(size, 0) for size in sizes], [1] * x.rank)
-
-
-def pad_with(x: Tensor, fill: Tensor, begins: Sizes, ends: Sizes) -> Tensor:
-    """`x` padded with the scalar `fill`, or cropped where an amount is negative."""
-    return _crop(torch.constant_pad(x, fill, _added([*begins, *ends])), begins, ends)
-
-
-def _repeat_borders(x: Tensor, begins: Sizes, ends: Sizes, mode: str) -> Tensor:
-    padded = [axis for axis in range(x.rank) if (begins[axis], ends[axis]) != (0, 0)]
-    if not padded:
-        return x
-    for axis in padded:
-        has_sources = dims.any_of(dims.less(0, x.shape[axis]), dims.equal(begins[axis] + ends[axis], 0))
-        torch.check(has_sources, "an empty axis has nothing to repeat")
-    if len(padded) == 1 and dims.bounds(x.shape[padded[0]])[1] > _LONGEST_TABLE:
-        (axis,) = padded
-        size = x.shape[axis]
-        offsets = torch.arange([begins[axis]]) - begins[axis], torch.arange([ends[axis]]) + size
-        before, after = (torch.index(x, [_sources(border, size, mode)], axis) for border in offsets)
-        return torch.cat([before, x, after], axis)
-
-    def table(axis: int) -> Tensor:
-        offsets = torch.arange([begins[axis] + x.shape[axis] + ends[axis]])
-        return _sources(offsets - begins[axis], x.shape[axis], mode) if axis in padded else offsets
-
-    span = range(padded[0], padded[-1] + 1)
-    return torch.index(x, [table(axis).along(at, len(span)) for at, axis in enumerate(span)], span[0])
-
-
-def _sources(offsets: Tensor, size: Dim, mode: str) -> Tensor:
-    """The elements of an axis that stand at `offsets` from its start, once it is padded."""
-    if mode == "edge":
-        return offsets.clamp(0, size - 1)
-    period = offsets.like(dims.maximum(size if mode == "wrap" else 2 * size - 2, 1))
-    if mode == "wrap":
-        return torch.fmod(offsets, period)  # A negative index counts from the end.
-    phase = torch.fmod(torch.abs(offsets), period)
-    return torch.minimum(phase, period - phase)
 
 
 @lowers("CenterCropPad")

@@ -7,10 +7,10 @@ from functools import partial
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims
-from unspool.dialects.core.elements import FLOAT64, is_float
+from unspool.dialects.core.elements import FLOAT64, computed_in, is_float
 from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Ints, Tensor
-from unspool.passes.builders.scalars import computed_in
+from unspool.passes.functions.normalization import log_of_total_exp, log_sum_exp
 from unspool.passes.onnx_to_torch.ops.activation import along_softmax_axis
 from unspool.passes.onnx_to_torch.ops.producers import inputs_of, producer
 from unspool.passes.onnx_to_torch.registry import Lowering, Node, lowers
@@ -34,21 +34,6 @@ def _mean(x: Tensor, axes: Ints, keep: bool) -> Tensor:
 def _sum_of_squares(x: Tensor, axes: Ints, keep: bool) -> Tensor:
     wide = x.to(computed_in(x.dtype))
     return torch.sum(wide * wide, axes, keep).to(x.dtype)
-
-
-def log_of_total_exp(x: Tensor, axes: Ints, keep: bool) -> Tensor:
-    """`log(sum(exp(x)))`. Terms that are exactly 1 are counted apart, so that much smaller ones are not lost."""
-    is_one = x.eq(0)
-    ones = torch.sum(is_one.to(x.dtype), axes, keep)
-    rest = torch.sum(is_one.where(0, torch.exp(x)), axes, keep)
-    return ones.eq(0).where(torch.log(rest), torch.log1p(rest + (ones - 1)))
-
-
-def log_sum_exp(x: Tensor, axes: Ints, keep: bool) -> Tensor:
-    peak = torch.amax(x, axes, keepdim=True)
-    shift = (peak - peak).eq(0).where(peak, 0)
-    y = log_of_total_exp(x - shift, axes, True) + shift
-    return y if keep else y.squeeze(*axes)
 
 
 _REDUCTIONS: dict[str, Reduction] = {

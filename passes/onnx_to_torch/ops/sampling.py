@@ -4,28 +4,26 @@ from __future__ import annotations
 
 import math
 from functools import reduce
-from typing import Any
+from typing import Unpack
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.errors import quoted, validate
 from unspool.dialects.torch import Ints, Step, Tensor
-from unspool.passes.builders.precision import in_full_precision, widened
-from unspool.passes.onnx_to_torch.containers import truth
-from unspool.passes.onnx_to_torch.ops.convolution import with_kernel_shape
-from unspool.passes.onnx_to_torch.ops.indexing import check_every
-from unspool.passes.onnx_to_torch.ops.interpolation import (
+from unspool.passes.functions.conditions import check_every, truth
+from unspool.passes.functions.grids import sample_grid
+from unspool.passes.functions.interpolation import (
     Pixels,
     Taps,
-    as_floats,
-    as_type_of,
     neighbours,
     sampled,
     to_index,
     zero_padded,
 )
-from unspool.passes.onnx_to_torch.ops.windows import window
+from unspool.passes.functions.precision import in_full_precision
+from unspool.passes.onnx_to_torch.ops.convolution import with_kernel_shape
+from unspool.passes.onnx_to_torch.ops.windows import Sliding, window
 from unspool.passes.onnx_to_torch.registry import lowers
 
 _RADII = {"nearest": 0, "linear": 1, "bilinear": 1, "cubic": 2, "bicubic": 2}
@@ -33,41 +31,11 @@ _LARGEST_BIN = 1 << 16
 """A region this much larger than its output is a mistake, and sampling it would exhaust the memory."""
 
 
-def _reflected(at: Tensor, size: Dim, align_corners: int) -> Tensor:
-    low, span = (0.0, at.like(size - 1)) if align_corners else (-0.5, at.like(size))
-    folded = at - low - 2 * span * torch.floor((at - low) / (2 * span))
-    return (span > 0).where(low + torch.minimum(folded, 2 * span - folded), 0)
-
-
-def _grid_taps(unit: Tensor, size: Dim, radius: int, padding: str, align_corners: int) -> Taps:
-    at = (unit + 1) / 2 * (size - 1) if align_corners else ((unit + 1) * size - 1) / 2
-
-    if padding == "border" and radius < 2:
-        at = at.clamp(0, size - 1)
-    position, weight = neighbours(at, radius) if radius else (torch.round(at).unsqueeze(0), None)
-    if padding == "zeros":
-        return zero_padded(position, size, weight)
-    position = _reflected(position, size, align_corners) if padding == "reflection" else position
-    return Taps(to_index(position, 0, size - 1), weight)
-
-
 @lowers("GridSample")
 def grid_sample(x: Tensor, grid: Tensor, *, mode: str, padding_mode: str, align_corners: int) -> Tensor:
     validate(mode in _RADII, f"{quoted(mode)} is no mode")
     validate(padding_mode in ("zeros", "border", "reflection"), f"{quoted(padding_mode)} is no padding_mode")
-    validate(x.rank == grid.rank > 2, "the input and the grid must have one rank, of 3 or more")
-    count = x.rank - 2
-    radius = _RADII[mode]
-    fits = dims.all_of(dims.equal(grid.shape[0], x.shape[0]), dims.equal(grid.shape[-1], count))
-    torch.check(fits, f"the grid must have the input's batch, and {count} coordinates for each point")
-    points = widened(grid).reshape(x.shape[0], dims.product(grid.shape[1:-1]), count)
-    # A point lists its coordinates from the last axis to the first.
-    taps = [
-        _grid_taps(points.select(2, count - 1 - axis), size, radius, padding_mode, align_corners)
-        for axis, size in enumerate(x.shape[2:])
-    ]
-    y = sampled(Pixels.of(as_floats(x) if radius else x), torch.arange([x.shape[0], 1]), taps)
-    return (as_type_of(y, x) if radius else y).movedim(-1, 1).reshape(*x.shape[:2], *grid.shape[1:-1])
+    return sample_grid(x, grid, _RADII[mode], padding_mode, align_corners)
 
 
 @lowers("AffineGrid")
@@ -196,7 +164,7 @@ def deform_conv(
     group: int,
     offset_group: int,
     kernel_shape: Ints | None,
-    **sliding: Any,
+    **sliding: Unpack[Sliding],
 ) -> Tensor:
     """Every window is sampled into a row, and the rows are multiplied with the weights."""
     validate(x.rank == w.rank == offsets.rank > 2, "the input, the weight and the offsets must have one rank")

@@ -14,7 +14,7 @@ from unspool.dialects.core.elements import Array
 from unspool.dialects.core.errors import require, validate
 from unspool.dialects.torch import Tensor
 from unspool.dialects.torch.context import assume, follows_from_inputs
-from unspool.passes.onnx_to_torch.registry import CONVERTING, Node, lowers
+from unspool.passes.onnx_to_torch.registry import Node, lowers
 
 
 @lowers("Identity")
@@ -60,7 +60,7 @@ def _with_copies(target: Sequence[Dim], source: Sequence[Dim]) -> list[Dim]:
         size if isinstance(size, dims.Expr) and dims.bounds(size)[0] >= 0 else own for size, own in zip(target, exact)
     ]
     unsure = [axis for axis in range(len(target)) if usual[axis] != exact[axis] and _may_copy(target, source, axis)]
-    assumed = [axis for axis in unsure if CONVERTING.get() and follows_from_inputs(target[axis])]
+    assumed = [axis for axis in unsure if torch.builder().may_assume and follows_from_inputs(target[axis])]
     if assumed:
         differs = dims.any_of(*(dims.all_of(dims.equal(target[at], 0), dims.less(0, source[at])) for at in assumed))
         is_valid = dims.any_of(dims.less(0, dims.product(source)), *(dims.less(size, 1) for size in exact))
@@ -113,7 +113,7 @@ def squeeze(x: Tensor, axes: Tensor | None = None, *, node: Node) -> Tensor:
     def stays(axis: int, size: Dim) -> bool:
         if isinstance(is_one := dims.equal(size, 1), int):
             return not is_one
-        require(CONVERTING.get(), "the rank is unknown")  # A rewritten file has no checks.
+        require(torch.builder().may_assume, "the rank is unknown")  # A rewritten file has no checks.
         return assume(dims.negate(is_one), f"with no axes, a size of 1 on axis {axis} changes the rank", node.op)
 
     return x.reshape(*(size for axis, size in enumerate(x.shape) if stays(axis, size)))

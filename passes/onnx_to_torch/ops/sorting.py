@@ -2,25 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from unspool.dialects import torch
 from unspool.dialects.core import dims
-from unspool.dialects.core.elements import INT32, INT64, is_float
 from unspool.dialects.torch import Tensor
+from unspool.passes.functions.indexing import position_of
 from unspool.passes.onnx_to_torch.ops.activation import along_softmax_axis
 from unspool.passes.onnx_to_torch.registry import Node, lowers
-
-
-def position_of(extreme: Callable[..., Tensor], x: Tensor, axis: int, last: bool = False) -> Tensor:
-    """Where the extreme along `axis` is, or a NaN. Two reductions vectorise; one that carries an index does not."""
-    size = x.shape[axis]
-    found = x.eq(extreme(x, [axis], keepdim=True))
-    found = found | ~x.eq(x) if is_float(x.dtype) else found
-    own = torch.positions(x.shape, axis).to(INT32 if dims.bounds(size)[1] < 2**31 else INT64)
-    if last:
-        return torch.amax(found.where(own, 0), [axis], keepdim=True).to(INT64)
-    return torch.amin(found.where(own, size), [axis], keepdim=True).to(INT64)
 
 
 @lowers("ArgMax", "ArgMin")

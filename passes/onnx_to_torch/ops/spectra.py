@@ -8,9 +8,9 @@ from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.elements import FLOAT64
 from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Tensor
-from unspool.passes.builders.precision import in_full_precision
+from unspool.passes.functions.fourier import Complex, transform
+from unspool.passes.functions.precision import in_full_precision
 from unspool.passes.onnx_to_torch.ops.casts import dtype_from_code
-from unspool.passes.onnx_to_torch.ops.fourier import Complex, transform
 from unspool.passes.onnx_to_torch.registry import lowers
 
 

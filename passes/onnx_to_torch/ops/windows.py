@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TypedDict
 
 from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.errors import quoted, validate
 from unspool.dialects.torch import Ints, Sizes, Tensor
+from unspool.passes.functions.windows import Window
 
 
-class Window(NamedTuple):
-    strides: Ints
-    pads: Sizes
-    dilations: Ints
+class Sliding(TypedDict, total=False):
+    """The attributes that a lowering hands on to `window`."""
+
+    auto_pad: str
+    strides: Ints | None
+    pads: Ints | None
+    dilations: Ints | None
 
 
 def window(

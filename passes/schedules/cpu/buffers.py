@@ -14,8 +14,8 @@ from unspool.dialects.core import elements
 from unspool.dialects.core.builder import current, integer
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.repairs.missing_ops import PrefetchOp
+from unspool.passes.linalg_builder.structured import segments, static_entries
 from unspool.passes.targets.processors import CACHE_LINE
-from unspool.passes.torch_to_linalg.structured import segments, static_entries
 
 _MOST_STACK_BYTES = 16 * 1024
 """A few such buffers fit on the stack of any thread that may call a model."""

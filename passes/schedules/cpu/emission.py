@@ -11,6 +11,7 @@ from __future__ import annotations
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
+from typing import cast
 
 from xdsl.context import Context
 from xdsl.dialects import func, scf
@@ -20,22 +21,22 @@ from xdsl.passes import ModulePass
 
 from unspool.dialects.core.builder import Builder
 from unspool.dialects.repairs.missing_ops import GatherOp, ScatterOp
-from unspool.passes.drivers import remarks
-from unspool.passes.drivers.conversion import functions
-from unspool.passes.drivers.dead_code import remove_dead_code
-from unspool.passes.drivers.remarks import Topic
-from unspool.passes.kernels.catalogue import catalogue_of, shared_catalogues
+from unspool.passes.kernels.catalogue import Catalogue, catalogue_of
 from unspool.passes.kernels.faults import naming
 from unspool.passes.kernels.wrapping import kernels_and_groups_in, replace, statements_in
+from unspool.passes.rewriting import remarks
+from unspool.passes.rewriting.context import Run
+from unspool.passes.rewriting.conversion import functions
+from unspool.passes.rewriting.dead_code import remove_dead_code
+from unspool.passes.rewriting.remarks import Topic
 from unspool.passes.schedules.cpu.outlining import Library, Name, Outliner, Routine, call
 from unspool.passes.schedules.cpu.routines import Routines
-from unspool.passes.schedules.cpu.scheduling import ScheduleKernels
-from unspool.passes.schedules.cpu.steps import Step
+from unspool.passes.schedules.cpu.units import WorkUnit
 from unspool.passes.schedules.cpu.weights import Constants, Weights
 from unspool.passes.targets.attribute import target_of
 
 _Calls = list[tuple[Routine, func.FuncOp]]
-"""What one step becomes."""
+"""What one unit becomes."""
 
 
 @dataclass(frozen=True)
@@ -45,22 +46,11 @@ class EmitKernels(ModulePass):
     name = "emit-kernels"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        emit_kernels(op)
+        _emit_kernels(ctx, op)
 
 
-@dataclass(frozen=True)
-class TileAndVectorize(ModulePass):
-    """Run `schedule-kernels`, and then `emit-kernels`."""
-
-    name = "tile-and-vectorize"
-
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
-        with shared_catalogues():
-            ScheduleKernels().apply(ctx, op)
-            emit_kernels(op)
-
-
-def emit_kernels(module: ModuleOp, library: Library | None = None) -> None:
+def _emit_kernels(ctx: Context, module: ModuleOp) -> None:
+    library = cast("Library | None", ctx.library) if isinstance(ctx, Run) else None
     statements = (op for function in functions(module) for op in statements_in(function))
     if any(isinstance(op, scf.ParallelOp) for op in statements):
         library = None  # `plan-threads` must see a function that a task calls, to take its threads away.
@@ -68,34 +58,35 @@ def emit_kernels(module: ModuleOp, library: Library | None = None) -> None:
     worker = ThreadPoolExecutor(1, "unspool-weights")
     try:
         for function in functions(module):
-            _emit_in(function, module, outliner, Constants(worker))
+            _emit_in(function, catalogue_of(ctx, function), module, outliner, Constants(worker))
     finally:
         worker.shutdown(cancel_futures=True)
 
 
-def _emit_in(function: func.FuncOp, module: ModuleOp, outliner: Outliner, constants: Constants) -> None:
-    catalogue = catalogue_of(function)
+def _emit_in(
+    function: func.FuncOp, catalogue: Catalogue, module: ModuleOp, outliner: Outliner, constants: Constants
+) -> None:
     routines = Routines(catalogue, target_of(module), constants)
-    wanted: list[tuple[Step, list[Routine]]] = []
+    wanted: list[tuple[WorkUnit, list[Routine]]] = []
     for op in kernels_and_groups_in(function):
         with naming(op):
-            step = Step.of(op, catalogue)
-            if step and step.is_scheduled:
-                wanted.append((step, list(routines.of(step))))
+            unit = WorkUnit.of(op, catalogue)
+            if unit and unit.is_scheduled:
+                wanted.append((unit, list(routines.of(unit))))
 
     # Equal kernels are all emitted from the body of the first, so none is erased before every function is there.
     calls: dict[Operation, _Calls] = {}
-    for step, found in wanted:
-        with naming(step.op):
-            calls[step.op] = [(routine, outliner.function_for(routine)) for routine in found]
+    for unit, found in wanted:
+        with naming(unit.op):
+            calls[unit.op] = [(routine, outliner.function_for(routine)) for routine in found]
     if remarks.are_collected():
-        _remark_on_gathers([step for step, _ in wanted], calls)
+        _remark_on_gathers([unit for unit, _ in wanted], calls)
 
     with Builder() as builder:
         results = {}
-        for step, _ in wanted:
-            builder.before(step.op)
-            results[step.op] = _call_all(calls[step.op], constants)
+        for unit, _ in wanted:
+            builder.before(unit.op)
+            results[unit.op] = _call_all(calls[unit.op], constants)
     for op, values in results.items():
         replace(op, values)
     remove_dead_code(function)
@@ -117,15 +108,15 @@ def _call_all(calls: _Calls, constants: Constants) -> list[SSAValue]:
     return outputs
 
 
-def _remark_on_gathers(steps: list[Step], calls: dict[Operation, _Calls]) -> None:
+def _remark_on_gathers(units: list[WorkUnit], calls: dict[Operation, _Calls]) -> None:
     @cache
     def gathers(function: func.FuncOp) -> bool:
         return any(isinstance(op, GatherOp | ScatterOp) for op in function.walk())
 
-    for step in steps:
-        if any(gathers(function) for _, function in calls[step.op]):
-            if any(member.kernel.body.gathered for member in step.members):
+    for unit in units:
+        if any(gathers(function) for _, function in calls[unit.op]):
+            if any(member.kernel.body.gathered for member in unit.members):
                 reason = "it reads at indices that it computes, so vectors are filled lane by lane"
             else:
                 reason = "neighbouring lanes are not neighbours in memory, so they are moved one by one"
-            remarks.remark(step.op, Topic.GATHER, reason)
+            remarks.remark(unit.op, Topic.GATHER, reason)

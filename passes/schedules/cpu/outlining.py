@@ -15,7 +15,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from unspool.dialects.core import dims, elements, signature
 from unspool.dialects.core.builder import INDEX, Builder, current
 from unspool.dialects.core.dims import Dim, Shape, Symbol
-from unspool.passes.drivers.dead_code import remove_dead_code
+from unspool.passes.rewriting.dead_code import remove_dead_code
 from unspool.passes.schedules.cpu.buffers import allocate, flattened
 from unspool.passes.schedules.cpu.weights import Weights
 

@@ -1,4 +1,4 @@
-"""A scheduled step, as the function that it is to become: what that takes and gives, and how to build its body."""
+"""A scheduled unit, as the function that it is to become: what that takes and gives, and how to build its body."""
 
 from __future__ import annotations
 
@@ -25,10 +25,10 @@ from unspool.passes.schedules.cpu.frames import Frame
 from unspool.passes.schedules.cpu.outlining import Arguments, Name, Parameter, Routine
 from unspool.passes.schedules.cpu.rows.blocks import RowBlocks
 from unspool.passes.schedules.cpu.rows.emission import emit_rows
-from unspool.passes.schedules.cpu.steps import Step
 from unspool.passes.schedules.cpu.tiles.emission import Packed, emit_tiles
 from unspool.passes.schedules.cpu.tiles.panels import Panels, panels_of
 from unspool.passes.schedules.cpu.tiles.tiling import without_weights
+from unspool.passes.schedules.cpu.units import WorkUnit
 from unspool.passes.schedules.cpu.vectors.choice import choose_vectors
 from unspool.passes.schedules.cpu.vectors.emission import emit_vectors
 from unspool.passes.schedules.cpu.weights import Constants, Form, Weights, require_values_fit
@@ -40,37 +40,37 @@ _SIZE_TYPES = (INDEX, i1)
 
 
 class Routines:
-    """For the steps of one function."""
+    """For the units of one function."""
 
     def __init__(self, catalogue: Catalogue, target: Target, constants: Constants) -> None:
         self._catalogue = catalogue
         self._target = target
         self._constants = constants
 
-    def of(self, step: Step) -> Iterator[Routine]:
-        """The step's own routine comes last, after those that pack its weights at run time."""
+    def of(self, unit: WorkUnit) -> Iterator[Routine]:
+        """The unit's own routine comes last, after those that pack its weights at run time."""
         inputs: dict[Name, Parameter] = {}
-        for member in step.members:
-            _check_schedules(step, member)
+        for member in unit.members:
+            _check_schedules(unit, member)
             inputs |= self._parameters(member, self._tensors_read(member))
             if panels := self._panels(member):
                 inputs |= self._prepare_weights(member, panels)
                 if not (panels.product.has_constant_weights or panels.packing.by_panel):
                     yield self._packing_routine(member, panels)
 
-        temporaries = {result for member in step.members for result in member.op.results}
-        last = step.members[-1]
+        temporaries = {result for member in unit.members for result in member.op.results}
+        last = unit.members[-1]
         outputs = self._parameters(last, [Result(position) for position in range(len(last.op.results))])
-        decisions = [(member.op.packing, member.op.schedules) for member in step.members]
+        decisions = [(member.op.packing, member.op.schedules) for member in unit.members]
         yield Routine(
-            op=step.op,
-            kind=_kind(step),
-            structure=(*map(self._structure, step.members), *decisions, step.wiring(), step.axes, step.rows_per_block),
-            sizes=self._sizes(step.members),
+            op=unit.op,
+            kind=_kind(unit),
+            structure=(*map(self._structure, unit.members), *decisions, unit.wiring(), unit.axes, unit.rows_per_block),
+            sizes=self._sizes(unit.members),
             inputs={name: parameter for name, parameter in inputs.items() if name not in temporaries},
             outputs=outputs,
-            scalars=_scalars(step.members),
-            emit=partial(self._emit_step, step),
+            scalars=_scalars(unit.members),
+            emit=partial(self._emit_unit, unit),
         )
 
     def _structure(self, member: Member) -> tuple[object, ...]:
@@ -157,7 +157,7 @@ class Routines:
                 tiles.rows,
                 _few_rows(member),
                 vectors,
-                Step(member.op, [member]).wiring(),
+                WorkUnit(member.op, [member]).wiring(),
             ),
             sizes=self._sizes([member]),
             inputs=self._parameters(member, tensors),
@@ -185,9 +185,9 @@ class Routines:
             )
         return replace(frame, memory=memory, scalars=scalars)
 
-    def _emit_step(self, step: Step, arguments: Arguments) -> None:
-        if step.rows_per_block is None:
-            (member,) = step.members
+    def _emit_unit(self, unit: WorkUnit, arguments: Arguments) -> None:
+        if unit.rows_per_block is None:
+            (member,) = unit.members
             frame = self._bound(Frame(self._target, member.kernel), member, arguments)
             for nest, schedule in zip(member.kernel.nests, member.op.schedules):
                 self._emit_nest(member, frame, nest, schedule, arguments, threads=True)
@@ -197,7 +197,7 @@ class Routines:
             frame = self._bound(frame, member, arguments)
             self._emit_nest(member, frame, nest, member.op.schedules[0], arguments, threads=False)
 
-        emit_rows(RowBlocks(step.group(), step.rows_per_block, self._target), emit_member)
+        emit_rows(RowBlocks(unit.group(), unit.rows_per_block, self._target), emit_member)
 
     def _emit_nest(
         self, member: Member, frame: Frame, nest: LoopNest, schedule: Schedule, arguments: Arguments, *, threads: bool
@@ -222,11 +222,11 @@ class Routines:
             WinogradEmitter(frame, self._convolution(panels), schedule, Filters(packed, points, norms)).emit()
 
 
-def _check_schedules(step: Step, member: Member) -> None:
+def _check_schedules(unit: WorkUnit, member: Member) -> None:
     schedules = member.op.schedules
     nests = len(member.kernel.nests)
     require(len(schedules) == nests, f"it has {nests} nests of loops, and {len(schedules)} schedules")
-    is_in_group = isinstance(step.op, RowsOp)
+    is_in_group = isinstance(unit.op, RowsOp)
     require(not (is_in_group and isinstance(schedules[0], Winograd)), "Winograd's method cannot run by rows")
     packs_by_panel = member.op.packing is not None and member.op.packing.by_panel
     require(not (is_in_group and packs_by_panel), "'by_panel' would pack the weights again for each block of rows")
@@ -261,11 +261,11 @@ def _scalars(members: Sequence[Member]) -> list[SSAValue]:
     return [operand for operand in operands if not is_tensor(operand) and operand.type not in _SIZE_TYPES]
 
 
-def _kind(step: Step) -> str:
+def _kind(unit: WorkUnit) -> str:
     """What a profile calls it."""
-    if isinstance(step.op, RowsOp):
-        return "attention" if any(member.product for member in step.members) else "rows"
-    (member,) = step.members
+    if isinstance(unit.op, RowsOp):
+        return "attention" if any(member.product for member in unit.members) else "rows"
+    (member,) = unit.members
     match member.op.schedules[0]:
         case Winograd():
             return "winograd"

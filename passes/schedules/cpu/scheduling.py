@@ -17,28 +17,27 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
 from xdsl.dialects.linalg.ops import FillOp
 from xdsl.ir import Operation
-from xdsl.passes import ModulePass
 
 from unspool.dialects.core import dims
 from unspool.dialects.kernel import FusedOp, RowsOp, Schedule, Vectors
-from unspool.passes.drivers.conversion import functions
-from unspool.passes.drivers.remarks import Topic, remark
-from unspool.passes.kernels.catalogue import Catalogue, catalogue_of
+from unspool.passes.kernels.catalogue import Catalogue, KernelPass, catalogue_of
 from unspool.passes.kernels.faults import naming
 from unspool.passes.kernels.loop_nests import Loop, LoopNest, estimate, trip_count
 from unspool.passes.kernels.products import FEWEST_ROWS_TO_PACK
 from unspool.passes.kernels.row_groups import Member
 from unspool.passes.kernels.wrapping import statements_in
+from unspool.passes.linalg_builder.structured import INDEPENDENT
+from unspool.passes.rewriting.conversion import functions
+from unspool.passes.rewriting.remarks import Topic, remark
 from unspool.passes.schedules.cpu.frames import Frame
 from unspool.passes.schedules.cpu.rows.blocks import RowBlocks
 from unspool.passes.schedules.cpu.rows.choice import choose_rows_per_block
-from unspool.passes.schedules.cpu.steps import Step, kernels_of
 from unspool.passes.schedules.cpu.tiles.choice import choose_tiles
 from unspool.passes.schedules.cpu.tiles.panels import panels_of
+from unspool.passes.schedules.cpu.units import WorkUnit, kernels_of
 from unspool.passes.schedules.cpu.vectors.choice import choose_vectors
 from unspool.passes.targets.attribute import target_of
 from unspool.passes.targets.processors import Target
-from unspool.passes.torch_to_linalg.structured import INDEPENDENT
 
 _FEWEST_ITERATIONS_TO_REMARK = 256
 """Shorter scalar loops take less time than the call of a kernel and the start of its threads."""
@@ -46,12 +45,12 @@ _FEWEST_ITERATIONS_TO_REMARK = 256
 
 class _Choice(NamedTuple):
     schedules: list[list[Schedule]]
-    """For each kernel of a step, one for each of its nests."""
+    """For each kernel of a unit, one for each of its nests."""
     rows_per_block: int | None = None
 
 
 @dataclass(frozen=True)
-class ScheduleKernels(ModulePass):
+class ScheduleKernels(KernelPass):
     """Choose register tiles for each product with packed weights, and vector loops for any other kernel."""
 
     name = "schedule-kernels"
@@ -59,7 +58,7 @@ class ScheduleKernels(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         target = target_of(op)
         for function in functions(op):
-            catalogue = catalogue_of(function)
+            catalogue = catalogue_of(ctx, function)
             for statement in statements_in(function):
                 if isinstance(statement, FusedOp | RowsOp):
                     with naming(statement):
@@ -69,37 +68,37 @@ class ScheduleKernels(ModulePass):
 
 
 def _schedule(op: FusedOp | RowsOp, catalogue: Catalogue, target: Target) -> None:
-    step = Step.of(op, catalogue)
-    if step is None:
+    unit = WorkUnit.of(op, catalogue)
+    if unit is None:
         for kernel in kernels_of(op):
             if not catalogue.find(kernel):
                 remark(kernel, Topic.SCALAR, catalogue.obstacle(kernel))
         return
-    if step.is_scheduled:
+    if unit.is_scheduled:
         return
 
     choose = _choose_for_group if isinstance(op, RowsOp) else _choose_for_kernel
-    choice = catalogue.once((_Choice, step.likeness()), partial(choose, step, target))
+    choice = catalogue.once((_Choice, unit.likeness()), partial(choose, unit, target))
     if isinstance(op, RowsOp) and choice.rows_per_block:
         op.set_number("block", choice.rows_per_block)
-    for member, schedules in zip(step.members, choice.schedules):
+    for member, schedules in zip(unit.members, choice.schedules):
         if not member.op.schedules:
             member.op.set_schedules(schedules)
             _remark_on_scalar_loops(member)
 
 
-def _choose_for_kernel(step: Step, target: Target) -> _Choice:
-    (member,) = step.members
+def _choose_for_kernel(unit: WorkUnit, target: Target) -> _Choice:
+    (member,) = unit.members
     frame = Frame(target, member.kernel)
     return _Choice([[_choose_for_nest(member, frame, nest, threads=True) for nest in member.kernel.nests]])
 
 
-def _choose_for_group(step: Step, target: Target) -> _Choice:
-    group = step.group()
-    blocks = RowBlocks(group, step.rows_per_block or choose_rows_per_block(group, target), target)
+def _choose_for_group(unit: WorkUnit, target: Target) -> _Choice:
+    group = unit.group()
+    blocks = RowBlocks(group, unit.rows_per_block or choose_rows_per_block(group, target), target)
     any_block = Loop.over(blocks.count).index
     schedules = []
-    for position, member in enumerate(step.members):
+    for position, member in enumerate(unit.members):
         frame, nest = blocks.work(position, any_block)
         schedules.append([_choose_for_nest(member, frame, nest, threads=False)])
     return _Choice(schedules, blocks.size)
@@ -113,7 +112,7 @@ def _choose_for_nest(member: Member, frame: Frame, nest: LoopNest, *, threads: b
     rows = trip_count(member.nest.numbered(tiles.rows))
     if panels.product.has_constant_weights or isinstance(rows, int) or dims.bounds(rows)[0] >= FEWEST_ROWS_TO_PACK:
         return tiles
-    # A decoder's steps have one row, and its prompt many. So few rows are not worth doing together.
+    # A decoder's units have one row, and its prompt many. So few rows are not worth doing together.
     return replace(tiles, few_rows=replace(choose_vectors(frame, nest, threads=threads), jam=None))
 
 

@@ -12,17 +12,10 @@ from unspool.dialects.core.elements import FLOAT32
 from unspool.dialects.core.errors import Refusal, require
 from unspool.dialects.torch import Arguments, Tensor
 from unspool.dialects.torch.context import assume
-from unspool.passes.drivers.rewriting import produced_by
-from unspool.passes.torch_rewrites.composites.matching import RULES, NearMiss, number, reshaped, source
-from unspool.passes.torch_rewrites.composites.scores import Scores, Step, stays_the_same, traced
-from unspool.passes.torch_rewrites.fusion import fuse_safe_softmax
-
-
-@RULES["attention"](torch.where)
-def find_safe_softmax(root: Tensor) -> Tensor:
-    choice = produced_by(root, torch.where)
-    assert choice is not None
-    return fuse_safe_softmax(**choice)
+from unspool.passes.matching.formulas import NearMiss, number, source
+from unspool.passes.rewriting.driver import produced_by
+from unspool.passes.torch_rewrites.composites.finding import RULES, is_kept, operands_of, reshaped
+from unspool.passes.torch_rewrites.composites.scores import Link, Scores, stays_the_same, traced
 
 
 def _unscaled(x: Tensor) -> tuple[Tensor, float]:
@@ -65,10 +58,10 @@ def _before_repeating(x: Tensor) -> Tensor:
     return reshaped(repeated["x"], (batch, heads, *matrix)) if is_repetition and x.shape[3] == matrix[1] else x
 
 
+@RULES["attention"](torch.attention)
 def share_repeated_heads(root: Tensor) -> Tensor:
     """An attention whose keys and values were repeated for each query head can read them as they were before."""
-    operands = produced_by(root, torch.attention)
-    assert operands is not None
+    operands = operands_of(root)
     narrow = ((produced_by(x, torch.to) or {"x": x})["x"] for x in (operands["key"], operands["value"]))
     key, value = (_before_repeating(x).to(root.dtype) for x in narrow)
     require(key.shape[1] == value.shape[1] != operands["key"].shape[1], "its keys and values are not repeated")
@@ -116,7 +109,12 @@ class _Heads:
         return self.of_factor(x, batch)
 
 
-def _attention(root: Tensor, mixing: Arguments, softmax: Arguments, *, must_pay: bool) -> Tensor:
+def _attention(
+    root: Tensor,
+    mixing: Arguments,
+    softmax: Arguments,
+) -> Tensor:
+    is_exact = not is_kept("attention")
     logits = softmax["x"]
     weights = mixing["a"]
     require(softmax["axis"] == logits.rank - 1, "its softmax is not over the keys")
@@ -125,12 +123,12 @@ def _attention(root: Tensor, mixing: Arguments, softmax: Arguments, *, must_pay:
     assert scoring is not None
     require(min(x.rank for x in (scoring["a"], scoring["b"], weights, mixing["b"])) >= 2, "a factor is a vector")
     require(scoring["a"].dtype.kind not in "iu", "its scores are a product of integers")
-    mixed = Step((*root.shape[:-1], weights.shape[-1]), lambda _: None)
-    is_plain = stays_the_same(product, [*steps, Step(weights.shape, mixed.change, is_reshape=True), mixed])
+    mixed = Link((*root.shape[:-1], weights.shape[-1]), lambda _: None)
+    is_plain = stays_the_same(product, [*steps, Link(weights.shape, mixed.change, is_reshape=True), mixed])
     require(is_plain != 0 and root.rank == weights.rank, "its scores are broadcast, or reshaped across rows")
 
     if is_plain != 1:
-        require(not must_pay, "its results could differ")
+        require(not is_exact, "its results could differ")
         # This check must come before those of the reshapes below, which hold only if it does.
         reason = "a mask or the values broadcast the scores of an attention"
         require(assume(is_plain, reason, logits.value.owner), "its scores are broadcast")
@@ -141,9 +139,6 @@ def _attention(root: Tensor, mixing: Arguments, softmax: Arguments, *, must_pay:
     seen = [product.shape, *(step.shape for step in steps), source(query, torch.reshape).shape]
     heads = _Heads(product, key, seen)
     key, value = heads.of_shared(key, product.shape[:-2], mixing["b"], root.shape[:-2])
-    if must_pay:
-        is_repeated = produced_by(source(mixing["b"], torch.reshape), torch.expand) and key.shape[1] != heads.axes[1]
-        require(is_repeated or key_scale != 1, "its keys and values are read as they are")
 
     # Some models take the softmax in a wider type than the products, which is then the type of all.
     dtype = max(logits.dtype, root.dtype, product.dtype, key=lambda found: found.itemsize)
@@ -151,7 +146,7 @@ def _attention(root: Tensor, mixing: Arguments, softmax: Arguments, *, must_pay:
     for step in steps:
         scores.in_heads = partial(heads.of_mask, batch=step.shape[:-2])
         step.change(scores)
-    if must_pay:
+    if is_exact:
         is_single = logits.dtype == root.dtype == product.dtype == FLOAT32
         require(is_single and not scores.is_approximate, "its results could differ")
     settings = {"scale": scores.scale, "softcap": scores.softcap, "safe": softmax["safe"]}
@@ -160,10 +155,9 @@ def _attention(root: Tensor, mixing: Arguments, softmax: Arguments, *, must_pay:
 
 
 @RULES["attention"](torch.matmul)
-def find_attention(root: Tensor, *, must_pay: bool = False) -> Tensor:
-    """With `must_pay`, only where the composite gives the same results and spares a pass over the keys or values."""
-    mixing = produced_by(root, torch.matmul)
-    assert mixing is not None
+def find_attention(root: Tensor) -> Tensor:
+    """Unless it is kept, only where the composite gives the same results, and needs no assumption about sizes."""
+    mixing = operands_of(root)
     weights = mixing["a"]
     is_private = weights.value.has_one_use()
     while between := produced_by(weights, torch.reshape) or produced_by(weights, torch.to):
@@ -174,7 +168,7 @@ def find_attention(root: Tensor, *, must_pay: bool = False) -> Tensor:
         raise Refusal("its first factor is no softmax")
     try:
         require(is_private, "its weights are used elsewhere too, or are an output")
-        return _attention(root, mixing, softmax, must_pay=must_pay)
+        return _attention(root, mixing, softmax)
     except Refusal as refusal:
         raise NearMiss(weights, "attention", str(refusal)) from None
 

@@ -1,50 +1,17 @@
-"""Finds GELU, by erf or by tanh."""
+"""Forms `torch.gelu`."""
 
 from __future__ import annotations
 
-import math
-
 from unspool.dialects import torch
-from unspool.dialects.core.errors import Refusal
+from unspool.dialects.core.errors import require
 from unspool.dialects.torch import Tensor
-from unspool.passes.drivers.rewriting import produced_by
-from unspool.passes.onnx_to_torch.ops.activation import GELU_CUBIC, GELU_SLOPE
-from unspool.passes.torch_rewrites.composites.matching import (
-    ARITHMETIC,
-    RULES,
-    NearMiss,
-    expanded,
-    in_place_of,
-    is_close,
-    monomial,
-    nearby,
-)
-
-_CURVES = {
-    "none": (torch.erf, {1: math.sqrt(0.5)}),
-    "tanh": (torch.tanh, {1: GELU_SLOPE, 3: GELU_SLOPE * GELU_CUBIC}),
-}
-"""By the value of `approximate`: the function, and the coefficient of each power of `x` in its argument."""
+from unspool.passes.matching.formulas import ARITHMETIC
+from unspool.passes.matching.gelu import match_gelu
+from unspool.passes.torch_rewrites.composites.finding import RULES, in_place_of, is_kept
 
 
 @RULES["gelu"](*ARITHMETIC)
 def find_gelu(root: Tensor) -> Tensor:
-    """`x / 2 + x / 2 * curve(...)`. Both curves are odd, so `1 - erf(-x)`, which is erfc, is found too."""
-    values = nearby(root)
-    miss = Refusal("it is not a value times one plus a curve")
-    for approximate, (function, coefficients) in _CURVES.items():
-        curves = ((curve, found["x"]) for curve in values if (found := produced_by(curve, function)))
-        for curve, argument, x in ((*pair, x) for pair in curves for x in values):
-            formula = expanded(root, x, curve)
-            if formula.keys() != {monomial(x), monomial(x, curve)}:
-                continue
-            sign = math.copysign(1, formula[monomial(x, curve)])
-            inner = {monomial((x, power)): sign * coefficient for power, coefficient in coefficients.items()}
-            if not is_close(expanded(argument, x), inner, x.dtype):
-                if not isinstance(miss, NearMiss):
-                    miss = NearMiss(curve, "gelu", f"the argument of {function.name} is not the one that GELU has")
-            elif not is_close(formula, {monomial(x): 0.5, monomial(x, curve): sign * 0.5}, x.dtype):
-                miss = NearMiss(curve, "gelu", "its factor is not one half")
-            else:
-                return in_place_of(root, torch.gelu(x, approximate))
-    raise miss
+    found = match_gelu(root)
+    require(is_kept("gelu") or found.curve.value.has_one_use(), "its curve is needed anyway")
+    return in_place_of(root, torch.gelu(found.x, found.approximate))

@@ -1,182 +1,79 @@
-"""Finds layer norm and RMS norm, each with the scale and the shift that follow it."""
+"""Forms layer norm and RMS norm, each with the scale and the shift that follow it."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import reduce
 
 from unspool.dialects import torch
-from unspool.dialects.core import dims
 from unspool.dialects.core.errors import Refusal, require
 from unspool.dialects.torch import Tensor
-from unspool.passes.drivers.rewriting import produced_by
-from unspool.passes.torch_rewrites.composites.matching import (
+from unspool.passes.matching.formulas import (
     ARITHMETIC,
-    RULES,
-    Monomial,
     NearMiss,
     expanded,
-    in_place_of,
     monomial,
     nearby,
     number,
     other_factors,
     source,
 )
-
-
-class _Mean(NamedTuple):
-    x: Tensor
-    axis: int
-    """The first of the axes, which are the last ones."""
-
-
-def _mean(y: Tensor) -> _Mean | None:
-    """What `y` is the mean of. It may be spelled as a sum over a count, and its axes may be put back by a reshape."""
-    count = None
-    if (divided := produced_by(y, torch.div)) and (count := number(divided["b"])):
-        found = produced_by(source(divided["a"], torch.reshape), torch.sum)
-    else:
-        found = produced_by(source(y, torch.reshape), torch.mean)
-    if found is None:
-        return None
-    x, axis = found["x"], min(found["axes"])
-    require(axis + len(found["axes"]) == x.rank, "its mean is not over the last axes")
-    require(y.shape == torch.reduced_shape(x, found["axes"], keepdim=True), "its mean does not keep the axes")
-    require(count is None or count == dims.product(x.shape[axis:]), "its sum is not divided by the number of terms")
-    return _Mean(x, axis)
-
-
-def _squared(y: Tensor) -> Tensor | None:
-    if (power := produced_by(y, torch.pow)) and number(power["b"]) == 2:
-        return power["a"]
-    product = produced_by(y, torch.mul)
-    return product["a"] if product and product["a"].value is product["b"].value else None
-
-
-class _Statistics(NamedTuple):
-    x: Tensor
-    axis: int
-    eps: float
-    is_centred: bool
-
-
-def _is_mean_of(y: Tensor, x: Tensor, axis: int) -> bool:
-    found = _mean(y)
-    return found is not None and found.x.value is x.value and found.axis == axis
-
-
-def _statistics(y: Tensor) -> _Statistics:
-    """Of the value under the square root."""
-    eps = 0.0
-    if added := produced_by(y, torch.add):
-        y, constant = sorted(added.values(), key=lambda term: term.array is not None)
-        require(number(constant) is not None, "what is added under the root is not one constant")
-        eps = number(constant) or 0.0
-    if (clamped := produced_by(y, torch.maximum)) and number(clamped["b"]) == 0:
-        y = clamped["a"]  # A variance that is a difference may round to below zero.
-    difference = produced_by(y, torch.sub)
-    squares = _mean(difference["a"] if difference else y)
-    if squares is None or (x := _squared(squares.x)) is None:
-        raise Refusal("what is under the root is not a mean of squares")
-    if difference:
-        centre = _squared(difference["b"])
-        require(centre is not None and _is_mean_of(centre, x, squares.axis), "its variance is of another mean")
-    if (centred := produced_by(x, torch.sub)) and _mean(centred["b"]):
-        require(_is_mean_of(centred["b"], centred["a"], squares.axis), "its mean and its variance differ in axes")
-        return _Statistics(centred["a"], squares.axis, eps, is_centred=True)
-    return _Statistics(x, squares.axis, eps, is_centred=difference is not None)
-
-
-def _inverse_root(y: Tensor) -> tuple[Tensor, int] | None:
-    """`v`, and the power of `y` that is `1 / sqrt(v)`."""
-    if root := produced_by(y, torch.sqrt):
-        return root["x"], -1
-    power = produced_by(y, torch.pow)
-    exponent = power and number(power["b"])
-    return (power["a"], round(-2 * exponent)) if power and exponent in (0.5, -0.5) else None
-
-
-def _has_a_mean(y: Tensor) -> bool:
-    values = [y, *nearby(y)]
-    return any(produced_by(source(x, torch.reshape), kind) for x in values for kind in (torch.mean, torch.sum))
+from unspool.passes.matching.norms import Term, match_norm
+from unspool.passes.rewriting.driver import produced_by
+from unspool.passes.torch_rewrites.composites.finding import RULES, in_place_of, is_kept, operands_of
 
 
 def _per_feature(vector: Tensor, x: Tensor, axis: int) -> Tensor:
-    """`vector` with exactly the sizes of the normalised axes."""
+    """`vector` without the axes that are not normalised."""
     features = x.shape[axis:]
     leading, own = vector.shape[: -len(features)], vector.shape[-len(features) :]
     fits = vector.rank <= x.rank and all(size in (1, full) for size, full in zip(reversed(own), reversed(features)))
     require(fits and all(size == 1 for size in leading), "its scale or its shift varies along another axis")
-    return vector.reshape(*own).expand(*features)
+    return vector.reshape(*own)
 
 
-def _norm(root: Tensor, found: _Statistics, inverse_root: Monomial, deviation: Tensor) -> Tensor:
-    """The norm that `root` is, if it is `(x - mean) * inverse_root * scale + shift`, multiplied out in any way."""
+def _formed(root: Tensor, composite: str) -> Tensor:
+    found = match_norm(root, is_centred=composite == "layer_norm")
+    require(is_kept(composite) or found.mean_square.value.has_one_use(), "its variance is needed anyway")
     x = found.x
-    means = [y for y in nearby(root) if found.is_centred and _is_mean_of(y, x, found.axis)][:1]
-    formula = expanded(root, x, deviation, *means)
-    scaled = [term for term in formula if other_factors(term, monomial(x) | inverse_root) is not None]
-    require(len(scaled) == 1, "its input is not divided by the root alone")
-    (term,) = scaled
-    coefficient = formula.pop(term)
-    scales = other_factors(term, monomial(x) | inverse_root) or []
-    if found.is_centred:
-        subtracted = formula.pop(term - monomial(x) | monomial(*means), None)
-        require(means and subtracted == -coefficient, "its mean is not subtracted")
-    require(len(scales) < 2, "it has several scales")
-    scale = _per_feature(scales[0] * coefficient if scales else x.like(coefficient), x, found.axis)
+
+    def vector(terms: Sequence[Term]) -> Tensor:
+        parts = [x.like(times) if factor is None else factor * times for times, factor in terms]
+        return _per_feature(reduce(torch.add, parts), x, found.axis)
+
+    scale = vector([found.scale])
     if not found.is_centred:
-        require(not formula, "something is added to it")
-        return torch.rms_norm(x, scale, axis=found.axis, eps=found.eps)
-
-    shift = x.like(formula.pop(frozenset(), 0.0))
-    for term, coefficient in formula.items():
-        factors = other_factors(term, frozenset()) or []
-        require(len(factors) == 1, "something else is added to it")
-        shift = factors[0] * coefficient if number(shift) == 0 else shift + factors[0] * coefficient
-    return torch.layer_norm(x, scale, _per_feature(shift, x, found.axis), axis=found.axis, eps=found.eps)
-
-
-def _find(root: Tensor, composite: str) -> Tensor:
-    for deviation in nearby(root):
-        if (inverse := _inverse_root(deviation)) is None:
-            continue
-        under_root, power = inverse
-        clamped = (pair["a"] for y in nearby(under_root) if (pair := produced_by(y, torch.maximum)))
-        if not any(map(_has_a_mean, (under_root, *clamped))):
-            continue
-        try:
-            found = _statistics(under_root)
-            if found.is_centred == (composite == "layer_norm"):
-                return in_place_of(root, _norm(root, found, monomial((deviation, power)), deviation))
-        except Refusal as refusal:
-            raise NearMiss(deviation, "norm", str(refusal)) from None
-    raise Refusal("it does not divide by the root of a mean")
+        return in_place_of(root, torch.rms_norm(x, scale, axis=found.axis, eps=found.eps))
+    shift = vector(found.shifts) if found.shifts else None
+    return in_place_of(root, torch.layer_norm(x, scale, shift, axis=found.axis, eps=found.eps))
 
 
 @RULES["layer_norm"](*ARITHMETIC)
 def find_layer_norm(root: Tensor) -> Tensor:
-    return _find(root, "layer_norm")
+    return _formed(root, "layer_norm")
 
 
 @RULES["rms_norm"](*ARITHMETIC)
 def find_rms_norm(root: Tensor) -> Tensor:
-    return _find(root, "rms_norm")
+    return _formed(root, "rms_norm")
 
 
 @RULES["layer_norm"](torch.layer_norm)
-def give_scale_and_shift(root: Tensor) -> Tensor:
-    """A kept layer norm always has both, in the shape of the normalised axes."""
-    norm = produced_by(root, torch.layer_norm)
-    assert norm is not None
-    x, axis = norm["x"], norm["axis"]
-    given = [norm["scale"], x.like(0) if norm["shift"] is None else norm["shift"]]
-    require(any(vector.shape != x.shape[axis:] for vector in given), "it has both")
+@RULES["rms_norm"](torch.rms_norm)
+def give_whole_vectors(root: Tensor) -> Tensor:
+    """A kept norm has its scale, and a layer norm its shift too, in the shape of the normalised axes."""
+    norm = operands_of(root)
+    definition = torch.layer_norm if "shift" in norm else torch.rms_norm
+    require(is_kept(definition.name), "it is not kept")
+    x = norm["x"]
+    features = x.shape[norm["axis"] :]
+    given = {role: x.like(0) if norm[role] is None else norm[role] for role in ("scale", "shift") if role in norm}
+    require(any(vector.shape != features for vector in given.values()), "it has them")
     try:
-        scale, shift = (_per_feature(vector, x, axis) for vector in given)
+        whole = {role: _per_feature(vector, x, norm["axis"]).expand(*features) for role, vector in given.items()}
     except Refusal as refusal:
-        raise NearMiss(root, "layer_norm", str(refusal)) from None
-    return torch.layer_norm(x, scale, shift, axis=axis, eps=norm["eps"])
+        raise NearMiss(root, definition.name, str(refusal)) from None
+    return torch.builder().apply(definition, {**norm, **whole})[0]
 
 
 def _everywhere(vector: Tensor | None, value: float) -> bool:

@@ -9,17 +9,10 @@ from unspool.dialects import torch
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.errors import Refusal
 from unspool.dialects.torch import Tensor
-from unspool.passes.drivers.rewriting import produced_by
-from unspool.passes.torch_rewrites.composites.matching import (
-    RULES,
-    NearMiss,
-    Polynomial,
-    expanded,
-    monomial,
-    nearby,
-    other_factors,
-    source,
-)
+from unspool.passes.functions.attention import for_both
+from unspool.passes.matching.formulas import NearMiss, Polynomial, expanded, monomial, nearby, other_factors, source
+from unspool.passes.rewriting.driver import produced_by
+from unspool.passes.torch_rewrites.composites.finding import RULES
 
 
 class _Columns(NamedTuple):
@@ -107,12 +100,6 @@ def find_joined_parts(root: Tensor) -> Tensor:
         others = pair and _tables(expanded(second, a, b), (b, 1), (a, 1))
         if pair and tables and others and [x.value for x in tables] == [x.value for x in others]:
             x = pair.whole.narrow(-1, pair.start, pair.length).expand(*first.shape[:-1], pair.length)
-            cos, sin = (_for_both(table, a.shape[-1], interleaved=interleaved) for table in tables)
+            cos, sin = (for_both(table, a.shape[-1], interleaved=interleaved) for table in tables)
             return torch.rotary_embedding(x, cos, sin, interleaved=interleaved).reshape(*root.shape)
     raise Refusal("its parts are not turned")
-
-
-def _for_both(table: Tensor, count: Dim, *, interleaved: bool) -> Tensor:
-    """A table that has an entry for each pair, with one for each element."""
-    table = table.expand(*table.shape[:-1], count)
-    return torch.stack([table, table], -1 if interleaved else -2).reshape(*table.shape[:-1], 2 * count)

@@ -13,8 +13,8 @@ from unspool.dialects.core.dims import Shape
 from unspool.dialects.core.elements import BOOL
 from unspool.dialects.core.errors import Refusal, require
 from unspool.dialects.torch import Tensor
-from unspool.passes.drivers.rewriting import produced_by
-from unspool.passes.torch_rewrites.composites.matching import number, source
+from unspool.passes.matching.formulas import number, source
+from unspool.passes.rewriting.driver import produced_by
 
 _MOST_STEPS = 12
 _HIDING = -1e4
@@ -73,7 +73,7 @@ class Scores:
 Change: TypeAlias = Callable[[Scores], None]
 
 
-class Step(NamedTuple):
+class Link(NamedTuple):
     shape: Shape
     """Of its result."""
     change: Change
@@ -156,13 +156,13 @@ def _last_steps(x: Tensor) -> Iterator[tuple[Tensor, Change]]:
         yield converted["x"], _unchanged
 
 
-def traced(x: Tensor, depth: int = _MOST_STEPS) -> tuple[Tensor, list[Step]]:
+def traced(x: Tensor, depth: int = _MOST_STEPS) -> tuple[Tensor, list[Link]]:
     """The product that the scores `x` come from, and the steps from there."""
     if produced_by(x, torch.matmul):
         return x, []
     if depth and produced_by(x, torch.reshape):
         product, steps = traced(source(x, torch.reshape), depth - 1)
-        return product, [*steps, Step(x.shape, _unchanged, is_reshape=True)]
+        return product, [*steps, Link(x.shape, _unchanged, is_reshape=True)]
     for inner, change in _last_steps(x) if depth else ():
         # What is broadcast along the queries or the keys is a mask, even if a product makes it.
         is_broadcast = any(size == 1 != full for size, full in zip(reversed(inner.shape), x.shape[:-3:-1]))
@@ -171,11 +171,11 @@ def traced(x: Tensor, depth: int = _MOST_STEPS) -> tuple[Tensor, list[Step]]:
                 product, steps = traced(inner, depth - 1)
             except Refusal:
                 continue
-            return product, [*steps, Step(x.shape, change)]
+            return product, [*steps, Link(x.shape, change)]
     raise Refusal("its scores come from no product, or by way of an op that attention lacks")
 
 
-def stays_the_same(product: Tensor, steps: list[Step]) -> dims.Dim:
+def stays_the_same(product: Tensor, steps: list[Link]) -> dims.Dim:
     """The condition under which no step broadcasts the scores, or moves them between rows."""
     conditions: list[dims.Dim] = []
     before = product.shape

@@ -1,12 +1,13 @@
-"""Finds a softmax that is spelled out, by itself or for the attention around it."""
+"""Finds a softmax that is spelled out."""
 
 from __future__ import annotations
 
 from unspool.dialects import torch
-from unspool.dialects.core.errors import Refusal
+from unspool.dialects.core.errors import Refusal, require
 from unspool.dialects.torch import Tensor
-from unspool.passes.drivers.rewriting import produced_by
-from unspool.passes.torch_rewrites.composites.matching import RULES, expanded, monomial, nearby, source
+from unspool.passes.matching.formulas import expanded, monomial, nearby, number, source
+from unspool.passes.rewriting.driver import produced_by, require_single_use
+from unspool.passes.torch_rewrites.composites.finding import RULES, is_kept, operands_of
 
 
 def _axis_reduced(y: Tensor, x: Tensor, kind: torch.Definition[..., Tensor]) -> int | None:
@@ -28,7 +29,6 @@ def _before_shift(x: Tensor, axis: int) -> Tensor:
 
 
 @RULES["softmax"](torch.div, torch.mul)
-@RULES["attention"](torch.div, torch.mul)
 def find_softmax(root: Tensor) -> Tensor:
     values = nearby(root)
     for powers, exp in ((y, found) for y in values if (found := produced_by(y, torch.exp))):
@@ -36,5 +36,28 @@ def find_softmax(root: Tensor) -> Tensor:
             axis = _axis_reduced(total, powers, torch.sum)
             is_quotient = axis is not None and expanded(root, powers, total) == {monomial(powers, (total, -1)): 1.0}
             if axis is not None and is_quotient and root.shape == powers.shape:
-                return torch.softmax(_before_shift(exp["x"], axis), axis)
+                scores = _before_shift(exp["x"], axis)
+                is_exact = scores is not exp["x"] and total.value.has_one_use()
+                require(is_exact or is_kept("softmax") or is_kept("attention"), "its powers may overflow")
+                return torch.softmax(scores, axis)
     raise Refusal("it is not a power over the sum of such powers")
+
+
+@RULES["softmax"](torch.where)
+def find_safe_softmax(root: Tensor) -> Tensor:
+    """Zero where a softmax is NaN: a row is NaN as a whole or not at all."""
+    condition, weights, zero = operands_of(root).values()
+    is_number = condition
+    if negated := produced_by(condition, torch.bitwise_not):
+        is_number = negated["x"]
+        weights, zero = zero, weights
+    compared = produced_by(is_number, torch.eq)
+    softmax = produced_by(weights, torch.softmax)
+    if compared is None or softmax is None:
+        raise Refusal("it does not test a softmax")
+    require(compared["a"].value is compared["b"].value is weights.value, "the condition is not about this softmax")
+    require(zero.size == 1 and number(zero) == 0 and zero.rank <= weights.rank, "NaN is not replaced by zero")
+    require(len({use.operation for use in weights.value.uses}) == 2, "the softmax has other uses")
+    require_single_use(is_number)
+    require_single_use(condition)
+    return torch.softmax(softmax["x"], softmax["axis"], safe=True)

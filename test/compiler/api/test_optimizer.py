@@ -12,8 +12,8 @@ from support.onnx_models import model
 from support.shared import SHARED, data_sets, folders, needs_shared
 from unspool import UnspoolError
 from unspool.inspection.tolerance import difference
-from unspool.passes.drivers import extensions
 from unspool.passes.onnx_rewrites import op, registry, require, rewrites
+from unspool.passes.rewriting import extensions
 
 MODELS = SHARED / "models"
 # ONNX Runtime gets the original wrong, or refuses it.

@@ -12,8 +12,7 @@ import pytest
 import unspool
 from support.models import assert_same, noise, run_onnx_runtime
 from support.onnx_models import model
-from unspool import UnspoolError
-from unspool.text import print_mlir
+from unspool import UnspoolError, print_mlir
 from unspool.tools.main import main
 
 needs_linker = pytest.mark.skipif(not shutil.which("cc"), reason="a shared library needs a C compiler")

@@ -9,11 +9,11 @@ import pytest
 from onnx import helper
 
 from support.onnx_models import model, one_node_test_per_op
+from unspool import parse_mlir, print_mlir
 from unspool.dialects.core.errors import UnspoolError
 from unspool.dialects.onnx import ConstantOp
 from unspool.frontends.onnx.exporter import export_onnx
 from unspool.frontends.onnx.importer import import_onnx
-from unspool.text import parse_mlir, print_mlir
 
 WEIGHTS = np.float32([1, 2])
 

@@ -6,11 +6,11 @@ from onnx import helper, numpy_helper
 
 from support.models import run_onnx_runtime
 from support.onnx_models import floats, model, one_node_test_per_op
+from unspool import parse_mlir, print_mlir
 from unspool.dialects.core.errors import UnspoolError
 from unspool.frontends.onnx import exporter
 from unspool.frontends.onnx.exporter import export_onnx, rename, save_onnx
 from unspool.frontends.onnx.importer import import_onnx
-from unspool.text import parse_mlir, print_mlir
 
 
 def checked(module):

@@ -5,12 +5,13 @@ from onnx import helper, numpy_helper
 
 from support.models import run_onnx_runtime
 from support.onnx_models import floats, model
+from unspool import parse_mlir, print_mlir
 from unspool.dialects.core import provenance, signature
 from unspool.dialects.core.errors import UnspoolError
 from unspool.dialects.onnx import ConstantOp, OnnxOp
+from unspool.frontends.mlir.text import verify
 from unspool.frontends.onnx.exporter import export_onnx
 from unspool.frontends.onnx.importer import fix_shapes, import_onnx
-from unspool.text import parse_mlir, print_mlir, verify
 
 SUM = "g (float[N,3] a, float[N,M] b) => (float[N,3] y) { y = Add(a, b) }"
 

@@ -7,8 +7,9 @@ import onnx
 import pytest
 
 import unspool
+from unspool import parse_mlir, print_mlir
 from unspool.dialects.core import provenance
-from unspool.text import parse_mlir, print_mlir, verify
+from unspool.frontends.mlir.text import verify
 
 TEXT = f"""func.func @f() -> tensor<40xi8> {{
   %c = arith.constant dense<{list(range(40))}> : tensor<40xi8> loc("größe"("Constant"))

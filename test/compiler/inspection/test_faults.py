@@ -16,7 +16,7 @@ from xdsl.universe import Universe
 import unspool
 from support.c_programs import needs
 from support.models import graph_model, noise
-from unspool.text import print_mlir
+from unspool import print_mlir
 from unspool.tools import opt
 from unspool.tools.main import main
 

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from support.strict_interpreter import StrictInterpreter
+from unspool import parse_mlir
 from unspool.dialects.core import dims, signature
 from unspool.dialects.core.builder import Builder
 from unspool.dialects.core.dims import Call, Symbol
 from unspool.passes.analysis.shapes import Analysis
-from unspool.text import parse_mlir
 
 SEEDS = range(8)
 
@@ -147,16 +147,6 @@ def test_stride(seed):
         if (step := dims.stride(dim, symbols["x"])) is not None:
             for point, expected in samples:
                 assert value(dim, point | {"x": point["x"] + 1}) - expected == value(step, point), tree
-
-
-@pytest.mark.parametrize("seed", SEEDS)
-def test_assumption_keeps_every_point_that_meets_it(seed):
-    for tree, symbols, condition, samples in cases(seed, 80, kinds="c"):
-        dims.assume(condition)
-        again = fold(tree, {name: symbol.dim for name, symbol in symbols.items()}, symbolic=True)
-        for point in (point for point, holds in samples if holds):
-            assert all(symbol.low <= point[name] for name, symbol in symbols.items()), tree
-            assert value(again, point) == 1, tree
 
 
 @pytest.mark.parametrize("seed", SEEDS)

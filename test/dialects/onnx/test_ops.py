@@ -5,10 +5,11 @@ from xdsl.dialects.builtin import NoneType, f32, i64
 from xdsl.ir import Block
 
 from support.onnx_models import model, one_node_test_per_op
+from unspool import parse_mlir, print_mlir
 from unspool.dialects import onnx
 from unspool.dialects.core.elements import tensor_type
+from unspool.frontends.mlir.text import verify
 from unspool.frontends.onnx.importer import import_onnx
-from unspool.text import parse_mlir, print_mlir, verify
 
 
 def nodes(module):

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import onnx
 
+from unspool import parse_mlir, print_mlir
 from unspool.dialects.core.errors import UnspoolError
 from unspool.frontends.onnx.exporter import export_onnx
-from unspool.text import parse_mlir, print_mlir
 
 HERE = Path(__file__).parent
 MODULES = [re.sub(r"//.*", "", part) for part in (HERE / "syntax.mlir").read_text().split("// -----")]

@@ -8,9 +8,9 @@ from support.models import run_onnx_runtime
 from support.onnx_models import floats, model
 from unspool.dialects.core.errors import UnspoolError
 from unspool.dialects.onnx import raise_opset
+from unspool.frontends.mlir.text import verify
 from unspool.frontends.onnx.exporter import export_onnx
 from unspool.frontends.onnx.importer import import_onnx
-from unspool.text import verify
 
 X = floats(2, 4, 5, 6)
 

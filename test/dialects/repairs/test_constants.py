@@ -7,10 +7,10 @@ import subprocess
 import numpy as np
 import pytest
 
+from unspool import parse_mlir
 from unspool.dialects.core import elements
 from unspool.dialects.core.errors import UnspoolError
 from unspool.dialects.onnx.types import DTYPES
-from unspool.text import parse_mlir
 
 NUMERIC = [dtype for dtype in DTYPES.values() if dtype.kind != "O"]
 

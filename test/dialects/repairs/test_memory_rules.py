@@ -5,8 +5,7 @@ import subprocess
 import pytest
 
 from support.upstream import needs_upstream
-from unspool import UnspoolError
-from unspool.frontends.mlir.text import parse_mlir
+from unspool import UnspoolError, parse_mlir
 
 ARGUMENTS = """%t4: tensor<4xf32>, %t2: tensor<2xf32>, %t23: tensor<2x3xf32>, %t32: tensor<3x2xf32>, %tq: tensor<?xf32>,
     %t22: tensor<2x2xf32>, %bytes: tensor<4xi8>, %shape: tensor<2xindex>, %image: tensor<1x1x4x4xf32>,

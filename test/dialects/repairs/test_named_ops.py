@@ -11,9 +11,9 @@ from xdsl.dialects.linalg import Linalg
 import unspool
 from support.models import noise
 from support.upstream import assert_both_agree, needs_upstream, transformed
+from unspool import parse_mlir, print_mlir
 from unspool.dialects.repairs.linalg.bodies import FUNCTIONS
 from unspool.dialects.repairs.linalg.definitions import DEFINITIONS
-from unspool.text import parse_mlir, print_mlir
 
 pytestmark = needs_upstream
 SIZES = dict(zip("bcdfghkmnwDHWKMN", (2, 3, 2, 5, 2, 3, 7, 4, 2, 4, 2, 3, 2, 3, 2, 5)))

@@ -6,6 +6,7 @@ import pytest
 from support.models import noise
 from unspool import UnspoolError
 from unspool.dialects import torch
+from unspool.passes.functions.decompositions import DECOMPOSITIONS
 
 X = noise(2, 3, 4)
 
@@ -47,7 +48,8 @@ def test_a_whole_float_is_an_integer():
     ],
 )
 def test_what_pytorch_allows(build, expected):
-    np.testing.assert_allclose(build(torch.constant(X)).array, expected, rtol=1e-5)
+    with torch.Evaluator(DECOMPOSITIONS):
+        np.testing.assert_allclose(build(torch.constant(X)).array, expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize(

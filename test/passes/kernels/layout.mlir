@@ -1,5 +1,5 @@
 // RUN: unspool-opt %s -p convert-torch-to-linalg,fuse-kernels,assign-layouts | filecheck %s
-// RUN: unspool-opt %s -p convert-torch-to-linalg,fuse-kernels,assign-layouts,tile-and-vectorize | filecheck %s --check-prefix=CALLS
+// RUN: unspool-opt %s -p convert-torch-to-linalg,fuse-kernels,assign-layouts,schedule-kernels,emit-kernels | filecheck %s --check-prefix=CALLS
 
 // CHECK-LABEL: @channels_stay_last_until_the_result
 // CHECK: kernel.fused {{.*}} -> (tensor<?x10x12x32xf32> order [0, 2, 3, 1])

@@ -1,5 +1,5 @@
 // RUN: unspool-opt %s -p 'convert-torch-to-linalg,set-target{cpu=avx2},fuse-kernels,pack-weights,fuse-rows' | filecheck %s
-// RUN: unspool-opt %s -p 'convert-torch-to-linalg,set-target{cpu=avx2},fuse-kernels,pack-weights,fuse-rows,tile-and-vectorize' | filecheck %s --check-prefix=CALLS
+// RUN: unspool-opt %s -p 'convert-torch-to-linalg,set-target{cpu=avx2},fuse-kernels,pack-weights,fuse-rows,schedule-kernels,emit-kernels' | filecheck %s --check-prefix=CALLS
 
 // CHECK-LABEL: @softmax_is_one_kernel
 // CHECK:      %[[Y:.*]] = kernel.rows -> (tensor<?x?xf32>) attributes {axes = 1 : i64}

@@ -7,9 +7,9 @@ import pytest
 
 from support import loops
 from support.loops import build_program
+from unspool.frontends.mlir.text import make_context
 from unspool.passes import load_pass
 from unspool.runtime.executable import Executable
-from unspool.text import make_context
 
 EXACT = {
     "exp": (np.exp, 3),

@@ -9,8 +9,9 @@ import pytest
 import unspool
 from support.strict_interpreter import StrictInterpreter
 from support.tensor_programs import Program, T
+from unspool import parse_mlir, print_mlir
+from unspool.frontends.mlir.text import make_context, verify
 from unspool.passes import load_pass
-from unspool.text import make_context, parse_mlir, print_mlir, verify
 
 A, B = np.array([3, 1, 4, 1, 5]), np.array([2, 7])
 

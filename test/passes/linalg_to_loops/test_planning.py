@@ -8,9 +8,10 @@ import pytest
 
 import unspool
 from support.strict_interpreter import StrictInterpreter
+from unspool import parse_mlir
+from unspool.frontends.mlir.text import make_context, verify
 from unspool.passes import load_pass
 from unspool.passes.linalg_to_loops.packing import Lifetime, extent, pack
-from unspool.text import make_context, parse_mlir, verify
 
 
 def after(text, name, **options):

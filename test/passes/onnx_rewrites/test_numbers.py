@@ -15,10 +15,10 @@ import pytest
 
 import unspool
 from support.models import assert_same, noise, run_onnx_runtime
+from unspool import parse_mlir
 from unspool.passes.onnx_rewrites.registry import catalogue
 from unspool.passes.onnx_rewrites.rewriter import History
 from unspool.passes.onnx_rewrites.simplify import simplify
-from unspool.text import parse_mlir
 
 HERE = Path(__file__).parent
 CANNOT_RUN = {

@@ -7,10 +7,10 @@ import pytest
 import unspool
 from support.drawn import draws
 from support.models import assert_same, graph_model, noise, run_onnx_runtime
+from unspool import parse_mlir, print_mlir
 from unspool.dialects.core import signature
 from unspool.dialects.torch import control
 from unspool.passes.analysis.shapes import Analysis
-from unspool.text import parse_mlir, print_mlir
 
 
 def parsed(graph, opset=21):

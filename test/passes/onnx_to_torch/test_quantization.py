@@ -58,7 +58,13 @@ def test_quantize_rounds_to_even_before_adding_the_zero_point():
 
 def test_scales_must_fit():
     check_refused("DequantizeLinear", [codes(U8, 2, 5), scales(3)], "one for each", forms=["symbolic"])
-    check_refused("DequantizeLinear", [codes(U8, 2, 5), scales(2, 2)], "blocks of 2", forms=["symbolic"], block_size=2)
+    check_refused(
+        "DequantizeLinear",
+        [codes(U8, 2, 5), scales(2, 2)],
+        "a scale and a zero point of shape",
+        forms=["symbolic"],
+        block_size=2,
+    )
 
 
 @pytest.mark.parametrize("x", [noise(3, 17), np.abs(noise(5)), -np.abs(noise(5)), np.zeros(4, np.float32)])

@@ -4,7 +4,7 @@ import pytest
 
 import unspool
 from support.models import assert_same, noise, run_onnx_runtime
-from unspool.text import parse_mlir, print_mlir
+from unspool import parse_mlir, print_mlir
 
 
 def parsed(graph):

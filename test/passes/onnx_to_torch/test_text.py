@@ -9,7 +9,7 @@ from onnx import TensorProto
 import unspool
 from support.models import assert_same, check_graph, graph_model, run_onnx_runtime
 from support.single_nodes import check_node, check_refused
-from unspool.text import print_mlir
+from unspool import print_mlir
 
 
 def texts(*rows):

@@ -10,7 +10,7 @@ from support.loops import runs_here
 from support.models import assert_same, graph_model, noise, run_onnx_runtime
 from support.single_nodes import Fixed, node_model
 from support.upstream import assert_both_agree, needs_upstream
-from unspool.frontends.mlir.printing import print_mlir
+from unspool import print_mlir
 
 CPUS = ["sse2", "avx2", "avx512", "avx512-vnni"]
 ROWS = (1, 2, 7, 13, 100)

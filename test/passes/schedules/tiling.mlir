@@ -1,6 +1,6 @@
-// RUN: unspool-opt %s -p 'convert-torch-to-linalg,set-target{cpu=avx2},fuse-kernels,pack-weights,tile-and-vectorize' --split-input-file | filecheck %s --check-prefixes=CHECK,AVX2
-// RUN: unspool-opt %s -p 'convert-torch-to-linalg,set-target{cpu=avx512},fuse-kernels,pack-weights,tile-and-vectorize' --split-input-file | filecheck %s --check-prefixes=CHECK,AVX512
-// RUN: unspool-opt %s -p 'convert-torch-to-linalg,set-target{cpu=neon},fuse-kernels,pack-weights,tile-and-vectorize' --split-input-file | filecheck %s --check-prefixes=CHECK,NEON
+// RUN: unspool-opt %s -p 'convert-torch-to-linalg,set-target{cpu=avx2},fuse-kernels,pack-weights,schedule-kernels,emit-kernels' --split-input-file | filecheck %s --check-prefixes=CHECK,AVX2
+// RUN: unspool-opt %s -p 'convert-torch-to-linalg,set-target{cpu=avx512},fuse-kernels,pack-weights,schedule-kernels,emit-kernels' --split-input-file | filecheck %s --check-prefixes=CHECK,AVX512
+// RUN: unspool-opt %s -p 'convert-torch-to-linalg,set-target{cpu=neon},fuse-kernels,pack-weights,schedule-kernels,emit-kernels' --split-input-file | filecheck %s --check-prefixes=CHECK,NEON
 
 // The sums fill the target's registers, and the activation is applied to them there.
 // CHECK-LABEL: @equal_layers_share_a_register_tile

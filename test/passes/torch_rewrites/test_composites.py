@@ -9,8 +9,8 @@ import pytest
 import unspool
 from support.externals import COMPOSITES
 from support.models import assert_same, graph_model, noise, run_onnx_runtime
-from unspool.passes.drivers import remarks
-from unspool.text import parse_mlir, print_mlir
+from unspool import parse_mlir, print_mlir
+from unspool.passes.rewriting import remarks
 
 NUMBERS = {
     "half": 0.5, "one": 1, "two": 2, "three": 3, "root2": 2**0.5, "per_root2": 0.5**0.5, "eps": 1e-5, "scale": 0.35,

@@ -10,7 +10,7 @@ from onnx import helper
 
 import unspool
 from support.models import assert_same, graph_model, noise
-from unspool.text import parse_mlir
+from unspool import parse_mlir
 
 
 def pool(x, kernel, strides, pads, dilations, ceil_mode, storage_order):

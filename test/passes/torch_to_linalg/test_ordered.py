@@ -8,7 +8,7 @@ from support.guard_pages import run_guarded
 from support.models import assert_same, noise, run_onnx_runtime
 from support.single_nodes import Fixed, ints, node_model
 from support.upstream import needs_upstream, run_upstream
-from unspool.text import parse_mlir
+from unspool import parse_mlir
 
 
 @pytest.mark.parametrize(("dtype", "axis"), [(np.float32, 1), (np.float32, 2), (np.int64, 0)])

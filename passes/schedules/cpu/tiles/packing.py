@@ -14,19 +14,18 @@ from typing import NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.passes import ModulePass
 
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.elements import FLOAT32, INT8, UINT8, DType
 from unspool.dialects.kernel import FusedOp, Packing, Storage
 from unspool.passes.builders.storage import FEWEST_TO_NARROW, narrowest
-from unspool.passes.drivers.conversion import functions
-from unspool.passes.drivers.remarks import Topic, remark
-from unspool.passes.kernels.catalogue import catalogue_of
+from unspool.passes.kernels.catalogue import KernelPass, catalogue_of
 from unspool.passes.kernels.loop_nests import Loop, Read, estimate, trip_count
 from unspool.passes.kernels.products import Product, best_product
 from unspool.passes.kernels.wrapping import kernels_in
+from unspool.passes.rewriting.conversion import functions
+from unspool.passes.rewriting.remarks import Topic, remark
 from unspool.passes.schedules.cpu.frames import Frame
 from unspool.passes.schedules.cpu.tiles.panels import Panels, codes_in_a_word, has_seven_bits, parameters_of, weights_of
 from unspool.passes.schedules.cpu.tiles.registers import Tile
@@ -48,7 +47,7 @@ _SUMS_IN_FLIGHT = 8
 
 
 @dataclass(frozen=True)
-class PackWeights(ModulePass):
+class PackWeights(KernelPass):
     """Give each product a `#kernel.packing`: its weights are to lie in panels as wide as a register tile.
 
     `emit-kernels` then packs constants at once, and other weights, at run time: attention's keys all at once, and
@@ -61,7 +60,7 @@ class PackWeights(ModulePass):
         target = target_of(op)
         peers = peers_of(op)
         for function in functions(op):
-            catalogue = catalogue_of(function)
+            catalogue = catalogue_of(ctx, function)
             for fused in kernels_in(function):
                 kernel = None if fused.packing or fused.schedules else catalogue.find(fused)
                 product = catalogue.once((best_product, kernel), partial(best_product, kernel)) if kernel else None

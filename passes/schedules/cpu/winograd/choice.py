@@ -14,22 +14,21 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.linalg.ops import GenericOp
 from xdsl.ir import Operation
-from xdsl.passes import ModulePass
 
 from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.elements import Array
 from unspool.dialects.core.errors import Refusal, require
 from unspool.dialects.kernel import FusedOp, Winograd
-from unspool.passes.builders.precision import are_whole_numbers
-from unspool.passes.drivers.conversion import functions
-from unspool.passes.drivers.remarks import Topic, remark
-from unspool.passes.kernels.catalogue import Catalogue, catalogue_of
+from unspool.passes.functions.precision import are_whole_numbers
+from unspool.passes.kernels.catalogue import Catalogue, KernelPass, catalogue_of
 from unspool.passes.kernels.faults import naming
 from unspool.passes.kernels.loop_nests import Loop, estimate, trip_count
 from unspool.passes.kernels.row_groups import Member
 from unspool.passes.kernels.stored import constant_at
 from unspool.passes.kernels.wrapping import kernels_in
+from unspool.passes.rewriting.conversion import functions
+from unspool.passes.rewriting.remarks import Topic, remark
 from unspool.passes.schedules.cpu.frames import Frame
 from unspool.passes.schedules.cpu.items import block_size
 from unspool.passes.schedules.cpu.tiles.panels import panels_of
@@ -58,7 +57,7 @@ _MANY_BLOCKS = 8
 
 
 @dataclass(frozen=True)
-class ScheduleWinograd(ModulePass):
+class ScheduleWinograd(KernelPass):
     """Schedule convolutions of stride 1 with packed weights as F(4, 3) or F(2, 3), where that should be faster."""
 
     name = "schedule-winograd"
@@ -66,7 +65,7 @@ class ScheduleWinograd(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         target = target_of(op)
         for function in functions(op):
-            catalogue = catalogue_of(function)
+            catalogue = catalogue_of(ctx, function)
             delicate = _before_a_choice(function)
             for fused in kernels_in(function):
                 if fused.schedules or not (convolution := _convolution(fused, catalogue, target)):

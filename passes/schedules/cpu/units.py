@@ -1,0 +1,59 @@
+"""What becomes one function: a kernel, or a group of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from xdsl.ir import SSAValue
+
+from unspool.dialects.core.errors import Refusal
+from unspool.dialects.kernel import FusedOp, RowsOp
+from unspool.passes.kernels.catalogue import Catalogue
+from unspool.passes.kernels.row_groups import Member, RowGroup, row_group
+
+
+@dataclass(frozen=True)
+class WorkUnit:
+    op: FusedOp | RowsOp
+    members: list[Member]
+
+    @staticmethod
+    def of(op: FusedOp | RowsOp, catalogue: Catalogue) -> WorkUnit | None:
+        """None if a kernel's body cannot be scheduled."""
+        members = [Member.of(kernel, catalogue) for kernel in kernels_of(op)]
+        return WorkUnit(op, [member for member in members if member]) if all(members) else None
+
+    @property
+    def axes(self) -> int:
+        return self.op.axes if isinstance(self.op, RowsOp) else 0
+
+    @property
+    def rows_per_block(self) -> int | None:
+        return self.op.block if isinstance(self.op, RowsOp) else None
+
+    @property
+    def is_scheduled(self) -> bool:
+        has_block = not isinstance(self.op, RowsOp) or self.op.block is not None
+        return has_block and all(member.op.schedules for member in self.members)
+
+    def group(self) -> RowGroup:
+        group = row_group(self.members, self.axes)
+        if group is None:
+            raise Refusal("its kernels do not hand each other only rows")
+        return group
+
+    def wiring(self) -> tuple[int, ...]:
+        """Which operands and results of the kernels are one value."""
+        numbers: dict[SSAValue, int] = {}
+        values = (value for member in self.members for value in (*member.op.operands, *member.op.results))
+        return tuple(numbers.setdefault(value, len(numbers)) for value in values)
+
+    def likeness(self) -> Hashable:
+        """Steps that agree in this get the same schedules."""
+        kernels = tuple((member.kernel, member.op.packing) for member in self.members)
+        return kernels, self.wiring(), self.axes, self.rows_per_block
+
+
+def kernels_of(op: FusedOp | RowsOp) -> list[FusedOp]:
+    return op.members if isinstance(op, RowsOp) else [op]

@@ -1,0 +1,66 @@
+"""The integers behind an operand."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from unspool.dialects import torch
+from unspool.dialects.core.elements import computed_in
+from unspool.dialects.torch import Ints, Tensor
+from unspool.passes.matching.formulas import source
+from unspool.passes.rewriting.driver import maker, produced_by
+from unspool.passes.torch_rewrites.composites.finding import operands_of
+
+
+class Quantized(NamedTuple):
+    """The arguments of a `torch.dequantize`."""
+
+    x: Tensor
+    scale: Tensor
+    zero_point: Tensor | None
+    axis: int | None
+    block_size: int
+
+    def permuted(self, order: Ints) -> Quantized:
+        """Parameters in blocks have the axes of `x`."""
+        scale, zero_point = self.scale, self.zero_point
+        if self.block_size:
+            scale = scale.permute(*order)
+            zero_point = None if zero_point is None else zero_point.permute(*order)
+        axis = None if self.axis is None else list(order).index(self.axis)
+        return Quantized(self.x.permute(*order), scale, zero_point, axis, self.block_size)
+
+
+def is_dequantized(y: Tensor) -> bool:
+    return produced_by(source(y, torch.to, torch.permute, torch.reshape), torch.dequantize) is not None
+
+
+def behind(y: Tensor) -> Quantized | None:
+    """What `y` is dequantised from. Where it has been moved or widened since, the integers are moved likewise."""
+    if found := produced_by(y, torch.dequantize):
+        return Quantized(**found)
+    if not is_dequantized(y):
+        return None
+    made = maker(y)
+    assert made is not None
+    before = made.arguments["x"]
+    if (inner := behind(before)) is None:
+        return None
+    if made.definition is torch.permute:
+        return inner.permuted(made.arguments["order"])
+    if made.definition is torch.reshape:
+        return inner._replace(x=inner.x.reshape(*y.shape)) if inner.axis is None else None
+    return inner if y.dtype == computed_in(before.dtype) else None
+
+
+def factors_of(product: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+    """The two factors of a `matmul` or a `linear`, and its bias."""
+    found = operands_of(product)
+    if "weight" not in found:
+        return found["a"], found["b"], None
+    return found["x"], found["weight"], found["bias"]
+
+
+def columns_last(weight: Quantized, product: Tensor) -> Quantized:
+    """The second factor of a `matmul` or a `linear` as that of a `matmul`."""
+    return weight if operands_of(product).get("transposed", True) else weight.permuted([1, 0])
