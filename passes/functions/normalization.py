@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims
+from unspool.dialects.core.elements import FLOAT16
 from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Ints, Tensor
 from unspool.passes.functions.precision import centre_of, widened
@@ -30,6 +32,8 @@ def group_norm(
 
 
 def softmax(x: Tensor, axis: int, safe: bool, *, exp: Callable[[Tensor], Tensor] = torch.exp) -> Tensor:
+    if x.dtype == FLOAT16:
+        return _softmax_in_halves(x, axis, safe)
     wide = widened(x)
     powers = torch.fused_pointwise(lambda x, peak: exp(x - peak), wide, torch.amax(wide, [axis], keepdim=True))
     share = 1 / torch.sum(powers, [axis], keepdim=True)
@@ -101,3 +105,13 @@ def log_sum_exp(x: Tensor, axes: Ints, keep: bool) -> Tensor:
     shift = (peak - peak).eq(0).where(peak, 0)
     y = log_of_total_exp(x - shift, axes, True) + shift
     return y if keep else y.squeeze(*axes)
+
+
+def _softmax_in_halves(x: Tensor, axis: int, safe: bool) -> Tensor:
+    """Every step is rounded to float16. A front end that wants more widens the input first."""
+    powers = widened(torch.exp(x - torch.amax(x, [axis], keepdim=True)))
+    total = torch.sum(powers, [axis], keepdim=True)
+    # A long row's sum may not fit in float16.
+    rounded = widened(total.to(FLOAT16))
+    y = (powers / (rounded < math.inf).where(rounded, total)).to(FLOAT16)
+    return total.eq(total).where(y, 0) if safe else y
