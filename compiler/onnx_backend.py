@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import onnx
@@ -13,6 +13,10 @@ from onnx.backend import base
 from unspool.api.compiling import compile
 from unspool.api.model import Model
 from unspool.dialects.core.errors import UnspoolError, quoted
+
+if TYPE_CHECKING:
+    from unspool.frontends.model_files import ModelLike
+    from unspool.runtime.values import Feed
 
 __all__ = ["Backend", "PreparedModel", "is_compatible", "prepare", "run_model", "run_node", "supports_device"]
 
@@ -26,14 +30,14 @@ class PreparedModel(base.BackendRep):
         self.model = model
         self._outputs = base.namedtupledict("Outputs", [info.name for info in model.outputs])
 
-    def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]:
+    def run(self, inputs: object, **kwargs: object) -> tuple[Any, ...]:
         """The outputs, by position or by name. `inputs` is a list in the graph's order, a dictionary or one array."""
         if isinstance(inputs, Mapping):
             return self._outputs(*self.model.run(inputs))
         return self._outputs(*self.model(*(inputs if isinstance(inputs, list | tuple) else [inputs])))
 
 
-def _declared(name: str, value: Any) -> onnx.ValueInfoProto:
+def _declared(name: str, value: object) -> onnx.ValueInfoProto:
     elements = [np.asarray(element) for element in value] if isinstance(value, list) else [np.asarray(value)]
     if not elements:
         raise UnspoolError(f"input {quoted(name)} is an empty sequence, whose type cannot be told")
@@ -50,27 +54,27 @@ class Backend(base.Backend):
         return device.partition(":")[0] == "CPU"
 
     @classmethod
-    def is_compatible(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> bool:
+    def is_compatible(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: object) -> bool:
         return cls.supports_device(device)
 
     @classmethod
-    def prepare(cls, model: Any, device: str = "CPU", **kwargs: Any) -> PreparedModel:
+    def prepare(cls, model: ModelLike, device: str = "CPU", **kwargs: Any) -> PreparedModel:
         """Compile a model. Keywords of `unspool.compile` are passed on; ONNX's test runner adds others."""
         if not cls.supports_device(device):
             raise UnspoolError(f"the device must be CPU, not {quoted(device)}")
         return PreparedModel(compile(model, **{name: kwargs[name] for name in _OPTIONS if name in kwargs}))
 
     @classmethod
-    def run_model(cls, model: Any, inputs: Any, device: str = "CPU", **kwargs: Any) -> tuple[Any, ...]:
+    def run_model(cls, model: ModelLike, inputs: object, device: str = "CPU", **kwargs: object) -> tuple[Any, ...]:
         return cls.prepare(model, device, **kwargs).run(inputs)
 
     @classmethod
     def run_node(
         cls,
         node: onnx.NodeProto,
-        inputs: Any,
+        inputs: Sequence[object] | Feed,
         device: str = "CPU",
-        outputs_info: Sequence[Any] | None = None,
+        outputs_info: Sequence[object] | None = None,
         **kwargs: Any,
     ) -> tuple[Any, ...]:
         """Run one node, at `opset_version` or the newest. `inputs` has a value for each input that is not omitted."""

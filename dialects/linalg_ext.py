@@ -8,7 +8,7 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import BoolAttr, IntegerAttr, TensorType, i64
 from xdsl.dialects.linalg.attrs import IteratorTypeAttr
 from xdsl.dialects.linalg.ops import GenericOp, YieldOp
-from xdsl.ir import Dialect, Operation, OpTraits, Region
+from xdsl.ir import Dialect, Operation, OpTraits, Region, SSAValue
 from xdsl.parser import Parser
 from xdsl.traits import IsTerminator, Pure
 from xdsl.utils.exceptions import VerifyException
@@ -75,7 +75,7 @@ class _Dequantize(Operation):
         body = Body([*inputs, *outputs])
         x, scale, *zero_point = body.inputs
 
-        def as_float(value: Any, setting: str) -> Any:
+        def as_float(value: SSAValue, setting: str) -> SSAValue:
             return body.emit(arith.UIToFPOp if setting in settings else arith.SIToFPOp, value, result=body.output.type)
 
         centred = as_float(x, "input_unsigned")

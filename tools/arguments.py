@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from unspool.dialects.core.errors import UnspoolError, quoted, require_known
 from unspool.passes.targets.processors import PRESETS
@@ -15,7 +15,8 @@ from unspool.tools.terminal import progress
 
 if TYPE_CHECKING:
     from unspool.api.model import Model
-    from unspool.runtime.values import ValueInfo
+    from unspool.frontends.model_files import ModelLike
+    from unspool.runtime.values import Value, ValueInfo
 
 
 def _named(text: str) -> tuple[str, str]:
@@ -93,7 +94,7 @@ def find(name: str, infos: Sequence[ValueInfo], role: str) -> ValueInfo:
     return by_name[name]
 
 
-def _value(text: str, info: ValueInfo) -> Any:
+def _value(text: str, info: ValueInfo) -> Value:
     from unspool.runtime.values import checked
     from unspool.tools.data_files import read_value
 
@@ -110,14 +111,14 @@ def _value(text: str, info: ValueInfo) -> Any:
     return checked(numbers, info)
 
 
-def fixed_values(options: argparse.Namespace, inputs: Callable[[], Sequence[ValueInfo]]) -> dict[str, Any]:
+def fixed_values(options: argparse.Namespace, inputs: Callable[[], Sequence[ValueInfo]]) -> dict[str, Value]:
     infos = inputs() if options.value else ()
     return {name: _value(text, find(name, infos, "input")) for name, text in options.value}
 
 
 def compiler(
     options: argparse.Namespace, *, shows_progress: bool = True
-) -> tuple[Callable[[Any], Model], dict[str, Any]]:
+) -> tuple[Callable[[ModelLike], Model], dict[str, Value]]:
     """A function that compiles a source as the flags say, and the values that they fix."""
     from unspool.api.compiling import compile
 
@@ -129,7 +130,7 @@ def compiler(
 
     values = fixed_values(options, declared_inputs)
 
-    def compile_source(source: Any) -> Model:
+    def compile_source(source: ModelLike) -> Model:
         with progress() as report:
             return compile(
                 source,

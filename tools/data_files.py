@@ -6,24 +6,27 @@ import re
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.files import write_atomically
-from unspool.runtime.values import ValueInfo, map_of
+from unspool.runtime.values import Value, ValueInfo, map_of
 from unspool.tools import pictures
 
+if TYPE_CHECKING:
+    from unspool.runtime.program import Array
 
-def _retyped(array: Any, info: ValueInfo) -> Any:
+
+def _retyped(array: Array, info: ValueInfo) -> Value:
     """NumPy's formats store a type of ml_dtypes as plain bytes, and a map as records."""
     if info.dtype.names and array.dtype.names == info.dtype.names:
         return [dict(row.tolist()) for row in array] if info.sequence else dict(array.reshape(-1).tolist())
     return array.view(info.dtype) if array.dtype.kind == "V" and array.itemsize == info.dtype.itemsize else array
 
 
-def _read_protobuf(path: Path, info: ValueInfo) -> Any:
+def _read_protobuf(path: Path, info: ValueInfo) -> Value:
     import onnx
     from google.protobuf.message import DecodeError
 
@@ -44,7 +47,7 @@ def _unreadable(path: Path, error: Exception) -> UnspoolError:
     return UnspoolError(f"cannot read {quoted(str(path))}: {getattr(error, 'strerror', None) or error}")
 
 
-def read_value(path: Path, info: ValueInfo) -> Any:
+def read_value(path: Path, info: ValueInfo) -> Value:
     try:
         if path.suffix.lower() == ".pb":
             return _read_protobuf(path, info)
@@ -56,7 +59,7 @@ def read_value(path: Path, info: ValueInfo) -> Any:
         raise _unreadable(path, error) from None
 
 
-def read_archive(path: Path, infos: Sequence[ValueInfo]) -> dict[str, Any]:
+def read_archive(path: Path, infos: Sequence[ValueInfo]) -> dict[str, Value]:
     """The arrays of an .npz file, by name. The elements of a sequence are called NAME.0, NAME.1 and so on."""
     try:
         with zipfile.ZipFile(path) as archive:
@@ -87,13 +90,13 @@ def as_records(maps: Any) -> Any:
     return records if isinstance(maps, list) else records[0]
 
 
-def _write_array(file: Any, array: Any) -> None:
+def _write_array(file: IO[bytes], array: Array) -> None:
     array = array.astype(str) if array.dtype == object else array  # Objects would be pickled.
     is_numpys = array.dtype.type.__module__ == "numpy"
     np.lib.format.write_array(file, array if is_numpys else array.view(f"V{array.itemsize}"))
 
 
-def _write_archive(file: BinaryIO, infos: Sequence[ValueInfo], values: Sequence[Any]) -> None:
+def _write_archive(file: BinaryIO, infos: Sequence[ValueInfo], values: Sequence[Value]) -> None:
     arrays: dict[str, Any] = {}
     for info, value in zip(infos, values):
         if info.dtype.names:
@@ -152,6 +155,6 @@ def data_sets(model: Path) -> list[Path]:
     return sorted(found, key=lambda path: int(path.name.rpartition("_")[2]))
 
 
-def read_data_set(folder: Path, role: str, infos: Sequence[ValueInfo]) -> list[Any]:
+def read_data_set(folder: Path, role: str, infos: Sequence[ValueInfo]) -> list[Value]:
     """The inputs or the outputs, as `role` says, of a folder in the layout of ONNX's test data."""
     return [read_value(folder / f"{role}_{position}.pb", info) for position, info in enumerate(infos)]

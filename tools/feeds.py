@@ -8,7 +8,7 @@ from typing import Any
 
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.inspection.inputs import complete
-from unspool.runtime.values import ValueInfo
+from unspool.runtime.values import Feed, Value, ValueInfo
 from unspool.tools.arguments import find
 from unspool.tools.data_files import data_sets, read_archive, read_data_set, read_value
 
@@ -24,7 +24,7 @@ def named_file(text: str, infos: Sequence[ValueInfo], role: str) -> tuple[ValueI
     return None, Path(text)
 
 
-def read_feed(arguments: Sequence[str], inputs: Sequence[ValueInfo], fixed: Mapping[str, Any]) -> dict[str, Any]:
+def read_feed(arguments: Sequence[str], inputs: Sequence[ValueInfo], fixed: Mapping[str, Value]) -> dict[str, Value]:
     feed = dict(fixed)
     files = [named_file(text, inputs, "input") for text in arguments]
 
@@ -53,12 +53,12 @@ def read_feed(arguments: Sequence[str], inputs: Sequence[ValueInfo], fixed: Mapp
     return feed
 
 
-def for_timing(feed: Mapping[str, Any], inputs: Sequence[ValueInfo], model: Path, resized: bool) -> dict[str, Any]:
+def for_timing(feed: Feed, inputs: Sequence[ValueInfo], model: Path, resized: bool) -> dict[str, Any]:
     """The inputs that are stored beside the model, unless the user has chosen some or their sizes; else made up."""
     return complete(feed if feed or resized else stored(inputs, model), inputs)
 
 
-def stored(inputs: Sequence[ValueInfo], model: Path) -> dict[str, Any]:
+def stored(inputs: Sequence[ValueInfo], model: Path) -> dict[str, Value]:
     """The first inputs that are stored beside the model, if there are any."""
     folders = data_sets(model)
     return {info.name: x for info, x in zip(inputs, read_data_set(folders[0], "input", inputs))} if folders else {}
@@ -72,5 +72,5 @@ def describe(value: Any) -> str:
     return f"{'string' if value.dtype.kind in 'OU' else value.dtype.name}{list(value.shape)}"
 
 
-def describe_feed(feed: Mapping[str, Any]) -> str:
+def describe_feed(feed: Feed) -> str:
     return ", ".join(f"{quoted(name)} {describe(value)}" for name, value in feed.items()) or "none"

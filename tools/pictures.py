@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import warnings
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.runtime.program import Array, Shape
 from unspool.runtime.values import ValueInfo, show_shape
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 
@@ -32,7 +35,7 @@ def picture_format(path: Path) -> str | None:
     return found if found in Image.SAVE else None
 
 
-def _converted(picture: Any, mode: str) -> Any:
+def _converted(picture: Image.Image, mode: str) -> Image.Image:
     from PIL import Image
 
     if picture.mode.startswith("I"):  # 16 bits, which Pillow would clip

@@ -4,24 +4,27 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from unspool.api.model import Model
 from unspool.api.program_model import ProgramModel
 from unspool.driver import states
 from unspool.driver.builds import make_request
-from unspool.driver.sources import source_of
+from unspool.driver.sources import Source, source_of
 from unspool.driver.variants import Variant, obtain
-from unspool.frontends.model_files import suffix_of
-from unspool.runtime.externals import checked_externals
+from unspool.frontends.model_files import ModelLike, suffix_of
+from unspool.runtime.externals import Externals, checked_externals
 from unspool.runtime.threads import thread_count
+
+if TYPE_CHECKING:
+    from unspool.runtime.values import Feed
 
 
 def _model(root: Variant, threads: int | None) -> Model:
     return (ProgramModel if any(root.build.convention) else Model)(root, threads)
 
 
-def restore(state: dict[str, Any]) -> Model:
+def restore(state: states.State) -> Model:
     return _model(states.variant_from(state), state["threads"])
 
 
@@ -29,17 +32,17 @@ restore.__module__ = "unspool.pickling"  # Pickles store this name, so it must o
 
 
 def compile(
-    source: Any,
+    source: ModelLike | Source,
     shapes: Mapping[str, Sequence[int | None]] | None = None,
     threads: int | None = None,
     *,
-    values: Mapping[str, Any] | None = None,
+    values: Feed | None = None,
     cpu: str | None = None,
     exact: bool = False,
     tuned: bool = True,
     bfloat16: bool = False,
     ignore_size_names: bool = False,
-    externals: Mapping[str, Callable[..., Any]] | None = None,
+    externals: Externals | None = None,
     cache: bool = True,
     progress: Callable[[str], None] | None = None,
 ) -> Model:
@@ -64,6 +67,7 @@ def compile(
     if is_library:
         from unspool.api.libraries import open_library
 
+        assert isinstance(source, str | os.PathLike)
         return Model(open_library(os.fspath(source), request, count, functions), threads)
     held = source_of(source, keep, cached=cache)
     build = obtain(held, request, cached=cache, progress=progress)

@@ -8,10 +8,9 @@ import mmap
 import os
 import shutil
 import struct
-from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
@@ -109,7 +108,7 @@ def load(
     path: str | os.PathLike[str],
     threads: int | None = None,
     *,
-    externals: Mapping[str, Callable[..., Any]] | None = None,
+    externals: Externals | None = None,
 ) -> Model:
     """The model in a library that `unspool compile --emit so` wrote. It needs NumPy, and none of the compiler."""
     if not isinstance(path, str | os.PathLike):

@@ -13,7 +13,7 @@ from unspool.driver import states
 from unspool.driver.builds import fingerprint
 from unspool.driver.variants import Variant
 from unspool.runtime.calls import Call
-from unspool.runtime.values import DeclaredShapes, ValueInfo, checked
+from unspool.runtime.values import DeclaredShapes, Feed, Value, ValueInfo, checked
 
 _CONTIGUOUS_AND_ALIGNED = 0x101
 _MOST_ROUTES = 1024
@@ -38,14 +38,14 @@ class Model:
         )
         values = root.request.options.values
         self._fixed = {info.name: checked(values[info.name], info) for info in self.inputs if info.name in values}
-        self._routes: dict[tuple[Any, ...], Call] = {}
+        self._routes: dict[tuple[tuple[int, ...], ...], Call] = {}
         """The code for each combination of shapes that has passed the checks, where shapes alone choose the code."""
         is_direct = self._takes_numbers and root.executable is not None and not values
         self._declared = DeclaredShapes(self.inputs) if is_direct else None
         """Present if the root variant is the first to try for any arrays of the declared shapes."""
         self._updaters: dict[tuple[tuple[str, str], ...], Model] = {}
 
-    def run(self, inputs: Mapping[str, Any]) -> list[Any]:
+    def run(self, inputs: Feed) -> list[Any]:
         """The outputs, in the graph's order, for inputs given by name."""
         try:
             values = [inputs[name] for name in self._names]
@@ -54,7 +54,7 @@ class Model:
             is_complete = False
         return self._call(values if is_complete else self._by_name(inputs))
 
-    def __call__(self, *inputs: Any) -> list[Any]:
+    def __call__(self, *inputs: object) -> list[Any]:
         """The outputs, in the graph's order, for inputs given in the graph's order."""
         if len(inputs) == len(self._names):
             return self._call(inputs)
@@ -85,7 +85,7 @@ class Model:
             updater = self._updaters[pairs] = Model(self._root.in_place(dict(pairs)), self._asked_threads)
         return updater
 
-    def _by_name(self, inputs: Mapping[str, Any]) -> list[Any]:
+    def _by_name(self, inputs: Feed) -> list[object]:
         if not isinstance(inputs, Mapping):
             raise UnspoolError(f"run takes a dictionary of inputs by name, not {type(inputs).__name__}")
         require_known("input", inputs, self._names)
@@ -111,21 +111,21 @@ class Model:
             # Which checks run can depend on the values, so shapes that have passed before may still fail.
             return self._check_and_call(values)
 
-    def _check_and_call(self, given: Sequence[Any]) -> list[Any]:
+    def _check_and_call(self, given: Sequence[object]) -> list[Value]:
         return self._serve(self._checked(given))[1]
 
-    def _checked(self, given: Sequence[Any]) -> list[Any]:
+    def _checked(self, given: Sequence[object]) -> list[Any]:
         values = [checked(value, info) for value, info in zip(given, self.inputs)]
         for name, value in zip(self._names, values):
             if name in self._fixed and fingerprint(value) != fingerprint(self._fixed[name]):
                 raise UnspoolError(f"input {quoted(name)} differs from the value that the model was compiled for")
         return values
 
-    def _serve(self, values: Sequence[Any]) -> tuple[Variant, list[Any]]:
+    def _serve(self, values: Sequence[Value]) -> tuple[Variant, list[Value]]:
         """The variant that can run these checked arguments, and its outputs."""
         return self._serve_from(self._root.serving(values), values)
 
-    def _serve_from(self, variant: Variant, values: Sequence[Any]) -> tuple[Variant, list[Any]]:
+    def _serve_from(self, variant: Variant, values: Sequence[Value]) -> tuple[Variant, list[Value]]:
         while True:
             try:
                 return variant, self._call_variant(variant, values)
@@ -140,7 +140,7 @@ class Model:
             self._routes[tuple(value.shape for value in values)] = variant.call
         return outputs
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return pkgutil.resolve_name(_RESTORER), (states.state_of(self._root, self._asked_threads),)
 
     def __repr__(self) -> str:
@@ -148,7 +148,7 @@ class Model:
         return f"<unspool.Model ({inputs}) -> ({outputs})>"
 
 
-def _after_failure(variant: Variant, values: Sequence[Any], error: VariantNeeded) -> Variant:
+def _after_failure(variant: Variant, values: Sequence[Value], error: VariantNeeded) -> Variant:
     """The variant to try next, with another assumption, or with more of these sizes fixed."""
     try:
         following = variant.refuting(str(error)) or variant.for_sizes(values)

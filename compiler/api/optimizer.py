@@ -6,7 +6,7 @@ import operator
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from onnx import ModelProto
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp
@@ -17,7 +17,7 @@ from unspool.dialects.core.errors import UnspoolError
 from unspool.dialects.onnx.bookkeeping import SPARSE
 from unspool.forks import without_forks
 from unspool.frontends import loading, programs
-from unspool.frontends.model_files import name_of
+from unspool.frontends.model_files import ModelLike, name_of
 from unspool.frontends.onnx import exporter, importer
 from unspool.frontends.onnx.input_shapes import Shapes, fix_sizes, restore_size_names
 from unspool.passes.analysis.shapes import yielded
@@ -27,7 +27,7 @@ from unspool.passes.onnx_rewrites.simplify import simplify
 from unspool.passes.standard_ops import to_standard_ops
 
 
-def load_onnx_stage(source: Any, keep_inputs: bool | Collection[str] = False) -> ModuleOp:
+def load_onnx_stage(source: ModelLike, keep_inputs: bool | Collection[str] = False) -> ModuleOp:
     """A module of its own for a model, or for MLIR text or a module of the `onnx` stage."""
     programs.refuse_program(source)
     if not isinstance(source, ModuleOp) and not loading.is_mlir_file(source):
@@ -80,13 +80,13 @@ def rewrite(
         simplify(module, disabled, history)
 
 
-def _require_names(rename: Any) -> None:
+def _require_names(rename: object) -> None:
     if not isinstance(rename, Mapping) or not all(isinstance(name, str) for name in (*rename, *rename.values())):
         raise UnspoolError("rename must be a dictionary from old names to new ones")
 
 
 def optimize(
-    source: Any,
+    source: ModelLike,
     shapes: Shapes | None = None,
     *,
     rename: Mapping[str, str] | None = None,

@@ -14,7 +14,7 @@ from unspool.api.model import Model
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.driver.variants import Variant
 from unspool.runtime.program import Array
-from unspool.runtime.values import as_array
+from unspool.runtime.values import Feed, Value, as_array
 
 
 class ProgramModel(Model):
@@ -24,13 +24,13 @@ class ProgramModel(Model):
         super().__init__(root, threads)
         self._plain = Model(root, threads)
         self._constants, self._updates, buffers = root.build.convention
-        self._state: dict[str, Any] = dict.fromkeys(buffers)
+        self._state: dict[str, Array | None] = dict.fromkeys(buffers)
         self._turn = threading.Lock() if buffers else nullcontext()
         self.inputs = tuple(info for info in self.inputs if info.name not in buffers)
         self.outputs = self.outputs[: len(self.outputs) - len(self._updates)]
         self._names = [info.name for info in self.inputs]
 
-    def __call__(self, *inputs: Any) -> list[Any]:
+    def __call__(self, *inputs: object) -> list[Any]:
         """The arguments that the export has fixed may all be left out."""
         if self._constants and len(inputs) == len(self._names) + len(self._constants):
             names = list(self._names)
@@ -55,7 +55,7 @@ class ProgramModel(Model):
         other._state = self._copied_state()
         return other
 
-    def _copied_state(self) -> dict[str, Any]:
+    def _copied_state(self) -> dict[str, Array | None]:
         with self._turn:
             return copy.deepcopy(self._state)
 
@@ -79,21 +79,21 @@ class ProgramModel(Model):
         """The program alone decides which inputs change."""
         return self
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return *super().__reduce__(), {"_state": self._copied_state()}
 
 
 class _PureModel(Model):
     """It passes read-only views, which compiled code does not update in place."""
 
-    def _call(self, values: Sequence[Any]) -> list[Any]:
+    def _call(self, values: Sequence[object]) -> list[Value]:
         return self._check_and_call(values)
 
     def _checked(self, given: Sequence[Any]) -> list[Any]:
         return [x if x is None else np.broadcast_to(x, x.shape) for x in super()._checked(given)]
 
 
-def _require_apart(changed: Mapping[str, Array], given: Mapping[str, Any]) -> None:
+def _require_apart(changed: Mapping[str, Array], given: Feed) -> None:
     """The export has traced its inputs as separate tensors, so a change to one would not show in another."""
     for other, value in given.items() if changed else ():
         if not hasattr(value, "__array__"):
@@ -106,7 +106,7 @@ def _require_apart(changed: Mapping[str, Array], given: Mapping[str, Any]) -> No
                 )
 
 
-def _writable(name: str, value: Any) -> Array:
+def _writable(name: str, value: object) -> Array:
     array = as_array(value, f"input {quoted(name)}") if hasattr(value, "__array__") else None
     if array is None or not array.flags.writeable:
         raise UnspoolError(

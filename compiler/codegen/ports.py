@@ -37,7 +37,7 @@ def ports_of(ports: Sequence[signature.Port]) -> list[Port]:
     ]
 
 
-def _dtype(port: signature.Port) -> np.dtype[Any]:
+def _dtype(port: signature.Port) -> np.dtype:
     try:
         return np.dtype(object) if signature.TEXT in port.attributes else port.dtype
     except Refusal:

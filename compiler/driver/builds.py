@@ -8,9 +8,9 @@ import json
 import operator
 import struct
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -19,15 +19,16 @@ from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.options import Options
 from unspool.passes.targets import processors
 from unspool.runtime.program import ALIGNMENT, Array, Port, Program, Site, aligned
-from unspool.runtime.values import ValueInfo
+from unspool.runtime.values import Feed, ValueInfo
 
 _PREFACE = struct.Struct("<8sQQ")
 """The magic word, a checksum of all that follows the preface, and the length of the JSON header that comes next."""
 _MAGIC = b"unspool\0"
 _CHECKED_AT_ONCE = 1 << 15
+_Entry = TypeVar("_Entry")
 
 
-def fingerprint(value: Any) -> Any:
+def fingerprint(value: object) -> Hashable:
     """A hashable stand-in for an array, a list of arrays or None."""
     if value is None or isinstance(value, list | tuple):
         return value if value is None else tuple(map(fingerprint, value))
@@ -56,15 +57,15 @@ class Request:
         return json.dumps(parts, sort_keys=True)
 
 
-def _by_input(what: str, given: Any) -> dict[str, Any]:
+def _by_input(what: str, given: Mapping[str, _Entry] | None) -> dict[str, _Entry]:
     if given is not None and not (isinstance(given, Mapping) and all(isinstance(name, str) for name in given)):
         raise UnspoolError(f"{what} must be a dictionary whose keys are names of inputs")
     return dict(given or {})
 
 
 def make_request(
-    shapes: Any,
-    values: Any,
+    shapes: Mapping[str, Sequence[int | None]] | None,
+    values: Feed | None,
     cpu: str | None,
     *,
     exact: bool,
@@ -101,12 +102,12 @@ class Build:
     convention: Convention = field(default_factory=Convention)
 
 
-def _padded(raw: Any) -> Iterator[Any]:
+def _padded(raw: bytes | Array) -> Iterator[bytes | Array]:
     yield raw
     yield bytes(-len(raw) % ALIGNMENT)
 
 
-def _checksum(piece: Any, so_far: int) -> int:
+def _checksum(piece: bytes | Array, so_far: int) -> int:
     """A CRC of the sums of blocks: it notices damage, at the speed of memory."""
     raw = np.frombuffer(piece, np.uint8)
     whole = len(raw) - len(raw) % _CHECKED_AT_ONCE
@@ -116,11 +117,11 @@ def _checksum(piece: Any, so_far: int) -> int:
 
 def serialise(build: Build) -> list[Any]:
     """Buffers to write one after another. The constants are not copied, and each starts at an aligned offset."""
-    header: dict[str, Any] = {"needed": build.needed, "files": build.other_files, "pytorch": build.pytorch}
+    header: dict[str, object] = {"needed": build.needed, "files": build.other_files, "pytorch": build.pytorch}
     header["names"] = build.relies_on_names
     header |= {side: [info.to_json() for info in getattr(build, side)] for side in ("inputs", "outputs")}
     header["convention"] = build.convention
-    blobs: list[Any] = []
+    blobs: list[bytes | Array] = []
     if program := build.program:
         blobs = [program.runtime, *program.objects, *program.constants]
         header["program"] = [program.inputs, program.outputs, program.sites, program.kept, len(program.objects)]

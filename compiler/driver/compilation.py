@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
-from typing import Any
 
 from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr
 
@@ -24,7 +23,7 @@ from unspool.frontends.onnx.input_shapes import relies_on_size_names
 from unspool.options import Options, Progress
 from unspool.passes.targets.attribute import target_of
 from unspool.runtime.loader import require_runnable
-from unspool.runtime.values import ValueInfo, checked
+from unspool.runtime.values import Feed, Value, ValueInfo, checked
 
 
 def inputs_of(module: ModuleOp) -> list[ValueInfo]:
@@ -35,7 +34,7 @@ def _outputs_of(module: ModuleOp) -> list[ValueInfo]:
     return value_infos(signature.outputs(signature.main_function(module)))
 
 
-def _checked_values(values: Mapping[str, Any], inputs: Sequence[ValueInfo]) -> dict[str, Any]:
+def _checked_values(values: Feed, inputs: Sequence[ValueInfo]) -> dict[str, Value]:
     infos = {info.name: info for info in inputs}
     require_known("input", values, infos)
     return {name: checked(value, infos[name]) for name, value in values.items()}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from unspool.dialects.core.errors import UnspoolError
@@ -42,7 +42,7 @@ class Source:
         return self.file
 
     def load(
-        self, shapes: Mapping[str, Any], *, ignore_size_names: bool = False, keep: Collection[str] = ()
+        self, shapes: Mapping[str, Sequence[int | None]], *, ignore_size_names: bool = False, keep: Collection[str] = ()
     ) -> ModuleOp:
         """A new module, which is the caller's to change."""
         from unspool.frontends import loading

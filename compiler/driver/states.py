@@ -6,7 +6,8 @@ compile, and the compiled code, which is used when the release and the processor
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
 import numpy as np
 
@@ -22,7 +23,33 @@ from unspool.runtime.threads import thread_count
 from unspool.runtime.values import checked
 from unspool.snapshots import Snapshot
 
+if TYPE_CHECKING:
+    from unspool.runtime.externals import Externals
+
 FORMAT = 1
+
+
+class State(TypedDict):
+    """A pickled model, in plain values."""
+
+    format: int
+    name: str
+    suffix: str
+    content: bytes
+    shapes: dict[str, Sequence[int | None]]
+    values: dict[str, object]
+    cpu: str | None
+    exact: bool
+    tuned: bool
+    threads: int | None
+    cache: bool
+    environment: str
+    build: bytes
+    # An older pickle may lack these.
+    bfloat16: NotRequired[bool]
+    ignore_size_names: NotRequired[bool]
+    externals: NotRequired[Externals]
+    calls: NotRequired[int]
 
 
 def _plain(value: Any) -> Any:
@@ -34,13 +61,12 @@ def _plain(value: Any) -> Any:
 def _rich(value: Any) -> Any:
     if isinstance(value, tuple):
         dtype, shape, content = value
-        return (np.array(content, object) if dtype == "object" else np.frombuffer(content, dtype_named(dtype))).reshape(
-            shape
-        )
+        flat = np.array(content, object) if dtype == "object" else np.frombuffer(content, dtype_named(dtype))
+        return flat.reshape(shape)
     return None if value is None else [_rich(element) for element in value]
 
 
-def state_of(root: Variant, threads: int | None) -> dict[str, Any]:
+def state_of(root: Variant, threads: int | None) -> State:
     options = root.request.options
     suffix, content = root.source.self_contained(options.keep)
     fixed = [info for info in root.build.inputs if info.name in options.values]
@@ -65,7 +91,7 @@ def state_of(root: Variant, threads: int | None) -> dict[str, Any]:
     }
 
 
-def variant_from(state: dict[str, Any]) -> Variant:
+def variant_from(state: State) -> Variant:
     if state["format"] > FORMAT:
         raise UnspoolError(f"the model was pickled by a later release of unspool, in format {state['format']}")
     name = state["name"].strip("'") if state["name"].startswith("'") else None

@@ -6,7 +6,7 @@ import copy
 import math
 import os
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -29,7 +29,7 @@ from unspool.runtime.draws import Draws
 from unspool.runtime.executable import Executable
 from unspool.runtime.externals import Externals
 from unspool.runtime.program import Array
-from unspool.runtime.values import conflict_of_named_sizes
+from unspool.runtime.values import Value, conflict_of_named_sizes
 
 _MOST_VARIANTS = 64
 _SAMPLED_BYTES = 256
@@ -124,7 +124,7 @@ class Variant:
         self.cached = cached
         self.externals = externals
         self.executable = Executable.load(build.program, threads, externals=externals) if build.program else None
-        self._children: dict[Any, Variant] = {}
+        self._children: dict[Hashable, Variant] = {}
         self.draw_from(Draws())
 
     def draw_from(self, draws: Draws) -> None:
@@ -138,7 +138,7 @@ class Variant:
         assert self.executable is not None
         return call_of(self.executable)
 
-    def _specialised(self, values: Sequence[Any]) -> tuple[Any, Callable[[], Request]] | None:
+    def _specialised(self, values: Sequence[Any]) -> tuple[Hashable, Callable[[], Request]] | None:
         """If these arguments need another variant: what tells it from its siblings, and how to ask for it."""
         request = self.request
         inputs = self.build.inputs
@@ -163,13 +163,13 @@ class Variant:
         shapes = {name: (None,) * given[name].ndim for name in unranked}
         return tuple(shapes.values()), lambda: replace(request, shapes={**request.shapes, **shapes})
 
-    def serving(self, values: Sequence[Any]) -> Variant:
+    def serving(self, values: Sequence[Value]) -> Variant:
         """The variant that can run these checked arguments. It is compiled when it is first needed."""
         if (found := self._specialised(values)) is None:
             return self
         return self._child(*found).serving(values)
 
-    def for_sizes(self, values: Sequence[Any]) -> Variant | None:
+    def for_sizes(self, values: Sequence[Value]) -> Variant | None:
         """A variant with more of these arguments' sizes fixed: first those of 0 and 1, which few calls differ in."""
         given = zip(self.build.inputs, values)
         pairs = [(info, value) for info, value in given if isinstance(value, np.ndarray) and not info.optional]
@@ -194,7 +194,7 @@ class Variant:
         """A variant that may write these outputs over these inputs."""
         return self._child(("in place", *over.items()), partial(replace, self.request, in_place=over))
 
-    def _child(self, key: Any, make_request: Callable[[], Request]) -> Variant:
+    def _child(self, key: Hashable, make_request: Callable[[], Request]) -> Variant:
         if (child := self._children.get(key)) is None:
             with _compiling:
                 if (child := self._children.get(key)) is None:

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection
-from typing import Any
+from typing import TypeGuard
 
 from xdsl.dialects.builtin import ModuleOp
 
 from unspool.frontends import programs
-from unspool.frontends.model_files import ModelFile, suffix_of
+from unspool.frontends.model_files import ModelFile, ModelLike, suffix_of
 from unspool.frontends.onnx.importer import import_keeping
 from unspool.frontends.onnx.input_shapes import Shapes, fix_sizes
 
 
-def is_mlir_file(source: Any) -> bool:
+def is_mlir_file(source: object) -> TypeGuard[str | os.PathLike[str] | ModelFile]:
     return suffix_of(source) == ".mlir"
 
 
 def load(
-    source: Any, shapes: Shapes | None = None, *, ignore_size_names: bool = False, keep: Collection[str] = ()
+    source: ModelLike, shapes: Shapes | None = None, *, ignore_size_names: bool = False, keep: Collection[str] = ()
 ) -> ModuleOp:
     """A new module for a path (.onnx, .pt2, or .mlir of any stage), bytes, a ModelProto, a program or a ModuleOp.
 

@@ -6,15 +6,22 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, TypeAlias
 
 from unspool.dialects.core.errors import Invalid, UnspoolError, quoted, validate
 from unspool.snapshots import Snapshot, in_memory, private_copy
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+    from torch.export import ExportedProgram
+    from xdsl.dialects.builtin import ModuleOp
 
 Reading = Callable[[BinaryIO], Snapshot]
 _BLOBS = "blobs"
 _MOST_MAPPED = 64
 """Each mapping holds a descriptor, of which a process may have only a thousand. Further files are held in memory."""
+ModelLike: TypeAlias = "str | os.PathLike[str] | bytes | ModelProto | ExportedProgram | ModuleOp | ModelFile"
+"""A form in which a model can be given."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from unspool.dialects.core.errors import UnspoolError, quoted
-from unspool.runtime.values import ValueInfo
+from unspool.runtime.values import Feed, ValueInfo
 
 _UNKNOWN_SIZE = 32
 """Divisible by the strides of common networks."""
@@ -33,14 +33,17 @@ def complete(feed: Mapping[str, Any], inputs: Sequence[ValueInfo]) -> dict[str, 
         shape = []
         for axis, size in enumerate(info.shape):
             guess = _UNKNOWN_SIZE if axis else 1
-            shape.append(guess if size is None else sizes.setdefault(size, guess) if isinstance(size, str) else size)
+            if isinstance(size, str):
+                shape.append(sizes.setdefault(size, guess))
+            else:
+                shape.append(guess if size is None else size)
         array = np.asarray(random.random(shape) if "float" in info.dtype.name else np.ones(shape)).astype(info.dtype)
         array = np.full(shape, "1", object) if info.dtype.kind == "O" else array
         made[info.name] = [array] if info.sequence else array
     return made
 
 
-def of_both_signs(feed: Mapping[str, Any], inputs: Sequence[ValueInfo]) -> list[dict[str, Any]]:
+def of_both_signs(feed: Feed, inputs: Sequence[ValueInfo]) -> list[Feed]:
     """`feed` completed, and again with the made-up floats spread over [-2, 2), where a Relu does something."""
     first = complete(feed, inputs)
     floats = [name for name, x in first.items() if name not in feed and "float" in np.asarray(x).dtype.name]

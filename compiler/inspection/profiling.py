@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,11 @@ from unspool.frontends.model_files import ModelFile
 from unspool.passes.targets import processors
 from unspool.runtime.calls import call_of
 from unspool.runtime.executable import Executable
-from unspool.runtime.program import ALIGNMENT, Site
+from unspool.runtime.program import ALIGNMENT, Array, Site
 from unspool.snapshots import Snapshot
+
+if TYPE_CHECKING:
+    from unspool.runtime.values import Feed
 
 _PEAK_TRIPS = 1 << 16
 """A task of well under a millisecond, so that on a busy machine some call is not interrupted."""
@@ -53,7 +56,7 @@ def time_calls(call: Callable[[], object], seconds: float, least: int = 3) -> li
     return durations
 
 
-def profile(model: Model, inputs: Mapping[str, Any], seconds: float = 1.0) -> list[Timing]:
+def profile(model: Model, inputs: Feed, seconds: float = 1.0) -> list[Timing]:
     """Compile the model again, with clocks, and run it. The steps are in the order of the main function."""
     model = model._without_effects()
     values = model._checked(model._by_name(inputs))
@@ -62,7 +65,7 @@ def profile(model: Model, inputs: Mapping[str, Any], seconds: float = 1.0) -> li
     assert program is not None
     executable = Executable.load(program, model.threads, externals=variant.externals)
     run = call_of(executable)
-    laps: list[Any] = []
+    laps: list[Array] = []
 
     def call() -> None:
         executable.laps[:] = 0

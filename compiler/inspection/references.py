@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import importlib.util
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from onnx import ModelProto
 from xdsl.ir import Operation
@@ -18,16 +18,20 @@ from unspool.driver.sources import source_of
 from unspool.frontends import loading, programs
 from unspool.frontends.onnx.exporter import export_onnx
 
-Feed = Mapping[str, Any]
-Run = Callable[[ModelProto], Sequence[Any]]
-Compare = Callable[[Any, Any], str | None]
+if TYPE_CHECKING:
+    from unspool.api.model import Model
+    from unspool.frontends.model_files import ModelLike
+    from unspool.inspection.tolerance import Compare
+    from unspool.runtime.values import Feed, Value
+
+Run = Callable[[ModelProto], Sequence["Value"]]
 
 
 class NoReference(UnspoolError):
     """No other engine can run the model."""
 
 
-def _onnx_runtime(model: ModelProto, feed: Feed) -> list[Any]:
+def _onnx_runtime(model: ModelProto, feed: Feed) -> list[Value]:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -49,7 +53,7 @@ def _has_onnx_runtime() -> bool:
     return not is_standing_in() and importlib.util.find_spec("onnxruntime") is not None
 
 
-def run_reference(model: ModelProto, feed: Feed) -> tuple[str, list[Any]]:
+def run_reference(model: ModelProto, feed: Feed) -> tuple[str, list[Value]]:
     """The name and the outputs of the first reference that is installed and can run the model."""
     engines = {"ONNX Runtime": _onnx_runtime} if _has_onnx_runtime() else {}
     complaints = []
@@ -70,7 +74,7 @@ class Divergence(NamedTuple):
 class Subject:
     """A model whose inner tensors can be made its outputs."""
 
-    def __init__(self, given: Any) -> None:
+    def __init__(self, given: ModelLike) -> None:
         programs.refuse_program(given)
         source = source_of(given)
         module = source.load({})
@@ -89,7 +93,7 @@ class Subject:
         }
         """In the order in which they are computed."""
 
-    def run(self, feed: Feed) -> tuple[str, list[Any]]:
+    def run(self, feed: Feed) -> tuple[str, list[Value]]:
         """The name of the reference, and its outputs."""
         return run_reference(self.model, feed)
 
@@ -112,7 +116,7 @@ class Subject:
         return found
 
     def blame(
-        self, output: str, build: Callable[[ModelProto], Any], feed: Feed, compare: Compare
+        self, output: str, build: Callable[[ModelProto], Model], feed: Feed, compare: Compare
     ) -> tuple[str | None, str]:
         """The first node that differs from the reference, and how; or None, and why there is none."""
         found = self.first_divergence(

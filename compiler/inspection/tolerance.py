@@ -6,15 +6,21 @@ largest finite expected magnitude, and so may a complex number. NaN equals NaN, 
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from unspool.dialects.core.errors import quoted
 from unspool.runtime.values import show_shape
 
+if TYPE_CHECKING:
+    from unspool.runtime.program import Array
+
 RELATIVE = 1e-3
 OF_LARGEST = 1e-4
+Compare: TypeAlias = Callable[[object, object], str | None]
+"""How a value differs from the expected one, as `difference` tells it."""
 
 
 def difference(found: Any, expected: Any, *, relative: float = RELATIVE, absolute: float = 0.0) -> str | None:
@@ -49,11 +55,11 @@ def difference(found: Any, expected: Any, *, relative: float = RELATIVE, absolut
     )
 
 
-def _shown(element: Any) -> str:
+def _shown(element: object) -> str:
     return quoted(element) if isinstance(element, str) else str(element)
 
 
-def _float_errors(found: Any, expected: Any, relative: float, absolute: float) -> tuple[Any, Any]:
+def _float_errors(found: Array, expected: Array, relative: float, absolute: float) -> tuple[Array, Array]:
     with np.errstate(invalid="ignore", over="ignore"):
         widest = np.complex128 if expected.dtype.kind == "c" else np.float64
         ours = found.astype(widest)
@@ -63,5 +69,7 @@ def _float_errors(found: Any, expected: Any, relative: float, absolute: float) -
         return ~np.asarray(right), np.nan_to_num(np.abs(ours - theirs), nan=np.inf)
 
 
-def _kind(value: Any) -> str:
-    return "absent" if value is None else "a sequence" if isinstance(value, list) else "a tensor"
+def _kind(value: object) -> str:
+    if value is None:
+        return "absent"
+    return "a sequence" if isinstance(value, list) else "a tensor"

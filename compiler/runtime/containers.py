@@ -12,12 +12,15 @@ import math
 from collections.abc import Callable, Sequence
 from itertools import accumulate
 from operator import itemgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.runtime.program import Array, Port, dtype_named
+
+if TYPE_CHECKING:
+    from unspool.runtime.values import Map, Value
 
 
 def grouped(ports: Sequence[Port]) -> list[list[Port]]:
@@ -57,7 +60,7 @@ def _sequence_parts(elements: Sequence[Array], data: Port, shapes: Port) -> list
     return [flat, table]
 
 
-def _dtype(port: Port) -> np.dtype[Any]:
+def _dtype(port: Port) -> np.dtype:
     return np.dtype(object) if port.is_text else dtype_named(port.dtype)
 
 
@@ -93,7 +96,7 @@ def _sequence(data: Array, shapes: Array) -> list[Array]:
     return elements
 
 
-def _maps(keys: Array, values: Array) -> Any:
+def _maps(keys: Array, values: Array) -> Map | list[Map]:
     listed = keys.tolist()
     return (
         dict(zip(listed, values.tolist())) if values.ndim == 1 else [dict(zip(listed, row)) for row in values.tolist()]
@@ -104,10 +107,10 @@ def _complex(pairs: Array) -> Array:
     return pairs.view(np.result_type(pairs, np.complex64))[..., 0]
 
 
-_JOINERS: dict[str, Callable[..., Any]] = {"keys": _maps, "data": _sequence, "pairs": _complex}
+_JOINERS: dict[str, Callable[..., Value]] = {"keys": _maps, "data": _sequence, "pairs": _complex}
 
 
-def _reader(group: Sequence[Port], start: int) -> Callable[[Sequence[Array]], Any]:
+def _reader(group: Sequence[Port], start: int) -> Callable[[Sequence[Array]], Value]:
     """What makes one output from the arrays of all."""
     end = start + len(group)
     if group[-1].part == "present":
@@ -117,7 +120,7 @@ def _reader(group: Sequence[Port], start: int) -> Callable[[Sequence[Array]], An
     return itemgetter(start) if join is None else lambda arrays: join(*arrays[start:end])
 
 
-def unflattening(ports: Sequence[Port]) -> Callable[[Sequence[Array]], list[Any]]:
+def unflattening(ports: Sequence[Port]) -> Callable[[Sequence[Array]], list[Value]]:
     groups = grouped(ports)
     readers = list(map(_reader, groups, accumulate(map(len, groups), initial=0)))
     return lambda arrays: [read(arrays) for read in readers]

@@ -8,7 +8,6 @@ import struct
 import threading
 from collections.abc import Callable, Generator, Mapping, Sequence
 from ctypes import CFUNCTYPE, c_char_p, c_int, c_int64, c_void_p
-from typing import Any
 
 import numpy as np
 
@@ -264,5 +263,5 @@ def _place_of(output: Port, arrays: Sequence[Array]) -> Array | None:
     return arrays[output.lies_in] if output.lies_in is not None and arrays[output.lies_in].flags.writeable else None
 
 
-def _seen_as(array: Array, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+def _seen_as(array: Array, shape: tuple[int, ...], dtype: np.dtype) -> Array:
     return array if array.shape == shape and array.dtype == dtype else array.view(dtype).reshape(shape)

@@ -16,7 +16,7 @@ from unspool.dialects.core.calling import STRING_OPS
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.runtime.program import Array, dtype_named
 
-Externals: TypeAlias = Mapping[str, Callable[..., Any]]
+Externals: TypeAlias = Mapping[str, Callable[..., object]]
 STRING = "string"
 NO_FUNCTION = -(2**31)
 """What `unspool_external` returns if there is nothing to call."""
@@ -62,7 +62,7 @@ class _Call(ctypes.Structure):
 Callback = CFUNCTYPE(c_int, POINTER(_Call))
 
 
-def checked_externals(given: Any) -> dict[str, Callable[..., Any]]:
+def checked_externals(given: Externals | None) -> dict[str, Callable[..., object]]:
     if not isinstance(given, Mapping | None) or not all(isinstance(name, str) for name in given or ()):
         raise UnspoolError("externals must be a dictionary whose keys are the names of the ops to keep")
     for name, function in (given or {}).items():
@@ -79,7 +79,7 @@ def require_supplied(names: Collection[str], externals: Externals) -> None:
         )
 
 
-def _keywords_of(function: Callable[..., Any]) -> Collection[str] | None:
+def _keywords_of(function: Callable[..., object]) -> Collection[str] | None:
     """None if it takes any."""
     try:
         parameters = inspect.signature(function).parameters
@@ -96,7 +96,7 @@ def _view(tensor: _Tensor, owner: object = None) -> Array:
     return np.ndarray(shape, dtype, memory) if len(memory) else np.empty(shape, dtype)
 
 
-def _attribute(tensor: _Tensor) -> Any:
+def _attribute(tensor: _Tensor) -> Array | float | str | list[float] | list[str]:
     if tensor.type.decode() != STRING:
         return _view(tensor).copy() if tensor.flags & Flag.TENSOR else _view(tensor).tolist()
     texts = []
@@ -116,7 +116,7 @@ def _malloc(size: int) -> int:
     return address
 
 
-def _write(found: Any, tensor: _Tensor, subject: str) -> None:
+def _write(found: object, tensor: _Tensor, subject: str) -> None:
     array = np.asarray(found)
     dtype = dtype_named(tensor.type.decode())
     shape = tensor.shape[: tensor.rank]
@@ -147,7 +147,7 @@ class Server:
         self.arguments: Sequence[Array] = ()
         """The inputs of the model."""
 
-    def __call__(self, call: Any) -> int:
+    def __call__(self, call: ctypes._Pointer[_Call]) -> int:
         try:
             self._serve(call.contents)
         except BaseException as error:

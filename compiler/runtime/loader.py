@@ -8,13 +8,16 @@ import os
 import threading
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.passes.targets import processors
 from unspool.passes.targets.features import TESTS, host_features
 from unspool.passes.targets.processors import Target
 from unspool.runtime import elf
+
+if TYPE_CHECKING:
+    from llvmlite.binding import LLJIT
 
 RUNTIME_FUNCTIONS = tuple(
     f"unspool_{name}"
@@ -45,7 +48,7 @@ def _system_function(name: str) -> int:
 
 
 @cache
-def _jit() -> Any:
+def _jit() -> LLJIT:
     import llvmlite.binding as llvm
 
     llvm.initialize_native_target()

@@ -68,7 +68,7 @@ class _Block(ctypes.Array):
     _length_ = 0
     home: Blocks
 
-    def __del__(self, addressof: Callable[[Any], int] = ctypes.addressof) -> None:
+    def __del__(self, addressof: Callable[[_Block], int] = ctypes.addressof) -> None:
         self.home.take_back(addressof(self), self._length_)
 
 

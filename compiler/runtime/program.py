@@ -5,11 +5,11 @@ from __future__ import annotations
 import importlib
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-Array: TypeAlias = np.ndarray[Any, Any]
+Array: TypeAlias = np.ndarray
 Shape: TypeAlias = tuple[int | str | None, ...]
 """For each dimension: its size, the name of an unknown size, or None."""
 
@@ -69,7 +69,7 @@ class Program:
     """Those that its constants number."""
 
 
-def dtype_named(name: str) -> np.dtype[Any]:
+def dtype_named(name: str) -> np.dtype:
     try:
         return np.dtype(name)
     except TypeError:

@@ -173,7 +173,7 @@ def murmur_hash(x: Array, *, seed: int, of_strings: bool) -> Array:
     return np.array([_murmur3(key, seed) for key in keys], np.uint32).reshape(x.shape)
 
 
-FUNCTIONS: list[Callable[..., Any]] = [
+FUNCTIONS: list[Callable[..., object]] = [
     *(concat, split, full_match, lower, upper, drop, tokenize),
     *(rank, spell, parse, murmur_hash),
 ]

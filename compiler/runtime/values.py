@@ -5,19 +5,28 @@ from __future__ import annotations
 import sys
 from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.runtime.program import Array, Shape, dtype_named
 
+if TYPE_CHECKING:
+    import torch as pytorch
+
+Map: TypeAlias = dict[int | str, float | str]
+Value: TypeAlias = Array | list[Array] | Map | list[Map] | None
+"""A checked input or an output: a tensor, a sequence, a map, a sequence of maps, or an optional that is absent."""
+Feed: TypeAlias = Mapping[str, object]
+"""Inputs by name, as a caller gives them. `checked` makes a `Value` of each."""
+
 
 class ValueInfo(NamedTuple):
     """An input or an output of a model."""
 
     name: str
-    dtype: np.dtype[Any]
+    dtype: np.dtype
     """`object` for strings. For a map, a record of the types of a "key" and a "value"."""
     shape: Shape | None
     """Of the tensor, or of each tensor of a sequence: a size, the name of one, or None. None if the rank is unknown."""
@@ -31,7 +40,7 @@ class ValueInfo(NamedTuple):
             text = f"{_name(self.dtype)}{'[...]' if self.shape is None else show_shape(self.shape)}"
         return f"{'optional ' if self.optional else ''}{'sequence of ' if self.sequence else ''}{text}"
 
-    def to_json(self) -> list[Any]:
+    def to_json(self) -> list[object]:
         dtype = [self.dtype[field].name for field in self.dtype.names] if self.dtype.names else self.dtype.name
         return [self.name, dtype, self.shape, self.sequence, self.optional]
 
@@ -42,20 +51,25 @@ class ValueInfo(NamedTuple):
         return cls(name, dtype, None if shape is None else tuple(shape), sequence, optional)
 
 
-def map_of(key: np.dtype[Any], value: np.dtype[Any]) -> np.dtype[Any]:
+def map_of(key: np.dtype, value: np.dtype) -> np.dtype:
     return np.dtype([("key", key), ("value", value)])
 
 
-def _name(dtype: np.dtype[Any]) -> str:
+def _name(dtype: np.dtype) -> str:
     return "string" if dtype.kind == "O" else dtype.name
 
 
+def _show_size(size: int | str | None) -> str:
+    if size is None:
+        return "?"
+    return quoted(size)[1:-1] if isinstance(size, str) else str(size)
+
+
 def show_shape(shape: Shape) -> str:
-    sizes = ("?" if size is None else quoted(size)[1:-1] if isinstance(size, str) else str(size) for size in shape)
-    return f"[{', '.join(sizes)}]"
+    return f"[{', '.join(map(_show_size, shape))}]"
 
 
-def _from_python(value: Any, dtype: np.dtype[Any], where: str) -> Array:
+def _from_python(value: object, dtype: np.dtype, where: str) -> Array:
     """Python's numbers have no width, so they take the input's, as long as nothing but rounding is lost."""
     try:
         found = np.array(value)
@@ -71,7 +85,7 @@ def _from_python(value: Any, dtype: np.dtype[Any], where: str) -> Array:
     return array
 
 
-def tensor_as_array(tensor: Any) -> Array:
+def tensor_as_array(tensor: pytorch.Tensor) -> Array:
     """A view of one of PyTorch's tensors. Its `numpy` would forbid it ever to be resized, and knows no bfloat16."""
     plain = tensor.detach().resolve_conj().resolve_neg()
     dtype = dtype_named(str(plain.dtype).removeprefix("torch."))
@@ -96,7 +110,7 @@ def as_array(value: Any, where: str) -> Array:
     return array
 
 
-def _strings(value: Any, where: str) -> Array:
+def _strings(value: object, where: str) -> Array:
     """As in ONNX Runtime, any other object among the strings is spelled out: pandas writes NaN for a missing one."""
     given = np.array(value, object)
     if value is None or getattr(getattr(value, "dtype", given.dtype), "kind", "O") not in "OSUT":
@@ -111,7 +125,7 @@ def _strings(value: Any, where: str) -> Array:
     return np.array(texts, object).reshape(given.shape)
 
 
-def _map(value: Any, info: ValueInfo, where: str) -> dict[Any, Any]:
+def _map(value: object, info: ValueInfo, where: str) -> Map:
     if isinstance(value, list | tuple | np.ndarray) and len(value) == 1:
         (value,) = value  # ONNX Runtime takes a batch of one.
     if not isinstance(value, Mapping):
@@ -121,7 +135,7 @@ def _map(value: Any, info: ValueInfo, where: str) -> dict[Any, Any]:
     return dict(zip(keys.tolist(), values.tolist()))
 
 
-def _tensor(value: Any, info: ValueInfo, where: str) -> Array:
+def _tensor(value: object, info: ValueInfo, where: str) -> Array:
     if info.dtype.kind == "O":
         array = _strings(value, where)
     elif type(value) in (list, tuple, range, bool, int, float):
@@ -139,7 +153,7 @@ def _tensor(value: Any, info: ValueInfo, where: str) -> Array:
     return np.require(array, info.dtype, ["C_CONTIGUOUS", "ALIGNED"])
 
 
-def checked(value: Any, info: ValueInfo) -> Any:
+def checked(value: object, info: ValueInfo) -> Value:
     """An argument as a contiguous and aligned array, a list of them, a dictionary or None."""
     where = f"input {quoted(info.name)}"
     if value is None and info.optional:
@@ -175,7 +189,7 @@ class DeclaredShapes:
         return list(map((sizes + self._static).__getitem__, self._equal_to)) == sizes
 
 
-def conflict_of_named_sizes(values: Sequence[Any], infos: Sequence[ValueInfo]) -> str | None:
+def conflict_of_named_sizes(values: Sequence[Value], infos: Sequence[ValueInfo]) -> str | None:
     """A sentence about the first two sizes that have one name and differ, if there are such."""
     first_seen: dict[str, tuple[int, str]] = {}
     for value, info in zip(values, infos):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sympy
 import torch as pytorch
@@ -12,6 +12,9 @@ import torch as pytorch
 from unspool.dialects.core.errors import UnspoolError
 from unspool.frontends.torch.sizes import expression
 from unspool.frontends.torch.traced import TracedGraph
+
+if TYPE_CHECKING:
+    from unspool.frontends.torch.tensors import Example
 
 _REMEMBERED_CALLS = 64
 
@@ -41,7 +44,7 @@ class Layouts:
             [arguments[at] if axis is None else arguments[at].size(axis) for at, axis in self._sources.values()]
         )
 
-    def _value_for(self, formula: Any, symbols: tuple[int, ...]) -> int | None:
+    def _value_for(self, formula: sympy.Expr, symbols: tuple[int, ...]) -> int | None:
         found = formula.xreplace(dict(zip(self._sources, map(sympy.Integer, symbols))))
         return int(found) if found.is_number else None
 
@@ -53,7 +56,7 @@ class Layouts:
         """None stands for a number, and for a tensor whose size depends on data."""
         return [self._layout(example, order, symbols) for example, order in self._outputs]
 
-    def _layout(self, example: Any, order: list[int] | None, symbols: tuple[int, ...]) -> Layout | None:
+    def _layout(self, example: Example, order: list[int] | None, symbols: tuple[int, ...]) -> Layout | None:
         if not isinstance(example, pytorch.Tensor) or None in (sizes := self._evaluated(example.shape, symbols)):
             return None
         strides = [0] * len(sizes)

@@ -11,12 +11,11 @@ import operator
 from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from itertools import permutations
-from typing import Any
 
 import torch as pytorch
 from torch.fx import GraphModule, Node
 
-from unspool.frontends.torch.tensors import hint, is_strided
+from unspool.frontends.torch.tensors import Example, hint, is_strided
 
 
 def _extent(x: pytorch.Tensor) -> tuple[int, int]:
@@ -40,7 +39,7 @@ def _may_overlap_itself(x: pytorch.Tensor) -> bool:
     return False
 
 
-def _sharing(arguments: Sequence[Any], tensors: Sequence[int]) -> list[list[int]]:
+def _sharing(arguments: Sequence[object], tensors: Sequence[int]) -> list[list[int]]:
     """The groups of several tensors in one storage, by their positions."""
     storages = [pytorch._C._storage_address(arguments[at]) for at in tensors]
     if len(set(storages)) == len(storages):
@@ -51,13 +50,13 @@ def _sharing(arguments: Sequence[Any], tensors: Sequence[int]) -> list[list[int]
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _plain_tensors(arguments: Sequence[Any]) -> list[int]:
+def _plain_tensors(arguments: Sequence[object]) -> list[int]:
     """Their positions."""
     plain = (pytorch.Tensor, pytorch.nn.Parameter)
     return [at for at, x in enumerate(arguments) if type(x) in plain and is_strided(x)]
 
 
-def _has_overlap(arguments: Sequence[Any], tensors: Sequence[int], changed: Collection[int]) -> bool:
+def _has_overlap(arguments: Sequence[object], tensors: Sequence[int], changed: Collection[int]) -> bool:
     pairs = ((a, b) for group in _sharing(arguments, tensors) for a, b in permutations(group, 2) if a in changed)
     return any(_overlap(arguments[a], arguments[b]) for a, b in pairs)
 
@@ -71,7 +70,7 @@ def _written_by(node: Node) -> pytorch.Tensor | None:
     return example if is_strided(example) else None
 
 
-def writes_where_memory_overlaps(graph: GraphModule, traced: Sequence[Any]) -> bool:
+def writes_where_memory_overlaps(graph: GraphModule, traced: Sequence[Example]) -> bool:
     """Whether Dynamo's graph is seen to do that, so that AOTAutograd need not trace it. It may even crash on it."""
     if any(x is not None and _may_overlap_itself(x) for x in map(_written_by, graph.graph.nodes)):
         return True
@@ -83,14 +82,14 @@ def writes_where_memory_overlaps(graph: GraphModule, traced: Sequence[Any]) -> b
     return _has_overlap(traced, tensors, changed)
 
 
-def in_pytorch(graph: GraphModule) -> Callable[..., Any]:
+def in_pytorch(graph: GraphModule) -> Callable[..., object]:
     @cache
     def remark() -> None:
         logging.getLogger("unspool").warning(
             "remark: a call runs in PyTorch: a tensor that it changes overlaps another, or itself"
         )
 
-    def call(*arguments: Any) -> Any:
+    def call(*arguments: object) -> object:
         remark()
         return graph.forward(*arguments)
 
@@ -98,8 +97,8 @@ def in_pytorch(graph: GraphModule) -> Callable[..., Any]:
 
 
 def guarded_against_overlaps(
-    compiled: Callable[..., Any], graph: GraphModule, traced: Sequence[Any], changes: Sequence[bool]
-) -> Callable[..., Any]:
+    compiled: Callable[..., object], graph: GraphModule, traced: Sequence[Example], changes: Sequence[bool]
+) -> Callable[..., object]:
     """`graph` is Dynamo's. `changes` says of each of AOTAutograd's inputs whether it is changed."""
     tensors = _plain_tensors(traced)
     has_same_inputs = len(changes) == len(traced)
@@ -110,7 +109,7 @@ def guarded_against_overlaps(
     if has_same_inputs and any(_may_overlap_itself(traced[at]) for at in changed):
         return eager
 
-    def call(*arguments: Any) -> Any:
+    def call(*arguments: object) -> object:
         return (eager if _has_overlap(arguments, tensors, changed) else compiled)(*arguments)
 
     return call

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import torch as pytorch
 from torch.fx import Graph, Node
@@ -14,6 +14,9 @@ from unspool.frontends.torch.decompositions import reads_storage
 from unspool.frontends.torch.sizes import expression
 from unspool.frontends.torch.tensors import hint, is_strided, memory_order
 from unspool.frontends.torch.walking import is_view
+
+if TYPE_CHECKING:
+    import sympy
 
 COPY_INTO = pytorch.ops.aten.copy_.default
 
@@ -45,7 +48,7 @@ def lone_results(traced: Graph) -> list[pytorch.Tensor | None]:
         return []  # AOTAutograd takes these apart, so its results are not Dynamo's.
     sharers = Counter(map(pytorch._C._storage_address, tensors))
 
-    def is_lone(x: Any) -> bool:
+    def is_lone(x: object) -> bool:
         if not isinstance(x, pytorch.Tensor) or has_free_unbacked_symbols(x) or x.is_conj() or x.is_neg():
             return False
         is_whole = hint(x.untyped_storage().nbytes()) == hint(x.numel()) * x.itemsize
@@ -61,7 +64,7 @@ def store_as_eager(graph: Graph, lone: Sequence[pytorch.Tensor | None]) -> None:
     if len(results) != len(lone):
         return
 
-    def layout(x: pytorch.Tensor) -> list[Any]:
+    def layout(x: pytorch.Tensor) -> list[int | sympy.Expr]:
         return list(map(expression, (*x.shape, *x.stride())))
 
     for position, (node, wanted) in enumerate(zip(results, lone)):

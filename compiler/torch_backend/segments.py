@@ -51,7 +51,7 @@ class _GraphSource(Source):
         return self._traced.digest()
 
     def load(
-        self, shapes: Mapping[str, Any], *, ignore_size_names: bool = False, keep: Collection[str] = ()
+        self, shapes: Mapping[str, Sequence[int | None]], *, ignore_size_names: bool = False, keep: Collection[str] = ()
     ) -> ModuleOp:
         return self._traced.module(keep)
 
@@ -145,7 +145,7 @@ class Segment:
             words.append(seed.data_ptr())
         return words, stored
 
-    def _copied(self, array: np.ndarray[Any, Any], position: int) -> Any:
+    def _copied(self, array: np.ndarray, position: int) -> pytorch.Tensor | float:
         """A number, or a tensor whose size only the call has shown."""
         example = self._examples[position]
         if not isinstance(example, pytorch.Tensor):
@@ -155,7 +155,7 @@ class Segment:
         return (tensor if order is None else tensor.permute(inverse(order))).clone()
 
 
-def _as_stored(given: Any, port: Port, order: list[int] | None) -> pytorch.Tensor:
+def _as_stored(given: pytorch.Tensor | float, port: Port, order: list[int] | None) -> pytorch.Tensor:
     """A contiguous tensor with the port's axes. It is a view wherever it can be."""
     if not isinstance(given, pytorch.Tensor):
         return as_tensor(np.array(given, dtype_named(port.dtype)))

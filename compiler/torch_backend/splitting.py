@@ -14,7 +14,7 @@ import logging
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import takewhile
-from typing import Any
+from typing import TYPE_CHECKING
 
 import torch as pytorch
 from torch.fx import Graph, GraphModule, Node
@@ -32,6 +32,9 @@ from unspool.torch_backend.results import COPY_INTO
 from unspool.torch_backend.segments import Segment
 from unspool.torch_backend.settings import Settings
 
+if TYPE_CHECKING:
+    from torch.fx.node import Target
+
 _NUMBERS = (bool, int, float, pytorch.SymBool, pytorch.SymInt, pytorch.SymFloat)
 _log = logging.getLogger("unspool")
 
@@ -45,7 +48,7 @@ def _is_repeated(node: Node) -> bool:
     return node.op == "get_attr" or is_view(node)
 
 
-def _require_plain(example: Any) -> None:
+def _require_plain(example: object) -> None:
     """That a value can be an input or an output of compiled code."""
     if not isinstance(example, pytorch.Tensor):
         require(isinstance(example, _NUMBERS), f"it has a {type(example).__name__} for an operand or a result")
@@ -55,12 +58,12 @@ def _require_plain(example: Any) -> None:
     dtype_of(example.dtype)
 
 
-def _is_size(example: Any) -> bool:
+def _is_size(example: object) -> bool:
     """The ragged size of a jagged tensor is a SymInt too, and is no number."""
     return isinstance(example, pytorch.SymInt) and not is_nested_int(example)
 
 
-def _is_dense(example: Any) -> bool:
+def _is_dense(example: object) -> bool:
     return not isinstance(example, pytorch.Tensor) or memory_order(example) is not None
 
 
@@ -77,7 +80,7 @@ class _Splitter:
         """What stands for a node in the outer graph."""
         self._left: set[Node] = set()
         """The nodes that are left to PyTorch."""
-        self._remarked: set[tuple[Any, str]] = set()
+        self._remarked: set[tuple[Target, str]] = set()
 
     def run(self) -> GraphModule:
         nodes = [node for node in self._root.graph.nodes if node.op == "call_function"]
@@ -96,7 +99,7 @@ class _Splitter:
 
     def _leave_if_unfit(self, node: Node) -> None:
         """For the reasons that show before the node is lowered."""
-        source: Any = node.args[0] if node.args else None
+        source: Node = node.args[0] if node.args else None
         if node.target is operator.getitem and source in self._left:
             self._left.add(node)
         elif node.target is COPY_INTO:
@@ -163,10 +166,10 @@ class _Splitter:
         return True
 
 
-def _as_function(call: Segment) -> Callable[..., Any]:
+def _as_function(call: Segment) -> Callable[..., object]:
     """FX wants what it calls to have a name."""
 
-    def segment(*arguments: Any) -> list[Any]:
+    def segment(*arguments: object) -> list[object]:
         return call(arguments)
 
     return segment

@@ -9,7 +9,7 @@ import logging
 import threading
 import weakref
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import torch as pytorch
 import torch._inductor.config as inductor_config
@@ -24,6 +24,9 @@ from unspool.torch_backend import results
 from unspool.torch_backend.overlaps import guarded_against_overlaps, in_pytorch, writes_where_memory_overlaps
 from unspool.torch_backend.settings import Settings
 from unspool.torch_backend.splitting import split
+
+if TYPE_CHECKING:
+    from unspool.frontends.torch.tensors import Example
 
 _NEEDS_GRADIENTS = (
     "this call needs gradients, and unspool compiles only for inference: "
@@ -42,21 +45,21 @@ class _Runner:
         self._others = others
         """The ids of the first call's tensors that are no parameters or buffers, though they may be static inputs."""
         self._settings = settings
-        self._programs: dict[tuple[int, ...], Callable[..., Any]] = {}
+        self._programs: dict[tuple[int, ...], Callable[..., object]] = {}
         self._compiling = threading.Lock()
         self._boxed_call = True
         """Tells PyTorch to pass the arguments as one list."""
 
-    def __call__(self, arguments: list[Any]) -> Any:
+    def __call__(self, arguments: list[object]) -> object:
         # Dynamo has already done what the `__torch_function__` of a subclass or a mode asks for.
         with pytorch._C.DisableTorchFunction():
             program = self._programs.get(self._key(arguments)) or self._compile(arguments)
             return program(*arguments)
 
-    def _key(self, arguments: Sequence[Any]) -> tuple[int, ...]:
+    def _key(self, arguments: Sequence[object]) -> tuple[int, ...]:
         return tuple([id(arguments[at]) for at in self._weights])
 
-    def _compile(self, arguments: Sequence[Any]) -> Callable[..., Any]:
+    def _compile(self, arguments: Sequence[object]) -> Callable[..., object]:
         with self._compiling:
             self._weights = [at for at in self._weights if id(arguments[at]) not in self._others]
             self._others = ()
@@ -81,7 +84,7 @@ def _static_inputs(graph: GraphModule) -> list[int]:
     return [at for at, x in examples.items() if isinstance(x, pytorch.Tensor) and None not in map(static, x.shape)]
 
 
-def _other_than_weights(graph: GraphModule, inputs: Sequence[Any]) -> set[int]:
+def _other_than_weights(graph: GraphModule, inputs: Sequence[object]) -> set[int]:
     """By their ids. A cache that is marked with `mark_static_address` is a static input too, and does change."""
     others = set()
     for node, given in zip(graph.graph.find_nodes(op="placeholder"), inputs):
@@ -91,10 +94,10 @@ def _other_than_weights(graph: GraphModule, inputs: Sequence[Any]) -> set[int]:
     return others
 
 
-def _refusing(reason: str) -> Callable[..., Any]:
+def _refusing(reason: str) -> Callable[..., object]:
     """An error while compiling would reach the user wrapped in PyTorch's own."""
 
-    def refuse(*_: Any) -> None:
+    def refuse(*_: object) -> None:
         raise UnspoolError(reason)
 
     return refuse
@@ -105,7 +108,7 @@ def _gives_gradients(graph: GraphModule) -> bool:
     return any(getattr(result, "grad_fn", None) is not None for result in results)
 
 
-def traced(graph: GraphModule, inputs: Sequence[Any], options: Mapping[str, Any]) -> Callable[..., Any]:
+def traced(graph: GraphModule, inputs: Sequence[Example], options: Mapping[str, object]) -> Callable[..., object]:
     try:
         settings = Settings.of({"freeze": inductor_config.freezing, **options})
     except UnspoolError as error:
@@ -120,7 +123,7 @@ def traced(graph: GraphModule, inputs: Sequence[Any], options: Mapping[str, Any]
     lone = results.lone_results(graph.graph)
     changes: list[bool] = []
 
-    def compile_graph(functional: GraphModule, _: Sequence[Any]) -> _Runner:
+    def compile_graph(functional: GraphModule, _: Sequence[Example]) -> _Runner:
         changes.extend(info.mutates_data for info in pytorch._guards.TracingContext.get().fw_metadata.input_info)
         results.store_as_eager(functional.graph, lone)
         results.view_changed_inputs(functional.graph)
@@ -144,6 +147,6 @@ def traced(graph: GraphModule, inputs: Sequence[Any], options: Mapping[str, Any]
     return guarded_against_overlaps(compiled, graph, inputs, changes) if any(changes) else compiled
 
 
-def _mistraced(*_: Any) -> None:
+def _mistraced(*_: object) -> None:
     """PyTorch spells a write through `unfold` by this operator, which erases what lies between the windows."""
     raise NotImplementedError("it writes through a view of windows")

@@ -6,17 +6,21 @@ shared and hoisted: each part is computed once, in the outermost block that know
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, Token
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Self, TypeVar
 
 from xdsl.dialects import arith, cf, scf
 from xdsl.dialects.builtin import (
+    DenseIntOrFPElementsAttr,
+    DenseResourceAttr,
+    FloatAttr,
     IndexType,
     IntegerAttr,
+    IntegerType,
     LocationAttr,
     MemRefType,
     StringAttr,
@@ -44,6 +48,7 @@ ASSUMPTION = "unspool.assumption"
 _LONGEST_CHAIN = 16  # terms; a longer sum is built in halves, to stay within Python's recursion limit
 _Op = TypeVar("_Op", bound=Operation)
 _current: ContextVar[Builder] = ContextVar("builder")
+_Built = TypeVar("_Built")
 
 
 def current() -> Builder:
@@ -52,7 +57,7 @@ def current() -> Builder:
 
 
 @lru_cache(maxsize=4096)
-def integer(value: int, of_type: Any = i64) -> IntegerAttr:
+def integer(value: int, of_type: IntegerType | IndexType = i64) -> IntegerAttr:
     return IntegerAttr(value, of_type)
 
 
@@ -65,7 +70,7 @@ def predicate(name: str) -> IntegerAttr:
 class _Scope:
     block: Block
     before: Operation | None
-    known: dict[Any, Any]
+    known: dict[Hashable, Any]
 
 
 class Builder:
@@ -75,9 +80,9 @@ class Builder:
         self.location: LocationAttr = provenance.UNKNOWN
         self.sources: dict[Symbol, Any] = {}
         """Where this builder finds a symbol, in place of the symbol's own source."""
-        self._known: dict[Block, dict[Any, Any]] = {}
+        self._known: dict[Block, dict[Hashable, Any]] = {}
         self._scopes = [] if block is None else [self._scope(block, None)]
-        self._tokens: list[Any] = []
+        self._tokens: list[Token[Builder]] = []
 
     def __enter__(self) -> Self:
         self._tokens.append(_current.set(self))
@@ -150,7 +155,7 @@ class Builder:
     ) -> SSAValue:
         return self.emit(kind, operands, result, **properties).results[0]
 
-    def shared(self, key: Any, build: Callable[[], Any], depth: int = 0) -> Any:
+    def shared(self, key: Hashable, build: Callable[[], _Built], depth: int = 0) -> _Built:
         """What `build` returns, built once for each `key`, in the block that is `depth` levels into the function."""
         known = self._scopes[depth].known
         found = known.get(key)
@@ -159,7 +164,7 @@ class Builder:
                 found = known[key] = build()
         return found
 
-    def shared_here(self, key: Any, build: Callable[[], Any]) -> Any:
+    def shared_here(self, key: Hashable, build: Callable[[], _Built]) -> _Built:
         """As `shared`, in the innermost open block."""
         return self.shared(key, build, len(self._scopes) - 1)
 
@@ -171,7 +176,7 @@ class Builder:
             depth -= 1
         return depth
 
-    def constant(self, attribute: Any) -> SSAValue:
+    def constant(self, attribute: IntegerAttr | FloatAttr | DenseIntOrFPElementsAttr | DenseResourceAttr) -> SSAValue:
         return self.shared(attribute, lambda: self.value(arith.ConstantOp, (), attribute.type, value=attribute))
 
     def symbol(self, value: SSAValue, name: str = "i", low: int = 0, limit: Dim | None = None) -> Dim:

@@ -20,7 +20,7 @@ from unspool.dialects.repairs.constants import held
 repairs.apply()
 
 Array: TypeAlias = np.ndarray[Any, Any]
-DType: TypeAlias = np.dtype[Any]
+DType: TypeAlias = np.dtype
 
 BOOL, INT8, UINT8, INT32, INT64, UINT64 = map(np.dtype, ("bool", "int8", "uint8", "int32", "int64", "uint64"))
 UINT32 = np.dtype(np.uint32)
@@ -131,15 +131,15 @@ def _shaped(kind: Any, element: Attribute, shape: tuple[int, ...]) -> Any:
     return kind(element, shape)
 
 
-def tensor_type(element: Attribute, shape: Iterable[Dim]) -> builtin.TensorType[Any]:
+def tensor_type(element: Attribute, shape: Iterable[Dim]) -> builtin.TensorType:
     return _shaped(builtin.TensorType, element, static_shape(shape))
 
 
-def memref_type(element: Attribute, shape: Iterable[Dim]) -> builtin.MemRefType[Any]:
+def memref_type(element: Attribute, shape: Iterable[Dim]) -> builtin.MemRefType:
     return _shaped(builtin.MemRefType, element, static_shape(shape))
 
 
-def vector_type(element: Attribute, lanes: int) -> builtin.VectorType[Any]:
+def vector_type(element: Attribute, lanes: int) -> builtin.VectorType:
     return _shaped(builtin.VectorType, element, (lanes,))
 
 
@@ -148,7 +148,7 @@ def element_of(found: Attribute) -> Attribute:
     return found.get_element_type() if isinstance(found, builtin.ContainerType) else found
 
 
-def dense(array: Array, of_type: Attribute | None = None) -> DenseIntOrFPElementsAttr[Any]:
+def dense(array: Array, of_type: Attribute | None = None) -> DenseIntOrFPElementsAttr:
     """An attribute that holds `array` by reference, as a tensor of its own type unless `of_type` names another."""
     shaped: Any = of_type or tensor_type(element_type(array.dtype), array.shape)
     raw = np.ascontiguousarray(array).reshape(-1).view(UINT8)

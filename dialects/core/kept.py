@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from xdsl.dialects import func
@@ -40,6 +40,8 @@ OMITTED = "unspool.omitted"
 DEFAULTED = "unspool.defaulted"
 """The attributes that have their default values."""
 _OF_EVERY_FUNCTION = ("arg_attrs", "function_type", "no_inline", "res_attrs", "sym_name", "sym_visibility")
+AttributeValue: TypeAlias = "bool | int | float | str | elements.Array | list[AttributeValue]"
+"""An attribute of a kept op, as its external function gets it."""
 
 
 def wanted_composites(module: ModuleOp) -> list[str]:
@@ -58,7 +60,7 @@ def declarations(module: Operation) -> dict[str, func.FuncOp]:
 
 
 def description(
-    name: str, attributes: Mapping[str, Any], defaults: Mapping[str, Any], omitted: list[int]
+    name: str, attributes: Mapping[str, object], defaults: Mapping[str, object], omitted: list[int]
 ) -> dict[str, Attribute]:
     """The attributes of a declaration."""
     found: dict[str, Attribute] = {KEPT: StringAttr(name)}
@@ -72,12 +74,12 @@ def description(
     return found | {key: _from_python(key, entries) for key, entries in lists.items() if entries}
 
 
-def own_attributes(declaration: Operation) -> dict[str, Any]:
+def own_attributes(declaration: Operation) -> dict[str, AttributeValue]:
     """Those of the op itself, as Python values."""
     return {key: to_python(value) for key, value in declaration.attributes.items() if "." not in key}
 
 
-def _from_python(name: str, value: Any) -> Attribute:
+def _from_python(name: str, value: object) -> Attribute:
     match value:
         case bool():
             return BoolAttr.from_bool(value)

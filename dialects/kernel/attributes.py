@@ -122,7 +122,7 @@ class Orders:
 Schedule: TypeAlias = Vectors | Tiles | Winograd
 
 
-def _spelled(value: Any) -> str:
+def _spelled(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, tuple):
@@ -152,10 +152,10 @@ def parse_value(parser: AttrParser, kind: Any) -> Any:
     return _parse_fields(parser, kind)
 
 
-def _parse_fields(parser: AttrParser, kind: Any) -> Any:
+def _parse_fields(parser: AttrParser, kind: type) -> object:
     annotations = typing.get_type_hints(kind)
 
-    def parse_field() -> tuple[str, Any]:
+    def parse_field() -> tuple[str, object]:
         name = parser.parse_identifier()
         if name not in annotations:
             parser.raise_error(f"expected one of {', '.join(annotations)}, not {name}")
@@ -173,7 +173,7 @@ class DecisionAttr(Data[Any]):
     decision: ClassVar[type]
 
     @classmethod
-    def parse_parameter(cls, parser: AttrParser) -> Any:
+    def parse_parameter(cls, parser: AttrParser) -> object:
         return _parse_fields(parser, cls.decision)
 
     def print_parameter(self, printer: Printer) -> None:

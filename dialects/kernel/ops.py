@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, TensorType, i64
 from xdsl.dialects.utils import AbstractYieldOperation
@@ -46,7 +46,7 @@ def inverse(order: Order) -> Order:
     return tuple(sorted(range(len(order)), key=order.__getitem__))
 
 
-def stored_type(found: Any, order: Order) -> Attribute:
+def stored_type(found: Attribute, order: Order) -> Attribute:
     if not order:
         return found
     if not isinstance(found, TensorType) or sorted(order) != list(range(found.get_num_dims())):

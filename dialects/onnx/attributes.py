@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from onnx import AttributeProto, TensorProto, TypeProto, helper
@@ -49,6 +49,8 @@ _FIELDS: dict[int, str] = {
     _A.TYPE_PROTOS: "type_protos",
 }
 _BY_NAME = {name: kind for kind, name in _FIELDS.items()}
+AttributeValues: TypeAlias = dict[str, Any]
+"""A node's attributes by name, as `to_python` gives them. The schema says what type each has."""
 
 
 @irdl_attr_definition
@@ -64,7 +66,7 @@ def _integer(value: int, in_list: bool) -> Attribute:
     return IntegerAttr(value, i64 if in_list else SI64)
 
 
-def _single(value: Any) -> float:
+def _single(value: float | Real) -> float:
     with np.errstate(over="ignore"):
         return float(np.float32(value))
 

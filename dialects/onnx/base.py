@@ -122,7 +122,7 @@ class OnnxOp(Operation):
             own.setdefault("num_outputs", attributes.from_python(len(self.results)))
         return own
 
-    def python_attributes(self) -> dict[str, Any]:
+    def python_attributes(self) -> attributes.AttributeValues:
         """The node's attributes as Python values, with the schema's defaults."""
         schema = self.schema
         given = {name: attributes.to_python(found) for name, found in self.node_attributes().items()}

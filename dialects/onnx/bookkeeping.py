@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from xdsl.dialects.builtin import ArrayAttr, StringAttr
@@ -35,7 +36,7 @@ def text(value: str | bytes) -> StringAttr:
     return StringAttr(as_text(value))
 
 
-def texts(values: Any) -> ArrayAttr[StringAttr]:
+def texts(values: Iterable[str]) -> ArrayAttr[StringAttr]:
     return ArrayAttr([text(value) for value in values])
 
 
@@ -55,7 +56,7 @@ def read_notes(proto: Any, fields: tuple[str, ...] = ()) -> dict[str, Attribute]
     return notes
 
 
-def write_notes(notes: Any, proto: Any, fields: tuple[str, ...] = ()) -> None:
+def write_notes(notes: Mapping[str, Attribute], proto: Any, fields: tuple[str, ...] = ()) -> None:
     for field in (*fields, "doc_string"):
         if (note := notes.get(f"onnx.{field}")) is not None:
             value = attributes.to_python(note)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
@@ -18,7 +17,7 @@ from unspool.dialects.onnx.types import UNKNOWN
 def build(
     op_type: str,
     inputs: Sequence[SSAValue],
-    attributes: Mapping[str, Any] | None = None,
+    attributes: Mapping[str, object] | None = None,
     *,
     opsets: Mapping[str, int],
     domain: str = "",

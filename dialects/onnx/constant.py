@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from onnx import AttributeProto
@@ -19,6 +19,9 @@ from unspool.dialects.onnx import attributes, tensors, types
 from unspool.dialects.onnx.base import OnnxOp
 from unspool.dialects.onnx.bookkeeping import SPARSE
 from unspool.dialects.onnx.forms import FORMS, facts
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 _FORM = FORMS["", "Constant"][-1]
 _SPELLINGS = {
@@ -55,7 +58,7 @@ class ConstantOp(OnnxOp):
         return op
 
     @classmethod
-    def of(cls, array: Any) -> Self:
+    def of(cls, array: ArrayLike) -> Self:
         """A constant that holds `array` by reference."""
         value: Any = tensors.tensor_attribute(np.asarray(array))
         return cls(result_types=[value.type], attributes={"value": value})

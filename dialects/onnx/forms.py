@@ -40,12 +40,12 @@ class Facts:
     inputs: tuple[Parameter, ...]
     outputs: tuple[Parameter, ...]
     kinds: Mapping[str, int]
-    defaults: Mapping[str, Any]
+    defaults: Mapping[str, object]
     required: tuple[str, ...]
     graphs: tuple[str, ...]
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     if isinstance(value, list):
         return tuple(map(_plain, value))
     return value.decode() if isinstance(value, bytes) else value

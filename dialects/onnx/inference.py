@@ -11,7 +11,7 @@ from onnx.defs import OpSchema
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseIntOrFPElementsAttr, NoneType, TensorType, i1, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from unspool.dialects.core.elements import Array
+from unspool.dialects.core.elements import Array, DType
 from unspool.dialects.core.errors import Refusal
 from unspool.dialects.onnx import attributes, types
 from unspool.dialects.onnx.base import OnnxOp, opsets
@@ -96,7 +96,7 @@ def _infer(
     encoded_attributes: tuple[bytes, ...],
     versions: tuple[tuple[str, int], ...],
     operands: tuple[Attribute, ...],
-    values: tuple[Any, ...],
+    values: tuple[tuple[int, DType, tuple[int, ...], bytes], ...],
     wanted: tuple[bool, ...],
 ) -> list[Attribute]:
     inputs = _names("i", (not isinstance(operand, NoneType) for operand in operands))

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from onnx.defs import OpSchema
 from xdsl.dialects.builtin import IntegerAttr, StringAttr
-from xdsl.ir import Attribute, OpTraits
+from xdsl.ir import Attribute, Operation, OpTraits
 from xdsl.parser import Parser
 from xdsl.traits import Pure
 
@@ -100,7 +99,7 @@ class _OnnxMlirOp(OnnxOp):
         return None
 
 
-def _parse_unquoted(cls: Any, parser: Parser) -> Any:
+def _parse_unquoted(cls: type[Operation], parser: Parser) -> Operation:
     """onnx-mlir prints ConstantOfShape in the generic form, but without the quotes."""
     return parser._parse_generic_operation(cls)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from onnx import SparseTensorProto, TensorProto, numpy_helper
@@ -24,7 +24,7 @@ _VARINT_FIELDS = {"int64": "int64_data", "uint64": "uint64_data", "uint32": "uin
 _VARINT_FIELDS |= dict.fromkeys(("int32", "int16", "uint16"), "int32_data")
 _LONGEST_VARINT_LIST = 1 << 16
 
-ExternalData: TypeAlias = Callable[[TensorProto], Any]
+ExternalData: TypeAlias = Callable[[TensorProto], bytes | memoryview | Array]
 """Gives the bytes of a tensor that is stored outside the model's file."""
 
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from xdsl.dialects.builtin import NoneType
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from unspool.dialects.core.elements import dtype_of
+from unspool.dialects.core.elements import DType, dtype_of
 from unspool.dialects.core.errors import require
 from unspool.dialects.onnx import attributes, types
 from unspool.dialects.onnx.base import OnnxOp, opsets
@@ -19,6 +19,9 @@ from unspool.dialects.onnx.building import build, set_types
 from unspool.dialects.onnx.constant import ConstantOp
 from unspool.dialects.onnx.forms import facts
 from unspool.dialects.onnx.structure import NoValueOp
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike
 
 _ALLOWZERO_SINCE = 14
 _REDUCTIONS = ("L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare")
@@ -49,10 +52,10 @@ class _Conversion:
         Rewriter.insert_op(new, InsertPoint.before(self.op))
         return new.results
 
-    def constant(self, value: Any, dtype: Any = np.int64) -> SSAValue | None:
+    def constant(self, value: ArrayLike | None, dtype: DTypeLike = np.int64) -> SSAValue | None:
         return None if value is None else self._insert(ConstantOp.of(np.array(value).astype(dtype)))[0]
 
-    def emit(self, op_type: str, *inputs: SSAValue | None, results: int = 1, **given: Any) -> SSAValue:
+    def emit(self, op_type: str, *inputs: SSAValue | None, results: int = 1, **given: object) -> SSAValue:
         present = list(inputs)
         while present and present[-1] is None:
             present.pop()
@@ -68,7 +71,7 @@ class _Conversion:
         return self.inputs[position] if position < len(self.inputs) else None
 
     @property
-    def dtype(self) -> Any:
+    def dtype(self) -> DType:
         return dtype_of(self.op.operands[0].type)
 
     def rank(self, position: int) -> int:

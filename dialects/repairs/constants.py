@@ -6,10 +6,18 @@ import io
 import math
 import zlib
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from xdsl.dialects.builtin import AnyFloat, BytesAttr, ComplexType, DenseIntOrFPElementsAttr, IntegerType, i1
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    BytesAttr,
+    ComplexType,
+    DenseIntOrFPElementsAttr,
+    IntegerType,
+    TensorType,
+    i1,
+)
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.mlir_lexer import MLIRTokenKind
@@ -24,15 +32,16 @@ _LARGEST_EXPANDED = 1 << 30  # bytes that a few characters of text may stand for
 _SPELLED_AT_ONCE = 1 << 16  # bytes, whose digits stay in the cache
 _DIGITS = np.frombuffer(bytes(range(256)).hex().upper().encode(), np.uint16)
 _parse_scalar = AttrParser._parse_tensor_literal_element
+Literal: TypeAlias = AttrParser._TensorLiteralElement
 
 
-class _Borrowed(np.ndarray[Any, Any]):
+class _Borrowed(np.ndarray):
     """Stands in for `bytes` over the memory of a large array, which may be a mapped file."""
 
     def __hash__(self) -> int:  # type: ignore[override]
         return hash((len(self), zlib.crc32(self.data[:1024]), zlib.crc32(self.data[-1024:])))
 
-    def __eq__(self, other: Any) -> bool:
+    def __eq__(self, other: object) -> bool:
         if not isinstance(other, bytes | _Borrowed) or len(self) != len(other):
             return False
         ours = np.frombuffer(self, np.uint8)
@@ -42,7 +51,7 @@ class _Borrowed(np.ndarray[Any, Any]):
             np.array_equal(ours[at : at + step], theirs[at : at + step]) for at in range(0, len(ours), step)
         )
 
-    def __ne__(self, other: Any) -> bool:
+    def __ne__(self, other: object) -> bool:
         return not self == other
 
     def hex(self) -> str:
@@ -79,7 +88,7 @@ def held(raw: Any) -> BytesAttr:
     return BytesAttr(borrowed)
 
 
-def _is_splat(self: DenseIntOrFPElementsAttr[Any]) -> bool:
+def _is_splat(self: DenseIntOrFPElementsAttr) -> bool:
     """Compares bytes, so that 0.0 and -0.0 differ."""
     rows = np.frombuffer(self.data.data, np.uint8).reshape(len(self), self.get_element_type().compile_time_size)
     return bool((rows[:64] == rows[:1]).all() and (rows == rows[:1]).all())
@@ -92,7 +101,7 @@ def _spells(values: Any, element: Any, raw: bytes) -> bool:
     return not isinstance(element, AnyFloat) or all(map(math.isfinite, values)) or element.pack(values) == raw
 
 
-def _print(self: DenseIntOrFPElementsAttr[Any], printer: Printer) -> None:
+def _print(self: DenseIntOrFPElementsAttr, printer: Printer) -> None:
     element = self.get_element_type()
     raw = self.data.data
     splat = 0 < len(raw) <= _LARGEST_EXPANDED and self.is_splat()
@@ -146,7 +155,7 @@ def pack(parser: AttrParser, literals: Sequence[Any], element: Any) -> bytes:
     return b"".join(map(encode, literals))
 
 
-def _parse_element(self: AttrParser) -> Any:
+def _parse_element(self: AttrParser) -> Literal:
     """A complex literal is a pair of literals, so that each part may be a bit pattern."""
     span = self._current_token.span
     parts: Any = self.parse_optional_comma_separated_list(self.Delimiter.PAREN, lambda: _parse_scalar(self))
@@ -157,7 +166,7 @@ def _parse_element(self: AttrParser) -> Any:
     return self._TensorLiteralElement(False, tuple(parts), span)
 
 
-def _from_hexadecimal(parser: AttrParser, text: str, shaped: Any, start: int) -> bytes:
+def _from_hexadecimal(parser: AttrParser, text: str, shaped: TensorType, start: int) -> bytes:
     try:
         raw = bytes.fromhex(text[3:-1] if text.startswith('"0x') else "-")
     except ValueError:
@@ -171,10 +180,10 @@ def _from_hexadecimal(parser: AttrParser, text: str, shaped: Any, start: int) ->
     return np.where(flags, np.uint8(0xFF), np.uint8(0)).tobytes()
 
 
-def _parse(self: AttrParser, shaped: Any) -> DenseIntOrFPElementsAttr[Any]:
+def _parse(self: AttrParser, shaped: Any) -> DenseIntOrFPElementsAttr:
     start = self.pos
     text = None
-    literals = list[Any]()
+    literals = list[Literal]()
     shape = list[int]()
     with self.in_angle_brackets():
         if self._current_token.kind == MLIRTokenKind.STRING_LIT:

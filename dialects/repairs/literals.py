@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, TensorType, i64
 from xdsl.ir import Attribute
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr
 from xdsl.parser import AffineParser, AttrParser
 from xdsl.printer import Printer
-from xdsl.utils.mlir_lexer import MLIRTokenKind, StringLiteral
+from xdsl.utils.mlir_lexer import MLIRToken, MLIRTokenKind, StringLiteral
 
 from unspool.dialects.repairs import constants
 from unspool.dialects.repairs.patching import patch
 
-STRING_TENSORS: dict[type[Attribute], Callable[[list[bytes], Any], Attribute]] = {}
+STRING_TENSORS: dict[type[Attribute], Callable[[list[bytes], TensorType], Attribute]] = {}
 """For an element type of strings, what makes the attribute of `dense<["a", "b"]>` from its values and its type."""
 
 _STRINGS = (MLIRTokenKind.STRING_LIT, MLIRTokenKind.BYTES_LIT)
@@ -23,7 +22,7 @@ _combine_affine = AffineParser._create_binop_expr
 _parse_dense = AttrParser._parse_builtin_dense_attr
 
 
-def _print_array(self: ArrayAttr[Any], printer: Printer) -> None:
+def _print_array(self: ArrayAttr[Attribute], printer: Printer) -> None:
     """Upstream leaves out the default integer type in an array: `[1, 1]`."""
 
     def print_item(item: Attribute) -> None:
@@ -68,7 +67,7 @@ def _parse_dense_or_strings(self: AttrParser) -> Attribute:
     return STRING_TENSORS[type(shaped.element_type)](values, shaped)
 
 
-def _combine(self: AffineParser, a: AffineExpr, b: AffineExpr, operator: Any) -> AffineExpr:
+def _combine(self: AffineParser, a: AffineExpr, b: AffineExpr, operator: MLIRToken) -> AffineExpr:
     """A map may multiply and divide by a symbol."""
     try:
         return _combine_affine(self, a, b, operator)

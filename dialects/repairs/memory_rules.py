@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TypeAlias, TypeVar
 
 from xdsl.dialects import memref, scf, tensor, vector
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ShapedType, TensorType
@@ -20,7 +20,8 @@ from unspool.dialects.repairs.linalg import compound
 from unspool.dialects.repairs.patching import patch
 
 _Rule = TypeVar("_Rule", bound=Callable[..., None])
-_RULES: list[tuple[type[Operation], Callable[[Any], None]]] = []
+_RULES: list[tuple[type[Operation], Callable[..., None]]] = []
+_Regrouping: TypeAlias = tensor.ExpandShapeOp | tensor.CollapseShapeOp | memref.ExpandShapeOp | memref.CollapseShapeOp
 
 
 def _verifies(*kinds: type[Operation]) -> Callable[[_Rule], _Rule]:
@@ -68,12 +69,15 @@ def _keeps_the_element_type(op: Operation) -> None:
 
 @_verifies(memref.CastOp, compound.SoftmaxOp)
 def _keeps_the_shape(op: Operation) -> None:
-    source, result = op.operands[0], op.results[0]
+    source = op.operands[0]
+    result = op.results[0]
     if isinstance(source.type, ShapedType) and isinstance(result.type, ShapedType):
         _expect(_may_be_equal(_shape(source), _shape(result)), "the source and the result differ in shape")
 
 
-def _expect_window(op: Any, whole: SSAValue, part: SSAValue) -> None:
+def _expect_window(
+    op: tensor.ExtractSliceOp | tensor.InsertSliceOp | memref.SubviewOp, whole: SSAValue, part: SSAValue
+) -> None:
     offsets, sizes, strides = (found.get_values() for found in (op.static_offsets, op.static_sizes, op.static_strides))
     shape = _shape(whole)
     _expect(
@@ -106,7 +110,7 @@ def _may_fit(offset: int, size: int, stride: int, length: int) -> bool:
 
 
 @_verifies(tensor.ExtractSliceOp, memref.SubviewOp)
-def _reads_a_window(op: Any) -> None:
+def _reads_a_window(op: tensor.ExtractSliceOp | memref.SubviewOp) -> None:
     _expect_window(op, op.source, op.result)
 
 
@@ -116,7 +120,7 @@ def _writes_a_window(op: tensor.InsertSliceOp) -> None:
 
 
 @_verifies(tensor.InsertSliceOp, tensor.InsertOp)
-def _gives_its_destination(op: Any) -> None:
+def _gives_its_destination(op: tensor.InsertSliceOp | tensor.InsertOp) -> None:
     _expect(op.dest.type == op.result.type, "the destination and the result differ in type")
 
 
@@ -132,7 +136,7 @@ def _writes_an_element(op: tensor.InsertOp) -> None:
     _expect(op.scalar.type == _element(op.dest), "expected the tensor's element type")
 
 
-def _expect_groups(op: Any, fine: Sequence[int], coarse: Sequence[int]) -> None:
+def _expect_groups(op: _Regrouping, fine: Sequence[int], coarse: Sequence[int]) -> None:
     groups = [[axis.value.data for axis in group] for group in op.reassociation]
     if not groups:
         _expect(not coarse and _may_be_equal(fine, [1] * len(fine)), "only sizes of 1 collapse to a rank of 0")
@@ -144,12 +148,12 @@ def _expect_groups(op: Any, fine: Sequence[int], coarse: Sequence[int]) -> None:
 
 
 @_verifies(tensor.CollapseShapeOp, memref.CollapseShapeOp)
-def _collapses(op: Operation) -> None:
+def _collapses(op: tensor.CollapseShapeOp | memref.CollapseShapeOp) -> None:
     _expect_groups(op, _shape(op.operands[0]), _shape(op.results[0]))
 
 
 @_verifies(tensor.ExpandShapeOp, memref.ExpandShapeOp)
-def _expands(op: Any) -> None:
+def _expands(op: tensor.ExpandShapeOp | memref.ExpandShapeOp) -> None:
     sizes = op.static_output_shape.get_values()
     _expect(_may_be_equal(sizes, _shape(op.results[0])), "the output shape is not that of the result")
     _expect_an_operand_for_each_unknown(sizes, op.operands[1:])
@@ -180,7 +184,7 @@ def _yielded(block: Block) -> list[Attribute]:
 
 
 @_verifies(linalg.GenericOp, linalg.FillOp)
-def _gives_its_outputs(op: Any) -> None:
+def _gives_its_outputs(op: linalg.GenericOp | linalg.FillOp) -> None:
     tensors = [output.type for output in op.outputs if isinstance(output.type, TensorType)]
     _expect(list(op.result_types) == tensors, "expected a result of the type of each output that is a tensor")
     _expect(_yielded(op.body.block) == list(map(_element, op.outputs)), "expected to yield an element of each output")
@@ -209,12 +213,12 @@ def _has_the_globals_type(op: memref.GetGlobalOp) -> None:
 
 
 @_verifies(vector.MaskedLoadOp, vector.MaskedStoreOp)
-def _masks_each_lane(op: Any) -> None:
+def _masks_each_lane(op: vector.MaskedLoadOp | vector.MaskedStoreOp) -> None:
     _expect(_shape(op.mask) == _shape(op.operands[-1]), "expected one i1 for each lane")
 
 
 @_verifies(vector.ExtractOp, vector.InsertOp)
-def _names_a_lane(op: Any) -> None:
+def _names_a_lane(op: vector.ExtractOp | vector.InsertOp) -> None:
     whole = op.operands[1 if isinstance(op, vector.InsertOp) else 0]
     for position, size in zip(op.static_position.get_values(), _shape(whole)):
         # Upstream's -1 stands for poison.
@@ -237,7 +241,7 @@ def _carries_its_types(op: scf.WhileOp) -> None:
     _expect(_yielded(before)[1:] == list(after.arg_types) == list(op.result_types), "the forwarded types differ")
 
 
-def _add(kind: type[Operation], rule: Callable[[Any], None]) -> None:
+def _add(kind: type[Operation], rule: Callable[[Operation], None]) -> None:
     verify = kind.verify_
 
     def verify_with_rule(op: Operation) -> None:

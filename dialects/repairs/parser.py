@@ -61,15 +61,15 @@ class UpstreamParser(Parser):
         return super()._parse_optional_builtin_parametrized_attr()
 
     @cached_property
-    def blobs(self) -> dict[str, np.ndarray[Any, Any]]:
+    def blobs(self) -> dict[str, np.ndarray]:
         """The bytes of each resource. xDSL would keep them as text, on the dialect, for all modules together."""
         return {}
 
-    def _parse_dialect_resource_handle(self, *where: Any) -> str:
+    def _parse_dialect_resource_handle(self, *where: object) -> str:
         """xDSL numbers a handle that any earlier module used."""
         return self.parse_optional_str_literal() or self.parse_identifier(context_msg=" for a resource")
 
-    def _parse_resource(self, *where: Any) -> None:
+    def _parse_resource(self, *where: object) -> None:
         name = self._parse_dialect_resource_handle()
         self.parse_punctuation(":")
         token = self._parse_token(MLIRTokenKind.STRING_LIT, "expected a string")
@@ -87,7 +87,7 @@ class UpstreamParser(Parser):
             self.parse_punctuation(":")
             self.settings[name] = dict(self.parse_comma_separated_list(self.Delimiter.BRACES, parse_entry))
 
-        def parse_entry() -> tuple[str, Any]:
+        def parse_entry() -> tuple[str, Attribute]:
             name = self.parse_identifier()
             self.parse_punctuation(":")
             return name, self.parse_attribute()
@@ -110,8 +110,8 @@ class UpstreamParser(Parser):
 def _parse_sparse(parser: AttrParser) -> Attribute:
     """`sparse<[[0, 1], [2, 0]], [1.5, 2.5]> : tensor<3x2xf32>`, as the dense tensor that it stands for."""
     start = parser.pos
-    indices = list[Any]()
-    values = list[Any]()
+    indices = list[constants.Literal]()
+    values = list[constants.Literal]()
     with parser.in_angle_brackets():
         if parser._current_token.kind != MLIRTokenKind.GREATER:
             indices = parser._parse_tensor_literal()[0]

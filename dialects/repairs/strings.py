@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from xdsl.printer import Printer
-from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind, StringLiteral
+from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind, StringLiteral
 
 from unspool.dialects.repairs.patching import patch
 
@@ -14,7 +13,7 @@ _lex_string = MLIRLexer._lex_string_literal
 _NEEDS_ESCAPE = re.compile(rb'[^\x20-\x7e]|["\\]')
 
 
-def _lex_utf8_string(self: MLIRLexer, start: int) -> Any:
+def _lex_utf8_string(self: MLIRLexer, start: int) -> MLIRToken:
     token = _lex_string(self, start)
     if token.kind == MLIRTokenKind.BYTES_LIT:
         try:

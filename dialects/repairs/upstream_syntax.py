@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from types import UnionType
+from typing import Any, TypeAlias
 
 from xdsl.dialects import arith, memref, scf, tensor
 from xdsl.dialects.builtin import (
@@ -30,7 +31,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from unspool.dialects.repairs.patching import patch
 
-_Kind = Any
+_Kind: TypeAlias = type | UnionType | tuple[type, ...]
 _RESULT_ARROW = re.compile(r"}\s*->\s*$")
 _INTEGER = (IntegerType, IndexType)
 # For each cast: the kinds of its operand and result, and whether it widens (1) or narrows (-1).
@@ -44,6 +45,7 @@ _CASTS: dict[type[Operation], tuple[_Kind, _Kind, int]] = {
     arith.FPToSIOp: (AnyFloat, IntegerType, 0),
     arith.FPToUIOp: (AnyFloat, IntegerType, 0),
 }
+_Verifier: TypeAlias = Callable[[tensor.ExpandShapeOp], None]
 
 
 def _split(found: Attribute) -> tuple[Any, tuple[int, ...] | None]:
@@ -137,7 +139,7 @@ def _require_signless(kind: type[Operation]) -> None:
     patch(kind, verify_=verify_signless)
 
 
-def _parse_generic_with_results(parse: Any) -> Any:
+def _parse_generic_with_results(parse: Callable[[Parser], GenericOp]) -> classmethod[Operation, [Parser], Operation]:
     def parse_generic(cls: type[Operation], parser: Parser) -> Operation:
         # The results are the last attribute that xDSL's parser asks for, and the only one that follows an arrow.
         def parse_attribute() -> Attribute:
@@ -251,7 +253,7 @@ def _verify_reshape(op: tensor.ReshapeOp) -> None:
         raise VerifyException("source and result must have the same number of elements")
 
 
-def _allow_expansion_of_scalars(verify: Any) -> Any:
+def _allow_expansion_of_scalars(verify: _Verifier) -> _Verifier:
     def verify_expansion(op: tensor.ExpandShapeOp) -> None:
         # A tensor of rank 0 has no axis to group the result's axes under.
         if op.reassociation.data or op.src.type != TensorType(op.result.type.element_type, ()):

@@ -20,17 +20,17 @@ from unspool.dialects.core.elements import INT64, tensor_type
 from unspool.dialects.core.errors import Invalid, validate
 from unspool.dialects.torch.building import Evaluator, Tracer, builder
 from unspool.dialects.torch.context import check
-from unspool.dialects.torch.forms import Form, TensorForm, Unjoinable, form_of, joined, known_so_far
+from unspool.dialects.torch.forms import Carried, Form, TensorForm, Unjoinable, form_of, joined, known_so_far
 from unspool.dialects.torch.movement import constant_pad, full, slice_scatter, stack
 from unspool.dialects.torch.tensor import Tensor, constant, replaced, shape_of_type, sizes
 
-Branch = Callable[[], Sequence[Any]]
+Branch = Callable[[], Sequence[Carried]]
 
 
 class Step(NamedTuple):
     """What one iteration of a loop gives."""
 
-    carried: Sequence[Any]
+    carried: Sequence[Carried]
     outputs: Sequence[Tensor] = ()
     """Tensors to stack along a new first axis. Their shapes must be the same in every iteration."""
     proceed: Dim = 1
@@ -73,7 +73,7 @@ def _types(forms: Sequence[Form]) -> list[Attribute]:
     ]
 
 
-def _flattened(forms: Sequence[Form], values: Sequence[Any]) -> list[SSAValue]:
+def _flattened(forms: Sequence[Form], values: Sequence[Carried]) -> list[SSAValue]:
     parts = [part for form, value in zip(forms, values, strict=True) for part in form.flatten(value)]
     return [_cast(part.value, wanted) for part, wanted in zip(parts, _types(forms), strict=True)]
 
@@ -170,7 +170,7 @@ class _GrowingStack(_Stack):
         return state[0].narrow(0, 0, trips * dims.product(shape)).reshape(trips, *shape)
 
 
-def _iterate(body: Body, index: Dim, carried: Sequence[Any]) -> Step:
+def _iterate(body: Body, index: Dim, carried: Sequence[Carried]) -> Step:
     with iteration(index):
         step = body(index, *carried)
     validate(len(step.carried) == len(carried), "the body returns fewer values than the loop carries")
@@ -203,7 +203,7 @@ class _Changing(dict[Hashable, set[tuple[int, int]]]):
 
 
 def _invariants(
-    count: Dim | None, initial: Sequence[Any], body: Body, changing: _Changing, identity: Hashable
+    count: Dim | None, initial: Sequence[Carried], body: Body, changing: _Changing, identity: Hashable
 ) -> tuple[list[Form], list[TensorForm], bool]:
     """The forms of what is carried and of the outputs, and whether the body can end the loop.
 
@@ -224,7 +224,7 @@ def _invariants(
         changing.note(identity, forms)
 
 
-def unrolled(count: Dim | None, carried: Sequence[Any], body: Body) -> list[Any] | None:
+def unrolled(count: Dim | None, carried: Sequence[Carried], body: Body) -> list[Any] | None:
     """As `loop`, with each of at least one iteration by itself. None if it is not known when the body ends the loop."""
     outputs = []
     for index in itertools.count():
@@ -239,7 +239,9 @@ def unrolled(count: Dim | None, carried: Sequence[Any], body: Body) -> list[Any]
     return [*carried, *(stack(parts, 0) for parts in zip(*outputs))]
 
 
-def loop(count: Dim | None, initial: Sequence[Any], body: Body, start: Dim = 1, identity: Hashable = None) -> list[Any]:
+def loop(
+    count: Dim | None, initial: Sequence[Carried], body: Body, start: Dim = 1, identity: Hashable = None
+) -> list[Any]:
     """The last carried values of `body(index, *carried)`, and then its stacked outputs.
 
     The loop runs if the condition `start` holds, at most `count` times, and until a step does not proceed. Sizes that
@@ -261,13 +263,13 @@ def loop(count: Dim | None, initial: Sequence[Any], body: Body, start: Dim = 1, 
 
 def _rolled(
     count: Dim | None,
-    initial: Sequence[Any],
+    initial: Sequence[Carried],
     body: Body,
     start: Dim,
     forms: list[Form],
     outputs: list[TensorForm],
     can_stop: bool,
-) -> list[Any]:
+) -> list[Carried]:
     if count == 0 or start == 0:
         return [*initial, *(TensorForm(form.dtype, (0, *form.shape)).blank() for form in outputs)]
     fixed = None if can_stop else count
@@ -275,7 +277,7 @@ def _rolled(
     forms = [*forms, *(form for pile in stacks for form in pile.forms)]
     values = _flattened(forms, [*initial, *(form.blank() for form in forms[len(initial) :])])
 
-    def split(state: Sequence[SSAValue]) -> tuple[list[Any], list[list[Tensor]]]:
+    def split(state: Sequence[SSAValue]) -> tuple[list[Carried], list[list[Tensor]]]:
         parts = iter(_rebuilt(forms, state))
         return [next(parts) for _ in initial], [[next(parts) for _ in pile.forms] for pile in stacks]
 

@@ -24,7 +24,7 @@ from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.errors import Refusal, validate
 from unspool.dialects.torch.building import Tracer, builder
 from unspool.dialects.torch.context import DEFINITIONS
-from unspool.dialects.torch.rules import Arguments, Rule
+from unspool.dialects.torch.rules import Arguments, Fold, Rule
 from unspool.dialects.torch.tensor import Tensor, as_tuple, from_type, type_of
 
 if TYPE_CHECKING:
@@ -192,9 +192,7 @@ class Definition(Rule, Generic[_P, _R]):
 
     rule: Callable[_P, _R]
 
-    def __init__(
-        self, rule: Callable[_P, _R], name: str, fold: Callable[..., Any] | None, symbolic: Callable[..., Any] | None
-    ) -> None:
+    def __init__(self, rule: Callable[_P, _R], name: str, fold: Fold | None, symbolic: Fold | None) -> None:
         super().__init__(rule, name, fold, symbolic)
         self.__doc__ = rule.__doc__
         class_name = "".join(word.capitalize() for word in name.split("_")) + "Op"
@@ -220,7 +218,7 @@ class Definition(Rule, Generic[_P, _R]):
 
 
 def operation(
-    name: str | None = None, *, fold: Callable[..., Any] | None = None, symbolic: Callable[..., Any] | None = None
+    name: str | None = None, *, fold: Fold | None = None, symbolic: Fold | None = None
 ) -> Callable[[Callable[_P, _R]], Definition[_P, _R]]:
     """Define an op by its shape rule. A rule that returns one of its operands says that the op would do nothing.
 

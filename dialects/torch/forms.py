@@ -1,13 +1,10 @@
-"""What is known of a value where paths of control meet, and the tensors that carry it there.
-
-Control flow carries tensors, and composites of them. A composite has a method `form(known)`, which returns a `Form`.
-"""
+"""What is known of a value where paths of control meet, and the tensors that carry it there."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim
@@ -25,6 +22,16 @@ class Unjoinable(Refusal):
     """Two values differ in more than their sizes."""
 
 
+class Container(Protocol):
+    """A composite of tensors, such as a sequence or an optional of the `onnx` stage."""
+
+    def form(self, known: Known) -> Form: ...
+
+
+Carried: TypeAlias = Tensor | Container
+"""What a branch gives, and what a loop carries."""
+
+
 class Form:
     def slots(self) -> list[TensorForm]:
         """The forms of the tensors that carry a value of this form."""
@@ -33,7 +40,7 @@ class Form:
     def flatten(self, value: Any) -> list[Tensor]:
         raise NotImplementedError
 
-    def rebuild(self, parts: Iterator[Tensor]) -> Any:
+    def rebuild(self, parts: Iterator[Tensor]) -> Carried:
         raise NotImplementedError
 
     def join(self, other: Form) -> Form | None:
@@ -80,11 +87,11 @@ def where_known(shape: PartialShape, known: Known) -> PartialShape:
     return tuple(size if size is not None and known(size) else None for size in shape)
 
 
-def form_of(value: Any, known: Known = lambda _: True) -> Any:
+def form_of(value: Carried, known: Known = lambda _: True) -> Any:
     return TensorForm(value.dtype, where_known(value.shape, known)) if isinstance(value, Tensor) else value.form(known)
 
 
-def joined(a: Form, b: Form, subject: str) -> Any:
+def joined(a: Form, b: Form, subject: str) -> Form:
     found = a.join(b) or b.join(a)
     if found is None:
         raise Unjoinable(f"{subject} is {a} on one path and {b} on another")

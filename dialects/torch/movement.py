@@ -69,7 +69,7 @@ def expand(x: Tensor, shape: Sizes) -> Tensor:
     return Tensor(x.dtype, shape)
 
 
-def _window(starts: Ints, sizes: Ints, steps: Ints) -> tuple[Any, ...]:
+def _window(starts: Ints, sizes: Ints, steps: Ints) -> tuple[builtins.slice, ...]:
     return tuple(builtins.slice(start, start + size * step, step) for start, size, step in zip(starts, sizes, steps))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import ml_dtypes
 import numpy as np
@@ -29,6 +29,11 @@ from unspool.dialects.core.errors import validate
 from unspool.dialects.torch.context import expect
 from unspool.dialects.torch.definition import Definition, operation
 from unspool.dialects.torch.tensor import Tensor
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from unspool.dialects.torch.rules import Fold
 
 POWERS_OF_TWO = np.dtype(ml_dtypes.float8_e8m0fnu)
 
@@ -65,7 +70,9 @@ def _each(function: Callable[..., Any] | None, arity: int) -> Any:
     return function and np.frompyfunc(function, arity, 1)
 
 
-def _unary(name: str, meaning: str, kind: str, fold: Any, symbolic: Any = None) -> Definition[[Tensor], Tensor]:
+def _unary(
+    name: str, meaning: str, kind: str, fold: Fold | None, symbolic: Callable[[Dim], Dim] | None = None
+) -> Definition[[Tensor], Tensor]:
     def rule(x: Tensor) -> Tensor:
         return Tensor(common_type(kind, x), x.shape)
 
@@ -74,14 +81,19 @@ def _unary(name: str, meaning: str, kind: str, fold: Any, symbolic: Any = None) 
 
 
 def _binary(
-    name: str, meaning: str, kind: str, fold: Any, symbolic: Any = None, result: DType | None = None
+    name: str,
+    meaning: str,
+    kind: str,
+    fold: Fold | None,
+    symbolic: Callable[[Dim, Dim], Dim | None] | None = None,
+    result: DType | None = None,
 ) -> Definition[[Tensor, Tensor], Tensor]:
     def rule(a: Tensor, b: Tensor) -> Tensor:
         dtype = common_type(kind, a, b)
         return Tensor(result or dtype, broadcast_shapes(a.shape, b.shape))
 
     rule.__doc__ = f"{meaning} For {kind}."
-    return operation(name, fold=fold, symbolic=symbolic and _declining(symbolic))(rule)
+    return operation(name, fold=fold, symbolic=None if symbolic is None else _declining(symbolic))(rule)
 
 
 def _declining(function: Callable[[Dim, Dim], Dim | None]) -> Callable[[Array, Array], Array | None]:
@@ -92,7 +104,7 @@ def _declining(function: Callable[[Dim, Dim], Dim | None]) -> Callable[[Array, A
     return on_arrays
 
 
-def _in_double(function: Callable[[Array], Any]) -> Callable[[Array], Array]:
+def _in_double(function: Callable[[Array], ArrayLike]) -> Callable[[Array], Array]:
     return lambda x: np.asarray(function(x.astype(FLOAT64)), FLOAT64)
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from unspool.dialects.core import dims
@@ -21,11 +19,13 @@ def reduced_shape(x: Tensor, axes: Ints, keepdim: bool) -> dims.Shape:
     return tuple(1 if axis in axes else size for axis, size in enumerate(x.shape) if keepdim or axis not in axes)
 
 
-def _reduction(name: str, what: str, kind: str, ufunc: np.ufunc, identity: Any = None) -> Definition[..., Tensor]:
+def _reduction(
+    name: str, what: str, kind: str, ufunc: np.ufunc, identity: int | None = None
+) -> Definition[..., Tensor]:
     def rule(x: Tensor, axes: Ints, keepdim: bool = False) -> Tensor:
         return Tensor(common_type(kind, x), reduced_shape(x, axes, keepdim)) if axes else x
 
-    def fold(x: Array, axes: Ints, keepdim: bool) -> Any:
+    def fold(x: Array, axes: Ints, keepdim: bool) -> Array:
         start = {} if identity is None else {"initial": extremes(x.dtype)[identity]}
         return ufunc.reduce(x.astype(FLOAT64) if is_float(x.dtype) else x, tuple(axes), **start)
 

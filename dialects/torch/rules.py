@@ -18,6 +18,8 @@ Ints: TypeAlias = Sequence[int]
 Sizes: TypeAlias = Sequence[Dim]
 """Integers that may be known only at run time: each is a number in the text, or an index operand."""
 Arguments: TypeAlias = dict[str, Any]
+Fold: TypeAlias = Callable[..., Any]
+"""Computes an op on arrays, given its rule's arguments in order. It may return None to decline."""
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,7 @@ class _Parameter:
 class Rule:
     """All that a builder needs to know of an op. `Definition` adds the op's class."""
 
-    def __init__(
-        self, rule: Callable[..., Any], name: str, fold: Callable[..., Any] | None, symbolic: Callable[..., Any] | None
-    ) -> None:
+    def __init__(self, rule: Callable[..., Any], name: str, fold: Fold | None, symbolic: Fold | None) -> None:
         self.rule = rule
         self.name = name
         self.fold = fold
@@ -54,7 +54,7 @@ class Rule:
     def create(self, arguments: Arguments, results: Sequence[Tensor]) -> Operation:
         raise NotImplementedError
 
-    def bind(self, positional: Sequence[Any], keywords: Arguments) -> Arguments:
+    def bind(self, positional: Sequence[object], keywords: Arguments) -> Arguments:
         """The arguments of a call, by name."""
         return self._in_normal_form(self._defaults | dict(zip(self._annotations, positional)) | keywords)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from xdsl.dialects import builtin
@@ -15,6 +15,9 @@ from unspool.dialects.core.dims import Dim, Shape
 from unspool.dialects.core.elements import BOOL, INT64, Array, DType, is_float, is_integer
 from unspool.dialects.core.errors import Refusal, require, validate
 from unspool.dialects.torch.context import DEFINITIONS, check, tensor_builder
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike
 
 MOST_SYMBOLIC_ELEMENTS = 64
 """Shapes and pads are far shorter than this; longer tensors are data, and are not followed symbolically."""
@@ -28,7 +31,7 @@ class NotConstant(Refusal):
         self.tensor = tensor
 
 
-def _build(name: str, *arguments: Any) -> Tensor:
+def _build(name: str, *arguments: object) -> Tensor:
     return DEFINITIONS[name](*arguments)
 
 
@@ -101,7 +104,7 @@ class Tensor:
         validate(-rank <= axis < rank, f"axis {axis} is out of range for rank {rank}")
         return axis % rank
 
-    def to(self, dtype: Any) -> Tensor:
+    def to(self, dtype: DTypeLike) -> Tensor:
         return _build("to", self, np.dtype(dtype))
 
     def reshape(self, *shape: Dim) -> Tensor:
@@ -241,13 +244,13 @@ def replaced(shape: Sequence[Dim], axis: int, size: Dim) -> Shape:
     return (*shape[:axis], size, *shape[axis + 1 :])
 
 
-def constant(value: Any, dtype: Any = None) -> Tensor:
+def constant(value: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     with np.errstate(all="ignore"):
         array = np.asarray(value) if dtype is None else np.asarray(value).astype(dtype, copy=False)
     return Tensor(array.dtype, array.shape, content=array)
 
 
-def sizes(elements: Any, dtype: DType = INT64) -> Tensor:
+def sizes(elements: Dim | Sequence[Dim] | Sequence[Sequence[Dim]] | Array, dtype: DType = INT64) -> Tensor:
     """An integer or boolean tensor whose elements are expressions: a `Dim`, or nested lists of them."""
     array = np.array(elements, dtype=object)
     if dims.is_static(*array.flat):
@@ -261,7 +264,7 @@ def as_tuple(results: Any) -> tuple[Any, ...]:
     return tuple(results) if isinstance(results, tuple | list) else (results,)
 
 
-def type_of(tensor: Tensor) -> TensorType[Any]:
+def type_of(tensor: Tensor) -> TensorType:
     return elements.tensor_type(elements.element_type(tensor.dtype), tensor.shape)
 
 

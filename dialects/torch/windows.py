@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from types import EllipsisType
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -16,6 +17,7 @@ MOST_FOLDED_STEPS = 1 << 28
 """Multiplications or comparisons: NumPy does this many in about a second."""
 _MOST_TAPS = 1 << 12
 """Each tap is a trip of a Python loop."""
+_Subscript: TypeAlias = tuple[EllipsisType | int | slice, ...]
 
 
 def _wide(x: Array, dtype: DType | None = None) -> Array:
@@ -27,7 +29,7 @@ def _is_affordable(kernel: Ints, steps_per_tap: int) -> bool:
     return taps <= _MOST_TAPS and taps * steps_per_tap <= MOST_FOLDED_STEPS
 
 
-def _taps(kernel: Ints, counts: Ints, strides: Ints, dilations: Ints) -> Iterator[tuple[Any, Any]]:
+def _taps(kernel: Ints, counts: Ints, strides: Ints, dilations: Ints) -> Iterator[tuple[_Subscript, _Subscript]]:
     """For each tap, in row-major order: its place in the weights, and its place in every window of a padded input."""
     for tap in np.ndindex(*kernel):
         starts = [at * dilation for at, dilation in zip(tap, dilations)]
@@ -35,7 +37,7 @@ def _taps(kernel: Ints, counts: Ints, strides: Ints, dilations: Ints) -> Iterato
         yield (..., *tap), (..., *places)
 
 
-def _padded(x: Array, kernel: Ints, counts: Ints, strides: Ints, pads: Ints, dilations: Ints, fill: Any) -> Array:
+def _padded(x: Array, kernel: Ints, counts: Ints, strides: Ints, pads: Ints, dilations: Ints, fill: float) -> Array:
     """`x` with its spatial axes padded as far as any window reaches."""
     widths = [(0, 0), (0, 0)]
     for size, taps, count, stride, begin, dilation in zip(x.shape[2:], kernel, counts, strides, pads, dilations):
@@ -96,7 +98,9 @@ def conv_transpose(
     return _with_bias(grown[..., *kept], bias)
 
 
-def _windows(x: Array, kernel: Ints, strides: Ints, pads: Ints, dilations: Ints, shape: Ints, fill: Any) -> list[Array]:
+def _windows(
+    x: Array, kernel: Ints, strides: Ints, pads: Ints, dilations: Ints, shape: Ints, fill: float
+) -> list[Array]:
     """For each tap, the element that every window has there."""
     padded = _padded(x, kernel, shape[2:], strides, pads, dilations, fill)
     return [padded[places] for _, places in _taps(kernel, shape[2:], strides, dilations)]

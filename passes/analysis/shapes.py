@@ -11,7 +11,7 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat
-from typing import Protocol, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from xdsl.dialects import arith, bufferization, func, memref, scf, tensor
@@ -35,16 +35,10 @@ from unspool.dialects.core.dims import Dim, Shape, Symbol
 from unspool.dialects.core.errors import Refusal
 from unspool.dialects.core.walking import block_arguments
 from unspool.dialects.torch import Tensor
-from unspool.dialects.torch.forms import Form, Known
+from unspool.dialects.torch.forms import Container
 from unspool.passes.analysis.loop_sizes import Facts, Loop, Shapes, invariant_sizes
 
 _WITHOUT_CONTENT = ("linalg.", "tensor.", "kernel.", "bufferization.", "memref.")
-
-
-class Container(Protocol):
-    """A sequence or an optional of the `onnx` stage."""
-
-    def form(self, known: Known) -> Form: ...
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from unspool.dialects.torch import Ints, Operand, Sizes, Tensor
 from unspool.passes.aten_to_torch.registry import Lowering, Result, lowers
 
 _Function = TypeVar("_Function", bound=Lowering)
+_Entry = TypeVar("_Entry")
 
 
 def cast(x: Operand, dtype: DType) -> Tensor:
@@ -26,7 +27,9 @@ def cast(x: Operand, dtype: DType) -> Tensor:
 def _own_type(x: Operand) -> DType:
     if isinstance(x, Tensor):
         return x.dtype
-    return BOOL if isinstance(x, bool) else FLOAT32 if isinstance(x, float) else INT64
+    if isinstance(x, bool):
+        return BOOL
+    return FLOAT32 if isinstance(x, float) else INT64
 
 
 def _kind(dtype: DType) -> int:
@@ -122,7 +125,7 @@ def axes_of(x: Tensor, given: Ints | int | None) -> list[int]:
     return sorted(x.axis(axis) for axis in listed) if x.rank else []
 
 
-def per_axis(entries: Sequence[Any], count: int) -> list[Any]:
+def per_axis(entries: Sequence[_Entry], count: int) -> list[_Entry]:
     return list(entries) * count if len(entries) == 1 else list(entries)
 
 

@@ -32,7 +32,7 @@ def number_in(x: Tensor) -> Operand:
 def _function(of_sizes: Callable[..., Dim | None] | None, of_floats: Callable[..., Tensor]) -> Callable[..., Operand]:
     """`of_sizes` may decline. Then `of_floats` computes the integer."""
 
-    def call(*operands: Any) -> Operand:
+    def call(*operands: Operand) -> Operand:
         is_integer = of_sizes is not None and all(isinstance(x, int | dims.Expr) for x in operands)
         if is_integer and of_sizes and (found := of_sizes(*operands)) is not None:
             return found
@@ -57,7 +57,7 @@ def _small_power(a: Dim, b: Dim) -> Dim | None:
     return dims.product([a] * b) if isinstance(b, int) and 0 <= b <= 4 else None
 
 
-def _of_many(function: Callable[..., Any]) -> Callable[..., Operand]:
+def _of_many(function: Callable[..., Operand]) -> Callable[..., Operand]:
     return lambda *operands: reduce(function, operands)
 
 
@@ -91,7 +91,7 @@ def _binary_logarithm(x: Tensor) -> Tensor:
 _ELEMENTARY = ("sqrt", "exp", "log", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh")
 _add = _of_many(_function(operator.add, operator.add))
 _times = _of_many(_function(operator.mul, operator.mul))
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
+_FUNCTIONS: dict[str, Callable[..., Operand]] = {
     "add": _add,
     "sub": _function(operator.sub, operator.sub),
     "mul": _times,
@@ -140,7 +140,7 @@ _SYNONYMS = {
     **{"noteq": "ne", "lte": "le", "gte": "ge", "bitand": "and", "bitor": "or", "bitxor": "xor"},
     **{"where": "ite", "identity": "pos", "uadd": "pos", "rounddecimal": "round", "fabs": "abs"},
 }
-FUNCTIONS: dict[str, Callable[..., Any]] = _FUNCTIONS | {
+FUNCTIONS: dict[str, Callable[..., Operand]] = _FUNCTIONS | {
     synonym: _FUNCTIONS[name] for synonym, name in _SYNONYMS.items()
 }
 

@@ -12,7 +12,17 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.builder import INDEX, current, integer, predicate
-from unspool.dialects.core.elements import BOOL, FLOAT32, INT64, DType, computed_in, element_of, is_float, is_unsigned
+from unspool.dialects.core.elements import (
+    BOOL,
+    FLOAT32,
+    INT64,
+    Array,
+    DType,
+    computed_in,
+    element_of,
+    is_float,
+    is_unsigned,
+)
 from unspool.dialects.repairs.missing_ops import RemfOp
 
 NO_SIGNED_ZEROS = arith.FastMathFlagsAttr([arith.FastMathFlag.NO_SIGNED_ZEROS])
@@ -20,7 +30,7 @@ APPROXIMATE = arith.FastMathFlagsAttr([arith.FastMathFlag.APPROX_FUNC])
 _MATH = {op.name.removeprefix("math."): op for op in math.Math.operations}
 
 
-def literal(number: Any, of_type: Attribute) -> SSAValue:
+def literal(number: float | Array, of_type: Attribute) -> SSAValue:
     """A constant of a scalar type, or a vector with that constant in every lane."""
     element = element_of(of_type)
     attribute: Attribute
@@ -91,7 +101,9 @@ class Scalar:
         return element_of(self.value.type) == INDEX
 
     def _pick(self, floating: Any, signed: Any, unsigned: Any = None) -> Any:
-        return floating if is_float(self.dtype) else unsigned if unsigned and is_unsigned(self.dtype) else signed
+        if is_float(self.dtype):
+            return floating
+        return unsigned if unsigned and is_unsigned(self.dtype) else signed
 
     def _binary(self, other: Operand, *kinds: type[Operation] | None) -> Scalar:
         operands = in_lanes(self.value, self.like(other).value)
@@ -201,7 +213,7 @@ class Scalar:
 
     def across_lanes(self, kind: str) -> Scalar:
         """The lanes of a vector, joined in any order. `kind` is as `vector.reduction` names it."""
-        properties: dict[str, Any] = {"kind": vector.CombiningKindAttr(vector.CombiningKindFlag(kind))}
+        properties: dict[str, Attribute] = {"kind": vector.CombiningKindAttr(vector.CombiningKindFlag(kind))}
         if is_float(self.dtype):
             properties["fastmath"] = arith.FastMathFlagsAttr([arith.FastMathFlag.REASSOC])
         joined = current().value(vector.ReductionOp, [self.value], element_of(self.value.type), **properties)

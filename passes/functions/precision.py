@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Sequence
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from unspool.dialects import torch
 from unspool.dialects.core.elements import Array, computed_in
 from unspool.dialects.torch import Ints, Tensor
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Function = TypeVar("_Function", bound=Callable[..., Tensor | Sequence[Tensor]])
 _SAMPLE = 256
 _WHOLE_NUMBER_BITS = 8
 """Filters that people write by hand (box, Sobel, binomial) need no more; trained ones use all of their type's bits."""
@@ -47,7 +47,7 @@ def in_full_precision(lowering: _Function) -> _Function:
     """Widen a lowering's inputs, and give its results the type of the first one."""
 
     @functools.wraps(lowering)
-    def wrapper(*inputs: Tensor | None, **attributes: Any) -> Any:
+    def wrapper(*inputs: Tensor | None, **attributes: object) -> Tensor | list[Tensor]:
         assert inputs[0] is not None
         results = lowering(*(None if x is None else widened(x) for x in inputs), **attributes)
         dtype = inputs[0].dtype

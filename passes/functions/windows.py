@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from unspool.dialects.torch import Ints, Sizes, Tensor
 from unspool.passes.functions.precision import widened
 
 
-def pad_spatial(x: Tensor, pads: Sizes, fill: Any) -> Tensor:
+def pad_spatial(x: Tensor, pads: Sizes, fill: float) -> Tensor:
     count = len(pads) // 2
     return torch.constant_pad(x, x.like(fill), [0, 0, *pads[:count], 0, 0, *pads[count:]])
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from xdsl.context import Context
 from xdsl.dialects import func
@@ -23,12 +23,14 @@ from unspool.passes.linalg_rewrites.editing import is_constant
 from unspool.passes.rewriting.context import CarefulPass, analysis_of
 
 _Decision = TypeVar("_Decision")
+_Entry: TypeAlias = tuple[str, tuple[int, ...], tuple[str, ...], tuple[int, ...]]
+"""An op: its name, its operands, the names of its properties, and the numbers of its attributes and types."""
 
 
 class _Signature(NamedTuple):
     """Everything about a body that its loops depend on."""
 
-    structure: tuple[Any, ...]
+    structure: tuple[_Entry, ...]
     """Its ops and how they connect, with each attribute as its number in the catalogue."""
     sizes: tuple[Shape, ...]
     """For each argument: the shape of a tensor, or the value of an index."""
@@ -109,7 +111,7 @@ class Catalogue:
             entry = self._seen[id(attribute)] = self._numbers.setdefault(attribute, len(self._numbers)), attribute
         return entry[0]
 
-    def _structure(self, op: FusedOp) -> tuple[Any, ...]:
+    def _structure(self, op: FusedOp) -> tuple[_Entry, ...]:
         values: dict[SSAValue, int] = {}
         entries = []
         for inner in all_ops(op):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING
 
 from unspool.dialects import torch
 from unspool.dialects.core.elements import BOOL, UINT8, DType, is_float, is_unsigned
@@ -13,8 +13,11 @@ from unspool.passes.builders.scalars import Scalar
 from unspool.passes.linalg_builder.narrow import converted
 from unspool.passes.linalg_builder.structured import check_all, elementwise, lowers, read, read_broadcast, tabulate
 
+if TYPE_CHECKING:
+    from unspool.dialects.core.dims import Shape
+
 _MATH = "floor ceil sqrt exp expm1 log log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf"
-_ELEMENTS: dict[torch.Definition[..., Any], Callable[..., Scalar]] = {
+_ELEMENTS: dict[torch.Definition[..., Tensor], Callable[..., Scalar]] = {
     **{getattr(torch, name): operator.methodcaller("math", name) for name in _MATH.split()},
     torch.abs: abs,
     torch.neg: operator.neg,
@@ -35,7 +38,7 @@ _ELEMENTS: dict[torch.Definition[..., Any], Callable[..., Scalar]] = {
 }
 
 
-def _lower_as(definition: torch.Definition[..., Any], element: Callable[..., Scalar]) -> None:
+def _lower_as(definition: torch.Definition[..., Tensor], element: Callable[..., Scalar]) -> None:
     lowers(definition)(lambda **operands: elementwise(element, *operands.values()))
 
 
@@ -128,7 +131,7 @@ def to(x: Tensor, dtype: DType) -> Tensor:
 
 @lowers(torch.bitcast)
 def bitcast(x: Tensor, dtype: DType) -> Tensor:
-    def element(at: tuple[Any, ...]) -> Scalar:
+    def element(at: Shape) -> Scalar:
         bits = read(x, at)
         bits = bits.to(UINT8) if x.dtype == BOOL else bits
         return bits.bitcast(UINT8).ne(0) if dtype == BOOL else bits.bitcast(dtype)

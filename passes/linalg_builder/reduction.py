@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims
@@ -43,7 +42,11 @@ def _axes_of_parts(x: Tensor) -> int:
     return 0
 
 
-def _reduction(definition: Any, combine: Callable[[Scalar, Scalar], Scalar], identity: Callable[[DType], Any]) -> None:
+def _reduction(
+    definition: torch.Definition[..., Tensor],
+    combine: Callable[[Scalar, Scalar], Scalar],
+    identity: Callable[[DType], float],
+) -> None:
     def reduced(x: Tensor, axes: Ints) -> Tensor:
         shape, window, join = split_axes(x, axes)
         start = [Scalar.of(identity(x.dtype), x.dtype)]

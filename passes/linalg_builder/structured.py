@@ -14,7 +14,7 @@ from xdsl.dialects import arith, tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, ArrayAttr, DenseArrayBase, UnitAttr, i32, i64
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.dialects.linalg.attrs import IteratorTypeAttr
-from xdsl.ir import Attribute, Block, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims, elements
@@ -29,13 +29,13 @@ from unspool.passes.functions.decompositions import DECOMPOSITIONS
 from unspool.passes.rewriting.dead_code import erase
 from unspool.passes.rewriting.remarks import Topic, remark
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Function = TypeVar("_Function", bound=Callable[..., object])
 LOWERINGS: dict[torch.Rule, Callable[..., Any]] = {}
 INDEPENDENT = "unspool.independent"
 """Marks an `scf.for` in which no iteration reads or writes an element that another writes."""
 
 
-def lowers(*definitions: torch.Definition[..., Any]) -> Callable[[_Function], _Function]:
+def lowers(*definitions: torch.Rule) -> Callable[[_Function], _Function]:
     """Register a lowering. It takes the op's arguments, and `result` if it asks: the shape rule's answer."""
 
     def register(function: _Function) -> _Function:
@@ -147,16 +147,16 @@ def type_of(x: Tensor) -> Attribute:
     return elements.tensor_type(elements.storage_type(x.dtype), x.shape)
 
 
-def emit(kind: Any, operands: Sequence[SSAValue], result: Tensor, **properties: Attribute) -> Tensor:
+def emit(kind: type[Operation], operands: Sequence[SSAValue], result: Tensor, **properties: Attribute) -> Tensor:
     """An op whose one result has the type and shape of `result`."""
     return Tensor(result.dtype, result.shape, current().value(kind, operands, type_of(result), **properties))
 
 
-def segments(*sizes: int) -> DenseArrayBase[Any]:
+def segments(*sizes: int) -> DenseArrayBase:
     return DenseArrayBase.from_list(i32, sizes)
 
 
-def static_entries(entries: Sequence[Dim]) -> DenseArrayBase[Any]:
+def static_entries(entries: Sequence[Dim]) -> DenseArrayBase:
     return DenseArrayBase.from_list(i64, elements.static_shape(entries))
 
 
@@ -229,10 +229,12 @@ def insert(element: Scalar, x: Tensor, position: Dim | Scalar) -> Tensor:
     )
 
 
-def fold_over(shape: Sequence[Dim], state: Sequence[Any], step: Callable[..., Sequence[Any]]) -> list[Any]:
+def fold_over(
+    shape: Sequence[Dim], state: Sequence[Tensor | Scalar], step: Callable[..., Sequence[Tensor | Scalar]]
+) -> list[Any]:
     """Sequential loops over `shape`: `state = step(point, *state)`, where the state is tensors and scalars."""
 
-    def rewrapped(values: Sequence[SSAValue]) -> list[Any]:
+    def rewrapped(values: Sequence[SSAValue]) -> list[Tensor | Scalar]:
         return [
             Tensor(old.dtype, old.shape, value) if isinstance(old, Tensor) else Scalar(value, old.dtype)
             for old, value in zip(state, values, strict=True)
@@ -246,14 +248,16 @@ def fold_over(shape: Sequence[Dim], state: Sequence[Any], step: Callable[..., Se
     return rewrapped(loops((), [part.value for part in state]))
 
 
-def fold_independently(count: Dim, state: Sequence[Any], step: Callable[..., Sequence[Any]]) -> list[Any]:
+def fold_independently(
+    count: Dim, state: Sequence[Tensor | Scalar], step: Callable[..., Sequence[Tensor | Scalar]]
+) -> list[Any]:
     """One loop of `state = step(index, *state)`, which may get threads or vectors.
 
     The caller promises that no iteration reads or writes an element that another writes.
     """
     indices: list[Dim] = []
 
-    def noting_the_index(point: Shape, *state: Any) -> Sequence[Any]:
+    def noting_the_index(point: Shape, *state: Tensor | Scalar) -> Sequence[Tensor | Scalar]:
         indices.extend(point)
         return step(*point, *state)
 
@@ -336,7 +340,9 @@ def read_broadcast(x: Tensor, point: Sequence[Dim], shape: Sequence[Dim]) -> Sca
     return read(x, broadcast_point(x, point, shape))
 
 
-def _generic(shape: Shape, window: Shape, body: Callable[..., Any], initial: Sequence[Tensor] | None) -> list[Tensor]:
+def _generic(
+    shape: Shape, window: Shape, body: Callable[..., Scalar | Sequence[Scalar]], initial: Sequence[Tensor] | None
+) -> list[Tensor]:
     builder = _builder()
     block = Block(arg_types=[elements.storage_type(x.dtype) for x in initial or ()])
     with builder.inside(block):
@@ -386,7 +392,7 @@ def tabulate(shape: Sequence[Dim], element: Callable[[Shape], Scalar]) -> Tensor
 
 
 def accumulate(
-    shape: Sequence[Dim], window: Sequence[Dim], start: Sequence[Scalar], step: Callable[..., Any]
+    shape: Sequence[Dim], window: Sequence[Dim], start: Sequence[Scalar], step: Callable[..., Scalar | Sequence[Scalar]]
 ) -> list[Tensor]:
     """Tensors whose elements go from `start` through `step(point, tap, *so_far)`, for each tap in `window`."""
     initial = [filled(shape, element) for element in start]

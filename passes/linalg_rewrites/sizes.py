@@ -14,7 +14,7 @@ from unspool.dialects.core import dims
 from unspool.dialects.core.builder import INDEX
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.errors import require
-from unspool.passes.analysis.shapes import Analysis, integer_rule
+from unspool.passes.analysis.shapes import Analysis, Inferred, integer_rule
 from unspool.passes.linalg_rewrites.editing import Editor, statements
 from unspool.passes.rewriting.dead_code import erase
 
@@ -30,7 +30,7 @@ class _Sizes(Analysis):
         is_followed = fact is not None and not dims.is_too_deep(fact)
         return fact if is_followed else dims.Symbol("n", dims.INT64_MIN, dims.INT64_MAX, source=value).dim
 
-    def infer(self, op: Operation) -> Any:
+    def infer(self, op: Operation) -> Inferred | tuple[Inferred, ...]:
         scalars = (INDEX, i1, i64)
         if isinstance(op, tensor.FromElementsOp) and all(value.type == i64 for value in op.operands):
             entries = np.array([self.size(value) for value in op.operands], object)

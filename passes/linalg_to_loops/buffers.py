@@ -29,11 +29,11 @@ def buffer_type(found: Attribute) -> Any:
     return elements.memref_type(found.element_type, found.get_shape())
 
 
-def _unknown(of_type: MemRefType[Any], shape: Sequence[Dim]) -> list[SSAValue]:
+def _unknown(of_type: MemRefType, shape: Sequence[Dim]) -> list[SSAValue]:
     return [current().index(size) for size, declared in zip(shape, of_type.get_shape()) if declared == DYNAMIC_INDEX]
 
 
-def allocate(of_type: MemRefType[Any], shape: Sequence[Dim]) -> SSAValue:
+def allocate(of_type: MemRefType, shape: Sequence[Dim]) -> SSAValue:
     return current().insert(memref.AllocOp(_unknown(of_type, shape), (), of_type, integer(CACHE_LINE))).memref
 
 
@@ -41,7 +41,7 @@ def free(buffer: SSAValue) -> Operation:
     return current().emit(memref.DeallocOp, (buffer,))
 
 
-def reshape(buffer: SSAValue, of_type: MemRefType[Any], shape: Sequence[Dim]) -> SSAValue:
+def reshape(buffer: SSAValue, of_type: MemRefType, shape: Sequence[Dim]) -> SSAValue:
     """The same elements in the same order, under another shape."""
     builder = current()
     declared = of_type.get_shape()

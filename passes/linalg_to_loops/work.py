@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 from xdsl.dialects import func, memref, scf
 from xdsl.dialects.builtin import VectorType
@@ -126,7 +125,7 @@ def _bytes_accessed(op: Operation) -> int:
     return max(found.element_count() * _element_bytes(found) for found in vectors)
 
 
-def _element_bytes(vector: VectorType[Any]) -> int:
+def _element_bytes(vector: VectorType) -> int:
     return math.ceil(getattr(vector.element_type, "bitwidth", 64) / 8)  # An index has no width of its own.
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
@@ -17,7 +17,12 @@ from unspool.dialects.onnx.forms import facts, find_form
 from unspool.passes.onnx_rewrites.nodes import Node, Value
 from unspool.passes.onnx_rewrites.rewriter import rewriter
 
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
 _Op = TypeVar("_Op", bound=Operation)
+Input: TypeAlias = "Value | Array | np.generic | Sequence[int] | None"
+"""An input of a new node. An array or a list of integers becomes a constant, and None is an omitted input."""
 
 
 def insert(new: _Op) -> _Op:
@@ -34,8 +39,8 @@ def constant(array: Array, named_like: Value | None = None) -> Value:
     return Value(new.results[0])
 
 
-def _operands(given: Sequence[Any]) -> list[SSAValue]:
-    def operand(x: Any) -> SSAValue:
+def _operands(given: Sequence[Input]) -> list[SSAValue]:
+    def operand(x: Input) -> SSAValue:
         if x is None:
             return insert(onnx.NoValueOp()).result
         if isinstance(x, Value):
@@ -58,7 +63,7 @@ def require_op(op_type: str) -> None:
     require(has_op(op_type), f"opset {rewriter().opsets['']} has no {op_type}")
 
 
-def _build(op_type: str, *inputs: Any, **named: Any) -> Value:
+def _build(op_type: str, *inputs: Input, **named: Any) -> Value:
     require_op(op_type)
     opsets = rewriter().opsets
     form = find_form("", op_type, opsets[""])
@@ -88,14 +93,14 @@ class _Ops:
             raise AttributeError(op_type)
         return partial(_build, op_type)
 
-    def Constant(self, value: Any) -> Value:
+    def Constant(self, value: ArrayLike) -> Value:
         return constant(np.asarray(value))
 
 
 op = _Ops()
 
 
-def rebuilt(node: Node, inputs: Sequence[Any], **changed: Any) -> Value:
+def rebuilt(node: Node, inputs: Sequence[Input], **changed: object) -> Value:
     """A node like `node`, in its own opset's form, with other inputs. An attribute set to None is left out."""
     old = node.op
     attributes = {name: found for name, found in old.attributes.items() if name not in changed}

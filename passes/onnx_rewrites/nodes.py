@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import NoneType
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from unspool.dialects import onnx, torch
 from unspool.dialects.core import elements
@@ -84,9 +84,10 @@ class Value:
 
     def made_by(self, *op_types: str, domain: str = "") -> Node | None:
         """The node whose first output this is, if it is of one of these types."""
-        op: Any = self.ssa.owner
-        found = isinstance(op, onnx.OnnxOp) and op.op_type in op_types and op.domain == domain
-        return Node(op) if found and op.results[0] is self.ssa and is_plain(op) else None
+        op: Operation | Block = self.ssa.owner
+        if not isinstance(op, onnx.OnnxOp) or op.op_type not in op_types or op.domain != domain:
+            return None
+        return Node(op) if op.results[0] is self.ssa and is_plain(op) else None
 
     def producer(self, *op_types: str, domain: str = "") -> Node:
         """As `made_by`, but there must be such a node."""
@@ -143,7 +144,7 @@ class Node:
         return [Value(result) for result in self.op.results]
 
     @cached_property
-    def attributes(self) -> dict[str, Any]:
+    def attributes(self) -> onnx.attributes.AttributeValues:
         return self.op.python_attributes()
 
     def get(self, name: str, default: Any = None) -> Any:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import importlib
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.passes.rewriting import extensions
 from unspool.passes.rewriting.driver import Rule, RuleSet
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Function = TypeVar("_Function", bound=Callable[..., object])
 
 ANY_OP = "*"
 # Of the rewrites that start from one op, the one that was registered first is tried first.

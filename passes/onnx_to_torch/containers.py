@@ -13,7 +13,7 @@ from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.elements import BOOL, INT64, DType
 from unspool.dialects.core.errors import require, validate
 from unspool.dialects.torch import Tensor
-from unspool.dialects.torch.forms import Form, Known, PartialShape, TensorForm, agreed, form_of, where_known
+from unspool.dialects.torch.forms import Carried, Form, Known, PartialShape, TensorForm, agreed, form_of, where_known
 from unspool.passes.functions.conditions import truth
 
 
@@ -161,7 +161,7 @@ class Packed:
 class Optional:
     """A value and the condition that it is there. One that is known to be absent needs no value."""
 
-    value: Any
+    value: Carried | None
     present: Dim
 
     def form(self, known: Known) -> Form:
@@ -241,7 +241,7 @@ class OptionalForm(Form):
     def slots(self) -> list[TensorForm]:
         return [] if self.inner is None else [*self.inner.slots(), TensorForm(BOOL, ())]
 
-    def flatten(self, value: Any) -> list[Tensor]:
+    def flatten(self, value: Carried) -> list[Tensor]:
         if self.inner is None:
             return []
         own = value if isinstance(value, Optional) else Optional(value, 1)

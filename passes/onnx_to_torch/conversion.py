@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
@@ -66,7 +65,7 @@ class _ToTorch(Conversion):
     def claims(self, op: Operation) -> bool:
         return op.name.startswith("onnx.")
 
-    def translate(self, op: Operation) -> Sequence[Any]:
+    def translate(self, op: Operation) -> Sequence[object]:
         return lower_op(op, self.lookup)
 
     def refused(self, op: Operation) -> None:
@@ -82,7 +81,7 @@ class _ToTorch(Conversion):
     def deciding_inputs(self, x: torch.Tensor) -> list[str]:
         """The graph inputs whose values `x` is computed from."""
         if x.content is None:
-            pending: list[Any] = [x.value]
+            pending: list[SSAValue] = [x.value]
         else:
             pending = [s.source for s in dims.symbols(*x.dims()) if not isinstance(s.source, tuple)]
         seen: set[SSAValue] = set()

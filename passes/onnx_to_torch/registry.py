@@ -8,7 +8,7 @@ import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from xdsl.dialects.builtin import NoneType
@@ -22,7 +22,10 @@ from unspool.passes.onnx_to_torch import strings
 from unspool.passes.onnx_to_torch.kept_nodes import lower_kept
 from unspool.passes.rewriting import extensions
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
 Lookup = Callable[[SSAValue], Any]
 # A hint for in-place execution in the first opsets, which changes no result.
 _IGNORED_ATTRIBUTES = {"consumed_inputs"}
@@ -72,7 +75,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Lowering:
-    function: Callable[..., Any]
+    function: Callable[..., object]
     since: int
     is_extension: bool = False
 
@@ -80,11 +83,11 @@ class Lowering:
     def parameters(self) -> list[inspect.Parameter]:
         return list(inspect.signature(self.function).parameters.values())
 
-    def __call__(self, node: Node, inputs: Sequence[Any]) -> Any:
+    def __call__(self, node: Node, inputs: Sequence[object]) -> Any:
         attributes = node.op.python_attributes()
         given = list(inputs)
-        positional: list[Any] = []
-        keywords: dict[str, Any] = {}
+        positional: list[object] = []
+        keywords: dict[str, object] = {}
         for parameter in self.parameters:
             if parameter.kind is parameter.VAR_POSITIONAL:
                 positional = positional + given
@@ -107,10 +110,12 @@ class Lowering:
         return self.function(*positional, **keywords)
 
 
-def _as_input(attribute: Any) -> torch.Tensor:
+def _as_input(attribute: ArrayLike) -> torch.Tensor:
     """Many inputs were attributes in early opsets."""
     array = np.asarray(attribute)
-    return torch.constant(array, elements.INT64 if not array.size else np.float32 if array.dtype == float else None)
+    if not array.size:
+        return torch.constant(array, elements.INT64)
+    return torch.constant(array, np.float32 if array.dtype == float else None)
 
 
 LOWERINGS: dict[tuple[str, str], list[Lowering]] = {}
@@ -188,7 +193,7 @@ def lower_op(op: Operation, lookup: Lookup) -> Sequence[Any]:
     return _lower_node(op, inputs, lookup)
 
 
-def _lower_node(op: onnx.OnnxOp, inputs: Sequence[Any], lookup: Lookup) -> Sequence[Any]:
+def _lower_node(op: onnx.OnnxOp, inputs: Sequence[object], lookup: Lookup) -> Sequence[object]:
     require(can_lower(op), "this op is not supported")
     if (lowering := find_lowering(op)) is None:
         return expand_function(Node(op, lookup), inputs)
@@ -200,13 +205,13 @@ def _lower_node(op: onnx.OnnxOp, inputs: Sequence[Any], lookup: Lookup) -> Seque
     return results
 
 
-def _check_results(op: onnx.OnnxOp, results: Sequence[Any]) -> None:
+def _check_results(op: onnx.OnnxOp, results: Sequence[object]) -> None:
     for position, (old, new) in enumerate(zip(op.results, results)):
         is_valid = isinstance(new, torch.Tensor) or (new is None and old.first_use is None)
         require(is_valid, f"its lowering must return a Tensor for output {position}, not {type(new).__name__}")
 
 
-def expand_function(node: Node, inputs: Sequence[Any]) -> list[Any]:
+def expand_function(node: Node, inputs: Sequence[object]) -> list[object]:
     """Lower the function body that the node's schema gives for these inputs."""
     types = [torch.type_of(x) if isinstance(x, torch.Tensor) else v.type for x, v in zip(inputs, node.op.operands)]
     body = onnx.function_body(node.op, types)
@@ -215,21 +220,21 @@ def expand_function(node: Node, inputs: Sequence[Any]) -> list[Any]:
     return lower_block(body, inputs, node.lookup)
 
 
-def lower_block(block: Block, arguments: Sequence[Any], outer: Lookup) -> list[Any]:
+def lower_block(block: Block, arguments: Sequence[object], outer: Lookup) -> list[Any]:
     """Build what a subgraph computes, and return its outputs."""
     lookup = lower_ops(block, arguments, outer)
     assert block.last_op is not None
     return [lookup(value) for value in block.last_op.operands]
 
 
-def lower_ops(block: Block, arguments: Sequence[Any], outer: Lookup) -> Lookup:
+def lower_ops(block: Block, arguments: Sequence[object], outer: Lookup) -> Lookup:
     """Build what a subgraph computes, and return the way to each of its values."""
     validate(len(arguments) == len(block.args), f"a subgraph takes {len(block.args)} inputs, not {len(arguments)}")
-    known: dict[SSAValue, Any] = dict(zip(block.args, arguments))
+    known: dict[SSAValue, object] = dict(zip(block.args, arguments))
     builder = torch.builder()
     location = builder.location
 
-    def lookup(value: SSAValue) -> Any:
+    def lookup(value: SSAValue) -> object:
         return known[value] if value in known else outer(value)
 
     *body, _ = block.ops
@@ -250,8 +255,7 @@ def describe_node(op: Operation) -> str:
     if not isinstance(op, onnx.OnnxOp):
         return provenance.describe(op)
     versions: Mapping[str, int] = onnx.opsets(op)
-    kind = (
-        f"{quoted(op.domain + '.' * bool(op.domain) + op.op_type)[1:-1]}, opset {versions.get(op.domain, op.version)}"
-    )
+    op_type = f"{op.domain}.{op.op_type}" if op.domain else op.op_type
+    kind = f"{quoted(op_type)[1:-1]}, opset {versions.get(op.domain, op.version)}"
     names = provenance.origins(op.location)
     return f"node {quoted(names[-1].name)} ({kind})" if names else f"{provenance.describe(op)} ({kind})"

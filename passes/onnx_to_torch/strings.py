@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
-from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr
@@ -49,7 +48,7 @@ def _table() -> dict[str, int]:
     return numbers
 
 
-def numbered(texts: Any) -> Array:
+def numbered(texts: str | Sequence[object] | Array) -> Array:
     """A string, or an array or a list of them."""
     numbers = _table()
     given = np.array(texts, object)
@@ -72,7 +71,7 @@ def as_numbers(of_type: Attribute) -> Attribute:
 
 
 def in_python(
-    name: str, inputs: Sequence[Tensor], *results: tuple[DType, Sequence[Dim | None]], **attributes: Any
+    name: str, inputs: Sequence[Tensor], *results: tuple[DType, Sequence[Dim | None]], **attributes: object
 ) -> list[Tensor]:
     """A call of a function of `runtime.string_ops`, which decides the sizes of `results` that are None."""
     _table()

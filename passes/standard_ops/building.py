@@ -21,6 +21,7 @@ from unspool.passes.functions.decompositions import DECOMPOSITIONS
 
 Spell: TypeAlias = Callable[[torch.Rule, torch.Arguments, Tensor], list[SSAValue]]
 """The nodes for an op, given its arguments and what its shape rule says of its result."""
+Input: TypeAlias = SSAValue | Tensor | Sequence[Dim] | None
 
 
 class OnnxBuilder(torch.TorchBuilder):
@@ -33,12 +34,12 @@ class OnnxBuilder(torch.TorchBuilder):
         self.opsets = opsets
         self._spell = spell
 
-    def nodes(self, op_type: str, *inputs: Any, results: int = 1, **attributes: Any) -> Sequence[SSAValue]:
+    def nodes(self, op_type: str, *inputs: Input, results: int = 1, **attributes: object) -> Sequence[SSAValue]:
         """An input is a value, a `Tensor`, None, or a list of sizes."""
         operands = list(map(self._operand, inputs))
         return self.insert(onnx.build(op_type, operands, attributes, opsets=self.opsets, results=results)).results
 
-    def node(self, op_type: str, *inputs: Any, **attributes: Any) -> SSAValue:
+    def node(self, op_type: str, *inputs: Input, **attributes: Any) -> SSAValue:
         return self.nodes(op_type, *inputs, **attributes)[0]
 
     def cast(self, x: Tensor | SSAValue, dtype: DType) -> SSAValue:
@@ -74,7 +75,7 @@ class OnnxBuilder(torch.TorchBuilder):
     def check(self, condition: Dim | SSAValue, reason: str, *, is_assumption: bool = False) -> None:
         validate(condition != 0, reason)
 
-    def loop(self, *_: Any, **__: Any) -> Sequence[SSAValue]:
+    def loop(self, *_: object, **__: object) -> Sequence[SSAValue]:
         raise Refusal("its lowering has a loop")
 
     def condition(self, dim: Dim) -> SSAValue:
@@ -125,5 +126,5 @@ def builder() -> OnnxBuilder:
     return found
 
 
-def node(op_type: str, *inputs: Any, **attributes: Any) -> SSAValue:
+def node(op_type: str, *inputs: Input, **attributes: object) -> SSAValue:
     return builder().node(op_type, *inputs, **attributes)

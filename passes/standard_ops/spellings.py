@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from xdsl.ir import SSAValue
 
@@ -19,8 +19,8 @@ from unspool.passes.functions.codes import dequantized_rows
 from unspool.passes.functions.decompositions import DECOMPOSITIONS
 from unspool.passes.standard_ops.building import builder, node
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-_SPELLINGS: dict[torch.Rule, Callable[..., Any]] = {}
+_Function = TypeVar("_Function", bound=Callable[..., object])
+_SPELLINGS: dict[torch.Rule, Callable[..., object]] = {}
 _FIRST_OPSETS = {"Gelu": 20, "RMSNormalization": 23}
 _SAME_OPERANDS = {
     **{name: name.capitalize() for name in ("abs", "neg", "floor", "ceil", "round", "sqrt", "exp", "log", "erf")},
@@ -138,7 +138,7 @@ def matmul(a: Tensor, b: Tensor, dtype: DType | None) -> SSAValue:
 
 
 @_spells(torch.scaled_linear)
-def scaled_linear(x: Tensor, codes: Tensor, scales: Tensor, zeros: Tensor, bits: int, **_: Any) -> Tensor:
+def scaled_linear(x: Tensor, codes: Tensor, scales: Tensor, zeros: Tensor, bits: int, **_: object) -> Tensor:
     return x @ dequantized_rows(codes, scales, zeros, bits).T
 
 

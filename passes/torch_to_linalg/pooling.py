@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from xdsl.dialects.builtin import UnitAttr
 
@@ -45,7 +44,7 @@ def _taps_in_reach(x: Tensor, kernel: Ints, pads: Sizes, dilations: Ints) -> lis
 
 
 def _windows(
-    x: Tensor, kernel: Ints, strides: Ints, pads: Sizes, dilations: Ints, result: Tensor, fill: Any
+    x: Tensor, kernel: Ints, strides: Ints, pads: Sizes, dilations: Ints, result: Tensor, fill: float
 ) -> tuple[Tensor, list[Dim], Callable[[Shape, Shape], list[Dim]]]:
     """`x` padded so that every window is inside, `ceil_mode`'s too; the taps to visit; and where in it each one is."""
     taps = _taps_in_reach(x, kernel, pads, dilations)
@@ -55,7 +54,7 @@ def _windows(
     return padded, taps, lambda at, tap: [*at[:2], *window_indices(at[2:], tap, strides, dilations)]
 
 
-def _pool(kind: str, combine: Callable[[Scalar, Scalar], Scalar], identity: Callable[[Tensor], Any]) -> None:
+def _pool(kind: str, combine: Callable[[Scalar, Scalar], Scalar], identity: Callable[[Tensor], float]) -> None:
     @lowers(getattr(torch, f"{kind}_pool"))
     def lowering(
         x: Tensor, kernel: Ints, strides: Ints, pads: Sizes, dilations: Ints, ceil_mode: bool, result: Tensor

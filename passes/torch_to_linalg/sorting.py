@@ -5,8 +5,6 @@ A step that is only sometimes needed is a loop that otherwise has no trips: unli
 
 from __future__ import annotations
 
-from typing import Any
-
 from unspool.dialects import torch
 from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim, Shape
@@ -47,7 +45,7 @@ def _sort_by_digit(entries: Entries, source: Dim, target: Dim, count: Dim, shift
         digit = digit_of(entry_at(entries[:1], source + at[0]))
         return [insert(extract(counts, [digit]) + 1, counts, digit)]
 
-    def add_up(digit: Shape, places: Tensor, total: Scalar) -> list[Any]:
+    def add_up(digit: Shape, places: Tensor, total: Scalar) -> list[Tensor | Scalar]:
         following = total + extract(places, digit)
         return [insert(total, places, digit[0]), following]
 
@@ -73,10 +71,10 @@ def _by_radix(keys: Keys, k: Dim, rows: Dim, order: Tensor) -> Tensor:
         first = extract(entries[0], [0])
         (differing,) = fold_over([length], [first.like(0)], lambda at, bits: [bits | extract(entries[0], at) ^ first])
 
-        def by_digit(byte: Shape, source: Scalar, *entries: Tensor) -> list[Any]:
+        def by_digit(byte: Shape, source: Scalar, *entries: Tensor) -> list[Tensor | Scalar]:
             shift = Scalar.of(lowest_bit + _DIGIT_BITS * byte[0], UINT64)
 
-            def sort(_: Shape, source: Scalar, *entries: Tensor) -> list[Any]:
+            def sort(_: Shape, source: Scalar, *entries: Tensor) -> list[Tensor | Scalar]:
                 target = source.like(length) - source
                 return [target, *_sort_by_digit(entries, as_size(source), as_size(target), length, shift)]
 

@@ -69,7 +69,7 @@ def nms_by_score(boxes: Tensor, scores: Tensor, counts: Tensor, threshold: Tenso
         image, label = dims.delinearize(row, (images, classes))
         candidates = extract(counts, [image, label]).maximum(0).minimum(length)
 
-        def consider(_: Shape, total: Scalar, chosen: Tensor, kept: Tensor, *tree: Tensor) -> list[Any]:
+        def consider(_: Shape, total: Scalar, chosen: Tensor, kept: Tensor, *tree: Tensor) -> list[Tensor | Scalar]:
             """`kept` has a run of `room` for each side, so that a box is compared with a vector of others."""
             index, rest = tournament.take(row, tree)
             box = _low_and_high([extract(boxes, (image, index, side)) for side in _SIDES])
@@ -89,11 +89,16 @@ def nms_by_score(boxes: Tensor, scores: Tensor, counts: Tensor, threshold: Tenso
             # A loop with no trips, unlike a branch, updates in place.
             return fold_over([as_size((state[0] < room).where(trips, 0))], state, step)
 
-        def consider_batch(batch: Shape, *state: Any) -> list[Any]:
+        def consider_batch(batch: Shape, *state: Tensor | Scalar) -> list[Tensor | Scalar]:
             left = (candidates - batch[0] * _BATCH).minimum(_BATCH)
             return while_room(left, lambda _, *state: while_room(left.like(1), consider, state), state)
 
-        start = [Scalar.of(0, INT64), chosen, empty([len(_SIDES) * room], boxes.dtype), *tournament.build(row)]
+        start: list[Tensor | Scalar] = [
+            Scalar.of(0, INT64),
+            chosen,
+            empty([len(_SIDES) * room], boxes.dtype),
+            *tournament.build(row),
+        ]
         _, chosen, *_ = fold_over([dims.ceildiv(as_size(candidates), _BATCH)], start, consider_batch)
         return [chosen]
 

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.inspection import tolerance
@@ -17,8 +17,11 @@ from unspool.tools.arguments import add_running_flags, compiler
 from unspool.tools.data_files import data_sets, read_data_set
 
 if TYPE_CHECKING:
+    from unspool.api.model import Model
+    from unspool.frontends.model_files import ModelLike
     from unspool.inspection.faults.eager import ProgramSubject
     from unspool.inspection.references import Subject
+    from unspool.runtime.values import Feed, Value
 
 EXAMPLES = """\
 unspool check model.onnx
@@ -39,8 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 class _Case(NamedTuple):
     title: str
-    feed: dict[str, Any]
-    expected: Sequence[Any]
+    feed: Feed
+    expected: Sequence[Value]
 
 
 class _Check:
@@ -62,7 +65,7 @@ class _Check:
             raise UnspoolError("a library can be checked only against test_data_set folders beside it")
         return subject_of(self.path, self.model)
 
-    def _against_reference(self, title: str, feed: dict[str, Any]) -> _Case:
+    def _against_reference(self, title: str, feed: Feed) -> _Case:
         engine, expected = self.subject.run(feed)
         return _Case(f"{title}, against {engine}", feed, expected)
 
@@ -92,7 +95,7 @@ class _Check:
             return f"the node at fault cannot be found: {error}"
         return f"the first to differ is {node}: {detail}" if node else detail
 
-    def feeds(self) -> Iterator[tuple[str, dict[str, Any]]]:
+    def feeds(self) -> Iterator[tuple[str, Feed]]:
         """Those that are stored, or else given or made up, each with a title."""
         inputs = self.model.inputs
         folders = self.folders()
@@ -104,7 +107,7 @@ class _Check:
                 yield _title(given, feed), feed
 
 
-def _title(given: dict[str, Any], feed: dict[str, Any]) -> str:
+def _title(given: Feed, feed: Feed) -> str:
     return f"{'inputs' if len(given) == len(feed) else 'made-up inputs'} {feeds.describe_feed(feed)}"
 
 
@@ -112,10 +115,10 @@ def _against_other(check: _Check) -> int:
     from unspool.api.compiling import compile
     from unspool.inspection.faults.checking import Pair
 
-    def build_other(source: Any) -> Any:
+    def build_other(source: ModelLike) -> Model:
         return compile(source, threads=check.options.threads, cache=not check.options.no_cache)
 
-    def build(source: Any) -> Any:
+    def build(source: ModelLike) -> Model:
         return check.model if source is check.path else check.compile(source)
 
     other = check.options.against

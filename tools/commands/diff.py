@@ -7,7 +7,7 @@ import importlib.util
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.tools.arguments import positive
@@ -16,6 +16,7 @@ from unspool.tools.terminal import progress
 if TYPE_CHECKING:
     from unspool.inspection.comparison.differences import Comparison
     from unspool.inspection.comparison.terms import Network
+    from unspool.runtime.values import Feed, Value
 
 EXAMPLES = """\
 unspool diff original.onnx optimised.onnx
@@ -35,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--top", metavar="N", type=positive, default=40, help="how many differences to list (default: %(default)s)")
 
 
-def _outputs(path: Path, feed: dict[str, Any]) -> list[Any]:
+def _outputs(path: Path, feed: Feed) -> list[Value]:
     """By ONNX Runtime where it is installed, which is independent of the rewrites that the comparison relies on."""
     from unspool.api import compiling, optimizer
     from unspool.frontends.onnx import exporter

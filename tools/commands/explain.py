@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from unspool.files import is_stream, require_spared, write_atomically
 from unspool.frontends.model_files import ModelFile
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
 
     from unspool.inspection.explanation.account import Account
-    from unspool.runtime.values import ValueInfo
+    from unspool.runtime.values import Feed, ValueInfo
 
 EXAMPLES = """\
 unspool explain model.onnx
@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-profile", action="store_true", help="do not run the model for the page")
 
 
-def _inputs(options: argparse.Namespace, infos: Sequence[ValueInfo]) -> dict[str, Any]:
+def _inputs(options: argparse.Namespace, infos: Sequence[ValueInfo]) -> Feed:
     from unspool.tools import feeds
 
     return feeds.for_timing(feeds.read_feed(options.input, infos, {}), infos, options.model, bool(options.shape))

@@ -9,7 +9,7 @@ import tempfile
 from collections import Counter
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from unspool.dialects.core.errors import UnspoolError, printable, quoted
 from unspool.files import free_name, require_spared, write_atomically
@@ -20,6 +20,8 @@ from unspool.tools.terminal import progress
 
 if TYPE_CHECKING:
     from onnx import ModelProto
+
+    from unspool.runtime.values import Feed
 
 EXAMPLES = """\
 unspool reduce model.onnx -o small.onnx
@@ -38,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--while", dest="failing", metavar="COMMAND", help=command)
 
 
-def _exit_status(command: str, part: ModelProto, _: Any) -> int:
+def _exit_status(command: str, part: ModelProto, _: Feed) -> int:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.onnx")
         path.write_bytes(part.SerializeToString())

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +13,12 @@ from unspool.api.sessions.overlaps import Extent, extent_of, in_place_pairs
 from unspool.api.sessions.raw_buffers import Nibbles, at_address, bits_of, seen_as, size_in_bytes
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.runtime.program import Array
-from unspool.runtime.values import show_shape
+from unspool.runtime.values import Feed, show_shape
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+    from unspool.api.sessions.options import RunOptions
 
 
 def _require_processor(device_type: str) -> None:
@@ -43,7 +48,11 @@ class OrtValue:
 
     @staticmethod
     def ortvalue_from_shape_and_type(
-        shape: Sequence[int], element_type: Any, device_type: str = "cpu", device_id: int = 0, vendor_id: int = -1
+        shape: Sequence[int],
+        element_type: DTypeLike | int,
+        device_type: str = "cpu",
+        device_id: int = 0,
+        vendor_id: int = -1,
     ) -> OrtValue:
         _require_processor(device_type)
         dtype = as_dtype(element_type)
@@ -61,13 +70,13 @@ class OrtValue:
             raise BindingFailed("the value is not a tensor")
         return self._value
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.array(self.numpy(), dtype, copy=copy)
 
     def __dlpack__(self, **options: Any) -> Any:
         return self.numpy().__dlpack__(**options)
 
-    def __dlpack_device__(self) -> Any:
+    def __dlpack_device__(self) -> tuple[int, int]:
         return self.numpy().__dlpack_device__()
 
     def update_inplace(self, data: Array | OrtValue) -> None:
@@ -111,11 +120,11 @@ class OrtValue:
         return False
 
 
-def _fits(buffer: Array | Nibbles, value: Any) -> bool:
+def _fits(buffer: Array | Nibbles, value: object) -> bool:
     return isinstance(value, np.ndarray) and (buffer.dtype, buffer.shape) == (value.dtype, value.shape)
 
 
-def _require_fit(buffer: Array | Nibbles, value: Any, subject: str) -> None:
+def _require_fit(buffer: Array | Nibbles, value: object, subject: str) -> None:
     if not _fits(buffer, value):
         found = f"{value.dtype}{show_shape(value.shape)}" if isinstance(value, np.ndarray) else "no tensor"
         raise BindingFailed(f"{subject} is {found}, and its buffer is {buffer.dtype}{show_shape(buffer.shape)}")
@@ -123,7 +132,7 @@ def _require_fit(buffer: Array | Nibbles, value: Any, subject: str) -> None:
         raise BindingFailed(f"the buffer for {subject} cannot be written")
 
 
-def plain_values(values: Mapping[str, Any]) -> dict[str, Any]:
+def plain_values(values: Feed) -> dict[str, object]:
     return {name: value._value if isinstance(value, OrtValue) else value for name, value in values.items()}
 
 
@@ -134,7 +143,7 @@ class IOBinding:
         self._input_names = {found.name for found in session.get_inputs()}
         self._output_names = {found.name for found in session.get_outputs()}
         self._session = session
-        self._inputs: dict[str, Any] = {}
+        self._inputs: dict[str, object] = {}
         self._buffers: dict[str, OrtValue | None] = {}
         self._outputs: dict[str, OrtValue] = {}
         self._input_extents: dict[str, Extent | None] = {}
@@ -147,7 +156,13 @@ class IOBinding:
         self._input_extents[name] = extent_of(arr_on_cpu)
 
     def bind_input(
-        self, name: str, device_type: str, device_id: int, element_type: Any, shape: Sequence[int], buffer_ptr: int
+        self,
+        name: str,
+        device_type: str,
+        device_id: int,
+        element_type: DTypeLike | int,
+        shape: Sequence[int],
+        buffer_ptr: int,
     ) -> None:
         _require_processor(device_type)
         self.bind_cpu_input(name, at_address(buffer_ptr, as_dtype(element_type), shape))
@@ -160,7 +175,7 @@ class IOBinding:
         name: str,
         device_type: str = "cpu",
         device_id: int = 0,
-        element_type: Any = None,
+        element_type: DTypeLike | int | None = None,
         shape: Sequence[int] | None = None,
         buffer_ptr: int | None = None,
     ) -> None:
@@ -203,7 +218,7 @@ class IOBinding:
     def synchronize_outputs(self) -> None:
         """There is no device to wait for."""
 
-    def _run(self, run_options: Any) -> None:
+    def _run(self, run_options: RunOptions | None) -> None:
         """No buffer is written unless all fit, but for those that are updated in place."""
         if not self._buffers:
             raise BindingFailed("no output is bound")

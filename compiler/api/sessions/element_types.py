@@ -21,21 +21,21 @@ def _spelled(numpy_name: str) -> str:
     return _SPELLINGS.get(numpy_name, numpy_name.replace("_", ""))
 
 
-def type_name(dtype: np.dtype[Any]) -> str:
+def type_name(dtype: np.dtype) -> str:
     """Of a tensor or a map."""
     if dtype.names:
         return f"map({_spelled(dtype['key'].name)},{type_name(dtype['value'])})"
     return f"tensor({_spelled(dtype.name)})"
 
 
-def dtype_of_type_name(name: str) -> np.dtype[Any]:
+def dtype_of_type_name(name: str) -> np.dtype:
     for known in _BY_CODE[1:]:
         if name == f"tensor({_spelled(known)})":
             return dtype_named(known)
     raise InvalidArgument(f"{name!r} is not the type of a tensor")
 
 
-def code_of(dtype: np.dtype[Any]) -> int:
+def code_of(dtype: np.dtype) -> int:
     return _BY_CODE.index(dtype.name)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
@@ -18,14 +18,14 @@ class Extent(NamedTuple):
 
     start: int
     end: int
-    form: tuple[Any, ...] | None
+    form: tuple[np.dtype, tuple[int, ...]] | None
     """The type and the shape, if the array can be updated where it is."""
 
 
 _ANYWHERE = Extent(0, 1 << 64, None)
 
 
-def extent_of(value: Any) -> Extent | None:
+def extent_of(value: object) -> Extent | None:
     """None if the value has no memory that an output could share."""
     if value is None or type(value) in (bool, int, float):
         return None

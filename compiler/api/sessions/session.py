@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -24,9 +24,11 @@ from unspool.api.sessions.overlaps import Pairs
 from unspool.dialects.core.errors import UnspoolError, quoted, require_known
 from unspool.driver import cache
 from unspool.driver.sources import Source, source_of
-from unspool.frontends.model_files import suffix_of
+from unspool.frontends.model_files import ModelLike, suffix_of
 from unspool.runtime.stopping import SWITCH
-from unspool.runtime.values import ValueInfo
+from unspool.runtime.values import Feed, Value, ValueInfo
+
+_UserData = TypeVar("_UserData")
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def _fixed_shapes(source: Source, options: SessionOptions) -> dict[str, list[int
     return shapes
 
 
-def _write_optimized(source: Source, shapes: Mapping[str, Any], path: str) -> None:
+def _write_optimized(source: Source, shapes: Mapping[str, Sequence[int | None]], path: str) -> None:
     from unspool.api import optimizer
     from unspool.frontends.onnx.exporter import save_onnx
 
@@ -91,7 +93,7 @@ def _pattern(value: Any) -> tuple[int | None, ...]:
     return tuple(1 if size == 1 else None for size in np.shape(value))
 
 
-def _source_of(given: Any, options: SessionOptions) -> Source:
+def _source_of(given: ModelLike, options: SessionOptions) -> Source:
     source = source_of(given, cached=True)
     if (folder := options._entries.get(EXTERNAL_FOLDER)) and type(source) is Source:
         as_if_there = Path(folder, source.file.path.name if source.file.path else "model.onnx").absolute()
@@ -106,7 +108,7 @@ def _require_own(options: object, kind: type) -> None:
         raise errors.InvalidArgument(f"the options must be an unspool.{kind.__name__}, not {given}")
 
 
-def _kind_of_load_error(source: Any) -> type[UnspoolError]:
+def _kind_of_load_error(source: ModelLike) -> type[UnspoolError]:
     if isinstance(source, str | os.PathLike) and not os.path.isfile(source):
         return errors.NoSuchFile
     try:
@@ -121,11 +123,11 @@ class InferenceSession:
 
     def __init__(
         self,
-        path_or_bytes: Any,
-        sess_options: Any = None,
-        providers: Sequence[Any] | None = None,
-        provider_options: Sequence[Any] | None = None,
-        **ignored: Any,
+        path_or_bytes: ModelLike,
+        sess_options: SessionOptions | None = None,
+        providers: Sequence[object] | None = None,
+        provider_options: Sequence[object] | None = None,
+        **ignored: object,
     ) -> None:
         _require_own(sess_options, SessionOptions)
         self._options = sess_options or SessionOptions()
@@ -147,14 +149,14 @@ class InferenceSession:
         self._adapted: dict[Adaptation, Model | None] = {}
 
     def run(
-        self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any], run_options: Any = None
+        self, output_names: Sequence[str] | None, input_feed: Feed, run_options: RunOptions | None = None
     ) -> list[Any]:
         """The named outputs, or all of them."""
         return self._named_outputs(output_names, input_feed, run_options, in_place=())
 
     def _named_outputs(
-        self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any], run_options: Any, in_place: Pairs
-    ) -> list[Any]:
+        self, output_names: Sequence[str] | None, input_feed: Feed, run_options: RunOptions | None, in_place: Pairs
+    ) -> list[Value]:
         try:
             if output_names:
                 require_known("output", output_names, self._positions)
@@ -169,7 +171,7 @@ class InferenceSession:
             raise (errors.InputMissing if is_missing else errors.CallFailed)(str(error)) from None
         return [outputs[self._positions[name]] for name in output_names] if output_names else outputs
 
-    def _run(self, feed: Mapping[str, Any], in_place: Pairs) -> list[Any]:
+    def _run(self, feed: Feed, in_place: Pairs) -> list[Value]:
         if not isinstance(feed, dict):
             return self._model.run(feed)
         overridden: frozenset[str] = frozenset()
@@ -185,7 +187,7 @@ class InferenceSession:
             model = self._model_for(Adaptation(overridden, ())) or self._model
         return (model._in_place(in_place) if in_place else model).run(feed)
 
-    def _run_until_terminated(self, feed: Mapping[str, Any], in_place: Pairs, options: RunOptions) -> list[Any]:
+    def _run_until_terminated(self, feed: Feed, in_place: Pairs, options: RunOptions) -> list[Value]:
         if options.terminate:
             raise UnspoolError("the call was cancelled, because its options have `terminate` set")
         token = SWITCH.set(options._switch)
@@ -195,23 +197,26 @@ class InferenceSession:
             SWITCH.reset(token)
 
     def run_with_ort_values(
-        self, output_names: Sequence[str] | None, input_dict_ort_values: Mapping[str, OrtValue], run_options: Any = None
+        self,
+        output_names: Sequence[str] | None,
+        input_dict_ort_values: Mapping[str, OrtValue],
+        run_options: RunOptions | None = None,
     ) -> list[OrtValue]:
         return list(map(OrtValue, self.run(output_names, plain_values(input_dict_ort_values), run_options)))
 
     def io_binding(self) -> IOBinding:
         return IOBinding(self)
 
-    def run_with_iobinding(self, iobinding: IOBinding, run_options: Any = None) -> None:
+    def run_with_iobinding(self, iobinding: IOBinding, run_options: RunOptions | None = None) -> None:
         iobinding._run(run_options)
 
     def run_async(
         self,
         output_names: Sequence[str] | None,
-        input_feed: Mapping[str, Any],
-        callback: Callable[[list[Any], Any, str], object],
-        user_data: Any,
-        run_options: Any = None,
+        input_feed: Feed,
+        callback: Callable[[list[Any], _UserData, str], object],
+        user_data: _UserData,
+        run_options: RunOptions | None = None,
     ) -> None:
         """Another thread runs the model, and then `callback(outputs, user_data, error)`. No error is ""."""
 
@@ -271,7 +276,7 @@ class InferenceSession:
     def get_modelmeta(self) -> ModelMetadata:
         return self._header[0]
 
-    def get_session_options(self) -> Any:
+    def get_session_options(self) -> SessionOptions:
         return self._options
 
     def get_providers(self) -> list[str]:
@@ -280,7 +285,9 @@ class InferenceSession:
     def get_provider_options(self) -> dict[str, dict[str, str]]:
         return {PROVIDER: {}}
 
-    def set_providers(self, providers: Any = None, provider_options: Any = None) -> None:
+    def set_providers(
+        self, providers: Sequence[object] | None = None, provider_options: Sequence[object] | None = None
+    ) -> None:
         """There is only the processor."""
 
     def disable_fallback(self) -> None:

@@ -14,11 +14,14 @@ from functools import cache, partial
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING
 
 from unspool.api.sessions import binding, environment, errors, options, session
 from unspool.api.sessions.element_types import code_of, dtype_of_type_name
 from unspool.api.sessions.environment import INTERFACE_VERSION
+
+if TYPE_CHECKING:
+    import torch as pytorch
 
 _NAME = "onnxruntime"
 
@@ -27,17 +30,17 @@ class _Distribution(importlib.metadata.Distribution):
     def read_text(self, filename: str) -> str | None:
         return f"Name: {_NAME}\nVersion: {INTERFACE_VERSION}\n" if filename == "METADATA" else None
 
-    def locate_file(self, path: Any) -> Any:
+    def locate_file(self, path: str | os.PathLike[str]) -> Path:
         return Path(path)
 
 
 class _DistributionFinder(importlib.metadata.DistributionFinder):
     """Some programs ask pip's records whether ONNX Runtime is there."""
 
-    def find_spec(self, *_: Any) -> None:
+    def find_spec(self, *_: object) -> None:
         return None
 
-    def find_distributions(self, context: Any = None) -> Iterator[_Distribution]:
+    def find_distributions(self, context: object = None) -> Iterator[_Distribution]:
         if getattr(context, "name", None) == _NAME:
             yield _Distribution()
 
@@ -54,11 +57,11 @@ class TypeHelper:
         return code_of(dtype_of_type_name(ort_type))
 
     @staticmethod
-    def ort_type_to_torch_type(ort_type: str) -> Any:
+    def ort_type_to_torch_type(ort_type: str) -> pytorch.dtype:
         return getattr(importlib.import_module("torch"), dtype_of_type_name(ort_type).name)
 
 
-def _public(*modules: ModuleType) -> dict[str, Any]:
+def _public(*modules: ModuleType) -> dict[str, object]:
     """What they define themselves."""
     return {
         name: found
@@ -68,7 +71,7 @@ def _public(*modules: ModuleType) -> dict[str, Any]:
     }
 
 
-def _add_module(name: str, members: Mapping[str, Any], folders: Sequence[str] = ()) -> None:
+def _add_module(name: str, members: Mapping[str, object], folders: Sequence[str] = ()) -> None:
     spec = ModuleSpec(name, None, is_package=True)
     spec.submodule_search_locations = list(folders)
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
@@ -78,7 +81,7 @@ def _add_module(name: str, members: Mapping[str, Any], folders: Sequence[str] = 
         setattr(sys.modules[parent], own, module)
 
 
-def _quantiser(folders: tuple[str, ...], name: str) -> Any:
+def _quantiser(folders: tuple[str, ...], name: str) -> object:
     """The quantisers of weights are ONNX Runtime's only tools that need its native module. They run no model."""
     if not name.startswith("quantize_"):
         raise AttributeError(f"unspool stands in for ONNX Runtime, and has no {name!r}")

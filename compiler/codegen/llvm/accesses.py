@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from xdsl.ir import Operation, SSAValue
 
 from unspool.codegen.llvm.function import Function, emits
 from unspool.codegen.llvm.spelling import Type, as_integer, shaped
 from unspool.dialects.core.errors import require
-from unspool.dialects.repairs.missing_ops import GatherOp
+from unspool.dialects.repairs.missing_ops import GatherOp, PrefetchOp
 
 
 def address(f: Function, base: SSAValue, indices: Sequence[SSAValue]) -> str:
@@ -146,7 +145,7 @@ def masked_store(f: Function, op: Operation) -> None:
 
 
 @emits("memref.prefetch")
-def prefetch(f: Function, op: Any) -> None:
+def prefetch(f: Function, op: PrefetchOp) -> None:
     write = bool(op.isWrite.value.data)
     data = bool(op.isDataCache.value.data)
     hints = f"i32 {write:d}, i32 {op.localityHint.value.data}, i32 {data:d}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from xdsl.dialects import arith
@@ -19,7 +20,7 @@ _INTEGER_EXTREMES = {"minsi": "smin", "maxsi": "smax", "minui": "umin", "maxui":
 _FLOAT_EXTREMES = {"minimumf": "minimum", "maximumf": "maximum", "minnumf": "minnum", "maxnumf": "maxnum"}
 
 
-def _names(table: Any) -> list[str]:
+def _names(table: Iterable[str]) -> list[str]:
     return [f"arith.{name}" for name in table]
 
 
@@ -181,7 +182,8 @@ def resize_integer(f: Function, op: Operation) -> str:
     result = f.type(op.results[0])
     if source == result:
         return f.values[op.operands[0]]
-    instruction = "trunc" if result.bits < source.bits else "zext" if op.name == "arith.extui" else "sext"
+    extension = "zext" if op.name == "arith.extui" else "sext"
+    instruction = "trunc" if result.bits < source.bits else extension
     return f.pure(f"{instruction} {f.typed(op.operands[0])} to {result}")
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from xdsl.dialects import cf, func, scf
 from xdsl.dialects.builtin import VectorType
@@ -157,7 +156,7 @@ def branch(f: Function, op: scf.IfOp) -> None:
 
 
 @emits("scf.execute_region")
-def execute_region(f: Function, op: Operation) -> list[Any]:
+def execute_region(f: Function, op: Operation) -> list[str | MemRef]:
     require(len(op.regions[0].blocks) == 1, "only a region of one block is supported")
     return f.operands(f.emit_block(op.regions[0].block))
 

@@ -11,7 +11,6 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
@@ -61,13 +60,13 @@ class _Frame:
         return start
 
 
-class _Inherited(dict[SSAValue, Any]):
+class _Inherited(dict[SSAValue, str | MemRef]):
     """The values of a segment. One from an earlier segment is stored there, and loaded here, when it is first used."""
 
     def __init__(self, segment: _Segment) -> None:
         self.segment = segment
 
-    def __missing__(self, value: SSAValue) -> Any:
+    def __missing__(self, value: SSAValue) -> str | MemRef:
         maker = self.segment.frame.makers[value]
         fetch = self.segment.fetch
         found = maker.values[value]

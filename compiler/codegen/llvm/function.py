@@ -139,7 +139,11 @@ class Function:
         y = as_integer(b)
         if x is not None and y is not None:
             return str(x * y)
-        return b if x == 1 else a if y == 1 else self.pure(f"mul i64 {a}, {b}")
+        if x == 1:
+            return b
+        if y == 1:
+            return a
+        return self.pure(f"mul i64 {a}, {b}")
 
     def product(self, factors: Sequence[str]) -> str:
         result = "1"
@@ -275,5 +279,5 @@ class Function:
         return Definition(self.symbol, text, self.declarations)
 
 
-def sizes_of(memref: MemRefType[Any], dynamic: Iterator[str]) -> tuple[str, ...]:
+def sizes_of(memref: MemRefType, dynamic: Iterator[str]) -> tuple[str, ...]:
     return tuple(next(dynamic) if size == DYNAMIC_INDEX else str(size) for size in memref.get_shape())

@@ -30,7 +30,7 @@ def _unlocked(name: str) -> Any:
     return getattr(ffi.lib, f"LLVMPY_{name}")._cfn
 
 
-def _kernel_passes() -> Any:
+def _kernel_passes() -> llvm.ModulePassManager:
     """A schedule has done its own hoisting, so one round of clean-up serves as well as -O1, in a sixth of the time."""
     passes = llvm.create_new_module_pass_manager()
     passes.add_always_inliner_pass()
@@ -72,7 +72,7 @@ class Machine:
             attributes += f' "tune-cpu"="{llvm.get_host_cpu_name()}"'
         return f"attributes #0 = {{ {attributes} }}\n"
 
-    def parse(self, text: str, context: Any = None) -> Any:
+    def parse(self, text: str, context: llvm.ContextRef | None = None) -> llvm.ModuleRef:
         layout = f'target triple = "{self.target.triple}"\ntarget datalayout = "{self._machine.target_data}"\n'
         try:
             module = llvm.parse_assembly(layout + text + self._attributes(), context or llvm.create_context())
@@ -82,7 +82,7 @@ class Machine:
         module.name = "unspool"
         return module
 
-    def optimise(self, module: Any, *, is_kernel: bool = False) -> None:
+    def optimise(self, module: llvm.ModuleRef, *, is_kernel: bool = False) -> None:
         """Loops arrive tiled, vectorised and unrolled; what is left is to clean up, and to hoist."""
         options = llvm.create_pipeline_tuning_options(speed_level=1)
         options.loop_unrolling = options.loop_interleaving = False
@@ -94,7 +94,7 @@ class Machine:
             ffi.lib.LLVMPY_DisposeNewModulePassManger(passes)
             passes.detach()
 
-    def emit(self, module: Any, *, assembly: bool = False) -> bytes:
+    def emit(self, module: llvm.ModuleRef, *, assembly: bool = False) -> bytes:
         with ffi.OutputString() as error:
             buffer = _unlocked("TargetMachineEmitToMemory")(self._machine, module, int(not assembly), error)
             if not buffer:

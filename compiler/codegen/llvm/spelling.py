@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -80,7 +81,7 @@ def spell_float(value: float) -> str:
     return f"0x{struct.pack('>d', value).hex().upper()}"
 
 
-def _scalars(values: np.ndarray[Any, Any], kind: Type) -> list[str]:
+def _scalars(values: np.ndarray, kind: Type) -> list[str]:
     if kind.bits == 1:
         return ["true" if value else "false" for value in values]
     numbers = values.view(f"i{kind.element_bytes}").tolist()
@@ -92,7 +93,9 @@ def _scalars(values: np.ndarray[Any, Any], kind: Type) -> list[str]:
 def spell_constant(attribute: Attribute, kind: Type) -> str:
     if isinstance(attribute, builtin.IntegerAttr):
         number = attribute.value.data
-        return str(number) if kind.bits > 1 else "true" if number else "false"
+        if kind.bits > 1:
+            return str(number)
+        return "true" if number else "false"
     if isinstance(attribute, builtin.FloatAttr):
         return _scalars(np.array([attribute.value.data], dtype_of(attribute.type)), kind)[0]
     scalars = _scalars(array_of(attribute).reshape(-1), kind)
@@ -101,7 +104,7 @@ def spell_constant(attribute: Attribute, kind: Type) -> str:
     return "<" + ", ".join(f"{kind.element} {scalar}" for scalar in scalars) + ">"
 
 
-def spell_lanes(numbers: Any) -> str:
+def spell_lanes(numbers: Iterable[int]) -> str:
     """A typed constant vector of lane numbers, in which -1 is any lane."""
     lanes = [f"i32 {number}" if number >= 0 else "i32 poison" for number in numbers]
     return f"<{len(lanes)} x i32> <{', '.join(lanes)}>"

@@ -28,7 +28,7 @@ class _Captures(dict[SSAValue, Any]):
             return name
         return self.parameters.setdefault(name, (kind, f"%outer{len(self.parameters)}"))[1]
 
-    def __missing__(self, value: SSAValue) -> Any:
+    def __missing__(self, value: SSAValue) -> str | MemRef:
         found = self.outer.values[value]
         if isinstance(found, MemRef):
             pointer = self.scalar("ptr", found.pointer)

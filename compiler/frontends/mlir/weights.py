@@ -41,7 +41,7 @@ def _attributes(module: ModuleOp) -> Iterator[tuple[Operation, MutableMapping[st
             yield from ((op, table, key) for key in list(table))
 
 
-def _as_stored(constant: DenseIntOrFPElementsAttr[Any]) -> Array:
+def _as_stored(constant: DenseIntOrFPElementsAttr) -> Array:
     """The types that not every reader of safetensors has are stored as their bytes."""
     array = elements.array_of(constant)
     if elements.is_narrow(array.dtype) or array.dtype.kind == "c":
@@ -49,7 +49,7 @@ def _as_stored(constant: DenseIntOrFPElementsAttr[Any]) -> Array:
     return array
 
 
-def _handle(op: Operation, taken: MutableMapping[str, Any]) -> str:
+def _handle(op: Operation, taken: MutableMapping[str, Array]) -> str:
     names = [origin.name for origin in provenance.origins(op.location)]
     stem = re.sub(r"[^A-Za-z0-9_.]+", "_", names[0] if names else "")[-_LONGEST_NAME:].strip("_.")
     stem = stem if stem[:1].isalpha() else f"weight_{stem}".rstrip("_")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, TensorType
@@ -14,7 +13,7 @@ from unspool.dialects.core.elements import Array
 from unspool.dialects.core.errors import UnspoolError, quoted, require_known
 
 
-def fix_values(module: ModuleOp, values: Mapping[str, Any]) -> None:
+def fix_values(module: ModuleOp, values: Mapping[str, object]) -> None:
     """Put constants in the place of inputs of an `onnx`-stage module. The inputs stay in the signature, unused."""
     function = signature.main_function(module)
     inputs = {port.name: (port, argument) for port, argument in zip(signature.inputs(function), function.args)}
@@ -26,7 +25,7 @@ def fix_values(module: ModuleOp, values: Mapping[str, Any]) -> None:
         argument.replace_all_uses_with(constant.results[0])
 
 
-def _as_array(given: Any, port: signature.Port) -> Array:
+def _as_array(given: object, port: signature.Port) -> Array:
     subject = f"input {quoted(port.name)} is a {port.type}"
     try:
         array = np.array(given, port.dtype)

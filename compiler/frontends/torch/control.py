@@ -9,7 +9,7 @@ from unspool.dialects import torch
 from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.errors import require
-from unspool.dialects.torch import Step, Tensor
+from unspool.dialects.torch import Operand, Step, Tensor
 from unspool.passes.functions.conditions import truth
 
 Graph = Callable[..., Sequence[Any]]
@@ -24,14 +24,14 @@ def _as_tensors(values: Sequence[Any]) -> list[Tensor]:
     return [x if isinstance(x, Tensor) else torch.sizes(x) for x in values]
 
 
-def cond(chosen: Tensor | Dim, then: Graph, otherwise: Graph, operands: Sequence[Any]) -> list[Any]:
+def cond(chosen: Tensor | Dim, then: Graph, otherwise: Graph, operands: Sequence[Operand]) -> list[Tensor]:
     return torch.cond(
         _condition(chosen), lambda: _as_tensors(then(*operands)), lambda: _as_tensors(otherwise(*operands))
     )
 
 
-def while_loop(test: Graph, body: Graph, initial: Sequence[Any], others: Sequence[Any]) -> list[Any]:
-    def holds(values: Sequence[Any]) -> Dim:
+def while_loop(test: Graph, body: Graph, initial: Sequence[Operand], others: Sequence[Operand]) -> list[Tensor]:
+    def holds(values: Sequence[Operand]) -> Dim:
         return _condition(test(*values, *others)[0])
 
     def step(_: Dim, *carried: Tensor) -> Step:
@@ -41,7 +41,7 @@ def while_loop(test: Graph, body: Graph, initial: Sequence[Any], others: Sequenc
     return torch.loop(None, _as_tensors(initial), step, holds(initial))
 
 
-def scan(body: Graph, initial: Sequence[Tensor], rows: Sequence[Tensor], others: Sequence[Any]) -> list[Any]:
+def scan(body: Graph, initial: Sequence[Tensor], rows: Sequence[Tensor], others: Sequence[Operand]) -> list[Tensor]:
     def step(index: Dim, *carried: Tensor) -> Step:
         results = _as_tensors(body(*carried, *(torch.row(x, index) for x in rows), *others))
         return Step(results[: len(carried)], results[len(carried) :])

@@ -5,9 +5,9 @@ from __future__ import annotations
 import copy
 import operator
 import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from functools import cache, partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import torch as pytorch
 from torch._decomp import decomposition_table
@@ -19,21 +19,24 @@ from unspool.frontends.torch import own_decompositions
 from unspool.passes.aten_to_torch import registry, scalars
 from unspool.passes.aten_to_torch.ops.strides import READ_STORAGE
 
-Table = dict[Any, Callable[..., Any]]
+if TYPE_CHECKING:
+    from torch.fx.node import Target
+
+Table = dict[OpOverload, Callable[..., object]]
 _COMPOSITE = pytorch._C.DispatchKey.CompositeImplicitAutograd
 
 
-def name_of(target: Any) -> str:
+def name_of(target: Target) -> str:
     """As in "aten.add.Tensor"."""
     return str(target) if isinstance(target, OpOverload) else getattr(target, "__name__", str(target))
 
 
-def kept_as(target: Any, keep: Collection[str]) -> str | None:
+def kept_as(target: Target, keep: Collection[str]) -> str | None:
     spellings = registry.spellings(str(target)) if isinstance(target, OpOverload) else []
     return next((name for name in spellings if name in keep), None)
 
 
-def reads_storage(target: Any) -> bool:
+def reads_storage(target: Target) -> bool:
     return isinstance(target, OpOverload) and str(target).split(".")[1] in READ_STORAGE
 
 
@@ -96,7 +99,7 @@ def _join_aliases(program: ExportedProgram) -> None:
 
     A static cache of transformers is such: a buffer, and a constant through which the layer writes.
     """
-    first: dict[tuple[Any, ...], pytorch.fx.Node] = {}
+    first: dict[tuple[Hashable, ...], pytorch.fx.Node] = {}
     for spec, node in zip(program.graph_signature.input_specs, program.graph.find_nodes(op="placeholder")):
         table = program.state_dict if spec.target in program.state_dict else program.constants
         weight = table.get(spec.target)
@@ -112,7 +115,7 @@ def _join_aliases(program: ExportedProgram) -> None:
 def decomposed(program: ExportedProgram, keep: Collection[str]) -> ExportedProgram:
     """The program without mutation, and with the operators that have no lowering spelled by others."""
 
-    def is_ready(target: Any) -> bool:
+    def is_ready(target: Target) -> bool:
         if isinstance(target, OpOverload):
             return is_taken_whole(target, keep) and not reads_storage(target)
         return target is operator.getitem or scalars.function_named(name_of(target)) is not None

@@ -16,10 +16,10 @@ from unspool.dialects import torch
 from unspool.dialects.core import dims, elements, provenance, signature
 from unspool.dialects.core.errors import Diagnostic, Refusal, quoted, require
 from unspool.dialects.core.signature import PART
-from unspool.dialects.torch import Tensor
+from unspool.dialects.torch import Operand, Tensor
 from unspool.frontends.torch import decompositions, sizes
 from unspool.frontends.torch.locations import location_of
-from unspool.frontends.torch.tensors import dtype_of
+from unspool.frontends.torch.tensors import Example, dtype_of
 from unspool.frontends.torch.walking import UNSUPPORTED, Walk, is_supported
 from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.aten_to_torch.operands import cast
@@ -51,7 +51,7 @@ def _port(name: str, dtype: elements.DType, shape: Sequence[Any], part: str = ""
     return signature.Port(name, elements.tensor_type(elements.element_type(part_type(dtype)), shape), attributes)
 
 
-def _number_type(example: Any) -> elements.DType:
+def _number_type(example: Example) -> elements.DType:
     for kinds, dtype in _NUMBER_TYPES.items():
         if isinstance(example, kinds):
             return dtype
@@ -70,13 +70,13 @@ class Function:
         self._keep = keep
         self._block = Block()
         self._inputs: list[signature.Port] = []
-        self._examples: dict[str, Any] = {}
+        self._examples: dict[str, Example] = {}
         self._outputs: list[tuple[signature.Port, SSAValue]] = []
         self.op = func.FuncOp("main_graph", FunctionType.from_lists([], []), Region(self._block))
         self.builder = torch.TorchBuilder(self._block, FOLDS)
         self.symbols = sizes.Symbols()
 
-    def declare(self, name: str, example: Any, *, is_optional: bool = False) -> None:
+    def declare(self, name: str, example: Example, *, is_optional: bool = False) -> None:
         try:
             if isinstance(example, pytorch.Tensor):
                 require(example.layout == pytorch.strided, "sparse tensors are not supported")
@@ -102,7 +102,7 @@ class Function:
                 op.results[0].replace_all_uses_with(seed)
                 Rewriter.erase_op(op)
 
-    def enter(self, ranges: Mapping[Any, Any]) -> dict[str, Any]:
+    def enter(self, ranges: sizes.Ranges) -> dict[str, Any]:
         """Each input, by its name, with its sizes checked. An optional one is its value and whether it is there."""
         signature.set_signature(self.op, self._inputs, [])
         analysis = Analysis(self.op)
@@ -123,14 +123,14 @@ class Function:
             values[name] = (value, *present) if present else value
         return values
 
-    def _tensor(self, x: Tensor, example: pytorch.Tensor, ranges: Mapping[Any, Any]) -> Tensor | Complex:
+    def _tensor(self, x: Tensor, example: pytorch.Tensor, ranges: sizes.Ranges) -> Tensor | Complex:
         for axis, (size, dim) in enumerate(zip(example.shape, x.shape)):
             if sizes.static(size) is None and (allowed := ranges.get(sizes.expression(size))) is not None:
                 sizes.check_range(size, dim, allowed, f"the size of axis {axis}")
         x = self.symbols.as_traced(x, example.shape)
         return Complex(x.select(-1, 0), x.select(-1, 1)) if example.is_complex() else x
 
-    def _number(self, x: Tensor, example: Any, ranges: Mapping[Any, Any]) -> Any:
+    def _number(self, x: Tensor, example: Example, ranges: sizes.Ranges) -> Operand:
         number: Any = number_in(x)
         if not isinstance(example, pytorch.SymInt):
             return number
@@ -144,7 +144,7 @@ class Function:
         torch.check(dims.equal(number, traced), f"it is not {example}, as it was exported")
         return traced
 
-    def run(self, arguments: Sequence[Any]) -> list[Any]:
+    def run(self, arguments: Sequence[object]) -> list[Any]:
         """The outputs of the graph. Every operator that is not supported is reported, and every other refusal."""
         walk = Walk(self.symbols, self._keep)
         results = walk.run(self._graph, arguments, goes_on=True)
@@ -154,7 +154,7 @@ class Function:
             raise self._rejection(list(dict.fromkeys([*unsupported, *walk.refusals])))
         return results
 
-    def give(self, name: str, value: Any, example: Any = None) -> None:
+    def give(self, name: str, value: Operand | Complex | str | None, example: Example | None = None) -> None:
         """Add an output. None is an optional one that is absent."""
         self.builder.location = provenance.node_location(name, "output")
         if value is None:

@@ -5,24 +5,30 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch as pytorch
 from torch.export import ExportedProgram
-from torch.export.graph_signature import ConstantArgument, InputKind, OutputKind
+from torch.export.graph_signature import ConstantArgument, InputKind, InputSpec, OutputKind
 from torch.utils import _pytree as pytree
 from xdsl.dialects.builtin import ModuleOp
 
 from unspool.dialects import torch
 from unspool.dialects.core import calling, provenance
 from unspool.dialects.core.errors import Refusal, UnspoolError, quoted
-from unspool.dialects.torch import Tensor
+from unspool.dialects.torch import Operand, Tensor
 from unspool.frontends.torch import sizes
 from unspool.frontends.torch.decompositions import decomposed
 from unspool.frontends.torch.functions import Function
 from unspool.frontends.torch.walking import constant
 from unspool.passes.functions.conditions import truth
+
+if TYPE_CHECKING:
+    from torch.fx.node import Argument
+
+    from unspool.frontends.torch.tensors import Example
+    from unspool.passes.functions.fourier import Complex
 
 _CHANGED_WEIGHTS = (OutputKind.BUFFER_MUTATION, OutputKind.PARAMETER_MUTATION)
 
@@ -49,7 +55,7 @@ def _state(current: Tensor, is_given: Tensor, first: Tensor) -> Tensor:
     return chosen
 
 
-def _as_guards_see_them(program: ExportedProgram, inputs: Sequence[Any]) -> dict[str, Any]:
+def _as_guards_see_them(program: ExportedProgram, inputs: Sequence[object]) -> dict[str, object]:
     """The inputs by the names of the parameters of `forward`, in their lists and dictionaries."""
     call = program.module_call_graph[0].signature
     positional, keywords = pytree.tree_unflatten(inputs, call.in_spec)
@@ -60,7 +66,9 @@ def _as_guards_see_them(program: ExportedProgram, inputs: Sequence[Any]) -> dict
     return {"args": positional, "kwargs": keywords, "flat_args": inputs, **gathered, **named, **keywords}
 
 
-def _check_guards(program: ExportedProgram, function: Function, inputs: Sequence[Any], examples: Sequence[Any]) -> None:
+def _check_guards(
+    program: ExportedProgram, function: Function, inputs: Sequence[object], examples: Sequence[Example]
+) -> None:
     function.builder.location = provenance.node_location("forward", "inputs")
     open_sizes = [size for x in examples for size in getattr(x, "shape", [x]) if isinstance(size, pytorch.SymInt)]
     if not open_sizes:
@@ -92,7 +100,7 @@ def import_program(given: ExportedProgram, keep: Collection[str] = ()) -> Module
         inputs = {argument.name: getattr(argument, "value", entered.get(argument.name)) for argument, _ in users}
         _check_guards(given, function, list(inputs.values()), [example for _, example in users])
 
-        def argument_for(spec: Any, node: pytorch.fx.Node) -> Any:
+        def argument_for(spec: InputSpec, node: pytorch.fx.Node) -> object:
             if spec.kind is InputKind.USER_INPUT:
                 return inputs[spec.arg.name]
             if spec.kind is InputKind.TOKEN or not node.users:
@@ -110,9 +118,11 @@ def import_program(given: ExportedProgram, keep: Collection[str] = ()) -> Module
     return module
 
 
-def _give_outputs(program: ExportedProgram, function: Function, results: Sequence[Any]) -> list[str]:
+def _give_outputs(
+    program: ExportedProgram, function: Function, results: Sequence[Operand | Complex | str | None]
+) -> list[str]:
     """The program's own, and then the new value of each input that it changes. Returns the names of those inputs."""
-    nodes: Any = program.graph.output_node().args[0]
+    nodes: Sequence[Argument] = program.graph.output_node().args[0]
     outputs = list(zip(program.graph_signature.output_specs, results, nodes))
     own = [(value, node) for spec, value, node in outputs if spec.kind is OutputKind.USER_OUTPUT]
     for position, (value, node) in enumerate(own):

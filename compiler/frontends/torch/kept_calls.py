@@ -12,8 +12,8 @@ from unspool.dialects import torch
 from unspool.dialects.core import dims, kept
 from unspool.dialects.core.errors import require
 from unspool.dialects.torch import Tensor
-from unspool.frontends.torch.sizes import Symbols, UnknownSymbol, static
-from unspool.frontends.torch.tensors import dtype_of
+from unspool.frontends.torch.sizes import Size, Symbols, UnknownSymbol, static
+from unspool.frontends.torch.tensors import Example, dtype_of
 from unspool.passes.functions.external import external_call
 
 
@@ -21,7 +21,7 @@ def _declared(example: Any, symbols: Symbols) -> Tensor:
     require(isinstance(example, pytorch.Tensor), "it cannot be kept, since a result is not a tensor")
     require(not example.is_complex(), "it cannot be kept, since a result is complex")
 
-    def dim(size: Any) -> dims.Dim:
+    def dim(size: Size) -> dims.Dim:
         try:
             return symbols.dim(size) if static(size) is None else int(size)
         except UnknownSymbol:
@@ -31,10 +31,14 @@ def _declared(example: Any, symbols: Symbols) -> Tensor:
 
 
 def lower_kept(
-    name: str, schema: Any, arguments: Mapping[str, Any], examples: Sequence[Any], symbols: Symbols
+    name: str,
+    schema: pytorch.FunctionSchema,
+    arguments: Mapping[str, Any],
+    examples: Sequence[Example | None],
+    symbols: Symbols,
 ) -> list[Tensor]:
     """Its tensors are the inputs, and so is any other argument that depends on a size. The rest are attributes."""
-    inputs: list[Any] = []
+    inputs: list[Tensor | None] = []
     late = []
     attributes = {}
     for parameter in schema.arguments:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch as pytorch
 from torch import Tensor
 from torch._decomp import decomposition_table
-from torch._ops import HigherOrderOperator
+from torch._ops import HigherOrderOperator, OpOverload
 from torch.nn import functional
 
 _aten = pytorch.ops.aten
@@ -86,7 +86,7 @@ class _FlexAttention(HigherOrderOperator):
         modify: Callable[..., Tensor],
         block_mask: Sequence[Any],
         scale: float,
-        _kernel_options: Any,
+        _kernel_options: Mapping[str, object],
         modify_captures: Sequence[Tensor] = (),
         mask_captures: Sequence[Tensor] = (),
     ) -> tuple[Tensor, Tensor, Tensor]:
@@ -103,7 +103,7 @@ class _FlexAttention(HigherOrderOperator):
 
 
 def _for_each_score(
-    function: Callable[..., Tensor], scores: tuple[int, ...], captures: Sequence[Any]
+    function: Callable[..., Tensor], scores: tuple[int, ...], captures: Sequence[Tensor]
 ) -> Callable[..., Tensor]:
     """From a function of a score if there are `scores`, of its place along four axes, and of what it has captured."""
     for axis in reversed(range(4)):
@@ -112,9 +112,9 @@ def _for_each_score(
     return function
 
 
-TABLE: dict[Any, Callable[..., Any]] = {
+TABLE: dict[OpOverload, Callable[..., object]] = {
     _aten.multilabel_margin_loss.default: _multilabel_margin_loss,
     _aten._native_multi_head_attention.default: _multi_head_attention,
     _aten._transformer_encoder_layer_fwd.default: _encoder_layer,
 }
-HIGHER_ORDER: dict[str, Callable[..., Any]] = {"flex_attention": _FlexAttention("unspool_flex_attention")}
+HIGHER_ORDER: dict[str, Callable[..., object]] = {"flex_attention": _FlexAttention("unspool_flex_attention")}

@@ -6,11 +6,11 @@ import ast
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import reduce
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy
 import torch as pytorch
-from torch.fx.experimental.symbolic_shapes import canonicalize_bool_expr
+from torch.fx.experimental.symbolic_shapes import ShapeEnv, canonicalize_bool_expr
 from torch.utils._sympy.numbers import int_oo
 from torch.utils._sympy.value_ranges import ValueRanges, bound_sympy
 
@@ -18,7 +18,7 @@ from unspool.dialects import torch
 from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.errors import Refusal, UnspoolError, printable
-from unspool.dialects.torch import Tensor
+from unspool.dialects.torch import Operand, Tensor
 from unspool.passes.aten_to_torch.operands import with_sizes
 from unspool.passes.aten_to_torch.scalars import function_named
 
@@ -26,6 +26,10 @@ _SYMBOLIC = (pytorch.SymInt, pytorch.SymBool, pytorch.SymFloat)
 _IS_DENSE = "IsNonOverlappingAndDenseIndicator"
 _ABOUT_MEMORY = ("stride", "storage_offset", "is_contiguous", "eval_is_non_overlapping_and_dense")
 """A guard may ask these of an input. They decide no value, since a model takes its inputs as contiguous arrays."""
+Size: TypeAlias = "int | float | pytorch.SymInt | pytorch.SymBool | pytorch.SymFloat | sympy.Expr"
+"""A number in a traced graph, or its formula."""
+Ranges: TypeAlias = Mapping[sympy.Expr, ValueRanges]
+"""The values that each open size was exported for."""
 
 
 class UnknownSymbol(Refusal):
@@ -37,7 +41,7 @@ def _is_guarded_as_one(size: pytorch.SymInt) -> bool:
     return size.node.shape_env.axioms.get(is_one) == sympy.true
 
 
-def expression(size: Any) -> Any:
+def expression(size: Size) -> Any:
     """An int, or one of SymPy's expressions."""
     found = size.node.expr if isinstance(size, _SYMBOLIC) else size
     # A size such as `n // 2` broadcasts where a guard says that it is 1, and PyTorch leaves its formula as it was.
@@ -46,7 +50,7 @@ def expression(size: Any) -> Any:
     return int(found) if isinstance(found, sympy.Integer) else found
 
 
-def static(size: Any) -> int | None:
+def static(size: Size) -> int | None:
     return found if isinstance(found := expression(size), int) else None
 
 
@@ -62,7 +66,7 @@ def name_of(size: pytorch.SymInt) -> str:
     return str(found.xreplace({symbol: name for symbol, name in names.items() if name.name.isidentifier()}))
 
 
-def _call(name: str, *operands: Any) -> Any:
+def _call(name: str, *operands: Operand) -> Any:
     if (function := function_named(name)) is None:
         raise Refusal(f"{name} is not a function of sizes that is supported")
     return function(*operands)
@@ -74,7 +78,7 @@ class Symbols:
     def __init__(self) -> None:
         self._known: dict[sympy.Symbol, Dim] = {}
 
-    def dim(self, size: Any) -> Any:
+    def dim(self, size: Size) -> Any:
         found = expression(size)
         if isinstance(found, int | float):
             return found
@@ -91,11 +95,11 @@ class Symbols:
             raise UnknownSymbol("nothing gives strides")
         return _call(type(found).__name__, *map(self.dim, found.args))
 
-    def learn(self, size: Any, dim: Dim) -> None:
+    def learn(self, size: Size, dim: Dim) -> None:
         if isinstance(found := expression(size), sympy.Symbol):
             self._known.setdefault(found, dim)
 
-    def solve(self, size: Any, dim: Dim) -> None:
+    def solve(self, size: Size, dim: Dim) -> None:
         """A derived size, `a * root + b`, gives its root, if no other size has."""
         found = expression(size)
         roots = [] if isinstance(found, int) else [root for root in found.free_symbols if root not in self._known]
@@ -118,7 +122,7 @@ class Symbols:
         return with_sizes(x, spelled)
 
 
-def check_range(size: pytorch.SymInt, dim: Dim, allowed: Any, subject: str) -> None:
+def check_range(size: pytorch.SymInt, dim: Dim, allowed: ValueRanges, subject: str) -> None:
     """PyTorch traces a size as if it were 2 or more, and then lets 0 and 1 pass. A named `Dim` means its limit."""
     is_named = name_of(size) != str(expression(size))
     if allowed.lower.is_Integer and (allowed.lower != 2 or is_named):
@@ -129,7 +133,7 @@ def check_range(size: pytorch.SymInt, dim: Dim, allowed: Any, subject: str) -> N
         torch.check(dims.at_least(int(allowed.upper), dim), reason)
 
 
-def _evaluate(node: ast.AST, inputs: Mapping[str, Any]) -> Any:
+def _evaluate(node: ast.AST, inputs: Mapping[str, object]) -> Any:
     """A guard is Python's text, and may come from a file, so it is read and never run."""
 
     def value(inner: ast.AST) -> Any:
@@ -165,7 +169,7 @@ def _evaluate(node: ast.AST, inputs: Mapping[str, Any]) -> Any:
     raise Refusal(f"{type(node).__name__} is not part of a guard")
 
 
-def check_guard(code: str, inputs: Mapping[str, Any]) -> None:
+def check_guard(code: str, inputs: Mapping[str, object]) -> None:
     """Python's own control flow took one path at export, and a guard says for which sizes it would again."""
     try:
         holds = _call("ne", _evaluate(ast.parse(code.strip(), mode="eval").body, inputs), 0)
@@ -176,7 +180,7 @@ def check_guard(code: str, inputs: Mapping[str, Any]) -> None:
     torch.check(holds, f"it was exported only for sizes where {printable(code)}")
 
 
-def check_traced_guards(shape_env: Any, symbols: Symbols) -> None:
+def check_traced_guards(shape_env: ShapeEnv, symbols: Symbols) -> None:
     """The same for the guards that decompositions add."""
     for guard in shape_env.guards:
         condition = shape_env.replace(guard.expr)
@@ -191,7 +195,7 @@ def check_traced_guards(shape_env: Any, symbols: Symbols) -> None:
         torch.check(holds, f"it was exported only for sizes where {condition}")
 
 
-def _only_excludes_0_or_1(condition: Any) -> bool:
+def _only_excludes_0_or_1(condition: sympy.Basic) -> bool:
     """Decompositions ask this to work out strides, which decide no value."""
     if isinstance(condition, sympy.Ne) and {0, 1} & set(condition.args):
         return True

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import torch as pytorch
@@ -13,9 +13,11 @@ from unspool.runtime.values import tensor_as_array
 
 _ANY_SIZE = 101
 """Stands for a size that depends on data. It is neither 0 nor 1, which would hide the order of axes."""
+Example: TypeAlias = "pytorch.Tensor | pytorch.SymInt | pytorch.SymBool | pytorch.SymFloat | int | float"
+"""What PyTorch has noted of a value while tracing: a tensor without data, or a number."""
 
 
-def dtype_of(found: pytorch.dtype) -> np.dtype[Any]:
+def dtype_of(found: pytorch.dtype) -> np.dtype:
     name = str(found).removeprefix("torch.")
     # Half-precision complex numbers have no NumPy type, and PyTorch's types of under a byte have no operators.
     if name in ("complex32", "bcomplex32") or (
@@ -26,7 +28,7 @@ def dtype_of(found: pytorch.dtype) -> np.dtype[Any]:
     return dtype_named(name)
 
 
-def is_strided(value: Any) -> bool:
+def is_strided(value: object) -> bool:
     """Whether it is a tensor with sizes and strides: neither sparse nor nested."""
     return isinstance(value, pytorch.Tensor) and value.layout == pytorch.strided and not value.is_nested
 
@@ -43,7 +45,7 @@ def as_tensor(array: Array) -> pytorch.Tensor:
     return pytorch.from_numpy(array.view(f"int{8 * array.itemsize}")).view(getattr(pytorch, array.dtype.name))
 
 
-def hint(size: Any) -> int:
+def hint(size: int | pytorch.SymInt) -> int:
     """The value that a size had when the program was traced. Asking for it adds no guard."""
     if isinstance(size, int):
         return size

@@ -17,14 +17,14 @@ from xdsl.dialects.builtin import ModuleOp
 from unspool.frontends.torch.decompositions import name_of
 from unspool.frontends.torch.functions import Function
 from unspool.frontends.torch.sizes import expression, static
-from unspool.frontends.torch.tensors import as_array, memory_order
+from unspool.frontends.torch.tensors import Example, as_array, memory_order
 from unspool.frontends.torch.walking import Walk, constant
 from unspool.passes.functions.fourier import Complex
 
 Order = list[int] | None
 
 
-def _order(example: Any) -> Order:
+def _order(example: Example) -> Order:
     """None if there is nothing to permute."""
     order = memory_order(example) if isinstance(example, pytorch.Tensor) else None
     return order if order and order != sorted(order) else None
@@ -93,7 +93,7 @@ def _content(tensor: pytorch.Tensor) -> memoryview:
 def _described(module: GraphModule) -> Iterator[str | memoryview]:
     spelled = cache(str)  # SymPy prints slowly, and a graph has few distinct sizes.
 
-    def example_text(x: Any) -> str:
+    def example_text(x: Example) -> str:
         if not isinstance(x, pytorch.Tensor):
             return spelled(expression(x)) if isinstance(x, pytorch.SymInt) else repr(x)
         numbers = (*x.shape, *x.stride(), x.storage_offset())

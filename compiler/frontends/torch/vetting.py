@@ -10,7 +10,6 @@ import ast
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import sympy
 from torch.utils._sympy import functions as size_functions
@@ -49,7 +48,7 @@ def _is_formula(text: str) -> bool:
     return all(map(is_allowed, ast.walk(ast.parse(text, mode="eval").body)))
 
 
-def _strings(found: Any, place: str) -> Iterator[tuple[str, str]]:
+def _strings(found: object, place: str) -> Iterator[tuple[str, str]]:
     """Each string, with the key that it stands under."""
     if isinstance(found, dict):
         require("__enum__" not in found, "it names a class of Python that would have to be imported")
@@ -66,7 +65,7 @@ def _strings(found: Any, place: str) -> Iterator[tuple[str, str]]:
         yield place, found
 
 
-def require_only_data(document: Any) -> None:
+def require_only_data(document: object) -> None:
     for place, text in set(_strings(document, "")):
         shown = quoted(text[:80])
         if place == "expr_str":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch as pytorch
 from torch._ops import OpOverload
@@ -20,13 +20,16 @@ from unspool.frontends.torch.decompositions import name_of
 from unspool.frontends.torch.kept_calls import lower_kept
 from unspool.frontends.torch.locations import location_of
 from unspool.frontends.torch.sizes import Symbols, static
-from unspool.frontends.torch.tensors import as_array, dtype_of, is_strided, memory_order
+from unspool.frontends.torch.tensors import Example, as_array, dtype_of, is_strided, memory_order
 from unspool.passes.aten_to_torch import registry, scalars
 from unspool.passes.aten_to_torch.operands import with_sizes
 from unspool.passes.aten_to_torch.ops import complex_numbers
 from unspool.passes.aten_to_torch.ops.strides import Storage
 from unspool.passes.aten_to_torch.registry import Call, Result
 from unspool.passes.functions.fourier import Complex
+
+if TYPE_CHECKING:
+    from torch.fx.node import Argument, Target
 
 UNSUPPORTED = "this operator is not supported"
 ORDERED = "with_effects"
@@ -40,7 +43,7 @@ def constant(tensor: pytorch.Tensor) -> Tensor | Complex:
     return torch.constant(array)
 
 
-def is_supported(target: Any, keep: Collection[str]) -> bool:
+def is_supported(target: Target, keep: Collection[str]) -> bool:
     if isinstance(target, OpOverload):
         is_for_complex = registry.find(str(target), registry.COMPLEX_LOWERINGS)
         return decompositions.is_taken_whole(target, keep) or bool(is_for_complex)
@@ -51,11 +54,11 @@ def is_supported(target: Any, keep: Collection[str]) -> bool:
     )
 
 
-def _is_open(value: Any) -> bool:
+def _is_open(value: object) -> bool:
     return isinstance(value, dims.Expr)
 
 
-def _has_complex(value: Any) -> bool:
+def _has_complex(value: object) -> bool:
     if isinstance(value, Storage):
         return isinstance(value.base, Complex)
     return any(map(_has_complex, value)) if isinstance(value, list) else isinstance(value, Complex | complex)
@@ -98,7 +101,7 @@ class Walk:
         self._keep = keep
         self.refusals: list[str] = []
 
-    def run(self, module: GraphModule, arguments: Sequence[Any], *, goes_on: bool = False) -> list[Any]:
+    def run(self, module: GraphModule, arguments: Sequence[object], *, goes_on: bool = False) -> list[Any]:
         """The outputs of a graph. With `goes_on`, a refusal is noted, and only what depends on it is left out."""
         placeholders = module.graph.find_nodes(op="placeholder")
         values = {
@@ -124,7 +127,7 @@ class Walk:
             return []
         return list(torch.as_tuple(self._argument(module.graph.output_node().args[0], values)))
 
-    def _argument(self, given: Any, values: dict[Node, Any]) -> Any:
+    def _argument(self, given: Argument, values: dict[Node, object]) -> Any:
         if isinstance(given, Node):
             return values[given]
         if isinstance(given, list | tuple):
@@ -133,7 +136,7 @@ class Walk:
             return self._symbols.dim(given)
         return dtype_of(given) if isinstance(given, pytorch.dtype) else given
 
-    def _lower(self, node: Node, module: GraphModule, values: dict[Node, Any]) -> Any:
+    def _lower(self, node: Node, module: GraphModule, values: dict[Node, object]) -> object:
         if node.op == "get_attr":
             found = operator.attrgetter(str(node.target))(module)
             if isinstance(found, GraphModule):
@@ -162,7 +165,7 @@ class Walk:
         listed = torch.as_tuple(results)
         return [*listed, *[None] * (len(example) - len(listed))]
 
-    def _pick(self, node: Node, results: Sequence[Any], position: int) -> Any:
+    def _pick(self, node: Node, results: Sequence[object], position: int) -> object:
         example = node.meta.get("val")
         is_token = name_of(node.args[0].target) == ORDERED
         if not node.users or is_token or example is None:
@@ -170,7 +173,9 @@ class Walk:
         require(results[position] is not None, f"result {position} of {name_of(node.args[0].target)} is not supported")
         return self._conformed(results[position], example)
 
-    def _call_operator(self, node: Node, target: OpOverload, positional: Sequence[Any], values: dict[Node, Any]) -> Any:
+    def _call_operator(
+        self, node: Node, target: OpOverload, positional: Sequence[Argument], values: dict[Node, object]
+    ) -> Any:
         parameters = target._schema.arguments
         given = dict(zip((p.name for p in parameters), positional)) | node.kwargs
         arguments = {p.name: self._argument(given.get(p.name, p.default_value), values) for p in parameters}
@@ -196,9 +201,10 @@ class Walk:
             require(not late, f"its lowering needs a fixed value for {' or '.join(late)}")
             raise
 
-    def _storage(self, node: Any, values: dict[Node, Any]) -> Storage:
+    def _storage(self, node: Node, values: dict[Node, Any]) -> Storage:
         base = base_of(node)
-        view, whole = node.meta["val"], base.meta["val"]
+        view = node.meta["val"]
+        whole = base.meta["val"]
         order = memory_order(whole)
         require(order is not None, "it reads the memory of a tensor that has gaps in it")
         require(view.dtype == whole.dtype, "it reads memory as another type")
@@ -206,7 +212,7 @@ class Walk:
         layout = list(map(dim, view.shape)), list(map(dim, view.stride())), dim(view.storage_offset())
         return Storage(values[base], order or [], dim(whole.storage_offset()), *layout)
 
-    def _conformed(self, value: Any, example: Any) -> Any:
+    def _conformed(self, value: Any, example: Example | None) -> Any:
         """`value` in the type that PyTorch gives it. Any other shape than PyTorch's would be a wrong result."""
         if not isinstance(example, pytorch.Tensor):
             number = scalars.number_in(value) if isinstance(value, Tensor) and example is not None else value

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 from unspool.dialects import onnx
 from unspool.dialects.core import dims
@@ -15,6 +15,9 @@ from unspool.passes.onnx_rewrites.broadcasting import BROADCASTS_SINCE, without_
 from unspool.passes.onnx_rewrites.chains import RESHAPES, keeps_order, permutation, slices
 from unspool.passes.onnx_rewrites.identities import is_filled_with
 from unspool.passes.onnx_rewrites.nodes import Node, Value
+
+if TYPE_CHECKING:
+    from unspool.dialects.onnx.attributes import AttributeValues
 
 _WINDOWED = ("Conv", "ConvTranspose", "MaxPool", "AveragePool", "LpPool", "MaxUnpool")
 _MIRRORED = {"Greater": "Less", "GreaterOrEqual": "LessOrEqual"}
@@ -33,7 +36,7 @@ class Weight:
 @dataclass
 class Spelling:
     op_type: str
-    attributes: dict[str, Any]
+    attributes: AttributeValues
     operands: list[Value | Weight | None]
 
 

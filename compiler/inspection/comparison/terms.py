@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING
 
 import ml_dtypes
 import numpy as np
@@ -25,6 +25,9 @@ from unspool.passes.onnx_rewrites import duplicates
 from unspool.passes.onnx_rewrites.nodes import Node, Value
 from unspool.passes.onnx_rewrites.rewriter import OnnxRewriter
 from unspool.passes.onnx_rewrites.simplify import simplify
+
+if TYPE_CHECKING:
+    from unspool.dialects.onnx.attributes import AttributeValues
 
 COMMUTATIVE = duplicates.COMMUTATIVE | {"Sum", "Mean", "Min", "Max"}
 _ROUNDINGS = 8  # folding a batch norm rounds about half as often, in each of the two files
@@ -46,7 +49,8 @@ class Network:
         # Another optimiser may have folded what unspool leaves alone for the sake of the file's size.
         simplify(module, for_comparison=True)
         self.function = signature.main_function(module)
-        self.inputs, self.outputs = signature.inputs(self.function), signature.outputs(self.function)
+        self.inputs = signature.inputs(self.function)
+        self.outputs = signature.outputs(self.function)
 
 
 @dataclass(eq=False)
@@ -56,7 +60,7 @@ class Term:
     number: int
     leaves: int
     """A bit for each weight and input that it depends on, by which the likelier of two partners is told."""
-    attributes: dict[str, Any] = field(default_factory=dict)
+    attributes: AttributeValues = field(default_factory=dict)
     operands: list[Term] = field(default_factory=list)
     array: Array | None = None
     is_stored: bool = False
@@ -85,7 +89,7 @@ def _are_close(a: Array, b: Array, exact: bool) -> bool:
     return bool(np.array_equal(a, b)) or not mismatches(a, b, exact).any()
 
 
-def _hashable(value: Any) -> Hashable:
+def _hashable(value: object) -> Hashable:
     if isinstance(value, np.ndarray):
         return value.dtype, value.shape, repr(value.tolist()) if value.dtype == object else value.tobytes()
     if isinstance(value, tuple):
@@ -114,7 +118,7 @@ class Numbering:
         peers += [] if twin else [term]
         return term
 
-    def node(self, kind: str, label: str, attributes: dict[str, Any], operands: list[Term]) -> Term:
+    def node(self, kind: str, label: str, attributes: AttributeValues, operands: list[Term]) -> Term:
         numbers = [operand.number for operand in operands]
         leaves = 0
         for operand in operands:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from importlib.resources import files
 from io import StringIO
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
@@ -24,7 +24,7 @@ from unspool.inspection.explanation.report import headline
 if TYPE_CHECKING:
     from unspool.runtime.values import ValueInfo
 
-MakeInputs = Callable[[Sequence["ValueInfo"]], Mapping[str, Any]]
+MakeInputs = Callable[[Sequence["ValueInfo"]], Mapping[str, object]]
 _LONGEST_LINE = 4000
 """Only a function's signature, with a model's notes in it, comes near this."""
 _PRODUCTS = re.compile(r"conv|matmul|gemm|einsum|attention|lstm|gru|rnn|\.linear$|mm$", re.IGNORECASE)
@@ -54,7 +54,7 @@ class _SpanPrinter(printing.ModulePrinter):
         self.spans[op] = first, self.lines.breaks
 
 
-def _listing(name: str, module: ModuleOp, account: Account) -> dict[str, Any]:
+def _listing(name: str, module: ModuleOp, account: Account) -> dict[str, object]:
     """The lines of a stage, and for each the position in `sets` of the nodes that it came from."""
     module = printing.elided(module)
     printer = _SpanPrinter()
@@ -85,7 +85,7 @@ def _charged(account: Account, nodes: list[int]) -> list[int]:
     return products or nodes
 
 
-def _kernels(module: ModuleOp, account: Account, make_inputs: MakeInputs) -> list[dict[str, Any]]:
+def _kernels(module: ModuleOp, account: Account, make_inputs: MakeInputs) -> list[dict[str, object]]:
     """Each step of the compiled model, with its share of the run time."""
     from unspool.api.compiling import compile
     from unspool.inspection.profiling import profile
@@ -101,7 +101,7 @@ def _kernels(module: ModuleOp, account: Account, make_inputs: MakeInputs) -> lis
     return kernels
 
 
-def _page_data(title: str, account: Account, module: ModuleOp, make_inputs: MakeInputs | None) -> dict[str, Any]:
+def _page_data(title: str, account: Account, module: ModuleOp, make_inputs: MakeInputs | None) -> dict[str, object]:
     stages = []
     kernels = []
     notes = [account.blocked] if account.blocked else []

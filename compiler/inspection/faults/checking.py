@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
@@ -19,17 +19,20 @@ from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.frontends import loading, programs
 from unspool.frontends.mlir import text
 from unspool.inspection import tolerance
-from unspool.inspection.faults.probes import Compare, Readers, first_to_differ
+from unspool.inspection.faults.probes import Readers, first_to_differ
 from unspool.inspection.inputs import of_both_signs
-from unspool.inspection.references import Feed, Subject
+from unspool.inspection.references import Subject
+from unspool.inspection.tolerance import Compare
 from unspool.options import STAGES
 from unspool.pass_lists import passes_named, spelled
 from unspool.runtime.externals import Externals
 
 if TYPE_CHECKING:
+    from unspool.frontends.model_files import ModelLike
     from unspool.inspection.faults.eager import ProgramSubject
+    from unspool.runtime.values import Feed, Value
 
-Compile = Callable[[Any], Model]
+Compile = Callable[["ModelLike"], Model]
 
 
 class Difference(NamedTuple):
@@ -49,14 +52,16 @@ class Difference(NamedTuple):
         return "\n".join(filter(None, [*heading, self.how, blame]))
 
 
-def _first_wrong_output(model: Model, found: Sequence[Any], expected: Sequence[Any], compare: Compare) -> str | None:
+def _first_wrong_output(
+    model: Model, found: Sequence[Value], expected: Sequence[Value], compare: Compare
+) -> str | None:
     if len(found) != len(expected):
         return f"there are {len(found)} outputs, not {len(expected)}"
     hows = ((info.name, compare(x, wanted)) for info, x, wanted in zip(model.outputs, found, expected))
     return next((f"output {quoted(name)}: {how}" for name, how in hows if how), None)
 
 
-def _run_like(model: Model, feed: Feed) -> list[Any]:
+def _run_like(model: Model, feed: Feed) -> list[Value]:
     """Another compiler's text has lost the names of the inputs, so those go by their order if the names differ."""
     names = [info.name for info in model.inputs]
     if set(names) <= feed.keys():
@@ -66,7 +71,9 @@ def _run_like(model: Model, feed: Feed) -> list[Any]:
     return model(*feed.values())
 
 
-def _with_node(how: str, sources: Sequence[Any], builds: Sequence[Compile], feed: Feed, compare: Compare) -> Difference:
+def _with_node(
+    how: str, sources: Sequence[ModelLike], builds: Sequence[Compile], feed: Feed, compare: Compare
+) -> Difference:
     if any(isinstance(source, str | os.PathLike) and os.fspath(source).endswith(".so") for source in sources):
         return Difference(how, detail="a library has no inner values, so no node can be named")
     try:
@@ -91,7 +98,7 @@ def _with_node(how: str, sources: Sequence[Any], builds: Sequence[Compile], feed
 class Pair:
     """A model and another form of it, compiled."""
 
-    def __init__(self, sources: Sequence[Any], builds: Sequence[Compile], compare: Compare) -> None:
+    def __init__(self, sources: Sequence[ModelLike], builds: Sequence[Compile], compare: Compare) -> None:
         self._sources = sources
         self._builds = builds
         self._compare = compare
@@ -104,7 +111,7 @@ class Pair:
         return _with_node(how, self._sources, self._builds, feed, self._compare) if how else None
 
 
-def subject_of(source: Any, model: Model) -> Subject | ProgramSubject:
+def subject_of(source: ModelLike, model: Model) -> Subject | ProgramSubject:
     """What runs the reference for a source, which `model` was compiled from."""
     if not programs.is_program(source):
         return Subject(source)
@@ -113,7 +120,9 @@ def subject_of(source: Any, model: Model) -> Subject | ProgramSubject:
     return ProgramSubject(source, model)
 
 
-def against_reference(source: Any, build: Compile, given: Feed, compare: Compare, *, blames: bool) -> Difference | None:
+def against_reference(
+    source: ModelLike, build: Compile, given: Feed, compare: Compare, *, blames: bool
+) -> Difference | None:
     model = build(source)._without_effects()
     subject = subject_of(source, model)
     for feed in of_both_signs(given, model.inputs):
@@ -129,9 +138,9 @@ def against_reference(source: Any, build: Compile, given: Feed, compare: Compare
 
 
 def check(
-    model: Any,
-    against: Any = None,
-    inputs: Mapping[str, Any] | None = None,
+    model: ModelLike,
+    against: ModelLike | None = None,
+    inputs: Feed | None = None,
     *,
     externals: Externals | None = None,
     rtol: float = tolerance.RELATIVE,
@@ -184,9 +193,9 @@ class Watch:
 
 
 def check_each(
-    model: Any,
+    model: ModelLike,
     passes: str | Iterable[str | ModulePass],
-    inputs: Mapping[str, Any] | None = None,
+    inputs: Feed | None = None,
     *,
     externals: Externals | None = None,
 ) -> Difference | None:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import onnx
@@ -12,7 +12,10 @@ from onnx import ModelProto, NodeProto, ValueInfoProto, helper, numpy_helper
 
 from unspool.api.compiling import compile
 from unspool.dialects.core.errors import UnspoolError
-from unspool.inspection.references import Feed, Subject, run_reference
+from unspool.inspection.references import Subject, run_reference
+
+if TYPE_CHECKING:
+    from unspool.runtime.values import Feed
 
 
 def _reads(node: NodeProto) -> Iterator[str]:
@@ -84,8 +87,10 @@ class Cutter:
         sparse = [tensor for tensor in graph.sparse_initializer if tensor.values.name in outside]
         part = helper.make_graph(nodes, graph.name or "reduced", inputs, outputs, stored, sparse_initializer=sparse)
         # Before version 4, every initializer had to be an input too.
-        fields: Any = {"opset_imports": self.model.opset_import, "ir_version": max(self.model.ir_version, 4)}
-        return helper.make_model(part, functions=self.model.functions, **fields)
+        version = max(self.model.ir_version, 4)
+        return helper.make_model(
+            part, functions=self.model.functions, opset_imports=self.model.opset_import, ir_version=version
+        )
 
     def _output(self, name: str) -> ValueInfoProto | None:
         """Its sizes are left open, as those of an input of the whole may be."""
@@ -97,6 +102,6 @@ class Cutter:
             size.Clear()
         return output
 
-    def feed_of(self, part: ModelProto) -> Mapping[str, Any]:
+    def feed_of(self, part: ModelProto) -> Feed:
         """The values that the part's inputs had in the whole."""
         return {info.name: self._values[info.name] for info in part.graph.input if info.name in self._values}

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch as pytorch
@@ -16,12 +16,20 @@ from unspool.dialects.core.calling import NEW_PREFIX
 from unspool.frontends import programs
 from unspool.frontends.torch.decompositions import decomposed
 from unspool.frontends.torch.locations import location_of
-from unspool.frontends.torch.tensors import as_array, as_tensor
+from unspool.frontends.torch.tensors import Example, as_array, as_tensor
 from unspool.inspection.faults.probes import first_unexpected
-from unspool.inspection.references import Compare, Feed, NoReference
+from unspool.inspection.references import NoReference
+
+if TYPE_CHECKING:
+    from xdsl.dialects.builtin import ModuleOp
+
+    from unspool.dialects.core.elements import Array
+    from unspool.frontends.model_files import ModelLike
+    from unspool.inspection.tolerance import Compare
+    from unspool.runtime.values import Feed, Value
 
 
-def _arguments(program: ExportedProgram, feed: Feed) -> dict[str, Any]:
+def _arguments(program: ExportedProgram, feed: Feed) -> dict[str, Example]:
     """Copies, since the program may change them. A buffer that it changes may be in the feed."""
     weights = {**program.state_dict, **program.constants}
     arguments = {}
@@ -40,7 +48,7 @@ def _arguments(program: ExportedProgram, feed: Feed) -> dict[str, Any]:
     return arguments
 
 
-def _interpret(interpreter: pytorch.fx.Interpreter, arguments: Mapping[str, Any]) -> Any:
+def _interpret(interpreter: pytorch.fx.Interpreter, arguments: Mapping[str, Example]) -> Sequence[Example | None]:
     try:
         with pytorch.no_grad():
             return interpreter.run(*arguments.values())
@@ -49,7 +57,7 @@ def _interpret(interpreter: pytorch.fx.Interpreter, arguments: Mapping[str, Any]
         raise NoReference(f"no reference can run the model:\n  PyTorch: {reason}") from None
 
 
-def _as_output(value: Any) -> Any:
+def _as_output(value: Example | None) -> Array | None:
     if value is None:
         return None
     return as_array(value) if isinstance(value, pytorch.Tensor) else np.asarray(value)
@@ -58,12 +66,12 @@ def _as_output(value: Any) -> Any:
 class ProgramSubject:
     """What `Subject` is for an ONNX model. `model` is the program compiled, and without effects."""
 
-    def __init__(self, given: Any, model: Model) -> None:
+    def __init__(self, given: ModelLike, model: Model) -> None:
         self._program = programs.program_of(given)
         self._keep = model._root.request.options.keep
         self._outputs = [info.name for info in model.outputs]
 
-    def run(self, feed: Feed) -> tuple[str, list[Any]]:
+    def run(self, feed: Feed) -> tuple[str, list[Value]]:
         arguments = _arguments(self._program, feed)
         results = _interpret(pytorch.fx.Interpreter(self._program.graph_module), arguments)
         described = list(zip(self._program.graph_signature.output_specs, results))
@@ -73,7 +81,7 @@ class ProgramSubject:
         changed = [latest[name.removeprefix(NEW_PREFIX)] for name in self._outputs[len(own) :]]
         return "PyTorch", list(map(_as_output, [*own, *changed]))
 
-    def blame(self, _: str, build: Callable[[Any], Model], feed: Feed, compare: Compare) -> tuple[str | None, str]:
+    def blame(self, _: str, build: Callable[[ModuleOp], Model], feed: Feed, compare: Compare) -> tuple[str | None, str]:
         """The first node that differs from PyTorch's, and how; or None, and why there is none."""
         program = decomposed(self._program, self._keep)
         interpreter = pytorch.fx.Interpreter(program.graph_module, garbage_collect_values=False)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from xdsl.dialects import func, memref
@@ -15,12 +15,15 @@ from xdsl.traits import SymbolTable
 from unspool.dialects import torch
 from unspool.dialects.core import calling, elements, provenance, signature
 from unspool.dialects.core.builder import Builder
+from unspool.dialects.core.elements import Array
 from unspool.dialects.core.errors import Refusal
 from unspool.dialects.core.walking import all_ops
 from unspool.passes.linalg_to_loops import buffers
 
+if TYPE_CHECKING:
+    from unspool.inspection.tolerance import Compare
+
 Run = Callable[[ModuleOp], Sequence[Any]]
-Compare = Callable[[Any, Any], str | None]
 
 _WRITTEN_OPERAND = {
     "memref.store": 1,
@@ -34,7 +37,7 @@ _WITHOUT_NEWS = ("tensor.empty", "bufferization.to_buffer")
 
 class _Probe(NamedTuple):
     location: LocationAttr
-    values: Any
+    values: Array
     is_final: bool
     """Whether it is the last that its node computes, and so should be an output of that node."""
 
@@ -117,7 +120,7 @@ def _probes(module: ModuleOp, run: Run) -> list[_Probe]:
     return [_Probe(location, values, is_final) for (location, is_final), values in zip(described, run(module))]
 
 
-def _compared(found: Any, expected: Any, compare: Compare, *, in_any_order: bool) -> str | None:
+def _compared(found: Array, expected: Array, compare: Compare, *, in_any_order: bool) -> str | None:
     """From `linalg` on integers have no sign, and a kernel may store its axes in any order."""
     if found.dtype != expected.dtype and "float" not in (found.dtype.name + expected.dtype.name):
         found = found.astype(expected.dtype)
@@ -136,7 +139,7 @@ def first_to_differ(
 
 
 def first_unexpected(
-    module: ModuleOp, run: Run, expected: Iterable[tuple[Attribute, Any]], compare: Compare
+    module: ModuleOp, run: Run, expected: Iterable[tuple[Attribute, Array]], compare: Compare
 ) -> tuple[LocationAttr, str] | None:
     """The same, where each expected value is given with the location of its node."""
     in_any_order = any(op.name.startswith(("kernel.", "memref.")) for op in all_ops(module))
@@ -154,7 +157,7 @@ def first_unexpected(
     return None
 
 
-def _are_comparable(a: Any, b: Any) -> bool:
+def _are_comparable(a: Array, b: Array) -> bool:
     return a.size == b.size and (a.dtype == b.dtype or "float" not in (a.dtype.name + b.dtype.name))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from onnx import ModelProto
 
@@ -16,8 +16,12 @@ from unspool.inspection import tolerance
 from unspool.inspection.faults.checking import Compile, against_reference
 from unspool.inspection.faults.cutting import Cutter
 from unspool.inspection.inputs import complete
-from unspool.inspection.references import Feed, NoReference, Subject
+from unspool.inspection.references import NoReference, Subject
 from unspool.options import Progress
+from unspool.runtime.values import Feed
+
+if TYPE_CHECKING:
+    from unspool.frontends.model_files import ModelLike
 
 Failure = Callable[[ModelProto, Feed], Hashable]
 """How a model fails, given the values that its inputs had in the whole. Anything false means that it does not."""
@@ -25,7 +29,7 @@ Failure = Callable[[ModelProto, Feed], Hashable]
 
 class Reduced(NamedTuple):
     model: ModelProto
-    feed: Feed
+    feed: Mapping[str, Any]
     nodes_before: int
 
 
@@ -42,7 +46,7 @@ def failure_of_check(build: Compile, part: ModelProto, feed: Feed) -> str | None
     return None
 
 
-def reduce_while(source: Any, failure: Failure, given: Feed, progress: Progress | None = None) -> Reduced:
+def reduce_while(source: ModelLike, failure: Failure, given: Feed, progress: Progress | None = None) -> Reduced:
     """Take out runs of nodes, ever shorter ones, for as long as what is left fails as the whole does."""
     subject = Subject(source)
     infos = compilation.inputs_of(loading.load(subject.model))
@@ -69,7 +73,7 @@ def reduce_while(source: Any, failure: Failure, given: Feed, progress: Progress 
 
 
 def reduce(
-    model: Any, fails: Callable[[ModelProto], object] | None = None, inputs: Mapping[str, Any] | None = None
+    model: ModelLike, fails: Callable[[ModelProto], object] | None = None, inputs: Feed | None = None
 ) -> ModelProto:
     """The smallest part of an ONNX model for which `fails` is true, or without it, for which `check` fails.
 

@@ -14,7 +14,7 @@ _Kind: TypeAlias = type[Operation]
 
 
 def element_type(value: SSAValue) -> Attribute:
-    found: Any = value.type
+    found: Attribute = value.type
     return found.get_element_type() if isinstance(found, ContainerType) else found
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, DenseArrayBase, ShapedType
@@ -124,8 +124,8 @@ def _print_reduce(op: ReduceOp, printer: Printer) -> None:
     _print_body(printer, op)
 
 
-def _repair_movement(kind: Any, axes: str) -> None:
-    def parse(cls: Any, parser: Parser) -> Operation:
+def _repair_movement(kind: type[Operation], axes: str) -> None:
+    def parse(cls: Callable[..., Operation], parser: Parser) -> Operation:
         (source,) = operands.parse_operands(parser, "ins")
         (destination,) = operands.parse_operands(parser, "outs")
         parser.parse_keyword(axes)

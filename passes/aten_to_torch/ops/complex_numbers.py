@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from unspool.dialects import torch
 from unspool.dialects.core.elements import BOOL, DType
 from unspool.dialects.core.errors import require
-from unspool.dialects.torch import Tensor
+from unspool.dialects.torch import Operand, Tensor
 from unspool.passes.aten_to_torch import registry
 from unspool.passes.aten_to_torch.operands import aligned, cast, promoted
 from unspool.passes.aten_to_torch.ops.arithmetic import angle_of, copy_sign, hypotenuse
@@ -43,6 +43,7 @@ _LINEAR: dict[str, tuple[int, ...]] = {
     "where": (1, 2),
 }
 """The operators that treat both parts alike, each with the positions of the arguments that have parts."""
+ComplexOperand: TypeAlias = Complex | complex | Operand
 
 
 def part_type(dtype: DType) -> DType:
@@ -58,14 +59,16 @@ def _part(x: Any, which: int) -> Any:
         return [_part(entry, which) for entry in x]
     if isinstance(x, complex):
         return (x.real, x.imag)[which]
-    return x if which == 0 else torch.full(x.shape, x.like(0)) if isinstance(x, Tensor) else 0
+    if which == 0:
+        return x
+    return torch.full(x.shape, x.like(0)) if isinstance(x, Tensor) else 0
 
 
-def as_complex(x: Any, dtype: DType) -> Complex:
+def as_complex(x: ComplexOperand, dtype: DType) -> Complex:
     return Complex(*(cast(_part(x, which), part_type(dtype)) for which in (0, 1)))
 
 
-def lower(call: Call) -> Any:
+def lower(call: Call) -> object:
     """A call that takes or gives complex numbers."""
     if own := registry.find(call.name, registry.COMPLEX_LOWERINGS):
         return registry.apply(own, call)
@@ -86,14 +89,14 @@ def lower(call: Call) -> Any:
     return list(map(Complex, real, imag)) if isinstance(real, list) else Complex(real, imag)
 
 
-def _operands(given: tuple[Any, ...], dtype: DType) -> list[Complex]:
+def _operands(given: tuple[ComplexOperand, ...], dtype: DType) -> list[Complex]:
     parts = aligned([part for x in given for part in as_complex(x, dtype)])
     return list(map(Complex, parts[::2], parts[1::2]))
 
 
-def _elementwise(*stems: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    def register(function: Callable[..., Any]) -> Callable[..., Any]:
-        def lowering(*given: Any, result: Result, **keywords: Any) -> Any:
+def _elementwise(*stems: str) -> Callable[[registry.Lowering], registry.Lowering]:
+    def register(function: registry.Lowering) -> registry.Lowering:
+        def lowering(*given: ComplexOperand, result: Result, **keywords: object) -> object:
             own = [x.real if isinstance(x, Complex) else x for x in given if not isinstance(x, complex)]
             dtype = promoted(*own, 0.0) if result.dtype == BOOL else result.dtype
             return function(*_operands(given, dtype), **keywords)
@@ -104,7 +107,14 @@ def _elementwise(*stems: str) -> Callable[[Callable[..., Any]], Callable[..., An
     return register
 
 
-def _sum(combine: Callable[[Tensor, Tensor], Tensor], a: Any, b: Any, *, alpha: Any = 1, result: Result) -> Complex:
+def _sum(
+    combine: Callable[[Tensor, Tensor], Tensor],
+    a: ComplexOperand,
+    b: ComplexOperand,
+    *,
+    alpha: ComplexOperand = 1,
+    result: Result,
+) -> Complex:
     first, second, factor = _operands((a, b, alpha), result.dtype)
     return Complex(*map(combine, first, second if alpha == 1 else second.times(factor)))
 
@@ -158,7 +168,7 @@ def _log(z: Complex) -> Complex:
 
 
 @lowers_complex("aten.mul", "prims.mul")
-def multiply(a: Any, b: Any, *, result: Result) -> Complex:
+def multiply(a: ComplexOperand, b: ComplexOperand, *, result: Result) -> Complex:
     """A real factor scales each part, so that an infinite one meets no zero."""
     first, second = _operands((a, b), result.dtype)
     if not isinstance(b, Complex | complex):
@@ -220,7 +230,7 @@ def linear(x: Complex, weight: Complex, bias: Complex | None) -> Complex:
 
 
 @lowers_complex("aten.einsum")
-def complex_einsum(equation: str, operands: list[Complex], *, path: Any) -> Complex:
+def complex_einsum(equation: str, operands: list[Complex], *, path: Sequence[int] | None) -> Complex:
     require(len(operands) <= 2, "it has more than two complex operands")
     if len(operands) == 1:
         return operands[0].map(lambda part: einsum(equation, [part], path=None))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims
@@ -60,8 +59,11 @@ def _weight_gradient(x: Tensor, gradient: Tensor, kernel: Sizes, window: Window,
     members = channels // groups
     by_member = x.reshape(batch, groups, members, *plane).permute(2, 1, 0, *range(3, x.rank + 1))
     data = by_member.reshape(members, groups * batch, *plane)
-    sliding: Any = {"strides": window.dilations, "pads": window.pads, "dilations": window.strides}
-    y = torch.convolution(data, gradient.movedim(0, 1), groups=groups, **sliding).movedim(0, 1)
+    weight = gradient.movedim(0, 1)
+    y = torch.convolution(
+        data, weight, strides=window.dilations, pads=window.pads, dilations=window.strides, groups=groups
+    )
+    y = y.movedim(0, 1)
     return torch.slice(y, [0] * y.rank, [*y.shape[:2], *kernel], [1] * y.rank)
 
 

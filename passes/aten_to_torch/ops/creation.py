@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from unspool.dialects import torch
@@ -29,7 +30,7 @@ def full_like(x: Tensor, fill: Operand, *, result: Result) -> Tensor:
 
 @lowers("aten.empty.memory_format", "aten.empty_strided", "aten.empty_permuted", "aten._efficientzerotensor")
 @lowers("prims.empty", "prims.empty_strided", "prims.empty_permuted")
-def empty(shape: Sizes, *_: Any, result: Result) -> Tensor:
+def empty(shape: Sizes, *_: object, result: Result) -> Tensor:
     return full(shape, 0, result=result)
 
 
@@ -74,7 +75,7 @@ def evenly_spaced(start: Operand, end: Operand, count: Dim, *, result: Result) -
     return is_early.where(first + step * own.to(FLOAT64), last - step * (count - 1 - own).to(FLOAT64))
 
 
-def _triangle_indices(is_upper: bool) -> Any:
+def _triangle_indices(is_upper: bool) -> Callable[[Dim, Dim, Dim], Tensor]:
     def lowering(rows: Dim, columns: Dim, offset: Dim) -> Tensor:
         above = torch.arange([rows, columns], 1) - torch.arange([rows, 1])
         return non_zero(above >= offset if is_upper else above <= offset)
@@ -106,5 +107,5 @@ def constrain_range(size: Dim, *, min: int | None, max: int | None) -> None:
 
 
 @lowers("aten._assert_tensor_metadata")
-def assert_metadata(*_: Any) -> None:
+def assert_metadata(*_: object) -> None:
     """Types and shapes are those that the program was exported for, or were checked on entry."""

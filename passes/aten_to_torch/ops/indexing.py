@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims
@@ -138,7 +138,7 @@ def index_select(x: Tensor, axis: int, places: Tensor) -> Tensor:
 
 
 @lowers("aten.embedding")
-def embedding(table: Tensor, places: Tensor, *_: Any) -> Tensor:
+def embedding(table: Tensor, places: Tensor, *_: object) -> Tensor:
     return torch.index(table, [checked_index(places, table.shape[0])])
 
 

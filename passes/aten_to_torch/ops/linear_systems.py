@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims
@@ -103,7 +103,7 @@ def solve(a: Tensor, b: Tensor, *, left: bool, check_errors: bool) -> list[Tenso
 
 
 @lowers("aten._linalg_check_errors")
-def check_errors_in(info: Tensor, *_: Any, is_matrix: bool = True) -> None:
+def check_errors_in(info: Tensor, *_: object, is_matrix: bool = True) -> None:
     check_every(info.eq(0), "a matrix is singular, or not positive definite")
 
 

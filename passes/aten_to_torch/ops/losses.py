@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims
@@ -35,7 +34,7 @@ def _with_blanks(targets: Tensor, lengths: Tensor, blank: int) -> Tensor:
 
 @lowers("aten._ctc_loss")
 def ctc_loss(
-    scores: Tensor, targets: Tensor, times: Sizes | Tensor, sizes: Sizes | Tensor, blank: int, *_: Any
+    scores: Tensor, targets: Tensor, times: Sizes | Tensor, sizes: Sizes | Tensor, blank: int, *_: object
 ) -> list[Tensor]:
     """The forward algorithm, in logarithms. Its second result only serves gradients."""
     steps, batch, _classes = scores.shape

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 from itertools import accumulate, chain
-from typing import Any
 
 import numpy as np
 
@@ -24,7 +23,7 @@ from unspool.passes.functions import padding
 @lowers("aten.lift_fresh", "aten.lift_fresh_copy")
 @lowers("prims.clone", "prims.view_of", "prims.convert_element_type", "prims.copy_strided", "prims.device_put")
 @lowers("aten._conj", "aten._conj_physical", "prims.conj", "prims.conj_physical")
-def unchanged(x: Operand, *_: Any, result: Result) -> Tensor:
+def unchanged(x: Operand, *_: object, result: Result) -> Tensor:
     return cast(x, result.dtype)
 
 

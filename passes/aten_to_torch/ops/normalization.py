@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import ml_dtypes
 
 from unspool.dialects import torch
@@ -51,7 +49,7 @@ def rms_norm(x: Tensor, shape: Sizes, scale: Tensor | None, eps: float | None) -
 
 @lowers("aten.native_group_norm")
 def native_group_norm(
-    x: Tensor, scale: Tensor | None, shift: Tensor | None, *_: Any, group: int, eps: float
+    x: Tensor, scale: Tensor | None, shift: Tensor | None, *_: object, group: int, eps: float
 ) -> list[Tensor]:
     wide = widened(x)
     batch, channels, *plane = x.shape

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims
@@ -44,7 +43,14 @@ def _max_pool(
 
 
 def _average_pool(
-    spatial: int, x: Tensor, kernel: Ints, strides: Ints, pads: Ints, ceil: bool, counts_pads: bool, divisor: Any = None
+    spatial: int,
+    x: Tensor,
+    kernel: Ints,
+    strides: Ints,
+    pads: Ints,
+    ceil: bool,
+    counts_pads: bool,
+    divisor: int | None = None,
 ) -> Tensor:
     if _is_global(x, spatial, kernel, pads) and divisor is None:
         return torch.mean(widened(x), range(-spatial, 0), keepdim=True)
@@ -62,7 +68,14 @@ for _spatial in (1, 2, 3):
 
 @lowers("aten.avg_pool2d_backward")
 def average_pool_backward(
-    gradient: Tensor, x: Tensor, kernel: Ints, strides: Ints, pads: Ints, _ceil: bool, counts_pads: bool, divisor: Any
+    gradient: Tensor,
+    x: Tensor,
+    kernel: Ints,
+    strides: Ints,
+    pads: Ints,
+    _ceil: bool,
+    counts_pads: bool,
+    divisor: int | None,
 ) -> Tensor:
     """Each window's share is spread over the window."""
     kernel, strides, pads = _window(2, kernel, strides, pads)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import string
 from collections.abc import Sequence
-from typing import Any
 
 from unspool.dialects import torch
 from unspool.dialects.core.elements import INT32
@@ -19,7 +18,7 @@ from unspool.passes.functions.selection import non_zero
 
 
 @lowers("aten.matmul", "aten.mm", "aten.bmm", "aten.mv", "aten.dot")
-def matmul(a: Tensor, b: Tensor, *_: Any) -> Tensor:
+def matmul(a: Tensor, b: Tensor, *_: object) -> Tensor:
     if min(a.rank, b.rank) > 2:
         shared = zip(reversed(a.shape[:-2]), reversed(b.shape[:-2]))
         batch = [own if 1 in (own, other) else other for other, own in shared][::-1]
@@ -61,7 +60,7 @@ def einsum(equation: str, operands: Sequence[Tensor], *, path: Ints | None) -> T
 
 
 @lowers("aten._trilinear")
-def trilinear(a: Tensor, b: Tensor, c: Tensor, *lists: Any) -> Tensor:
+def trilinear(a: Tensor, b: Tensor, c: Tensor, *lists: Sequence[int]) -> Tensor:
     """The lists are the axes that each factor lacks, and those that are summed."""
     labels = string.ascii_letters[: a.rank + len(lists[0])]
     *terms, kept = ("".join(label for at, label in enumerate(labels) if at not in axes) for axes in lists[:4])
@@ -81,7 +80,7 @@ def length(differences: Tensor, p: float) -> Tensor:
 
 
 @lowers("aten._cdist_forward")
-def distances_between(a: Tensor, b: Tensor, p: float, *_: Any) -> Tensor:
+def distances_between(a: Tensor, b: Tensor, p: float, *_: object) -> Tensor:
     return length(a.unsqueeze(-2) - b.unsqueeze(-3), p)
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from unspool.dialects import torch
 from unspool.dialects.core import provenance
 from unspool.dialects.core.dims import Dim
@@ -24,7 +22,9 @@ def _uniform(shape: Sizes, dtype: DType = FLOAT32) -> Tensor:
 
 
 @lowers("prims.uniform")
-def uniform(shape: Sizes, *, low: float = 0.0, high: float = 1.0, stride: Any = None, result: Result) -> Tensor:
+def uniform(
+    shape: Sizes, *, low: float = 0.0, high: float = 1.0, stride: Sizes | None = None, result: Result
+) -> Tensor:
     return shared.uniform_between(shape, result.dtype, low, high, None, _names())
 
 

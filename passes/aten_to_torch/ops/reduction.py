@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims
@@ -109,7 +108,7 @@ lowers("aten.cumprod.default")(partial(_running, "mul"))
 lowers("aten.logcumsumexp.default", "aten._logcumsumexp")(partial(_running, "logaddexp"))
 
 
-def _running_extreme(is_as_good: Callable[[Any, Any], Tensor], x: Tensor, axis: int) -> list[Tensor]:
+def _running_extreme(is_as_good: Callable[[Tensor, Tensor], Tensor], x: Tensor, axis: int) -> list[Tensor]:
     """Of equal elements the last wins, and NaN beats every number."""
     if x.size == 0:
         return [x, x]

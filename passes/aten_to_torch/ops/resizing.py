@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims
@@ -28,6 +28,7 @@ _FILTERS = {
     "_upsample_bilinear2d_aa": replace(_LINEAR, antialias=True, exclude_outside=True),
     "_upsample_bicubic2d_aa": Filter(partial(cubic_weight, a=-0.5), 2, antialias=True, exclude_outside=True),
 }
+_Scale: TypeAlias = float | list[float] | None
 
 
 def _scaled_size(size: Dim, scale: float) -> Dim:
@@ -48,7 +49,7 @@ def _plan(x: Tensor, plane: Sizes | None, scales: Sequence[Any]) -> list[Axis]:
     return axes
 
 
-def _nearest(shift: float, x: Tensor, plane: Sizes | None, *scales: Any) -> Tensor:
+def _nearest(shift: float, x: Tensor, plane: Sizes | None, *scales: _Scale) -> Tensor:
     def rounding(_: Tensor, axis: Axis) -> Tensor:
         """Ties fall as PyTorch's only with its own arithmetic: a product with a float32 step."""
         step = (1 / axis.ratio(FLOAT64)).to(FLOAT32)
@@ -67,7 +68,7 @@ def _with_corners(axis: Axis) -> Axis:
     return replace(axis, scale=(steps > 0).where(steps / cast(axis.size - 1, FLOAT64), math.inf))
 
 
-def _interpolate(how: Filter, x: Tensor, plane: Sizes | None, align_corners: bool, *scales: Any) -> Tensor:
+def _interpolate(how: Filter, x: Tensor, plane: Sizes | None, align_corners: bool, *scales: _Scale) -> Tensor:
     axes = _plan(x, plane, scales)
     # PyTorch copies an axis that keeps its size, whatever the scale, but for plain cubic interpolation.
     copies = how.radius == 1 or how.antialias

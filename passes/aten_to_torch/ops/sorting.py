@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -133,7 +132,7 @@ def bin_count(x: Tensor, weights: Tensor | None, least: Dim, *, result: Result) 
 
 
 @lowers("aten.histc")
-def histogram_counts(x: Tensor, bins: int, low: Any, high: Any) -> Tensor:
+def histogram_counts(x: Tensor, bins: int, low: Operand, high: Operand) -> Tensor:
     """Elements outside the range go to one more bin, which is dropped."""
     flat = x.reshape(x.size)
     first, last = (

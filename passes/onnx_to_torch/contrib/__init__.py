@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from unspool.dialects.core.errors import quoted, require, validate
 from unspool.passes.onnx_to_torch import registry
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Function = TypeVar("_Function", bound=Callable[..., object])
 
 DOMAIN = "com.microsoft"
 SLIDING = ("auto_pad", "strides", "pads", "dilations")
@@ -29,7 +29,7 @@ _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()
 _NOUNS = {int: "integer", float: "float", str: "string"}
 
 
-def _is_of_kind(value: Any, kind: str) -> bool:
+def _is_of_kind(value: object, kind: str) -> bool:
     if isinstance(value, tuple):
         return "list" in kind and all(f"list of {_NOUNS.get(type(entry))}s" in kind for entry in value)
     return kind.startswith((f"a {_NOUNS.get(type(value))}", f"an {_NOUNS.get(type(value))}"))
@@ -40,7 +40,7 @@ def lowers(*op_types: str, domain: str = DOMAIN) -> Callable[[_Function], _Funct
 
     def register(function: _Function) -> _Function:
         @functools.wraps(function)
-        def checked(*inputs: Any, **attributes: Any) -> Any:
+        def checked(*inputs: object, **attributes: object) -> object:
             for name, value in attributes.items():
                 kind = _KINDS.get(name, "an integer")
                 is_given = value is not None and name != "node"
@@ -53,7 +53,7 @@ def lowers(*op_types: str, domain: str = DOMAIN) -> Callable[[_Function], _Funct
     return register
 
 
-def require_only(attributes: Mapping[str, Any], known: Collection[str]) -> None:
+def require_only(attributes: Mapping[str, object], known: Collection[str]) -> None:
     """For a lowering that hands its attributes on."""
     unknown = sorted(attributes.keys() - set(known))
     require(not unknown, f"the attributes {unknown} are not supported")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Unpack
+from typing import Unpack
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims
@@ -43,17 +43,17 @@ def _binary(op_type: str, function: Callable[[Tensor, Tensor], Tensor]) -> None:
         return _quantized(function(real(a, a_scale, a_zero), real(b, b_scale, b_zero)), y_scale, y_zero, a.dtype)
 
 
-def _unary(op_type: str, function: Callable[..., Tensor], **defaults: Any) -> None:
+def _unary(op_type: str, function: Callable[..., Tensor], **defaults: object) -> None:
     @lowers(op_type)
     def lowering(
-        x: Tensor, scale: Tensor, zero: Tensor | None, y_scale: Tensor, y_zero: Tensor | None, **attributes: Any
+        x: Tensor, scale: Tensor, zero: Tensor | None, y_scale: Tensor, y_zero: Tensor | None, **attributes: object
     ) -> Tensor:
         require_only(attributes, defaults)
         return _quantized(function(real(x, scale, zero), **defaults | attributes), y_scale, y_zero, x.dtype)
 
 
 def _in_either_layout(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    def run(x: Tensor, *operands: Tensor, channels_last: int = 0, **attributes: Any) -> Tensor:
+    def run(x: Tensor, *operands: Tensor, channels_last: int = 0, **attributes: object) -> Tensor:
         y = function(x.movedim(-1, 1) if channels_last else x, *operands, **attributes)
         return y.movedim(1, -1) if channels_last else y
 
@@ -90,7 +90,7 @@ def channels_last_max_pool(
 
 
 @lowers("QLinearConv")
-def conv(*inputs: Tensor, **attributes: Any) -> Tensor:
+def conv(*inputs: Tensor, **attributes: object) -> Tensor:
     require_only(attributes, (*SLIDING, "group", "kernel_shape", "channels_last"))
     validate(len(inputs) in (8, 9) and all(x is not None for x in inputs[:8]), "expected 8 inputs and an optional bias")
     return _in_either_layout(qlinear_conv)(*inputs, **attributes)
@@ -139,7 +139,8 @@ def gemm(
     a_zero = a.like(0) if a_zero is None else a_zero.reshape()
     b_zero = b.like(0) if b_zero is None else per_column(b_zero)
     if y_scale is not None and y_zero is not None:
-        y_scale, y_zero = y_scale.reshape(), y_zero.reshape()
+        y_scale = y_scale.reshape()
+        y_zero = y_zero.reshape()
     if c is None or dims.product(c.shape[:-1]) == 1:
         bias = torch.constant(0, INT32) if c is None else per_column(c.reshape(c.size))
         factors = a, alpha * a_scale.reshape(), a_zero, b, per_column(b_scale), b_zero

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from unspool.passes.onnx_to_torch.ml import lowers
 from unspool.passes.onnx_to_torch.ml.scores import as_matrix, class_labels
 from unspool.passes.onnx_to_torch.registry import Node
 
+if TYPE_CHECKING:
+    from unspool.dialects.onnx.attributes import AttributeValues
+
 Texts = Sequence[str]
 _KINDS = {"strings": np.dtype(object), "int64s": INT64, "floats": FLOAT32}
 
@@ -28,7 +31,7 @@ def _as_numbers(array: Array) -> Array:
     return strings.numbered(array) if array.dtype == object else array
 
 
-def _mapped(x: Tensor, keys: Array, values: Array, default: Any, node: Node) -> Tensor:
+def _mapped(x: Tensor, keys: Array, values: Array, default: float | str | Array, node: Node) -> Tensor:
     validate(keys.size == values.size, "the keys and the values differ in number")
     is_same_kind = (keys.dtype == object, keys.dtype.kind == "f") == (node.reads_strings(), is_float(x.dtype))
     validate(is_same_kind, "the keys are not of the input's type")
@@ -54,11 +57,12 @@ def label_encoder_1(x: Tensor, *, classes_strings: Texts = (), node: Node, **def
     )
 
 
-def _listed(attributes: dict[str, Any], role: str) -> Array:
+def _listed(attributes: AttributeValues, role: str) -> Array:
     given = [
         np.array(attributes[name], dtype) for kind, dtype in _KINDS.items() if (name := f"{role}_{kind}") in attributes
     ]
-    given += [attributes[f"{role}_tensor"]] if f"{role}_tensor" in attributes else []
+    if f"{role}_tensor" in attributes:
+        given.append(attributes[f"{role}_tensor"])
     validate(len(given) == 1, f"expected one attribute with the {role}")
     return given[0]
 
@@ -66,7 +70,8 @@ def _listed(attributes: dict[str, Any], role: str) -> Array:
 @lowers("LabelEncoder", since=2)
 def label_encoder(x: Tensor, *, node: Node, **attributes: Any) -> Tensor:
     values = _listed(attributes, "values")
-    kind = "string" if values.dtype == object else "float" if is_float(values.dtype) else "int64"
+    number_kind = "float" if is_float(values.dtype) else "int64"
+    kind = "string" if values.dtype == object else number_kind
     default = attributes.get("default_tensor", attributes[f"default_{kind}"])
     validate(np.size(default) == 1, "default_tensor must have one element")
     return _mapped(x, _listed(attributes, "keys"), values, default, node)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,13 +24,18 @@ from unspool.passes.onnx_to_torch.ml.scores import (
     transformed,
 )
 
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from unspool.dialects.onnx.attributes import AttributeValues
+
 _AGGREGATES = {"AVERAGE": "add", "SUM": "add", "MIN": "min", "MAX": "max"}
 """In the order of their codes."""
 _LEAF = -1
 _MODES = {"LEAF": _LEAF, **{mode.name: mode.value for mode in Mode if mode != Mode.BRANCH_MEMBER}}
 
 
-def _listed(attributes: dict[str, Any], name: str, dtype: DType) -> Array:
+def _listed(attributes: AttributeValues, name: str, dtype: DType) -> Array:
     """An attribute that is given as a list or as a tensor. It is empty if it is absent."""
     given = attributes.get(f"{name}_as_tensor", attributes.get(name, ()))
     return np.asarray(given, dtype).reshape(-1)
@@ -39,7 +44,7 @@ def _listed(attributes: dict[str, Any], name: str, dtype: DType) -> Array:
 class _Lists:
     """Attributes that have an entry for each node, or for each weight."""
 
-    def __init__(self, attributes: dict[str, Any], counted: str) -> None:
+    def __init__(self, attributes: AttributeValues, counted: str) -> None:
         self._attributes = attributes
         self.count = len(attributes.get(counted, ()))
 
@@ -57,7 +62,7 @@ def _aggregated(x: Tensor, tests: Tests, roots: Array, votes: Votes, targets: in
     return y / len(roots) if function == "AVERAGE" else y
 
 
-def _from_node_ids(attributes: dict[str, Any], prefix: str, dtype: DType) -> tuple[Tests, Array, Votes]:
+def _from_node_ids(attributes: AttributeValues, prefix: str, dtype: DType) -> tuple[Tests, Array, Votes]:
     """The old ops name a node by its tree and an id. The first node of a tree is its root."""
     of_node = _Lists(attributes, "nodes_modes")
     of_vote = _Lists(attributes, f"{prefix}_ids")
@@ -96,12 +101,12 @@ def _from_node_ids(attributes: dict[str, Any], prefix: str, dtype: DType) -> tup
     return tests, numbers[np.unique(trees, return_index=True)[1]], votes
 
 
-def _as_features(x: Tensor, attributes: dict[str, Any]) -> Tensor:
+def _as_features(x: Tensor, attributes: AttributeValues) -> Tensor:
     is_double = FLOAT64 in (x.dtype, attributes.get("nodes_values_as_tensor", x).dtype)
     return as_matrix(x).to(FLOAT64 if is_double else FLOAT32)
 
 
-def _with_base(y: Tensor, attributes: dict[str, Any]) -> Tensor:
+def _with_base(y: Tensor, attributes: AttributeValues) -> Tensor:
     """Where there are too few base values, the other targets have none."""
     base = _listed(attributes, "base_values", y.dtype)
     (targets,) = torch.sizes(y.shape[1]).ints("the number of targets")
@@ -110,7 +115,9 @@ def _with_base(y: Tensor, attributes: dict[str, Any]) -> Tensor:
 
 
 @lowers("TreeEnsembleRegressor")
-def regressor(x: Tensor, *, n_targets: int = 1, aggregate_function: str, post_transform: str, **lists: Any) -> Tensor:
+def regressor(
+    x: Tensor, *, n_targets: int = 1, aggregate_function: str, post_transform: str, **lists: ArrayLike
+) -> Tensor:
     x = _as_features(x, lists)
     y = _aggregated(x, *_from_node_ids(lists, "target", x.dtype), n_targets, aggregate_function)
     return transformed(_with_base(y, lists), post_transform).to(FLOAT32)
@@ -118,7 +125,7 @@ def regressor(x: Tensor, *, n_targets: int = 1, aggregate_function: str, post_tr
 
 @lowers("TreeEnsembleClassifier")
 def classifier(
-    x: Tensor, *, classlabels_int64s: Ints, classlabels_strings: Sequence[str], post_transform: str, **lists: Any
+    x: Tensor, *, classlabels_int64s: Ints, classlabels_strings: Sequence[str], post_transform: str, **lists: ArrayLike
 ) -> list[Tensor]:
     labels = class_labels(classlabels_strings, classlabels_int64s)
     x = _as_features(x, lists)
@@ -151,7 +158,7 @@ def _member_sets(modes: Array, listed: Array) -> dict[int, Array]:
 
 @lowers("TreeEnsemble")
 def tree_ensemble(
-    x: Tensor, *, n_targets: int = 1, aggregate_function: int, post_transform: int, tree_roots: Ints, **lists: Any
+    x: Tensor, *, n_targets: int = 1, aggregate_function: int, post_transform: int, tree_roots: Ints, **lists: ArrayLike
 ) -> Tensor:
     validate(0 <= aggregate_function < len(_AGGREGATES), f"{aggregate_function} is no aggregate_function")
     validate(0 <= post_transform < len(TRANSFORMS), f"{post_transform} is no post_transform")

@@ -7,7 +7,7 @@ of it is used. The body still sees `v`, as a slice of the buffer, which is only 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from xdsl.ir import Block, SSAValue
 
@@ -18,6 +18,9 @@ from unspool.dialects.torch import Step, Tensor
 from unspool.passes.analysis.shapes import yielded
 from unspool.passes.functions.conditions import truth
 from unspool.passes.onnx_to_torch.registry import Node, lower_ops
+
+if TYPE_CHECKING:
+    from unspool.dialects.torch.forms import Carried
 
 _COUNTERS = 2
 """A body takes the iteration's number and the condition before the carried values."""
@@ -32,7 +35,7 @@ class _ChangesShape(Exception):
     """The Concat does more than add to one axis. It may, if its first operand is empty."""
 
 
-def _find_appends(body: Block, initial: Sequence[Any]) -> dict[int, _Append]:
+def _find_appends(body: Block, initial: Sequence[Carried]) -> dict[int, _Append]:
     """By position: the carried values whose next value is a Concat that starts with them."""
     found = {}
     for position, (value, following) in enumerate(zip(initial, yielded(body)[1:])):
@@ -64,7 +67,7 @@ def _append(buffer: Tensor, used: Dim, parts: Sequence[Tensor], axis: int) -> tu
 
 def appending_loop(
     node: Node, count: Dim | None, start: Dim, initial: Sequence[Any], counters: Callable[[Dim], list[Tensor]]
-) -> list[Any] | None:
+) -> list[Carried] | None:
     """The results of a Loop, or None if it appends to nothing. `counters` gives the body's first arguments."""
     body = node.op.graph("body")
     appends = _find_appends(body, initial) if torch.builder().may_assume else {}

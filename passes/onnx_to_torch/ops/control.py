@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from xdsl.dialects.builtin import TensorType
 
@@ -13,7 +12,7 @@ from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.errors import Invalid, validate
 from unspool.dialects.torch import Ints, Step, Tensor
 from unspool.dialects.torch.context import assume
-from unspool.dialects.torch.forms import Unjoinable
+from unspool.dialects.torch.forms import Carried, Unjoinable
 from unspool.passes.functions.conditions import truth
 from unspool.passes.onnx_to_torch.containers import unwrapped
 from unspool.passes.onnx_to_torch.ops.appending import appending_loop
@@ -23,7 +22,7 @@ _MOST_UNROLLED_TRIPS = 64
 
 
 @lowers("If")
-def if_(condition: Tensor, *, node: Node) -> list[Any]:
+def if_(condition: Tensor, *, node: Node) -> list[Carried]:
     chosen = truth(condition)
     then = node.graph("then_branch")
     otherwise = node.graph("else_branch")
@@ -42,7 +41,7 @@ def if_(condition: Tensor, *, node: Node) -> list[Any]:
 
 
 @lowers("Loop")
-def loop(trips: Tensor | None = None, condition: Tensor | None = None, *initial: Any, node: Node) -> list[Any]:
+def loop(trips: Tensor | None = None, condition: Tensor | None = None, *initial: Carried, node: Node) -> list[Carried]:
     body = node.graph("body")
     arguments = node.op.graph("body").args
     count = None if trips is None else trips.item()
@@ -53,7 +52,7 @@ def loop(trips: Tensor | None = None, condition: Tensor | None = None, *initial:
     def counters(index: Dim) -> list[Tensor]:
         return [torch.sizes(index).reshape(*shapes[0]), torch.constant(True).reshape(*shapes[1])]
 
-    def step(index: Dim, *carried: Any) -> Step:
+    def step(index: Dim, *carried: Carried) -> Step:
         proceed, *results = body(*counters(index), *carried)
         return Step(results[: len(initial)], results[len(initial) :], truth(proceed))
 

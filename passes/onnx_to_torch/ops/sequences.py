@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from itertools import accumulate
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from onnx import TensorProto
+from onnx import TensorProto, TypeProto
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims
@@ -16,6 +16,9 @@ from unspool.dialects.torch import Step, Tensor
 from unspool.passes.onnx_to_torch.containers import Listed, Optional, Packed, unwrapped
 from unspool.passes.onnx_to_torch.ops.casts import dtype_from_code
 from unspool.passes.onnx_to_torch.registry import Node, lowers
+
+if TYPE_CHECKING:
+    from unspool.dialects.torch.forms import Carried
 
 AnySequence = Listed | Packed
 _LONGEST_UNROLLED = 64
@@ -133,7 +136,9 @@ def concat_from_sequence(sequence: AnySequence, *, axis: int, new_axis: int) -> 
         total = dims.maximum(torch.sum(sequence.shapes.narrow(0, 0, sequence.count).select(1, at), [0]).item(), 0)
 
     def step(index: Dim, y: Tensor, start: Tensor) -> Step:
-        part = sequence.at(index).unsqueeze(*[at] * bool(new_axis))
+        part = sequence.at(index)
+        if new_axis:
+            part = part.unsqueeze(at)
         shape = torch.replaced(first.shape, at, part.shape[at])
         torch.check(dims.all_of(*map(dims.equal, part.shape, shape)), "the elements differ in shape")
         return Step([torch.overwritten(y, start.item(), part.reshape(*shape), at), start + part.shape[at]])
@@ -164,15 +169,15 @@ def sequence_map(*inputs: Any, node: Node) -> list[AnySequence]:
 
 
 @lowers("Optional")
-def optional(x: Any = None, *, type: Any) -> Optional:
+def optional(x: Carried | None = None, *, type: TypeProto | None) -> Optional:
     return Optional(x, int(x is not None))
 
 
 @lowers("OptionalHasElement")
-def optional_has_element(x: Any = None) -> Tensor:
+def optional_has_element(x: Carried | None = None) -> Tensor:
     return torch.sizes(x.present if isinstance(x, Optional) else int(x is not None), BOOL)
 
 
 @lowers("OptionalGetElement")
-def optional_get_element(x: Any) -> Any:
+def optional_get_element(x: Carried) -> Carried:
     return unwrapped(x)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,9 +16,12 @@ from unspool.dialects.torch import Tensor
 from unspool.dialects.torch.context import assume, follows_from_inputs
 from unspool.passes.onnx_to_torch.registry import Node, lowers
 
+if TYPE_CHECKING:
+    from unspool.dialects.torch.forms import Carried
+
 
 @lowers("Identity")
-def identity(x: Any) -> Any:
+def identity(x: Carried) -> Carried:
     return x
 
 
