@@ -1,6 +1,6 @@
-// RUN: unspool-opt %s -p 'convert-torch-to-linalg,set-target{cpu=avx2},fuse-kernels,pack-weights,schedule-kernels,emit-kernels' --split-input-file | filecheck %s --check-prefixes=CHECK,AVX2
-// RUN: unspool-opt %s -p 'convert-torch-to-linalg,set-target{cpu=avx512},fuse-kernels,pack-weights,schedule-kernels,emit-kernels' --split-input-file | filecheck %s --check-prefixes=CHECK,AVX512
-// RUN: unspool-opt %s -p 'convert-torch-to-linalg,set-target{cpu=neon},fuse-kernels,pack-weights,schedule-kernels,emit-kernels' --split-input-file | filecheck %s --check-prefixes=CHECK,NEON
+// RUN: unspool-opt %s -p 'set-target{cpu=avx2},pack-weights,schedule-kernels,emit-kernels' --split-input-file | filecheck %s --check-prefixes=CHECK,AVX2
+// RUN: unspool-opt %s -p 'set-target{cpu=avx512},pack-weights,schedule-kernels,emit-kernels' --split-input-file | filecheck %s --check-prefixes=CHECK,AVX512
+// RUN: unspool-opt %s -p 'set-target{cpu=neon},pack-weights,schedule-kernels,emit-kernels' --split-input-file | filecheck %s --check-prefixes=CHECK,NEON
 
 // The sums fill the target's registers, and the activation is applied to them there.
 // CHECK-LABEL: @equal_layers_share_a_register_tile
@@ -18,13 +18,35 @@
 // CHECK-NOT: func.func private
 // CHECK:     // -----
 func.func @equal_layers_share_a_register_tile(%x: tensor<96x128xf32>) -> tensor<96x128xf32> {
-  %v = torch.constant dense<1.0> : tensor<128x128xf32>
-  %w = torch.constant dense<2.0> : tensor<128x128xf32>
-  %0 = torch.matmul %x, %v : (tensor<96x128xf32>, tensor<128x128xf32>) -> tensor<96x128xf32>
-  %1 = torch.relu %0 : (tensor<96x128xf32>) -> tensor<96x128xf32>
-  %2 = torch.matmul %1, %w : (tensor<96x128xf32>, tensor<128x128xf32>) -> tensor<96x128xf32>
-  %3 = torch.relu %2 : (tensor<96x128xf32>) -> tensor<96x128xf32>
-  return %3 : tensor<96x128xf32>
+  %w = arith.constant dense<1.0> : tensor<128x128xf32>
+  %stored = kernel.fused (%x_in = %x : tensor<96x128xf32>, %w_in = %w : tensor<128x128xf32>) -> (tensor<96x128xf32>) {
+    %empty = tensor.empty() : tensor<96x128xf32>
+    %zero = arith.constant 0.0 : f32
+    %start = linalg.fill ins(%zero : f32) outs(%empty : tensor<96x128xf32>) -> tensor<96x128xf32>
+    %sums = linalg.matmul ins(%x_in, %w_in : tensor<96x128xf32>, tensor<128x128xf32>) outs(%start : tensor<96x128xf32>) -> tensor<96x128xf32>
+    %mapped = linalg.generic {indexing_maps = [affine_map<(d0, d1) -> (d0, d1)>, affine_map<(d0, d1) -> (d0, d1)>], iterator_types = ["parallel", "parallel"]} ins(%sums : tensor<96x128xf32>) outs(%empty : tensor<96x128xf32>) {
+    ^bb0(%0: f32, %1: f32):
+      %2 = arith.cmpf olt, %0, %zero : f32
+      %3 = arith.select %2, %zero, %0 : f32
+      linalg.yield %3 : f32
+    } -> tensor<96x128xf32>
+    kernel.yield %mapped : tensor<96x128xf32>
+  }
+  %w_1 = arith.constant dense<2.0> : tensor<128x128xf32>
+  %y = kernel.fused (%stored_in = %stored : tensor<96x128xf32>, %w_in = %w_1 : tensor<128x128xf32>) -> (tensor<96x128xf32>) {
+    %empty = tensor.empty() : tensor<96x128xf32>
+    %zero = arith.constant 0.0 : f32
+    %start = linalg.fill ins(%zero : f32) outs(%empty : tensor<96x128xf32>) -> tensor<96x128xf32>
+    %sums = linalg.matmul ins(%stored_in, %w_in : tensor<96x128xf32>, tensor<128x128xf32>) outs(%start : tensor<96x128xf32>) -> tensor<96x128xf32>
+    %mapped = linalg.generic {indexing_maps = [affine_map<(d0, d1) -> (d0, d1)>, affine_map<(d0, d1) -> (d0, d1)>], iterator_types = ["parallel", "parallel"]} ins(%sums : tensor<96x128xf32>) outs(%empty : tensor<96x128xf32>) {
+    ^bb0(%0: f32, %1: f32):
+      %2 = arith.cmpf olt, %0, %zero : f32
+      %3 = arith.select %2, %zero, %0 : f32
+      linalg.yield %3 : f32
+    } -> tensor<96x128xf32>
+    kernel.yield %mapped : tensor<96x128xf32>
+  }
+  return %y : tensor<96x128xf32>
 }
 
 // -----
@@ -36,7 +58,17 @@ func.func @equal_layers_share_a_register_tile(%x: tensor<96x128xf32>) -> tensor<
 // CHECK: vector.maskedload
 // CHECK: vector.maskedstore
 func.func @an_unknown_length_ends_in_a_masked_vector(%x: tensor<?x3xf32>) -> tensor<?x3xf32> {
-  %y = torch.neg %x : (tensor<?x3xf32>) -> tensor<?x3xf32>
+  %c0 = arith.constant 0 : index
+  %size = tensor.dim %x, %c0 : tensor<?x3xf32>
+  %y = kernel.fused (%size_in = %size : index, %x_in = %x : tensor<?x3xf32>) -> (tensor<?x3xf32>) {
+    %empty = tensor.empty(%size_in) : tensor<?x3xf32>
+    %mapped = linalg.generic {indexing_maps = [affine_map<(d0, d1) -> (d0, d1)>, affine_map<(d0, d1) -> (d0, d1)>], iterator_types = ["parallel", "parallel"]} ins(%x_in : tensor<?x3xf32>) outs(%empty : tensor<?x3xf32>) {
+    ^bb0(%0: f32, %1: f32):
+      %2 = arith.negf %0 : f32
+      linalg.yield %2 : f32
+    } -> tensor<?x3xf32>
+    kernel.yield %mapped : tensor<?x3xf32>
+  }
   return %y : tensor<?x3xf32>
 }
 
@@ -46,11 +78,11 @@ func.func @an_unknown_length_ends_in_a_masked_vector(%x: tensor<?x3xf32>) -> ten
 // CHECK-NOT: func.call
 // CHECK:     linalg.generic
 func.func @what_no_schedule_claims_is_left_for_plain_loops(%x: tensor<4xf32>, %y: tensor<4x4xf32>) -> tensor<4x4xf32> {
-  %0 = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i, i)>], iterator_types = ["parallel"]} ins(%x : tensor<4xf32>) outs(%y : tensor<4x4xf32>) {
+  %mapped = linalg.generic {indexing_maps = [affine_map<(d0) -> (d0)>, affine_map<(d0) -> (d0, d0)>], iterator_types = ["parallel"]} ins(%x : tensor<4xf32>) outs(%y : tensor<4x4xf32>) {
   ^bb0(%a: f32, %b: f32):
     linalg.yield %a : f32
   } -> tensor<4x4xf32>
-  return %0 : tensor<4x4xf32>
+  return %mapped : tensor<4x4xf32>
 }
 
 // -----
@@ -65,6 +97,10 @@ func.func @what_no_schedule_claims_is_left_for_plain_loops(%x: tensor<4xf32>, %y
 // CHECK-NOT: vector.scatter
 // CHECK:   return
 func.func @a_large_transposition_goes_by_squares(%x: tensor<800x480xf32>) -> tensor<480x800xf32> {
-  %y = torch.permute %x order [1, 0] : (tensor<800x480xf32>) -> tensor<480x800xf32>
+  %y = kernel.fused (%x_in = %x : tensor<800x480xf32>) -> (tensor<480x800xf32>) {
+    %empty = tensor.empty() : tensor<480x800xf32>
+    %turned = linalg.transpose ins(%x_in : tensor<800x480xf32>) outs(%empty : tensor<480x800xf32>) permutation = [1, 0]
+    kernel.yield %turned : tensor<480x800xf32>
+  }
   return %y : tensor<480x800xf32>
 }
