@@ -47,6 +47,11 @@ func.func @examples(
   %30 = torch.gelu %x approximate "tanh" : (tensor<2x4xf32>) -> tensor<2x4xf32>
   %31 = torch.rms_norm %x, %row axis 1 eps 1.0e-06 : (tensor<2x4xf32>, tensor<4xf32>) -> tensor<2x4xf32>
   %32 = torch.rotary_embedding %x, %row, %row interleaved : (tensor<2x4xf32>, tensor<4xf32>, tensor<4xf32>) -> tensor<2x4xf32>
+  %clamped = torch.clamp %x, %scalar, %row : (tensor<2x4xf32>, tensor<f32>, tensor<4xf32>) -> tensor<2x4xf32>
+  %averages = torch.avg_pool %image kernel [3, 3] strides [2, 2] pads [1, 1, 1, 1] dilations [1, 1] : (tensor<1x4x8x8xf32>) -> tensor<1x4x4x4xf32>
+  %resized = torch.resize %image axes [2, 3] sizes [12, 12] mode "linear" : (tensor<1x4x8x8xf32>) -> tensor<1x4x12x12xf32>
+  %quantized = torch.quantize %x, %scalar, %zero : (tensor<2x4xf32>, tensor<f32>, tensor<ui8>) -> tensor<2x4xui8>
+  %floats = torch.dequantize %columns, %scales, %zeros axis 1 : (tensor<5x3xi8>, tensor<3xf32>, tensor<3xi8>) -> tensor<5x3xf32>
   %33 = torch.quantized_conv %bytes, %scalar, %zero, %taps, %scales, %zeros, %bias strides [1] pads [0, 0] dilations [1] : (tensor<1x2x5xui8>, tensor<f32>, tensor<ui8>, tensor<3x2x2xi8>, tensor<3xf32>, tensor<3xi8>, tensor<3xf32>) -> tensor<1x3x4xf32>
   %34 = torch.quantized_matmul %bytes, %scalar, %zero, %columns, %scales, %zeros, %bias, %scalar, %zero : (tensor<1x2x5xui8>, tensor<f32>, tensor<ui8>, tensor<5x3xi8>, tensor<3xf32>, tensor<3xi8>, tensor<3xf32>, tensor<f32>, tensor<ui8>) -> tensor<1x2x3xui8>
   %35 = torch.linear %x, %weight, %bias transposed : (tensor<2x4xf32>, tensor<4x3xf32>, tensor<3xf32>) -> tensor<2x3xf32>
@@ -56,7 +61,6 @@ func.func @examples(
   %38 = torch.index_put %x, %x, %at reduce "add" : (tensor<2x4xf32>, tensor<2x4xf32>, tensor<2xi64>) -> tensor<2x4xf32>
   %39:2 = torch.topk %x k [3] axis 1 largest : (tensor<2x4xf32>) -> (tensor<2x3xf32>, tensor<2x3xi64>)
   %40 = torch.lexsort %x : (tensor<2x4xf32>) -> tensor<2xi64>
-  %41 = torch.nms %boxes, %at, %scalar limit [5] : (tensor<2x9x4xf32>, tensor<2xi64>, tensor<f32>) -> tensor<2x9xi1>
   %best = torch.nms_by_score %boxes, %box_scores, %box_counts, %scalar limit [5] : (tensor<2x9x4xf32>, tensor<2x3x9xf32>, tensor<2x3xi64>, tensor<f32>) -> tensor<2x3x5xi64>
   %42 = torch.sum %x axes [1] : (tensor<2x4xf32>) -> tensor<2xf32>
   %43 = torch.prod %x axes [0, 1] : (tensor<2x4xf32>) -> tensor<f32>
@@ -83,5 +87,16 @@ func.func @examples(
 
 func.func @trees(%keys: tensor<?x2xi32>, %nodes: tensor<3x4xi32>, %roots: tensor<1x2xi32>, %values: tensor<2x1xf32>) {
   %y = torch.forest %keys, %nodes, %roots, %values : (tensor<?x2xi32>, tensor<3x4xi32>, tensor<1x2xi32>, tensor<2x1xf32>) -> tensor<?x1x1xf32>
+  return
+}
+
+func.func @channels_last(
+    %x: tensor<1x8x4xf32>, %filters: tensor<3x2x4xf32>, %spread: tensor<4x2x3xf32>, %bytes: tensor<1x5x4xui8>,
+    %taps: tensor<3x2x4xi8>, %scale: tensor<f32>, %zero: tensor<ui8>, %zeros: tensor<3xi8>, %bias: tensor<3xi32>) {
+  %0 = torch.convolution_channels_last %x, %filters strides [1] pads [0, 0] dilations [1] : (tensor<1x8x4xf32>, tensor<3x2x4xf32>) -> tensor<1x7x3xf32>
+  %1 = torch.conv_transpose_channels_last %x, %spread strides [1] pads [0, 0] dilations [1] : (tensor<1x8x4xf32>, tensor<4x2x3xf32>) -> tensor<1x9x3xf32>
+  %2 = torch.max_pool_channels_last %x kernel [2] strides [2] pads [0, 0] dilations [1] : (tensor<1x8x4xf32>) -> tensor<1x4x4xf32>
+  %3 = torch.avg_pool_channels_last %x kernel [2] strides [2] pads [0, 0] dilations [1] : (tensor<1x8x4xf32>) -> tensor<1x4x4xf32>
+  %4 = torch.quantized_conv_channels_last %bytes, %scale, %zero, %taps, %scale, %zeros, %bias strides [1] pads [0, 0] dilations [1] : (tensor<1x5x4xui8>, tensor<f32>, tensor<ui8>, tensor<3x2x4xi8>, tensor<f32>, tensor<3xi8>, tensor<3xi32>) -> tensor<1x4x3xf32>
   return
 }

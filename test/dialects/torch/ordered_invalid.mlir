@@ -40,14 +40,6 @@ func.func @no_rows(%x: tensor<4xf32>) {
 
 // -----
 
-func.func @five_coordinates(%boxes: tensor<1x9x5xf32>, %n: tensor<1xi64>, %most: tensor<f32>) {
-  // expected-error @+1 {{a box must have four coordinates}}
-  %y = torch.nms %boxes, %n, %most limit [3] : (tensor<1x9x5xf32>, tensor<1xi64>, tensor<f32>) -> tensor<1x9xi1>
-  return
-}
-
-// -----
-
 func.func @rounding_to_a_power_of_two(%x: tensor<4xf32>) {
   // expected-error @+1 {{has no default rounding}}
   %y = torch.to %x dtype f8E8M0FNU : (tensor<4xf32>) -> tensor<4xf8E8M0FNU>

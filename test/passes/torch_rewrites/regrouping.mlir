@@ -1,4 +1,4 @@
-// RUN: unspool-opt %s -p torch-regroup-attention | filecheck %s
+// RUN: unspool-opt %s --torch-find-composites | filecheck %s
 
 // CHECK-LABEL: @repeated_heads_are_read_once
 // CHECK-NOT:   torch.expand
@@ -30,9 +30,10 @@ func.func @the_scale_of_the_keys_goes_to_the_scores(%q: tensor<1x2x3x8xf32>, %k:
   return %y : tensor<1x2x3x8xf32>
 }
 
-// CHECK-LABEL: @plain_attention_has_nothing_to_gain
-// CHECK-NOT:   torch.attention
-func.func @plain_attention_has_nothing_to_gain(%q: tensor<1x2x3x8xf32>, %k: tensor<1x2x8x5xf32>, %v: tensor<1x2x5x8xf32>) -> tensor<1x2x3x8xf32> {
+// CHECK-LABEL: @plain_attention
+// CHECK-NEXT:  %[[K:.*]] = torch.permute %k order [0, 1, 3, 2]
+// CHECK-NEXT:  torch.attention %q, %[[K]], %v scale 1.0 :
+func.func @plain_attention(%q: tensor<1x2x3x8xf32>, %k: tensor<1x2x8x5xf32>, %v: tensor<1x2x5x8xf32>) -> tensor<1x2x3x8xf32> {
   %s = torch.matmul %q, %k : (tensor<1x2x3x8xf32>, tensor<1x2x8x5xf32>) -> tensor<1x2x3x5xf32>
   %p = torch.softmax %s axis 3 : (tensor<1x2x3x5xf32>) -> tensor<1x2x3x5xf32>
   %y = torch.matmul %p, %v : (tensor<1x2x3x5xf32>, tensor<1x2x5x8xf32>) -> tensor<1x2x3x8xf32>
@@ -71,4 +72,34 @@ func.func @not_if_only_the_keys_are_repeated(%q: tensor<1x4x1x8xf32>, %k: tensor
   %k3 = torch.reshape %k2 shape [1, 4, 5, 8] : (tensor<1x2x2x5x8xf32>) -> tensor<1x4x5x8xf32>
   %y = torch.attention %q, %k3, %v scale 1.0 : (tensor<1x4x1x8xf32>, tensor<1x4x5x8xf32>, tensor<1x4x5x8xf32>) -> tensor<1x4x1x8xf32>
   return %y : tensor<1x4x1x8xf32>
+}
+
+// CHECK-LABEL: @what_is_added_to_the_scores_is_the_mask
+// CHECK:       torch.attention %q, {{.*}}, %v, %mask scale 1.0 :
+func.func @what_is_added_to_the_scores_is_the_mask(%q: tensor<1x2x3x8xf32>, %k: tensor<1x2x8x5xf32>, %v: tensor<1x2x5x8xf32>, %mask: tensor<1x1x3x5xf32>) -> tensor<1x2x3x8xf32> {
+  %scores = torch.matmul %q, %k : (tensor<1x2x3x8xf32>, tensor<1x2x8x5xf32>) -> tensor<1x2x3x5xf32>
+  %masked = torch.add %scores, %mask : (tensor<1x2x3x5xf32>, tensor<1x1x3x5xf32>) -> tensor<1x2x3x5xf32>
+  %weights = torch.softmax %masked axis 3 : (tensor<1x2x3x5xf32>) -> tensor<1x2x3x5xf32>
+  %y = torch.matmul %weights, %v : (tensor<1x2x3x5xf32>, tensor<1x2x5x8xf32>) -> tensor<1x2x3x8xf32>
+  return %y : tensor<1x2x3x8xf32>
+}
+
+// CHECK-LABEL: @not_with_a_softmax_over_the_queries
+// CHECK-NOT:   torch.attention
+func.func @not_with_a_softmax_over_the_queries(%q: tensor<1x2x3x8xf32>, %k: tensor<1x2x8x5xf32>, %v: tensor<1x2x5x8xf32>, %mask: tensor<1x1x3x5xf32>) -> tensor<1x2x3x8xf32> {
+  %scores = torch.matmul %q, %k : (tensor<1x2x3x8xf32>, tensor<1x2x8x5xf32>) -> tensor<1x2x3x5xf32>
+  %masked = torch.add %scores, %mask : (tensor<1x2x3x5xf32>, tensor<1x1x3x5xf32>) -> tensor<1x2x3x5xf32>
+  %weights = torch.softmax %masked axis 2 : (tensor<1x2x3x5xf32>) -> tensor<1x2x3x5xf32>
+  %y = torch.matmul %weights, %v : (tensor<1x2x3x5xf32>, tensor<1x2x5x8xf32>) -> tensor<1x2x3x8xf32>
+  return %y : tensor<1x2x3x8xf32>
+}
+
+// CHECK-LABEL: @not_if_the_weights_are_a_result_too
+// CHECK-NOT:   torch.attention
+func.func @not_if_the_weights_are_a_result_too(%q: tensor<1x2x3x8xf32>, %k: tensor<1x2x8x5xf32>, %v: tensor<1x2x5x8xf32>, %mask: tensor<1x1x3x5xf32>) -> (tensor<1x2x3x8xf32>, tensor<1x2x3x5xf32>) {
+  %scores = torch.matmul %q, %k : (tensor<1x2x3x8xf32>, tensor<1x2x8x5xf32>) -> tensor<1x2x3x5xf32>
+  %masked = torch.add %scores, %mask : (tensor<1x2x3x5xf32>, tensor<1x1x3x5xf32>) -> tensor<1x2x3x5xf32>
+  %weights = torch.softmax %masked axis 3 : (tensor<1x2x3x5xf32>) -> tensor<1x2x3x5xf32>
+  %y = torch.matmul %weights, %v : (tensor<1x2x3x5xf32>, tensor<1x2x5x8xf32>) -> tensor<1x2x3x8xf32>
+  return %y, %weights : tensor<1x2x3x8xf32>, tensor<1x2x3x5xf32>
 }

@@ -41,9 +41,9 @@ func.func @rows_are_sorted_once_for_each_column(%x: tensor<7x?xui8>) -> tensor<7
 // CHECK:       %[[COUNT:.*]] = tensor.extract {{.*}} : tensor<2x1xi64>
 // CHECK:       arith.maxsi %[[COUNT]]
 // CHECK:       arith.minsi
-func.func @the_number_of_candidates_is_clamped(%boxes: tensor<2x?x4xf32>, %n: tensor<2xi64>, %most: tensor<f32>) -> tensor<2x?xi1> {
-  %y = torch.nms %boxes, %n, %most limit [5] : (tensor<2x?x4xf32>, tensor<2xi64>, tensor<f32>) -> tensor<2x?xi1>
-  return %y : tensor<2x?xi1>
+func.func @the_number_of_candidates_is_clamped(%boxes: tensor<2x?x4xf32>, %scores: tensor<2x1x?xf32>, %n: tensor<2x1xi64>, %most: tensor<f32>) -> tensor<2x1x5xi64> {
+  %y = torch.nms_by_score %boxes, %scores, %n, %most limit [5] : (tensor<2x?x4xf32>, tensor<2x1x?xf32>, tensor<2x1xi64>, tensor<f32>) -> tensor<2x1x5xi64>
+  return %y : tensor<2x1x5xi64>
 }
 
 // CHECK-LABEL: @much_of_a_long_row_is_sorted_by_digits
