@@ -15,6 +15,8 @@ from unspool.dialects import torch
 from unspool.dialects.kernel import attributes
 from unspool.frontends.mlir.text import make_context
 from unspool.passes import PASSES
+from unspool.passes.functions.decompositions import DECOMPOSITIONS
+from unspool.passes.rewriting import contract
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "reference.md"
 EXAMPLES = Path(__file__).with_name("reference_examples.mlir")
@@ -87,6 +89,41 @@ def spelled(default):
     return "" if default in (dataclasses.MISSING, None, ()) else f"`{str(default).lower()}`"
 
 
+def listed(names):
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def contract_lines():
+    composites = sorted(definition.op.name for definition in DECOMPOSITIONS)
+    primitives = sorted(op.name for op in torch.TORCH.operations if op.name not in composites)
+    paragraphs = [
+        "A back end that takes `unspool compile MODEL --emit torch` meets only the ops below. "
+        "`unspool-opt FILE --verify-torch` checks a module, and lists every op that breaks these rules.",
+        "Every value is a tensor of known rank, whose sizes may be open, or else a size of type `index` or a condition "
+        "of type `i1`. A region has one block.",
+    ]
+    rows = {
+        "The `torch` dialect": f"They compute on tensors. {listed(op.name for op in contract.OTHER_SPELLINGS)} may "
+        "not appear: `canonicalize` makes each a `torch.max_unpool`.",
+        listed(contract.STRUCTURE): "They give functions, branches and loops.",
+        listed(contract.ON_SIZES): "They compute and check sizes, and take only `index` and `i1` values.",
+        listed(contract.ON_SHAPES): "They read a size, and change which sizes a type leaves open.",
+    }
+    kinds = [
+        "A *composite* has a decomposition into other ops, so a back end may choose whether to take it whole. For "
+        "example, `torch-decompose{legal=softmax,layer_norm}` leaves those two and replaces every other composite "
+        f"that is not kept. The composites are {listed(composites)}.",
+        "A *primitive* has no decomposition, so a back end must lower it itself. "
+        f"The primitives are {listed(primitives)}.",
+    ]
+    yield from ("", "## The contract of the torch stage")
+    for text in paragraphs:
+        yield from ("", textwrap.fill(text, 120, break_on_hyphens=False))
+    yield from ("", "| Ops | Use |", "|---|---|", *(f"| {ops} | {use} |" for ops, use in rows.items()))
+    for text in kinds:
+        yield from ("", textwrap.fill(text, 120, break_on_hyphens=False))
+
+
 def op_lines():
     module = parse_mlir(EXAMPLES.read_text(), EXAMPLES.name)
     for dialect in ("torch", "kernel"):
@@ -118,7 +155,7 @@ def pass_lines():
 
 
 def generated():
-    lines = [*op_lines(), *attribute_lines(), *pass_lines()]
+    lines = [*contract_lines(), *op_lines(), *attribute_lines(), *pass_lines()]
     return PAGE.read_text().partition(MARKER)[0] + MARKER + "\n".join(lines) + "\n"
 
 
