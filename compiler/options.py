@@ -10,6 +10,8 @@ from unspool.dialects.core.errors import UnspoolError
 from unspool.passes.targets.processors import BFLOAT16, Target
 
 STAGES = ("onnx", "torch", "linalg", "loops")
+EXITS = ("stablehlo", "tosa")
+"""The ways out of the `torch` stage, which other compilers take further."""
 Progress = Callable[[str], None]
 """Is told the name of each step of a compilation."""
 
@@ -26,6 +28,12 @@ class Options:
     """Arrays for inputs whose values are fixed at compile time."""
     keep: tuple[str, ...] = ()
     """The ops and the composites that become calls of external functions."""
+    channels_last: bool = False
+    """Whether the inputs and outputs of a convolutional model have their channels last."""
+    integer_ports: bool = False
+    """Whether those of a quantised model are its integers."""
+    extensions: tuple[str, ...] = ()
+    """Those of TOSA's that may be used."""
 
     def __post_init__(self) -> None:
         if self.exact and self.rounds_to_bfloat16:
@@ -36,9 +44,9 @@ class Options:
         return self.target is not None and self.target.has(BFLOAT16)
 
 
-def names_to_keep(given: str | Iterable[str] | None) -> tuple[str, ...]:
+def listed_names(given: str | Iterable[str] | None) -> tuple[str, ...]:
     """From one name, names with commas between them, or a collection of those."""
     entries = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given or ""]
     if not all(isinstance(entry, str) for entry in entries):
-        raise UnspoolError("the ops to keep are given by their names, as in ['attention', 'Conv']")
+        raise UnspoolError("the ops to keep, and extensions, are given by their names, as in ['attention', 'Conv']")
     return tuple(sorted({name.strip() for entry in entries for name in entry.split(",")} - {""}))

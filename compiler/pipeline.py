@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,7 +15,7 @@ from unspool.crashes import reproducible
 from unspool.dialects.core import kept, signature
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.frontends.onnx.input_values import fix_values
-from unspool.options import STAGES, Options, Progress
+from unspool.options import EXITS, STAGES, Options, Progress
 from unspool.passes import load_pass
 from unspool.passes.rewriting.context import Run
 from unspool.passes.rewriting.keeping import keep_ops
@@ -31,21 +31,27 @@ class _Entry(NamedTuple):
     """It only makes the code faster, and `Options.tuned` can leave it out."""
     rounds: bool = False
     """It changes rounding by more than reordering does, so `Options.exact` leaves it out."""
-    settings: tuple[str, ...] = ()
-    """The options that it takes from `Options`, under the same names."""
+    settings: Mapping[str, str] = {}
+    """Its options, each with the field of `Options` that it comes from."""
+    only_with: str | None = None
+    """The field of `Options` that asks for it."""
 
 
 _FUNCTION_PASSES = [_Entry("approximate-math", rounds=True), _Entry("widen-booleans"), _Entry("plan-threads")]
 """What every function of loops goes through, a kernel's too."""
 _PASSES = {
-    "onnx": [_Entry("onnx-simplify", settings=("exact",))],
+    "onnx": [_Entry("onnx-simplify", settings={"exact": "exact"})],
     "torch": [
         _Entry("convert-onnx-to-torch"),
         _Entry("torch-fuse-quantized"),
         _Entry("torch-find-composites"),
         _Entry("torch-fuse"),
         _Entry("torch-canonicalize"),
+        _Entry("torch-integer-ports", only_with="integer_ports"),
+        _Entry("torch-channels-last", settings={"ports": "channels_last"}, only_with="channels_last"),
     ],
+    "stablehlo": [_Entry("convert-torch-to-stablehlo")],
+    "tosa": [_Entry("torch-channels-last"), _Entry("convert-torch-to-tosa", settings={"extensions": "extensions"})],
     "linalg": [
         _Entry("torch-unpool-to-gather", tunes=True),
         _Entry("torch-round-activations", rounds=True),
@@ -76,8 +82,8 @@ def _chosen(entries: Sequence[_Entry], options: Options) -> Iterator[ModulePass]
     """Each is imported only when its turn comes."""
     for entry in entries:
         is_left_out = (entry.tunes and not options.tuned) or (entry.rounds and options.exact)
-        if not is_left_out:
-            yield load_pass(entry.name)(**{name: getattr(options, name) for name in entry.settings})
+        if not is_left_out and (entry.only_with is None or getattr(options, entry.only_with)):
+            yield load_pass(entry.name)(**{name: getattr(options, field) for name, field in entry.settings.items()})
 
 
 def passes_to(stage: str, options: Options) -> Iterator[ModulePass]:
@@ -95,7 +101,7 @@ def stage_of(module: ModuleOp) -> str:
     """The earliest stage that the module has anything of. Kernels count as `linalg`, from which they are made."""
     function = signature.main_function(module)
     dialects = {op.name.partition(".")[0] for op in module.walk()}
-    for stage in ("onnx", "torch"):
+    for stage in ("onnx", "torch", *EXITS):
         if stage in dialects:
             return stage
     if dialects & {"linalg", "tensor", "kernel"}:
@@ -108,8 +114,12 @@ def stage_of(module: ModuleOp) -> str:
 
 
 def _stages_between(start: str, goal: str) -> tuple[str, ...]:
-    if goal not in STAGES:
-        raise UnspoolError(f"unknown stage {quoted(str(goal))}; choose from {', '.join(STAGES)}")
+    if goal not in (*STAGES, *EXITS):
+        raise UnspoolError(f"unknown stage {quoted(str(goal))}; choose from {', '.join((*STAGES, *EXITS))}")
+    if start in EXITS and start != goal:
+        raise UnspoolError(f"the module is {start}, which only other compilers take further")
+    if goal in EXITS:
+        return () if start == goal else (*_stages_between(start, "torch"), goal)
     first = STAGES.index(start)
     if first > STAGES.index(goal):
         raise UnspoolError(f"the module is already at the {start} stage, past {goal}")
@@ -140,6 +150,10 @@ def run_pipeline(
         if start != "onnx":
             raise UnspoolError(f"values can only be fixed at the onnx stage, and this module is at {start}")
         fix_values(module, options.values)
+    if options.extensions and to != "tosa":
+        raise UnspoolError("extensions are TOSA's, and go only with that")
+    if (options.channels_last or options.integer_ports) and "torch" not in stages:
+        raise UnspoolError("the inputs and outputs can only be changed on the way through the torch stage")
     if options.keep:
         keep_ops(module, options.keep)
     if "loops" in stages:
@@ -150,7 +164,7 @@ def run_pipeline(
             for current in passes_to(stage, options):
                 if progress:
                     progress(current.name)
-                remake = reload and partial(_input_of, current.name, reload, options)
+                remake = reload and partial(_input_of, current.name, to, reload, options)
                 with reproducible(str(current.pipeline_pass_spec()), remake):
                     run.run(current, module)
 
@@ -159,12 +173,12 @@ class _Reached(BaseException):
     pass
 
 
-def _input_of(name: str, reload: Callable[[], ModuleOp], options: Options) -> ModuleOp:
+def _input_of(name: str, to: str, reload: Callable[[], ModuleOp], options: Options) -> ModuleOp:
     def stop(following: str) -> None:
         if following == name:
             raise _Reached
 
     module = reload()
     with suppress(_Reached):
-        run_pipeline(module, STAGES[-1], options, stop)
+        run_pipeline(module, to, options, stop)
     return module

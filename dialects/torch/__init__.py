@@ -14,6 +14,8 @@ from unspool.dialects.torch.building import (
     builder,
     fused_pointwise,
 )
+from unspool.dialects.torch.canonical import HasCanonicalForm
+from unspool.dialects.torch.channels_last import CHANNELS_LAST, with_images_moved
 from unspool.dialects.torch.composites import COORDINATES, attention, gelu, resize, rms_norm, rotary_embedding
 from unspool.dialects.torch.context import DEFINITIONS, check, check_assumption, expect
 from unspool.dialects.torch.contraction import conv_transpose, convolution, matmul
@@ -152,5 +154,11 @@ from unspool.dialects.torch.tensor import (
     type_of,
 )
 from unspool.dialects.torch.trees import forest
+
+POINTWISE: frozenset[Rule] = frozenset(
+    {gelu, axpy, *(found for found in DEFINITIONS.values() if found.rule.__module__ == to.rule.__module__)}
+)
+"""The ops that compute each element from those of the operands at the same place."""
+TorchOp.traits.add_trait(HasCanonicalForm())
 
 TORCH = Dialect("torch", [ConstantOp, ExternalOp, FromSizesOp, ItemOp, *(found.op for found in DEFINITIONS.values())])

@@ -60,6 +60,7 @@ class TorchBuilder(TensorBuilder):
         """For a trial of what this builder would build."""
         trial = Tracer(self.decompositions)
         trial.may_assume = self.may_assume
+        trial.most_folded = self.most_folded
         return trial
 
     def apply(self, definition: Rule, arguments: Arguments) -> tuple[Tensor, ...]:
@@ -75,7 +76,9 @@ class TorchBuilder(TensorBuilder):
         if any(operand.content is None for operand in operands) or not _is_small(declared, operands, self.most_folded):
             return declared, None
         if definition in self.decompositions and all(operand.array is not None for operand in operands):
-            return declared, (self.decompositions[definition](**arguments),)
+            with self.tracer():
+                spelled = self.decompositions[definition](**arguments)
+            return declared, None if spelled.array is None else (spelled,)
         folded = _fold(definition, arguments, operands, declared)
         return declared, folded if folded and all(map(self._can_keep, folded)) else None
 

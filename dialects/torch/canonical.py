@@ -16,6 +16,7 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr
 from xdsl.dialects.tensor import DimOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
+from xdsl.traits import HasCanonicalizationPatternsTrait
 
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.builder import cast_to_shape
@@ -117,3 +118,9 @@ class Canonicalize(RewritePattern):
             if results is not None:
                 values = [cast_to_shape(y.value, old.type) for y, old in zip(results, op.results)]
                 rewriter.replace_op(op, [], values)
+
+
+class HasCanonicalForm(HasCanonicalizationPatternsTrait):
+    @classmethod
+    def get_canonicalization_patterns(cls) -> tuple[RewritePattern, ...]:
+        return (Canonicalize(),)

@@ -8,14 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, ParamSpec, Self, TypeVar
+from typing import Any, ClassVar, Generic, ParamSpec, Self, TypeVar
 
 from xdsl.dialects import builtin
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, i64
 from xdsl.ir import Attribute, Operation, OpTraits, SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import HasCanonicalizationPatternsTrait, Pure
+from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from unspool.dialects.core import dims, elements
@@ -26,9 +26,6 @@ from unspool.dialects.torch.building import Tracer, builder
 from unspool.dialects.torch.context import DEFINITIONS
 from unspool.dialects.torch.rules import Arguments, Fold, Rule
 from unspool.dialects.torch.tensor import Tensor, as_tuple, from_type, type_of
-
-if TYPE_CHECKING:
-    from xdsl.pattern_rewriter import RewritePattern
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -67,18 +64,10 @@ _KINDS = {
 }
 
 
-class _HasCanonicalForm(HasCanonicalizationPatternsTrait):
-    @classmethod
-    def get_canonicalization_patterns(cls) -> tuple[RewritePattern, ...]:
-        from unspool.dialects.torch.canonical import Canonicalize
-
-        return (Canonicalize(),)
-
-
 class TorchOp(Operation):
     """An op of the `torch` dialect. Its operands are its tensors, then the run-time entries of its lists of sizes."""
 
-    traits = OpTraits(lambda: (Pure(), _HasCanonicalForm()))
+    traits = OpTraits(lambda: (Pure(),))
     definition: ClassVar[Definition[..., Any]]
 
     def arguments(self, tensor: Callable[[SSAValue], Tensor], size: Callable[[SSAValue], Dim]) -> Arguments:

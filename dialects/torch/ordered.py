@@ -107,7 +107,7 @@ def _suppress(boxes: Array, counts: Array, threshold: Array, limit: Sequence[int
             sides = np.minimum(high[chosen], high[box]) - np.maximum(low[chosen], low[box])
             overlaps = np.maximum(sides, 0).prod(-1)
             shares = overlaps / (areas[chosen] + areas[box] - overlaps)
-            kept[row, box] = len(shares) < limit[0] and not ((overlaps > 0) & (shares > threshold)).any()
+            kept[row, box] = len(shares) < limit[0] and not (shares > threshold).any()
     return kept
 
 

@@ -31,10 +31,20 @@ def _power_of_two(x: Tensor, saturate: bool, round_mode: str) -> Tensor:
     validate(round_mode in _ROUNDING, f"{quoted(round_mode)} is no round_mode")
     info = ml_dtypes.finfo(torch.POWERS_OF_TWO)
     size = torch.abs(x.to(FLOAT64))
-    least = float(info.tiny)
-    greatest = float(info.max)
-    inside = size.clamp(least, greatest)
-    rounded = torch.bitcast(inside, INT64) + _ROUNDING[round_mode]
+    # The limits are compared as bits: the least is subnormal in float32, where other compilers take it for 0.
+    least, greatest = np.array([info.tiny, info.max], FLOAT64).view(INT64).tolist()
+    word = torch.bitcast(size, INT64)
+    inside = word.clamp(least, greatest)
+    rounded = inside + _ROUNDING[round_mode]
     code = torch.bitwise_right_shift(rounded, rounded.like(_DOUBLE.nmant)) + (_DOUBLE.minexp - 1 - info.minexp)
-    is_number = size.eq(size if saturate else inside)
+    is_number = size.eq(size) if saturate else word.eq(inside)
     return torch.bitcast(is_number.where(code, 0xFF).to(UINT8), torch.POWERS_OF_TWO)
+
+
+def floats_wrap(dtype: DType) -> bool:
+    """Whether a float outside the range of a narrow integer wraps, rather than gives 0.
+
+    ONNX leaves it undefined. Its node tests expect what `ml_dtypes` does, and that differs between versions.
+    """
+    with np.errstate(invalid="ignore"):
+        return bool(np.array(257, FLOAT32).astype(dtype))

@@ -30,7 +30,19 @@ def axpy(scale: Tensor, x: Tensor, y: Tensor) -> Tensor:
     return scale * x + y
 
 
+def _with_channels_first(original: torch.Rule, **arguments: object) -> Tensor:
+    (y,) = torch.builder().apply(original, torch.with_images_moved(arguments, lambda x: x.movedim(-1, 1)))
+    return y.movedim(1, -1)
+
+
+def with_channels_last(original: torch.Rule, **arguments: object) -> Tensor:
+    """A windowed op by way of its twin: the reverse of the twin's decomposition."""
+    moved = torch.with_images_moved(arguments, lambda x: x.movedim(1, -1))
+    return torch.CHANNELS_LAST[original](**moved).movedim(-1, 1)
+
+
 DECOMPOSITIONS: torch.Decompositions = {
+    **{twin: partial(_with_channels_first, original) for original, twin in torch.CHANNELS_LAST.items()},
     torch.attention: attention.attention,
     torch.avg_pool: windows.avg_pool,
     torch.axpy: axpy,

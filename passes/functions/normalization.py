@@ -68,10 +68,9 @@ def log_softmax(x: Tensor, axis: int) -> Tensor:
 
     ones = total_of(lambda x, peak: x.eq(peak).to(x.dtype))
     rest = total_of(lambda x, peak: (x - peak).eq(0).where(0, torch.exp(x - peak)))
-    # This is log1p(excess), which the C library is several times slower at.
-    excess = rest + (ones - 1)
-    total = excess + 1
-    return ((wide - peak) - (torch.log(total) + (excess - (total - 1)) / total)).to(x.dtype)
+    total = ones + rest
+    lost = rest - (total - ones)  # What that sum rounded away. The C library's log1p is several times slower.
+    return ((wide - peak) - (torch.log(total) + lost / total)).to(x.dtype)
 
 
 def rms_norm(x: Tensor, scale: Tensor, axis: int, eps: float) -> Tensor:

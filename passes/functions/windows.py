@@ -28,10 +28,17 @@ class Window(NamedTuple):
     dilations: Ints
 
 
+def turned_filters(w: Tensor, groups: int) -> Tensor:
+    """The weight of a transposed convolution as that of a plain one."""
+    channels, filters, *kernel = w.shape
+    turned = w.reshape(groups, channels // groups, filters, *kernel).movedim(2, 1)
+    return torch.flip(turned.reshape(groups * filters, channels // groups, *kernel), range(2, w.rank))
+
+
 def as_convolution(x: Tensor, w: Tensor, b: Tensor | None, sliding: Window, group: int, plane: Sizes) -> Tensor:
     """A transposed convolution whose kernel has an unknown size, as a plain one over an input spread out with zeros."""
     strides, pads, dilations = sliding
-    channels, filters, *kernel = w.shape
+    kernel = w.shape[2:]
     spans = [(taps - 1) * dilation for taps, dilation in zip(kernel, dilations)]
     starts = [dims.maximum(span - begin, 0) for span, begin in zip(spans, pads)]
     cuts = [dims.maximum(begin - span, 0) for span, begin in zip(spans, pads)]
@@ -40,8 +47,7 @@ def as_convolution(x: Tensor, w: Tensor, b: Tensor | None, sliding: Window, grou
     room = [dims.maximum(end, cut + size) for end, cut, size in zip(reached, cuts, needed)]
     spread = torch.slice_scatter(torch.full([*x.shape[:2], *room], x.like(0)), x, [0, 0, *starts], [1, 1, *strides])
     spread = torch.slice(spread, [0, 0, *cuts], [*x.shape[:2], *needed], [1] * x.rank)
-    turned = w.reshape(group, channels // group, filters, *kernel).movedim(2, 1)
-    turned = torch.flip(turned.reshape(group * filters, channels // group, *kernel), range(2, x.rank))
+    turned = turned_filters(w, group)
     ones = [1] * len(kernel)
     no_pads = [0] * len(pads)
     return torch.convolution(spread, turned, b, strides=ones, pads=no_pads, dilations=dilations, groups=group)
@@ -73,3 +79,14 @@ def avg_pool(
     sums = torch.sum_pool(wide, kernel, strides, pads, dilations, ceil_mode)
     counts = window_sizes(x, sums, kernel, strides, pads, dilations, count_include_pad)
     return (sums / counts.to(wide.dtype)).to(x.dtype)
+
+
+def pads_to_reach(x: Sizes, counts: Sizes, kernel: Sizes, window: Window) -> list[Dim]:
+    """The pads with which the last of `counts` windows ends where the padded plane `x` does. An end may be negative."""
+    begins = window.pads[: len(x)]
+    axes = zip(x, counts, kernel, window.strides, window.dilations, begins)
+    ends = [
+        (count - 1) * stride + (taps - 1) * dilation + 1 - size - begin
+        for size, count, taps, stride, dilation, begin in axes
+    ]
+    return [*begins, *ends]

@@ -12,6 +12,7 @@ from unspool.dialects import torch
 from unspool.dialects.core import elements
 from unspool.dialects.core.elements import FLOAT32, FLOAT64, INT8, INT32, INT64, UINT8, DType, is_float, is_narrow
 from unspool.passes.builders.scalars import Scalar
+from unspool.passes.functions.casts import floats_wrap
 
 _SINGLE = np.finfo(np.float32)
 
@@ -88,15 +89,6 @@ def _decode_integer(x: Scalar) -> Scalar:
     return x.bitcast(UINT8 if elements.is_unsigned(x.dtype) else INT8) << spare >> spare
 
 
-def _floats_wrap(dtype: DType) -> bool:
-    """Whether a float outside the range of a narrow integer wraps, rather than gives 0.
-
-    ONNX leaves it undefined. Its node tests expect what `ml_dtypes` does, and that differs between versions.
-    """
-    with np.errstate(invalid="ignore"):
-        return bool(np.array(257, FLOAT32).astype(dtype))
-
-
 def converted(x: Scalar, dtype: DType) -> Scalar:
     """`x` as `dtype`, where either may be narrow."""
     if is_narrow(x.dtype):
@@ -107,6 +99,6 @@ def converted(x: Scalar, dtype: DType) -> Scalar:
         return _encode_float(x, dtype)
     if is_float(x.dtype):
         x = x.widened()
-        low, high = elements.extremes(INT32 if _floats_wrap(dtype) else dtype)
+        low, high = elements.extremes(INT32 if floats_wrap(dtype) else dtype)
         x = ((x > low - 1) & (x < high + 1)).where(x, 0)
     return (x.to(UINT8) & (1 << elements.bits(dtype)) - 1).bitcast(dtype)

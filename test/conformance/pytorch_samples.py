@@ -1,12 +1,14 @@
 """PyTorch's own samples of its operators and modules, with eager PyTorch as the judge.
 
-    python test/conformance/pytorch_samples.py RESULTS.jsonl [NAME ...]
+    PYTHONPATH=test python test/conformance/pytorch_samples.py RESULTS.jsonl [NAME ...] [--way stablehlo|tosa]
 
-It runs every entry that the file does not have yet, or those that are named, and writes docs/pytorch-ops.md.
+It runs every entry that the file does not have yet, or those that are named, and writes docs/pytorch-ops.md. With
+`--way`, the samples go through that exit, and it writes the list of those entries that are refused.
 """
 
 import argparse
 import copy
+import importlib
 import json
 import logging
 import multiprocessing
@@ -23,6 +25,7 @@ import torch
 from torch.utils import _pytree as pytree
 
 import unspool
+from support.exits import ALL_EXTENSIONS, TYPES_OF_TOSA, fits_tosa, through
 from unspool.frontends.torch.tensors import as_array
 from unspool.inspection.tolerance import difference
 
@@ -185,19 +188,25 @@ def in_double(case):
         return None
 
 
-def verdicts(name, cases):
+def outputs_of(program, arrays, way):
+    if way is None:
+        return unspool.compile(program, threads=1, cache=False)(*arrays)
+    return through(way, program, extensions=ALL_EXTENSIONS[way])(*arrays)
+
+
+def verdicts(name, cases, way):
     """For each case: "passed", "not exported", "refused" or "wrong", with a reason."""
 
     def by_halves(verdict, reason):
         if len(cases) == 1:
             return [(verdict, reason)]
-        return [*verdicts(name, cases[: len(cases) // 2]), *verdicts(name, cases[len(cases) // 2 :])]
+        return [*verdicts(name, cases[: len(cases) // 2], way), *verdicts(name, cases[len(cases) // 2 :], way)]
 
     if (made := exported(cases)) is None:
         return by_halves("not exported", "")
     program, arrays = made
     try:
-        outputs = iter(unspool.compile(program, threads=1, cache=False)(*arrays))
+        outputs = iter(outputs_of(program, arrays, way))
     except unspool.UnspoolError as error:
         lines = str(error).splitlines()
         reason = re.sub(r"node '.*?' \((.*?)\)( at \S+)?:", r"\1:", lines[min(1, len(lines) - 1)].strip())
@@ -207,12 +216,18 @@ def verdicts(name, cases):
     return [("wrong", f"{how}; for {described(case)}") if how else ("passed", "") for case, how in zip(cases, hows)]
 
 
+def has_types_of_tosa(case):
+    """Nor has it empty tensors."""
+    arrays = [as_numpy(x) for x in leaves(case.arguments) if isinstance(x, torch.Tensor)] + case.expected
+    return all(x.size and x.dtype.name in TYPES_OF_TOSA and fits_tosa(x) for x in arrays)
+
+
 def described(case):
     shown = pytree.tree_map_only(torch.Tensor, lambda x: f"{x.dtype}{list(x.shape)}", case.arguments)
     return f"{case.function if isinstance(case.function, torch.nn.Module) else ''}{shown}"[:300]
 
 
-def run(name, most=None):
+def run(name, most=None, way=None):
     """The count of each verdict, and the reasons. `most` limits the samples of each type to so many, evenly spread."""
     cases = []
     most = 2 if SET_ASIDE.search(name) else most
@@ -222,7 +237,9 @@ def run(name, most=None):
             samples = entries()[name](dtype)
             chosen = np.unique(np.linspace(0, len(samples) - 1, min(most or len(samples), len(samples))).astype(int))
             cases += deterministic(samples[at] for at in chosen)
-        found = [v for start in range(0, len(cases), BATCH) for v in verdicts(name, cases[start : start + BATCH])]
+        if way == "tosa":
+            cases = list(filter(has_types_of_tosa, cases))
+        found = [v for start in range(0, len(cases), BATCH) for v in verdicts(name, cases[start : start + BATCH], way)]
         found = [
             v if v[0] in ("passed", "not exported") or is_faithful(case) else ("not exported", "")
             for v, case in zip(found, cases)
@@ -260,9 +277,24 @@ def page(results):
     return PAGE.read_text().partition(MARKER)[0] + MARKER + "\n".join(lines) + "\n"
 
 
-def record(name, most, path):
+def list_of(way):
+    return Path(__file__).with_name(f"pytorch_through_{way}.json")
+
+
+def summary(results):
+    """The entries that pass through an exit, and the reason for each that does not."""
+    judged = {name: result for name, result in sorted(results.items()) if outcome(result)}
+    return {name: result["reasons"][0] if result["reasons"] else "passed" for name, result in judged.items()}
+
+
+def passing():
+    """The entries of which every sample passes when it is compiled."""
+    return re.findall(r"`([^`]+)`", "".join(re.findall("These pass: .*", PAGE.read_text())))
+
+
+def record(name, most, path, way):
     try:
-        result = run(name, most)
+        result = run(name, most, way)
     except Exception as error:
         logging.getLogger(__name__).exception(name)
         result = {"name": name, "counts": {"wrong": 1}, "reasons": [f"wrong: a crash: {error!r}"[:300]]}
@@ -280,17 +312,23 @@ def main():
     parser.add_argument("names", nargs="*")
     parser.add_argument("--most", type=int, help="samples of each type for one entry (default: all)")
     parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--way", choices=list(ALL_EXTENSIONS))
     options = parser.parse_intermixed_args()
     options.results.touch()
     torch.set_num_threads(1)
     run("softmax", 1)  # Each entry gets a fork of this process, so that a crash stops only that one.
+    if options.way:
+        # What this loads is then loaded in each fork. XLA itself must not be started before one.
+        unspool.lower(exported([Case(torch.relu, ((torch.ones(1),), {}), [])])[0], options.way)
+        importlib.import_module("jax.extend")
     running = {}
-    waiting = options.names or [name for name in entries() if name not in read(options.results)]
+    done = read(options.results)
+    waiting = options.names or [name for name in (passing() if options.way else entries()) if name not in done]
     while waiting or running:
         while waiting and len(running) < options.jobs:
             name = waiting.pop(0)
             process = multiprocessing.get_context("fork").Process(
-                target=record, args=(name, options.most, options.results), name=name
+                target=record, args=(name, options.most, options.results, options.way), name=name
             )
             process.start()
             running[process.sentinel] = process
@@ -299,7 +337,10 @@ def main():
             process.join()
             if process.exitcode:
                 print(f"{process.name} ended with status {process.exitcode}")
-    PAGE.write_text(page(read(options.results)))
+    if options.way:
+        list_of(options.way).write_text(json.dumps(summary(read(options.results)), indent=0) + "\n")
+    else:
+        PAGE.write_text(page(read(options.results)))
 
 
 if __name__ == "__main__":

@@ -4,32 +4,25 @@ With constant inputs, and through `mlir-opt`, they run in a share that rotates w
 UNSPOOL_CONFORMANCE is "all".
 """
 
-import os
 import shutil
 import subprocess
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import unspool
-from support.conformance import INEXACT, as_value, assert_matches, node_tests, with_constant_inputs
+from support.conformance import (
+    INEXACT,
+    SHARDS,
+    as_value,
+    assert_matches,
+    exact_inverse_transform,
+    node_tests,
+    shards_of_this_commit,
+    with_constant_inputs,
+)
 from unspool import onnx_backend, print_mlir
 from unspool.dialects.core.errors import ValuesNeeded
-
-# Making the tests takes seconds, so their names are not known when pytest collects. Each shard reports its own.
-SHARDS = 32
-TURNS = 8
-"""One commit in this many, on average, gives a shard its turn."""
-
-
-def shards_of_this_commit():
-    if os.environ.get("UNSPOOL_CONFORMANCE") == "all":
-        return range(SHARDS)
-    head = subprocess.run("git rev-parse HEAD", shell=True, cwd=Path(__file__).parent, capture_output=True, text=True)
-    turn = int(head.stdout, 16) % TURNS if head.returncode == 0 else 0
-    return range(turn, SHARDS, TURNS)
-
 
 in_shards = pytest.mark.parametrize("shard", range(SHARDS))
 in_turns = pytest.mark.parametrize("shard", shards_of_this_commit())
@@ -62,13 +55,6 @@ def run(case, constant):
         if case.name in INEXACT:
             expected = [exact_inverse_transform(stored_inputs[0], expected[0])]
         assert_matches(list(outputs), expected, case.rtol, case.atol)
-
-
-def exact_inverse_transform(x, stored):
-    z = np.fft.ifft(x.astype(np.float64) @ [1, 1j], axis=1)
-    exact = np.stack([z.real, z.imag], -1).astype(np.float32)
-    assert 1e-7 < np.abs(stored[np.abs(exact) < 1e-12]).max() < 1e-6, "the stored output is no longer inexact"
-    return exact
 
 
 def fault(case, constant):

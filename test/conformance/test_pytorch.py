@@ -1,7 +1,6 @@
 """A seeded share of PyTorch's samples, and Core ATen as a whole. `pytorch_samples.py` runs every sample."""
 
 import random
-import re
 
 import pytest
 import torch
@@ -9,8 +8,7 @@ from conformance import pytorch_compiled, pytorch_samples
 
 from unspool.frontends.torch import decompositions, walking
 
-PASSING = re.findall(r"`([^`]+)`", "".join(re.findall("These pass: .*", pytorch_samples.PAGE.read_text())))
-SHARE = random.Random(0).sample(PASSING, 60)
+SHARE = random.Random(0).sample(pytorch_samples.passing(), 60)
 
 
 @pytest.mark.parametrize("name", SHARE)

@@ -11,9 +11,9 @@ import onnx
 import unspool
 from fuzz.cases import reference_session
 from support.guard_pages import run_guarded, run_program_guarded
-from unspool import text
 from unspool.codegen.aot.linking import write_native
 from unspool.dialects.core.errors import FOR_THIS_DATA, ValuesNeeded
+from unspool.frontends.mlir import text
 from unspool.inspection.tolerance import difference
 from unspool.options import STAGES
 from unspool.passes.targets import processors

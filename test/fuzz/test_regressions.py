@@ -7,7 +7,7 @@ import unspool
 from fuzz.comparisons import PRESETS
 from support.guard_pages import run_guarded
 from support.models import assert_same, graph_model, noise, run_onnx_runtime
-from unspool import text
+from unspool.frontends.mlir import text
 
 
 def check(nodes, feed, constants=None, cpu=None, **options):

@@ -1,7 +1,10 @@
 """ONNX's node tests: loading them, running one, and judging its outputs."""
 
 import functools
+import os
+import subprocess
 import warnings
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -70,3 +73,24 @@ def assert_matches(actual, expected, rtol, atol):
     if expected.dtype == ml_dtypes.bfloat16:
         rtol = max(rtol, 2**-6)
     np.testing.assert_allclose(actual.astype(np.float64), expected.astype(np.float64), rtol=rtol, atol=atol)
+
+
+def exact_inverse_transform(x, stored):
+    z = np.fft.ifft(x.astype(np.float64) @ [1, 1j], axis=1)
+    exact = np.stack([z.real, z.imag], -1).astype(np.float32)
+    assert 1e-7 < np.abs(stored[np.abs(exact) < 1e-12]).max() < 1e-6, "the stored output is no longer inexact"
+    return exact
+
+
+# Making the tests takes seconds, so their names are not known when pytest collects. Each shard reports its own.
+SHARDS = 32
+TURNS = 8
+"""One commit in this many, on average, gives a shard its turn."""
+
+
+def shards_of_this_commit():
+    if os.environ.get("UNSPOOL_CONFORMANCE") == "all":
+        return range(SHARDS)
+    head = subprocess.run("git rev-parse HEAD", shell=True, cwd=Path(__file__).parent, capture_output=True, text=True)
+    turn = int(head.stdout, 16) % TURNS if head.returncode == 0 else 0
+    return range(turn, SHARDS, TURNS)

@@ -15,7 +15,7 @@ from unspool.collector import without_collection
 from unspool.dialects.core.errors import UnspoolError, ValuesNeeded, printable, quoted
 from unspool.files import require_spared, write_atomically
 from unspool.frontends.model_files import ModelFile
-from unspool.options import STAGES, Options, Progress, names_to_keep
+from unspool.options import EXITS, STAGES, Options, Progress, listed_names
 from unspool.passes.targets import processors
 from unspool.tools.arguments import add_compilation_flags, add_keep_flag, fixed_values
 from unspool.tools.terminal import progress
@@ -26,9 +26,11 @@ if TYPE_CHECKING:
 EXAMPLES = """\
 unspool compile model.onnx --emit torch --elide-constants
 unspool compile model.onnx --emit linalg --shape image=1x3x224x224 -o model.mlir
+unspool compile model.onnx --emit stablehlo -o model.mlir
 unspool compile model.onnx --emit so -o libmodel.so --remarks
 unspool compile model.onnx --emit obj --target aarch64-linux-gnu -o model.o
 """
+_TEXTS = (*STAGES, *EXITS)
 _BY_SUFFIX = {".ll": "llvm", ".s": "asm", ".o": "obj", ".so": "so"}
 _DEFAULT_CPUS = {"x86_64": "avx2", "aarch64": "neon"}
 
@@ -36,12 +38,16 @@ _DEFAULT_CPUS = {"x86_64": "avx2", "aarch64": "neon"}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_compilation_flags(parser, several_cpus=True)
     add = parser.add_argument
-    add("--emit", choices=[*STAGES, *_BY_SUFFIX.values()], help="what to produce (default: by OUT's suffix, or linalg)")
+    add("--emit", choices=[*_TEXTS, *_BY_SUFFIX.values()], help="what to produce (default: by OUT's suffix, or linalg)")
     add("-o", "--output", metavar="OUT", help="where to write (default: standard output)")
     add("--target", metavar="TRIPLE", help="cross-compile: x86_64-linux-gnu or aarch64-linux-gnu")
     add("--elide-constants", action="store_true", help="leave out large constants and locations, for reading")
     add_keep_flag(parser)
     add("--weights", metavar="OUT.safetensors", type=Path, help="write the weights there, and not into the text")
+    add("--channels-last", action="store_true", help="make the images among the inputs and outputs [N, ..., C]")
+    add("--integer-ports", action="store_true", help="leave out the first quantisation and the last dequantisation")
+    add("--extensions", metavar="NAME[,NAME...]", help="let TOSA use controlflow or bf16")
+    add("--bytecode", action="store_true", help="write StableHLO as its versioned bytecode, which needs jaxlib")
     add("--remarks", action="store_true", help="say what each pass declined, and why, on standard error")
 
 
@@ -82,7 +88,7 @@ def _lower(
     from unspool.passes.targets.attribute import record_peers
 
     report("import")
-    keep = names_to_keep(options.keep)
+    keep = listed_names(options.keep)
     load = partial(loading.load, file, dict(options.shape), ignore_size_names=options.ignore_size_names, keep=keep)
     module = load()
     require_spared(file.paths(), None if options.output == "-" else options.output, options.weights)
@@ -91,7 +97,16 @@ def _lower(
             raise UnspoolError("the module is tuned for one processor already; give --cpu a list at an earlier stage")
         record_peers(module, peers)
     values = fixed_values(options, lambda: compilation.inputs_of(module))
-    settings = Options(target, tuned=not options.plain, exact=options.exact, values=values, keep=keep)
+    settings = Options(
+        target,
+        tuned=not options.plain,
+        exact=options.exact,
+        values=values,
+        keep=keep,
+        channels_last=options.channels_last,
+        integer_ports=options.integer_ports,
+        extensions=listed_names(options.extensions),
+    )
     try:
         pipeline.run_pipeline(module, stage, settings, report, reload=load)
     except ValuesNeeded as refusal:
@@ -101,13 +116,25 @@ def _lower(
 
 
 def _as_text(module: ModuleOp, emit: str, options: argparse.Namespace) -> Iterable[bytes]:
-    if emit not in STAGES:
+    if emit not in _TEXTS:
         from unspool.codegen.aot.objects import listing
 
         return [listing(module, assembly=emit == "asm").encode()]
     from unspool.frontends.mlir import printing
 
+    if options.bytecode:
+        return [_as_bytecode(printing.print_mlir(module))]
     return printing.spelled(module, elide=options.elide_constants)
+
+
+def _as_bytecode(text: str) -> bytes:
+    """In the version that readers up to twelve weeks older than this jaxlib take."""
+    try:
+        from jaxlib.mlir.dialects import stablehlo
+    except ImportError:
+        raise UnspoolError("--bytecode needs jaxlib: pip install jaxlib") from None
+    version = stablehlo.get_version_from_compatibility_requirement(stablehlo.StablehloCompatibilityRequirement.WEEK_12)
+    return stablehlo.serialize_portable_artifact_str(text, version)
 
 
 def _with_weights_apart(module: ModuleOp, path: Path | None, text: Path | None) -> AbstractContextManager[ModuleOp]:
@@ -121,7 +148,9 @@ def _lower_for_remarks(module: ModuleOp, settings: Options, report: Progress) ->
     from unspool import pipeline
 
     try:
-        pipeline.run_pipeline(module, "loops", replace(settings, values={}, keep=()), report)
+        pipeline.run_pipeline(
+            module, "loops", replace(settings, values={}, keep=(), channels_last=False, integer_ports=False), report
+        )
     except UnspoolError as error:
         print(f"unspool: the later stages give no remarks: {error}", file=sys.stderr)
 
@@ -132,9 +161,11 @@ def run(options: argparse.Namespace) -> int:
     is_binary = emit in ("obj", "so")
     if is_binary and output is None:
         raise UnspoolError(f"--emit {emit} needs -o, as in -o model.{'o' if emit == 'obj' else 'so'}")
-    if options.weights and emit not in STAGES:
-        raise UnspoolError(f"--weights goes with the text of a stage ({', '.join(STAGES)}), not with --emit {emit}")
-    stage = emit if emit in STAGES else "loops"
+    if options.weights and emit not in _TEXTS:
+        raise UnspoolError(f"--weights goes with the text of a stage ({', '.join(_TEXTS)}), not with --emit {emit}")
+    if options.bytecode and (emit != "stablehlo" or output is None or options.weights or options.elide_constants):
+        raise UnspoolError("--bytecode goes with --emit stablehlo and -o, and holds all the weights")
+    stage = emit if emit in _TEXTS else "loops"
     targets = _targets(options)
     if len(targets) > 1 and not is_binary:
         raise UnspoolError(f"a list of processors goes with --emit so or obj, not with --emit {emit}")
@@ -158,7 +189,7 @@ def run(options: argparse.Namespace) -> int:
                 if output:
                     with write_atomically(output) as written:
                         written.writelines(text)
-        if options.remarks and stage != "loops":
+        if options.remarks and stage not in ("loops", *EXITS):
             _lower_for_remarks(module, settings, report)
     if output is None:
         sys.stdout.write(b"".join(text).decode())

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from unspool.files import is_stream, require_spared, write_atomically
 from unspool.frontends.model_files import ModelFile
-from unspool.options import Progress, names_to_keep
+from unspool.options import Progress, listed_names
 from unspool.tools.arguments import add_keep_flag
 from unspool.tools.commands.optimize import add_rewriting_flags
 from unspool.tools.terminal import progress
@@ -52,7 +52,7 @@ def _account(file: ModelFile, options: argparse.Namespace, step: Progress) -> tu
     from unspool.frontends.onnx.input_shapes import fix_sizes
     from unspool.inspection.explanation.account import follow, follow_program
 
-    keep = names_to_keep(options.keep)
+    keep = listed_names(options.keep)
     step("import")
     if programs.is_program(file):
         module = loading.load(file, dict(options.shape), keep=keep)

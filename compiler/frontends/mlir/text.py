@@ -48,11 +48,14 @@ DIALECTS: dict[str, Callable[[], Dialect]] = {
     name: partial(_load_dialect, name, name) for name in ("onnx", "torch", "kernel")
 } | {name: partial(_load_dialect, "linalg_ext", name) for name in ("tm_tensor", "iree_linalg_ext")}
 
+_EXITS = {name: partial(_load_dialect, name, name) for name in ("stablehlo", "tosa")}
+"""Other packages have dialects of these names, so only unspool's own tools get these."""
+
 
 def make_context() -> Context:
     """A context that loads any of xDSL's or unspool's dialects when it is first used."""
     context = Context()
-    for name, load in (get_all_dialects() | DIALECTS).items():
+    for name, load in (get_all_dialects() | DIALECTS | _EXITS).items():
         context.register_dialect(name, load)
     return context
 

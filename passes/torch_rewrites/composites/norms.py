@@ -67,7 +67,9 @@ def give_whole_vectors(root: Tensor) -> Tensor:
     require(is_kept(definition.name), "it is not kept")
     x = norm["x"]
     features = x.shape[norm["axis"] :]
-    given = {role: x.like(0) if norm[role] is None else norm[role] for role in ("scale", "shift") if role in norm}
+    given: dict[str, Tensor] = {
+        role: x.like(0) if norm[role] is None else norm[role] for role in ("scale", "shift") if role in norm
+    }
     require(any(vector.shape != features for vector in given.values()), "it has them")
     try:
         whole = {role: _per_feature(vector, x, norm["axis"]).expand(*features) for role, vector in given.items()}

@@ -103,7 +103,7 @@ def any_values(case, x, random):
         return np.where(random.random(x.shape) < 0.4, random.choice(EDGES, x.shape), random.normal(0, 2, x.shape))
     if is_float(x.dtype):
         if name == "nms_by_score" and not x.rank:
-            return random.uniform(0, 0.3)  # The threshold is a share of an area.
+            return random.uniform(-0.1, 0.3)  # The threshold is a share of an area.
         if "quantize" in name and x.rank < 2:
             return random.uniform(0.002, 0.01, x.shape)  # With larger scales, nearly every result would saturate.
         return random.uniform(0.1, 200, x.shape) if name in ("to", "batch_norm") else random.normal(0, 1, x.shape)

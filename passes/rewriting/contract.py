@@ -14,13 +14,13 @@ from unspool.dialects.core.errors import Diagnostic, Refusal, Rejected, require
 from unspool.dialects.core.walking import all_ops, block_arguments
 from unspool.passes.rewriting.context import CarefulPass
 
-_STRUCTURE = ("func.func", "func.return", "scf.if", "scf.for", "scf.while", "scf.yield", "scf.condition")
-_ON_SIZES = (
+STRUCTURE = ("func.func", "func.return", "scf.if", "scf.for", "scf.while", "scf.yield", "scf.condition")
+ON_SIZES = (
     *("arith.constant", "arith.addi", "arith.subi", "arith.muli", "arith.floordivsi", "arith.divui", "arith.minsi"),
     *("arith.maxsi", "arith.cmpi", "arith.select", "arith.andi", "arith.ori", "arith.xori", "cf.assert"),
 )
-_ON_SHAPES = ("tensor.dim", "tensor.cast")
-_OTHER_SPELLINGS = (torch.max_unpool1d.op, torch.max_unpool2d.op, torch.max_unpool3d.op)
+ON_SHAPES = ("tensor.dim", "tensor.cast")
+OTHER_SPELLINGS = (torch.max_unpool1d.op, torch.max_unpool2d.op, torch.max_unpool3d.op)
 
 
 def _is_size(value: SSAValue) -> bool:
@@ -29,11 +29,11 @@ def _is_size(value: SSAValue) -> bool:
 
 def _require_legal(op: Operation) -> None:
     values = [*op.operands, *op.results, *block_arguments(op)]
-    if op.name in _ON_SIZES:
+    if op.name in ON_SIZES:
         require(all(map(_is_size, values)), "it may only compute on index and i1 values")
-    elif op.name not in (*_STRUCTURE, *_ON_SHAPES):
+    elif op.name not in (*STRUCTURE, *ON_SHAPES):
         require(op.name.startswith("torch."), "it is no op of the torch stage")
-        require(not isinstance(op, _OTHER_SPELLINGS), "it must be torch.max_unpool; run canonicalize")
+        require(not isinstance(op, OTHER_SPELLINGS), "it must be torch.max_unpool; run canonicalize")
     require(all(len(region.blocks) <= 1 for region in op.regions), "a region has several blocks")
     for value in values:
         require(_is_size(value) or isinstance(value.type, TensorType), f"{value.type} is no tensor of known rank")
