@@ -20,12 +20,16 @@ lint: $(VENV)/.installed-test build/typed/unspool
 lit: $(VENV)/.installed-test
 	$(BIN)/lit -sv test
 
-pytest: $(VENV)/.installed-test build/transformers
+pytest: $(VENV)/.installed-test build/transformers build/arm
 	$(BIN)/pytest -q -n auto
 
 # The manual's examples of decoders need it. It has a folder of its own, since it asks for an older tokenizers.
 build/transformers: | $(BIN)/python
 	$(BIN)/python -m pip install -q --target $@ "transformers>=5.27,<6"
+
+# Arm's reference model and Vela judge TOSA. Only their programs are run, so the older NumPy that they ask for is left out.
+build/arm: | $(BIN)/python
+	$(BIN)/python -m pip install -q --no-deps --target $@ tosa-tools==2026.11.0 ethos-u-vela==5.2.0
 
 # A path through every stage, and into libraries, on the oldest onnx and llvmlite that pyproject.toml allows.
 OLDEST_TESTS := test/compiler/api test/compiler/codegen/test_ahead_of_time.py test/passes/onnx_to_torch/ml/test_features.py
@@ -33,7 +37,7 @@ oldest: $(VENV)/.installed-test
 	$(BIN)/python -m pip install -q --no-deps --upgrade --target build/oldest onnx==1.23.0 llvmlite==0.49.0
 	PYTHONPATH=build/oldest $(BIN)/pytest -q -n auto $(OLDEST_TESTS)
 
-conformance: $(VENV)/.installed-test
+conformance: $(VENV)/.installed-test build/arm
 	UNSPOOL_CONFORMANCE=all $(BIN)/pytest -q -n auto test/conformance
 
 $(BIN)/python:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import json
 import math
 import zlib
 from collections.abc import Iterator, Sequence
@@ -115,9 +116,11 @@ def _print(self: DenseIntOrFPElementsAttr, printer: Printer) -> None:
             self._print_one_elem(values[0], printer)
         else:
             self._print_dense_list(values, self.get_shape(), printer)
+    elif count and element == i1:
+        # Versions of MLIR disagree on whether its hexadecimal form has a bit or a byte for each element.
+        truths = np.frombuffer(raw, np.uint8).reshape(self.get_shape()) != 0
+        printer.print_string(json.dumps(truths.tolist()))
     elif count:
-        if element == i1:
-            raw = np.packbits(np.frombuffer(raw, np.uint8) != 0, bitorder="little").tobytes()
         printer.print_string('"0x')
         if isinstance(printer.stream, TextWithBlobs):
             printer.stream.add_blob(raw)

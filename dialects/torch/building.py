@@ -14,7 +14,7 @@ from unspool.dialects.core.builder import INDEX, current, integer
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.errors import Refusal, require, validate
 from unspool.dialects.torch import overflow
-from unspool.dialects.torch.context import ADVICE, TensorBuilder
+from unspool.dialects.torch.context import ADVICE, PAST_INT32, TensorBuilder
 from unspool.dialects.torch.literals import ConstantOp, FromSizesOp, ItemOp
 from unspool.dialects.torch.rules import Arguments, Rule
 from unspool.dialects.torch.tensor import (
@@ -94,7 +94,7 @@ class TorchBuilder(TensorBuilder):
     def rules_out_wrapping(self, entries: Sequence[Dim]) -> bool:
         """Whether these expressions can be taken to fit in int32, given the checks that this adds."""
         fit = dims.all_of(*(overflow.fits(entry, elements.INT32) for entry in entries))
-        self.check(fit, f"a size does not fit in int32{ADVICE}", is_assumption=True)
+        self.check(fit, PAST_INT32 + ADVICE, is_assumption=True)
         return True
 
     def _with_simple_sizes(self, result: Tensor) -> Tensor:

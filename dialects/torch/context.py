@@ -14,6 +14,9 @@ from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.errors import FOR_THIS_DATA
 
 ADVICE = "; compile for these sizes"
+COMPUTED_ZERO = "a computed size is 0"
+PAST_INT32 = "a size does not fit in int32"
+"""The two assumptions that only an empty tensor or a huge one can fail."""
 REFUTED = "unspool.refuted"
 """On a module: the messages of the assumptions about data that calls have failed."""
 DEFINITIONS: dict[str, Any] = {}

@@ -18,6 +18,7 @@ from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.elements import INT64
 from unspool.dialects.core.errors import Refusal, require, validate
 from unspool.dialects.torch import Tensor
+from unspool.dialects.torch.context import COMPUTED_ZERO, PAST_INT32
 from unspool.passes.functions.decompositions import DECOMPOSITIONS
 from unspool.passes.rewriting.driver import Made
 
@@ -44,7 +45,7 @@ class Lowerings(dict[torch.Rule, Callable[..., object]]):
 class ExitBuilder(torch.TorchBuilder):
     """An op that has no entry in `lowerings` is built as its decomposition.
 
-    A size that is not static is a tensor of rank 0 here. Checks that cannot be decided now are left out.
+    A size that is not static is a tensor of rank 0 here.
     """
 
     may_assume = False
@@ -129,7 +130,15 @@ class ExitBuilder(torch.TorchBuilder):
         return result
 
     def check(self, condition: Dim | SSAValue, reason: str, *, is_assumption: bool = False) -> None:
+        """What only invalid inputs fail is left out. Valid ones can fail an assumption, and must not go unnoticed."""
         validate(condition != 0, reason)
+        if is_assumption and isinstance(condition, dims.Expr) and not reason.startswith((COMPUTED_ZERO, PAST_INT32)):
+            require(not depends_on_data(condition), f"{DEPENDS_ON_DATA}, and so does its rank")
+            self.assert_of_sizes(condition, reason)
+
+    def assert_of_sizes(self, condition: Dim, reason: str) -> None:
+        """Only for a dialect that has open sizes."""
+        raise NotImplementedError
 
     def item(self, vector: Tensor, position: int) -> Dim:
         return self.as_size(vector.select(0, position))

@@ -17,7 +17,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims, elements, kept, provenance, signature
-from unspool.dialects.core.builder import INDEX
+from unspool.dialects.core.builder import ASSUMPTION, INDEX
 from unspool.dialects.core.calling import STRING_OPS
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.elements import BOOL
@@ -32,7 +32,7 @@ from unspool.passes.exits.building import (
     depends_on_data,
     empty_like,
 )
-from unspool.passes.rewriting.contract import breaches
+from unspool.passes.rewriting.contract import OTHER_SPELLINGS, breaches
 from unspool.passes.rewriting.conversion import Blocked, rejection
 from unspool.passes.rewriting.dead_code import erase, remove_dead_code
 
@@ -133,7 +133,9 @@ class _Translation:
             case arith.ConstantOp() if isinstance(op.value, IntegerAttr):
                 return [op.value.value.data & 1 if op.result.type == i1 else op.value.value.data]
             case cf.AssertOp():
-                self._builder.check(self._size(op.arg), op.msg.data.rpartition("): ")[2])
+                self._builder.check(
+                    self._size(op.arg), op.msg.data.rpartition("): ")[2], is_assumption=ASSUMPTION in op.attributes
+                )
                 return []
             case arith.FloorDivSIOp() | arith.DivUIOp():
                 return [self._size(op.lhs) // dims.maximum(self._size(op.rhs), 1)]
@@ -236,7 +238,7 @@ def _with_type(port: signature.Port, value: SSAValue) -> signature.Port:
 
 def translate(module: ModuleOp, builder: ExitBuilder) -> None:
     """Replace the module's functions by one `main` in the builder's dialect, or list every op that is refused."""
-    if found := breaches(module):
+    if found := [breach for breach in breaches(module) if not isinstance(breach.op, OTHER_SPELLINGS)]:
         raise rejection(builder.dialect, found)
     function = signature.main_function(module)
     translation = _Translation(function, builder)

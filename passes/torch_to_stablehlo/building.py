@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from xdsl.dialects import func
 from xdsl.dialects.builtin import (
+    BoolAttr,
     FunctionType,
     IntegerAttr,
     StringAttr,
@@ -19,7 +20,7 @@ from unspool.dialects import stablehlo, torch
 from unspool.dialects.core import dims, elements, kept
 from unspool.dialects.core.builder import integer
 from unspool.dialects.core.dims import Dim
-from unspool.dialects.core.elements import INT32, INT64, Array, DType
+from unspool.dialects.core.elements import BOOL, INT32, INT64, Array, DType
 from unspool.dialects.torch import Tensor
 from unspool.passes.exits.building import (
     BRANCHES_DIFFER,
@@ -35,6 +36,8 @@ from unspool.passes.functions.decompositions import DECOMPOSITIONS
 
 lowers = Lowerings()
 
+_DISCARDABLE = ("error_message", "indices_of_shape_operands")
+"""The attributes that are no part of an op's definition."""
 _TYPED_FOREIGN_FUNCTION = 4
 """The `api_version` of a custom call whose attributes are a dictionary."""
 
@@ -43,10 +46,12 @@ def emit(
     name: str, operands: State, results: State, regions: Sequence[Block] = (), /, **properties: Attribute
 ) -> list[Tensor]:
     """An op with results like `results`."""
+    inherent = {key: found for key, found in properties.items() if key not in _DISCARDABLE}
     op = stablehlo.OPS[name].create(
         operands=[x.value for x in operands],
         result_types=list(map(torch.type_of, results)),
-        properties=properties,
+        properties=inherent,
+        attributes={key: found for key, found in properties.items() if key in _DISCARDABLE},
         regions=[Region(block) for block in regions],
     )
     exit_builder().insert(op)
@@ -80,6 +85,11 @@ class StablehloBuilder(ExitBuilder):
     def size_of(self, value: SSAValue, axis: int) -> Tensor:
         size = op("get_dimension_size", [torch.from_type(value)], Tensor(INT32, ()), dimension=integer(axis))
         return size.to(INT64)
+
+    def assert_of_sizes(self, condition: Dim, reason: str) -> None:
+        """As `jax.export` writes it. Refining the shapes checks it, and removes it."""
+        settings = {"call_target_name": StringAttr("shape_assertion"), "has_side_effect": BoolAttr.from_bool(True)}
+        emit("custom_call", [torch.sizes(condition, BOOL)], [], error_message=StringAttr(reason), **settings)
 
     def choose(self, condition: Tensor, then: Callable[[], State], otherwise: Callable[[], State]) -> list[Tensor]:
         first, results = region([], lambda _: then())
@@ -132,15 +142,13 @@ class StablehloBuilder(ExitBuilder):
     def call_external(self, description: Mapping[str, Attribute], inputs: State, results: State) -> list[Tensor]:
         """If a result has an open size, the shape of each follows the inputs, as shape refinement expects."""
         shapes = [] if all(dims.is_static(*y.shape) for y in results) else [torch.sizes(y.shape) for y in results]
-        calls = emit(
+        positions = np.arange(len(inputs), len(inputs) + len(shapes), dtype=INT64)
+        return emit(
             "custom_call",
             [*inputs, *shapes],
             results,
             call_target_name=description[kept.KEPT],
             api_version=IntegerAttr(_TYPED_FOREIGN_FUNCTION, i32),
             backend_config=passed_attributes(description),
+            **({"indices_of_shape_operands": elements.dense(positions)} if shapes else {}),
         )
-        if shapes:
-            positions = np.arange(len(inputs), len(inputs) + len(shapes), dtype=INT64)
-            self.block.last_op.attributes["indices_of_shape_operands"] = elements.dense(positions)  # type: ignore[union-attr]
-        return calls

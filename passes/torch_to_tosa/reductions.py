@@ -19,10 +19,19 @@ from unspool.passes.functions.windows import Window
 from unspool.passes.torch_to_tosa.building import lowers, op, zero_point
 from unspool.passes.torch_to_tosa.planes import Sliding, accumulator, channels_first, with_pads_in_it
 from unspool.passes.torch_to_tosa.pointwise import computable
-from unspool.passes.torch_to_tosa.storage import along_axis, held_as
+from unspool.passes.torch_to_tosa.storage import along_axis, around, held_as
+
+_LONGEST_SUM = 4096
+"""A back end may add one term after another, and a longer sum would then lose digits."""
 
 
 def _reduce_axis(name: str, x: Tensor, axis: int) -> Tensor:
+    if name == "sum" and is_float(x.dtype) and dims.less(_LONGEST_SUM, x.shape[axis]) == 1:
+        before, length, after = (view := around(x, axis)).shape
+        blocks = dims.ceildiv(length, _LONGEST_SUM)
+        filled = torch.constant_pad(view, x.like(0), [0, 0, 0, 0, blocks * _LONGEST_SUM - length, 0])
+        sums = torch.sum(filled.reshape(before, blocks, _LONGEST_SUM, after), [2])
+        return torch.sum(sums, [1]).reshape(*torch.replaced(x.shape, axis, 1))
     return op(f"reduce_{name}", [x], Tensor(x.dtype, torch.replaced(x.shape, axis, 1)), axis=integer(axis, i32))
 
 

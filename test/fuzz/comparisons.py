@@ -3,6 +3,7 @@
 import random
 import tempfile
 import traceback
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,12 +11,14 @@ import onnx
 
 import unspool
 from fuzz.cases import reference_session
+from support import exits
 from support.guard_pages import run_guarded, run_program_guarded
 from unspool.codegen.aot.linking import write_native
 from unspool.dialects.core.errors import FOR_THIS_DATA, ValuesNeeded
 from unspool.frontends.mlir import text
 from unspool.inspection.tolerance import difference
 from unspool.options import STAGES
+from unspool.passes.exits.building import DEPENDS_ON_DATA
 from unspool.passes.targets import processors
 from unspool.runtime.values import conflict_of_named_sizes
 
@@ -114,7 +117,26 @@ def _misnamed(model):
     return run
 
 
+def _through_exit(way, model):
+    """One text of StableHLO serves every size but 0. TOSA gets one for each, and may refuse what it cannot spell."""
+    if way == "tosa" and any(node.op_type.startswith(("QLinear", "QuantizeLinear")) for node in model.graph.node):
+        return lambda feed: None  # Its integers round a tie up, and these graphs are full of ties.
+
+    def run(feed):
+        is_fixed = way == "tosa" or not all(x.size for x in feed.values())
+        options = {"shapes": {name: x.shape for name, x in feed.items()}} if is_fixed else {}
+        try:
+            return exits.through(way, model, extensions=exits.ALL_EXTENSIONS[way], **options)(*feed.values())
+        except unspool.UnspoolError as error:
+            if DEPENDS_ON_DATA not in str(error) and "TOSA" not in str(error):
+                raise
+            return None
+
+    return run
+
+
 _WAYS = {
+    **{way: partial(_through_exit, way) for way in exits.JUDGED},
     "tuned": lambda model, cpu: _compile(model, cpu=cpu).run,
     "guarded": _guarded,
     "threads": lambda model, cpu: _compile(model, threads=3, cpu=cpu).run,
@@ -130,7 +152,7 @@ _WAYS = {
 _CPUS = ["host", *PRESETS]
 _ARGUMENTS = {**dict.fromkeys(("tuned", "verified", "guarded", "threads"), _CPUS), "reparsed": STAGES}
 _SHARES = {"tuned": 20, "guarded": 25, "threads": 8, "verified": 7, "reparsed": 8, "library": 6, "constant": 12}
-_SHARES |= {"misnamed": 6, "plain": 8}
+_SHARES |= {"misnamed": 6, "plain": 8} | dict.fromkeys(exits.JUDGED, 8)
 
 
 def _forms_of(way):

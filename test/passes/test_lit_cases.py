@@ -9,13 +9,17 @@ import pytest
 from unspool.codegen.llvm import modules  # noqa: F401  (it fills the table of emitters)
 from unspool.codegen.llvm.function import EMITTERS
 from unspool.dialects import torch
+from unspool.passes import torch_to_stablehlo, torch_to_tosa
 from unspool.passes.aten_to_torch import ops as aten_families
+from unspool.passes.exits.expansions import EXPANSIONS
 from unspool.passes.functions.decompositions import DECOMPOSITIONS
 from unspool.passes.torch_rewrites.composites import RULES
 
 TESTS = Path(__file__).parents[1]
 WAYS_OUT = {
     "linalg": list(torch.TORCH.operations),
+    "stablehlo": [*EXPANSIONS, *torch_to_stablehlo.lowers],
+    "tosa": [*EXPANSIONS, *torch_to_tosa.lowers],
 }
 """By the NAME of a folder `torch_to_NAME`: the ops that it must have cases for, such as a table of lowerings."""
 

@@ -14,9 +14,9 @@ from unspool.dialects.core import elements, signature
 
 ARM = Path(__file__).resolve().parents[2] / "build" / "arm"
 """`make build/arm` installs Arm's tools here."""
-needs_arm = pytest.mark.skipif(
-    not ARM.exists() or not shutil.which("mlir-opt-22"), reason="Arm's tools or mlir-opt-22 are not installed"
-)
+HAS_ARM = ARM.exists() and bool(shutil.which("mlir-opt-22"))
+needs_arm = pytest.mark.skipif(not HAS_ARM, reason="Arm's tools or mlir-opt-22 are not installed")
+JUDGED = ("stablehlo", "tosa") if HAS_ARM else ("stablehlo",)
 ALL_EXTENSIONS = {"stablehlo": (), "tosa": ("bf16", "controlflow")}
 TYPES_OF_TOSA = ("bool", "int8", "uint8", "int16", "uint16", "int32", "int64", "float16", "bfloat16", "float32")
 """Those that it has, or that are narrowed to them."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from unspool.dialects import torch
 from unspool.dialects.core.dims import Dim
-from unspool.dialects.core.elements import BOOL, FLOAT64, INT64, DType, is_float, is_unsigned
+from unspool.dialects.core.elements import BOOL, FLOAT32, FLOAT64, INT64, DType, is_float, is_unsigned
 from unspool.dialects.torch import Operand, Step, Tensor
 from unspool.passes.aten_to_torch.operands import aligned, cast, elementwise, for_arithmetic, predicate
 from unspool.passes.aten_to_torch.registry import Result, lowers
@@ -73,7 +73,7 @@ for _name in ("lt", "le", "gt", "ge"):
 predicate(*_names("eq"))(Tensor.eq)
 predicate(*_names("ne"))(lambda a, b: ~a.eq(b))
 predicate("aten.isnan")(shared.is_nan)
-predicate("aten.isinf")(lambda x: torch.abs(x.to(FLOAT64) if not is_float(x.dtype) else x).eq(math.inf))
+predicate("aten.isinf")(lambda x: torch.abs(x if is_float(x.dtype) else x.to(FLOAT32)).eq(math.inf))
 predicate("prims.isfinite")(lambda x: (x - x).eq(0))
 
 

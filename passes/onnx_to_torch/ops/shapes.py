@@ -13,7 +13,7 @@ from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.elements import Array
 from unspool.dialects.core.errors import require, validate
 from unspool.dialects.torch import Tensor
-from unspool.dialects.torch.context import assume, follows_from_inputs
+from unspool.dialects.torch.context import COMPUTED_ZERO, assume, follows_from_inputs
 from unspool.passes.onnx_to_torch.registry import Node, lowers
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def _with_copies(target: Sequence[Dim], source: Sequence[Dim]) -> list[Dim]:
     if assumed:
         differs = dims.any_of(*(dims.all_of(dims.equal(target[at], 0), dims.less(0, source[at])) for at in assumed))
         is_valid = dims.any_of(dims.less(0, dims.product(source)), *(dims.less(size, 1) for size in exact))
-        torch.check_assumption(dims.negate(dims.all_of(differs, is_valid)), "a computed size is 0")
+        torch.check_assumption(dims.negate(dims.all_of(differs, is_valid)), COMPUTED_ZERO)
     return [exact[axis] if axis in unsure and axis not in assumed else size for axis, size in enumerate(usual)]
 
 

@@ -1,0 +1,46 @@
+// RUN: unspool-opt %s --split-input-file --convert-torch-to-tosa -o %t && filecheck %s < %t
+// RUN: %if mlir-opt %{ %mlir-opt %t --split-input-file --tosa-attach-target="profiles=pro_int,pro_fp" --tosa-validate -o %t.valid %}
+
+// In the base profiles both branches are computed.
+// CHECK-LABEL: @main
+// CHECK: tosa.tanh"
+// CHECK: tosa.select"
+func.func @main(%x: tensor<2xf32>, %flag: tensor<1xi64>) -> tensor<2xf32> {
+  %n = torch.item %flag[0] : tensor<1xi64>
+  %zero = arith.constant 0 : index
+  %is_set = arith.cmpi ne, %n, %zero : index
+  %y = scf.if %is_set -> (tensor<2xf32>) {
+    %a = torch.tanh %x : (tensor<2xf32>) -> tensor<2xf32>
+    scf.yield %a : tensor<2xf32>
+  } else {
+    scf.yield %x : tensor<2xf32>
+  }
+  return %y : tensor<2xf32>
+}
+
+// -----
+
+// A counted loop is unrolled.
+// CHECK-LABEL: @main
+// CHECK: tosa.maximum"
+// CHECK: tosa.maximum"
+func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  %two = arith.constant 2 : index
+  %y = scf.for %i = %zero to %two step %one iter_args(%sum = %x) -> (tensor<2xf32>) {
+    %next = torch.maximum %sum, %x : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+    scf.yield %next : tensor<2xf32>
+  }
+  return %y : tensor<2xf32>
+}
+
+// -----
+
+// A kept op is a custom op.
+// CHECK-LABEL: @main
+// CHECK: tosa.custom"(%x) <{operator_name = "com.example.SoftCap", domain_name = "unspool", implementation_attrs = "{limit = 3.0
+func.func @main(%x: tensor<2x4xf32>) -> tensor<2x4xf32> {
+  %y = torch.external %x {unspool.kept = "com.example.SoftCap", limit = 3.0 : f64} : (tensor<2x4xf32>) -> tensor<2x4xf32>
+  return %y : tensor<2x4xf32>
+}
