@@ -18,17 +18,18 @@ from xdsl.dialects.builtin import (
     UnrankedTensorType,
 )
 from xdsl.ir import Attribute
-from xdsl.parser import AttrParser, Parser
+from xdsl.parser import AttrParser
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from unspool.dialects.repairs import constants
+from unspool.dialects.repairs.quick_parser import QuickParser
 
 _LOCATION_ALIAS = re.compile(r"^(#[\w$.]+) = loc\(", re.MULTILINE)
 _ALIGNMENT_BYTES = 4
 """A blob starts with the alignment that its data wants."""
 
 
-class UpstreamParser(Parser):
+class UpstreamParser(QuickParser):
     @cached_property
     def _aliased_locations(self) -> dict[str, int | LocationAttr]:
         """For each alias: where its definition starts, or the location once that has been parsed."""

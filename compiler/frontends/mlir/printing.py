@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Collection, Iterator
 from itertools import chain
 from typing import TextIO
 
 from xdsl.dialects.builtin import AffineMapAttr, Builtin, DenseIntOrFPElementsAttr, DenseResourceAttr, ModuleOp
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, Operation, SSAValue, TypeAttribute
 from xdsl.printer import Printer
 
 from unspool.dialects import repairs
@@ -19,6 +20,7 @@ repairs.apply()
 
 _LONGEST_SHOWN = 16
 """How many elements a constant may have and still be printed in the elided form."""
+_RECURRING = (TypeAttribute, AffineMapAttr)
 
 
 class ModulePrinter(Printer):
@@ -29,12 +31,40 @@ class ModulePrinter(Printer):
         self._prints_locations = locations
         self._uses_aliases = aliases
         self._aliases: dict[Attribute, str] = {}
+        self._spelled: dict[int, tuple[Attribute, str]] = {}
+        """The text of each type and map, by its identity. Holding the attribute keeps that from being used again."""
+
+    def print_string(self, text: str, *, indent: int | None = None) -> None:
+        if "\n" in text:
+            super().print_string(text, indent=indent)
+        else:
+            self._current_column += len(text)
+            self.stream.write(text)
+
+    def print_ssa_value(self, value: SSAValue) -> str:
+        name = self._ssa_values.get(value)
+        if name is None:
+            return super().print_ssa_value(value)
+        self.print_string(f"%{name}")
+        return name
 
     def print_attribute(self, attribute: Attribute) -> None:
-        if self._uses_aliases and isinstance(attribute, AffineMapAttr):
-            self.print_string(self._aliases.setdefault(attribute, f"#map{len(self._aliases) or ''}"))
-        else:
+        known = self._spelled.get(id(attribute))
+        if known is None and isinstance(attribute, _RECURRING):
+            known = self._spelled[id(attribute)] = attribute, self._spell(attribute)
+        if known is None:
             super().print_attribute(attribute)
+        else:
+            self.print_string(known[1])
+
+    def _spell(self, attribute: Attribute) -> str:
+        if self._uses_aliases and isinstance(attribute, AffineMapAttr):
+            return self._aliases.setdefault(attribute, f"#map{len(self._aliases) or ''}")
+        before = self.stream, self._current_column
+        self.stream = text = io.StringIO()
+        super().print_attribute(attribute)
+        self.stream, self._current_column = before
+        return text.getvalue()
 
     def print_op(self, op: Operation) -> None:
         super().print_op(op)

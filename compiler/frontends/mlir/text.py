@@ -12,8 +12,6 @@ from pathlib import Path
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import (
-    FileLineColLoc,
-    IntAttr,
     LocationAttr,
     ModuleOp,
     StringAttr,
@@ -25,6 +23,7 @@ from unspool.dialects import repairs
 from unspool.dialects.core import provenance
 from unspool.dialects.core.errors import Diagnostic, Rejected, UnspoolError, printable
 from unspool.dialects.repairs.parser import UpstreamParser
+from unspool.dialects.repairs.quick_parser import file_location
 from unspool.frontends.mlir import iree, weights
 from unspool.frontends.mlir.upgrade import retired_op, upgrade
 from unspool.frontends.mlir.verifier import first_fault
@@ -37,6 +36,11 @@ _OTHER_TORCH = re.compile(r"!torch\.|\btorch\.(?:aten\.|prim\.|operator\b|vtenso
 _OTHER_TORCH_ADVICE = (
     "this is torch-mlir's `torch` dialect, which is not unspool's. Lower it to linalg first: `iree-compile FILE "
     "--compile-to=input -o OUT.mlir`, or `torch-mlir-opt FILE --torch-backend-to-linalg-on-tensors-backend-pipeline`"
+)
+_BYTECODE = b"ML\xefR"
+_BYTECODE_ADVICE = (
+    "this is MLIR bytecode, and unspool reads text. Convert it with `mlir-opt --allow-unregistered-dialect FILE -o "
+    "OUT.mlir`, or with the like tool of the project that wrote it, such as `torch-mlir-opt` or `iree-opt`"
 )
 
 
@@ -122,7 +126,7 @@ class Reader(UpstreamParser):
             raise self._error(start, str(error) or "this op is malformed") from None
         line, column = self.places[op] = self._place(start)
         if self._after_location != self.pos:
-            op.location = FileLineColLoc(self._name, IntAttr(line), IntAttr(column))
+            op.location = file_location(self._name, line, column)
         return op
 
     def read(self) -> ModuleOp:
@@ -160,6 +164,8 @@ def _brief(reason: str) -> str:
 def decode(text: str | bytes, name: str) -> str:
     """Text without a byte-order mark, whose lines end in a line feed alone."""
     if isinstance(text, bytes):
+        if text.startswith(_BYTECODE):
+            raise SourceError(name, 1, 1, _BYTECODE_ADVICE)
         try:
             text = text.decode("utf-16" if text[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8")
         except UnicodeDecodeError as error:
