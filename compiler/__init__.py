@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from unspool.api.lowering import lower as lower
     from unspool.api.model import Model as Model
     from unspool.api.optimizer import optimize as optimize
+    from unspool.api.partitioning import Partition as Partition
+    from unspool.api.partitioning import partition as partition
     from unspool.api.sessions.binding import IOBinding as IOBinding
     from unspool.api.sessions.binding import OrtValue as OrtValue
     from unspool.api.sessions.binding import SessionIOBinding as SessionIOBinding
@@ -52,6 +54,10 @@ if TYPE_CHECKING:
     from unspool.inspection.faults.reducing import reduce as reduce
     from unspool.passes.onnx_rewrites import rewrites as rewrites
     from unspool.passes.rewriting.extensions import lowers as lowers
+    from unspool.passes.rewriting.reading import OpInfo as OpInfo
+    from unspool.passes.rewriting.reading import TensorInfo as TensorInfo
+    from unspool.passes.rewriting.reading import kept_call as kept_call
+    from unspool.passes.rewriting.reading import read as read
     from unspool.runtime.values import ValueInfo as ValueInfo
 
 __version__ = "0.1.0"
@@ -67,6 +73,8 @@ _HOMES = {
     "lower": "api.lowering",
     "optimize": "api.optimizer",
     "parse_mlir": "frontends.mlir.text",
+    "Partition": "api.partitioning",
+    "partition": "api.partitioning",
     "print_mlir": "frontends.mlir.printing",
     # Finding a fault.
     "Difference": "inspection.faults.checking",
@@ -75,6 +83,10 @@ _HOMES = {
     "reduce": "inspection.faults.reducing",
     # What an extension is written with.
     "Tensor": "dialects.torch",
+    "OpInfo": "passes.rewriting.reading",
+    "TensorInfo": "passes.rewriting.reading",
+    "kept_call": "passes.rewriting.reading",
+    "read": "passes.rewriting.reading",
     "lowers": "passes.rewriting.extensions",
     "require": "dialects.core.errors",
     "rewrites": "passes.onnx_rewrites",

@@ -17,6 +17,8 @@ from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.frontends.onnx.input_values import fix_values
 from unspool.options import EXITS, STAGES, Options, Progress
 from unspool.passes import load_pass
+from unspool.passes.linalg_rewrites.foreign.detection import NUMBERS, has_foreign_parts
+from unspool.passes.rewriting import extensions
 from unspool.passes.rewriting.context import Run
 from unspool.passes.rewriting.keeping import keep_ops
 from unspool.passes.targets.attribute import record_target, target_of
@@ -43,6 +45,7 @@ _PASSES = {
     "onnx": [_Entry("onnx-simplify", settings={"exact": "exact"})],
     "torch": [
         _Entry("convert-onnx-to-torch"),
+        _Entry("expand-outside-ops"),
         _Entry("torch-fuse-quantized"),
         _Entry("torch-find-composites"),
         _Entry("torch-fuse"),
@@ -58,6 +61,7 @@ _PASSES = {
         _Entry("convert-torch-to-linalg"),
     ],
     "loops": [
+        _Entry("expand-foreign-ops"),
         _Entry("decompose-linalg"),
         _Entry("fuse-kernels", tunes=True),
         _Entry("assign-layouts", tunes=True),
@@ -100,7 +104,8 @@ def finish_kernel(module: ModuleOp, options: Options) -> None:
 def stage_of(module: ModuleOp) -> str:
     """The earliest stage that the module has anything of. Kernels count as `linalg`, from which they are made."""
     function = signature.main_function(module)
-    dialects = {op.name.partition(".")[0] for op in module.walk()}
+    names = {op.name for op in module.walk()}
+    dialects = {"torch" if extensions.meaning_of(name) else name.partition(".")[0] for name in names}
     for stage in ("onnx", "torch", *EXITS):
         if stage in dialects:
             return stage
@@ -108,7 +113,9 @@ def stage_of(module: ModuleOp) -> str:
         return "linalg"
     ports = (*function.function_type.inputs, *function.function_type.outputs)
     if all(isinstance(port, MemRefType) for port in ports):
-        return "loops"
+        return "linalg" if has_foreign_parts(module) else "loops"
+    if "math" in dialects or any(isinstance(port, NUMBERS) for port in ports):
+        return "linalg"
     # A function that computes nothing has no op to tell its stage by; every later pass accepts it.
     return "linalg" if "arith" in dialects or kept.declarations(module) else "torch"
 

@@ -14,3 +14,5 @@ def _no_cache_on_disk():
 @pytest.fixture(autouse=True)
 def _claims_of_extensions_are_undone(monkeypatch):
     monkeypatch.setattr(extensions, "_claims", set(extensions._claims))
+    monkeypatch.setattr(extensions, "_classes", dict(extensions._classes))
+    monkeypatch.setattr(extensions, "_lowerings", {key: list(found) for key, found in extensions._lowerings.items()})

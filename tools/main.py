@@ -17,6 +17,7 @@ COMMANDS = {
     "check": "compare a model's outputs with stored ones, or with a reference",
     "reduce": "cut a model that fails down to the few nodes that still do",
     "bench": "time a model, as a whole or kernel by kernel",
+    "partition": "split a model into parts for a back end, and a host that calls them",
     "optimize": "undo clumsy spellings, and write a smaller ONNX file that computes the same",
     "explain": "say what becomes of each node, and why",
     "diff": "say whether two files are the same network, and what differs",

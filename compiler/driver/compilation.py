@@ -30,7 +30,7 @@ def inputs_of(module: ModuleOp) -> list[ValueInfo]:
     return value_infos(signature.inputs(signature.main_function(module)))
 
 
-def _outputs_of(module: ModuleOp) -> list[ValueInfo]:
+def outputs_of(module: ModuleOp) -> list[ValueInfo]:
     return value_infos(signature.outputs(signature.main_function(module)))
 
 
@@ -67,7 +67,7 @@ class _Compilation:
         request = self._request
         self._report("import")
         module = self._load()
-        result = Build(inputs_of(module), _outputs_of(module), relies_on_names=relies_on_size_names(module))
+        result = Build(inputs_of(module), outputs_of(module), relies_on_names=relies_on_size_names(module))
         result.convention = calling.convention_of(module)
         options = replace(request.options, values=_checked_values(request.options.values, result.inputs))
         if any(info.shape is None and not (info.sequence or info.optional) for info in result.inputs):
@@ -79,7 +79,7 @@ class _Compilation:
             if not result.needed:
                 raise
             return result
-        result.outputs = [_refined(*pair) for pair in zip(result.outputs, _outputs_of(module), strict=True)]
+        result.outputs = [_refined(*pair) for pair in zip(result.outputs, outputs_of(module), strict=True)]
         return result
 
     def _load(self) -> ModuleOp:

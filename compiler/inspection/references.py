@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from onnx import ModelProto
 from xdsl.ir import Operation
@@ -19,12 +19,17 @@ from unspool.frontends import loading, programs
 from unspool.frontends.onnx.exporter import export_onnx
 
 if TYPE_CHECKING:
-    from unspool.api.model import Model
     from unspool.frontends.model_files import ModelLike
     from unspool.inspection.tolerance import Compare
     from unspool.runtime.values import Feed, Value
 
 Run = Callable[[ModelProto], Sequence["Value"]]
+
+
+class Runner(Protocol):
+    """A compiled model, or a back end's."""
+
+    def run(self, inputs: Feed, /) -> list[Value]: ...
 
 
 class NoReference(UnspoolError):
@@ -116,7 +121,7 @@ class Subject:
         return found
 
     def blame(
-        self, output: str, build: Callable[[ModelProto], Model], feed: Feed, compare: Compare
+        self, output: str, build: Callable[[ModelProto], Runner], feed: Feed, compare: Compare
     ) -> tuple[str | None, str]:
         """The first node that differs from the reference, and how; or None, and why there is none."""
         found = self.first_divergence(

@@ -30,7 +30,7 @@ def _name_of_node(op: Operation) -> str | None:
     return f"{domain}.{op_type}" if domain else op_type
 
 
-def _standard_ops() -> set[str]:
+def standard_ops() -> set[str]:
     from onnx.defs import get_all_schemas
 
     return {f"{schema.domain}.{schema.name}".lstrip(".") for schema in get_all_schemas()} - {"Constant"}
@@ -43,7 +43,7 @@ def _is_qualified(name: str) -> bool:
 
 def _require_known(names: Collection[str], present: Collection[str]) -> None:
     """A name that this model merely lacks is no error, so that a back end can have one list for all models."""
-    known = {*present, *kept.COMPOSITES, *_standard_ops()}
+    known = {*present, *kept.COMPOSITES, *standard_ops()}
     by_lower_case = {name.lower(): name for name in sorted(known)}
     for name in names:
         close = [by_lower_case[found] for found in difflib.get_close_matches(name.lower(), by_lower_case, 1, 0.8)]

@@ -14,11 +14,13 @@ from unspool.inspection import tolerance
 from unspool.inspection.inputs import complete, of_both_signs
 from unspool.tools import feeds
 from unspool.tools.arguments import add_running_flags, compiler
+from unspool.tools.back_ends import add_back_end_flag, on_back_end
 from unspool.tools.data_files import data_sets, read_data_set
 
 if TYPE_CHECKING:
     from unspool.api.model import Model
     from unspool.frontends.model_files import ModelLike
+    from unspool.inspection.faults.checking import Compile, Runnable
     from unspool.inspection.faults.eager import ProgramSubject
     from unspool.inspection.references import Subject
     from unspool.runtime.values import Feed, Value
@@ -28,6 +30,7 @@ unspool check model.onnx
 unspool check model.onnx --shape input_ids=2x16
 unspool check model.onnx -i picture.png
 unspool check model.onnx --against after-my-pass.mlir
+unspool check model.onnx --back-end my_package:back_end
 """
 
 
@@ -35,6 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_running_flags(parser)
     add = parser.add_argument
     add("--against", metavar="OTHER", type=Path, help="compare with this .onnx, .mlir of any stage, or library")
+    add_back_end_flag(parser)
+    add("--steps", metavar="N", type=int, default=1, help="by how much a quantised layer may differ (default: 1)")
     add("--reference", action="store_true", help="compare with a reference even where outputs are stored")
     add("--rtol", metavar="X", type=float, default=tolerance.RELATIVE, help="relative tolerance (default: %(default)s)")
     add("--atol", metavar="X", type=float, default=0.0, help="absolute tolerance, on top of 1e-4 of the largest value")
@@ -51,7 +56,8 @@ class _Check:
         self.options = options
         self.path = options.model / "model.onnx" if options.model.is_dir() else options.model
         options.model = self.path
-        self.compile, self.fixed = compiler(options)
+        build, self.fixed = compiler(options)
+        self.compile: Compile = on_back_end(options) if options.back_end else build
         self.model = self.compile(self.path)._without_effects()
         self.compare: Callable[..., str | None] = partial(
             tolerance.difference, relative=options.rtol, absolute=options.atol
@@ -88,11 +94,20 @@ class _Check:
             feed = complete(given, inputs)
             yield self._against_reference(_title(given, feed), feed)
 
-    def blame(self, output: str, case: _Case) -> str:
+    def blame(self, output: str, found: Sequence[Value], case: _Case) -> str | None:
+        """None if the outputs of a quantised model have only drifted."""
+        from unspool.inspection.faults.checking import blamed
+
         try:
-            node, detail = self.subject.blame(output, self.compile, case.feed, self.compare)
+            verdict = blamed(self.subject, self.compile, case.feed, found, output, self.compare, self.options.steps)
         except UnspoolError as error:
             return f"the node at fault cannot be found: {error}"
+        if verdict is None:
+            is_reference_right = not any(map(self.compare, self.subject.run(case.feed)[1], case.expected))
+            return (
+                None if is_reference_right else "each layer agrees with the reference, and the expected outputs do not"
+            )
+        node, detail = verdict
         return f"the first to differ is {node}: {detail}" if node else detail
 
     def feeds(self) -> Iterator[tuple[str, Feed]]:
@@ -118,7 +133,7 @@ def _against_other(check: _Check) -> int:
     def build_other(source: ModelLike) -> Model:
         return compile(source, threads=check.options.threads, cache=not check.options.no_cache)
 
-    def build(source: ModelLike) -> Model:
+    def build(source: ModelLike) -> Runnable:
         return check.model if source is check.path else check.compile(source)
 
     other = check.options.against
@@ -136,19 +151,26 @@ def _against_other(check: _Check) -> int:
 
 
 def run(options: argparse.Namespace) -> int:
-    if options.against and options.reference:
-        raise UnspoolError("--against and --reference each name what to compare with; give one")
+    if options.against and (options.reference or options.back_end):
+        raise UnspoolError(
+            f"--against and {'--reference' if options.reference else '--back-end'} each name what to compare with; give one"
+        )
     check = _Check(options)
     if options.against:
         return _against_other(check)
     status = 0
     for case in check.cases():
-        compared = zip(check.model.outputs, check.model.run(case.feed), case.expected)
-        wrong = {info.name: how for info, found, expected in compared if (how := check.compare(found, expected))}
+        found = check.model.run(case.feed)
+        compared = zip(check.model.outputs, found, case.expected)
+        wrong = {info.name: how for info, *pair in compared if (how := check.compare(*pair))}
+        blame = check.blame(next(iter(wrong)), found, case) if wrong and not status else ""
+        if blame is None:
+            print(f"{case.title}: ok, but for drift: each quantised layer is within --steps {options.steps}")
+            continue
         print(f"{case.title}: {'DIFFERENT' if wrong else 'ok'}")
         for name, how in wrong.items():
-            print(f"  output {quoted(name)}: {how}", flush=True)
-        if wrong and not status:
-            print(f"  {check.blame(next(iter(wrong)), case)}")
+            print(f"  output {quoted(name)}: {how}")
+        if blame:
+            print(f"  {blame}")
             status = 1
     return status

@@ -16,6 +16,7 @@ from unspool.files import free_name, require_spared, write_atomically
 from unspool.frontends.model_files import ModelFile
 from unspool.tools import feeds
 from unspool.tools.arguments import add_running_flags, compiler
+from unspool.tools.back_ends import add_back_end_flag, on_back_end
 from unspool.tools.terminal import progress
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 EXAMPLES = """\
 unspool reduce model.onnx -o small.onnx
+unspool reduce model.onnx -o small.onnx --back-end my_package:back_end
 unspool reduce model.onnx -o small.onnx --while ./fails.sh
 unspool reduce model.onnx -o small.onnx --while 'unspool-opt {} --my-pass --check-each'
 """
@@ -37,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", metavar="SMALL.onnx", type=Path, required=True, help="where to write the smallest model")
     command = "a shell command that fails; a model's path takes the place of {}, or goes last (default: as `check`)"
+    add_back_end_flag(parser)
     add("--while", dest="failing", metavar="COMMAND", help=command)
 
 
@@ -74,7 +77,7 @@ def run(options: argparse.Namespace) -> int:
 
     # Every part is a new model with inputs of its own.
     build, _ = compiler(argparse.Namespace(**{**vars(options), "shape": [], "no_cache": True}), shows_progress=False)
-    by_check = partial(failure_of_check, build)
+    by_check = partial(failure_of_check, on_back_end(options) if options.back_end else build)
     with progress("reducing") as report:
         failure = partial(_exit_status, options.failing) if options.failing else by_check
         small, feed, nodes_before = reduce_while(options.model, failure, given, report)

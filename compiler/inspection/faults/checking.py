@@ -19,6 +19,8 @@ from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.frontends import loading, programs
 from unspool.frontends.mlir import text
 from unspool.inspection import tolerance
+from unspool.inspection.faults import layers
+from unspool.inspection.faults.back_ends import BackEnd, OnBackEnd
 from unspool.inspection.faults.probes import Readers, first_to_differ
 from unspool.inspection.inputs import of_both_signs
 from unspool.inspection.references import Subject
@@ -32,7 +34,11 @@ if TYPE_CHECKING:
     from unspool.inspection.faults.eager import ProgramSubject
     from unspool.runtime.values import Feed, Value
 
-Compile = Callable[["ModelLike"], Model]
+Runnable = Model | OnBackEnd
+Compile = Callable[["ModelLike"], Runnable]
+
+STEPS = 1
+"""By how much the integers of a quantised layer may differ, by default."""
 
 
 class Difference(NamedTuple):
@@ -53,7 +59,7 @@ class Difference(NamedTuple):
 
 
 def _first_wrong_output(
-    model: Model, found: Sequence[Value], expected: Sequence[Value], compare: Compare
+    model: Runnable, found: Sequence[Value], expected: Sequence[Value], compare: Compare
 ) -> str | None:
     if len(found) != len(expected):
         return f"there are {len(found)} outputs, not {len(expected)}"
@@ -61,7 +67,7 @@ def _first_wrong_output(
     return next((f"output {quoted(name)}: {how}" for name, how in hows if how), None)
 
 
-def _run_like(model: Model, feed: Feed) -> list[Value]:
+def _run_like(model: Runnable, feed: Feed) -> list[Value]:
     """Another compiler's text has lost the names of the inputs, so those go by their order if the names differ."""
     names = [info.name for info in model.inputs]
     if set(names) <= feed.keys():
@@ -111,51 +117,83 @@ class Pair:
         return _with_node(how, self._sources, self._builds, feed, self._compare) if how else None
 
 
-def subject_of(source: ModelLike, model: Model) -> Subject | ProgramSubject:
+def subject_of(source: ModelLike, model: Runnable) -> Subject | ProgramSubject:
     """What runs the reference for a source, which `model` was compiled from."""
     if not programs.is_program(source):
         return Subject(source)
     from unspool.inspection.faults.eager import ProgramSubject
 
+    assert isinstance(model, Model)
     return ProgramSubject(source, model)
 
 
+def blamed(
+    subject: Subject | ProgramSubject,
+    build: Compile,
+    feed: Feed,
+    found: Sequence[Value],
+    output: str,
+    compare: Compare,
+    steps: int,
+) -> tuple[str | None, str] | None:
+    """For a wrong `output`: the node at fault and how. None if the model is quantised, and has only drifted."""
+    try:
+        if isinstance(subject, Subject) and layers.is_quantized(subject.model):
+            return layers.first_fault(subject, build, feed, found, compare, steps)
+        return subject.blame(output, build, feed, compare)
+    except UnspoolError as error:
+        return None, f"the node at fault cannot be found: {error}"
+
+
 def against_reference(
-    source: ModelLike, build: Compile, given: Feed, compare: Compare, *, blames: bool
+    source: ModelLike, build: Compile, given: Feed, compare: Compare, *, blames: bool, steps: int = STEPS
 ) -> Difference | None:
     model = build(source)._without_effects()
     subject = subject_of(source, model)
+    may_drift = isinstance(subject, Subject) and layers.is_quantized(subject.model)
     for feed in of_both_signs(given, model.inputs):
         expected = subject.run(feed)[1]
-        for info, found, wanted in zip(model.outputs, model.run(feed), expected):
-            if how := compare(found, wanted):
-                try:
-                    detail = subject.blame(info.name, build, feed, compare) if blames else (None, "")
-                except UnspoolError as error:
-                    detail = None, f"the node at fault cannot be found: {error}"
-                return Difference(f"output {quoted(info.name)}: {how}", *detail)
+        found = model.run(feed)
+        hows = {info.name: how for info, *pair in zip(model.outputs, found, expected) if (how := compare(*pair))}
+        for name, how in list(hows.items())[:1]:
+            detail = blamed(subject, build, feed, found, name, compare, steps) if blames or may_drift else (None, "")
+            if detail is not None:
+                return Difference(f"output {quoted(name)}: {how}", *detail)
     return None
+
+
+def _is_past_onnx(model: ModelLike) -> bool:
+    is_module = isinstance(model, ModuleOp) or loading.is_mlir_file(model)
+    return is_module and pipeline.stage_of(loading.load(model)) != "onnx"
 
 
 def check(
     model: ModelLike,
-    against: ModelLike | None = None,
+    against: ModelLike | BackEnd | None = None,
     inputs: Feed | None = None,
     *,
     externals: Externals | None = None,
     rtol: float = tolerance.RELATIVE,
     atol: float = 0.0,
+    steps: int = STEPS,
 ) -> Difference | None:
-    """How `against`, another form of `model`, differs from it, or None. Each is anything that `compile` takes.
+    """How `against` differs from `model`, or None. It is another form of the model, or a back end.
 
-    Without `against`, the compiled model is compared with ONNX Runtime or `onnx.reference`, or a program with PyTorch.
-    Inputs that are not given are made up. `externals` go with `against`, or else with `model`.
+    A back end is compared with a reference, and so is unspool itself if there is no `against`. That is ONNX Runtime or
+    `onnx.reference`, PyTorch for a program, and plain loops for a later stage. Each layer of a quantised ONNX model may
+    differ by `steps`. Inputs that are not given are made up. `externals` go with `against`, or else with `model`.
     """
     compare = partial(tolerance.difference, relative=rtol, absolute=atol)
     with_externals = partial(compile, externals=externals)
-    if against is None:
-        return against_reference(model, with_externals, inputs or {}, compare, blames=True)
-    pair = Pair([model, against], [compile, with_externals], compare)
+    if against is None or callable(against):
+        build: Compile = with_externals if against is None else partial(OnBackEnd, against)
+        if against is not None and programs.is_program(model):
+            model = loading.load(model)
+        if not _is_past_onnx(model):
+            return against_reference(model, build, inputs or {}, compare, blames=True, steps=steps)
+        pair = Pair([model, model], [partial(with_externals, tuned=False, exact=True), build], compare)
+    else:
+        pair = Pair([model, against], [compile, with_externals], compare)
     return next(filter(None, map(pair.difference, of_both_signs(inputs or {}, pair.model.inputs))), None)
 
 

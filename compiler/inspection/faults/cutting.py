@@ -18,13 +18,18 @@ if TYPE_CHECKING:
     from unspool.runtime.values import Feed
 
 
-def _reads(node: NodeProto) -> Iterator[str]:
+def reads(node: NodeProto) -> Iterator[str]:
     """Its inputs, and the names that its subgraphs use, some of which are their own."""
     yield from filter(None, node.input)
     for attribute in node.attribute:
         for graph in (attribute.g, *attribute.graphs):
-            yield from (name for inner in graph.node for name in _reads(inner))
+            yield from (name for inner in graph.node for name in reads(inner))
             yield from (output.name for output in graph.output)
+
+
+def _is_for_indices(dtype: np.dtype) -> bool:
+    """Smaller integers are quantised data."""
+    return dtype.kind == "b" or (dtype.kind in "iu" and dtype.itemsize >= 4)
 
 
 def _inner_values(subject: Subject, feed: Feed) -> dict[str, Any]:
@@ -49,9 +54,9 @@ class Cutter:
         self._varying = {info.name for info in graph.input} - {tensor.name for tensor in graph.initializer}
         self._made = {name for node in graph.node for name in node.output}
         for position, node in enumerate(graph.node):
-            for name in _reads(node):
+            for name in reads(node):
                 self._readers.setdefault(name, set()).add(position)
-            if not self._varying.isdisjoint(_reads(node)):
+            if not self._varying.isdisjoint(reads(node)):
                 self._varying.update(node.output)
 
     def _port(self, name: str) -> ValueInfoProto | None:
@@ -63,14 +68,14 @@ class Cutter:
     def _is_stored(self, name: str) -> bool:
         """Made-up values would not do for indices and sizes."""
         value = self._values.get(name)
-        return isinstance(value, np.ndarray) and (name not in self._varying or value.dtype.kind in "iub")
+        return isinstance(value, np.ndarray) and (name not in self._varying or _is_for_indices(value.dtype))
 
-    def part(self, positions: Collection[int]) -> ModelProto | None:
-        """The model of these nodes. None if the type of a tensor at its edge is not known."""
+    def part(self, positions: Collection[int], hidden: Collection[str] = ()) -> ModelProto | None:
+        """The model of these nodes, less the outputs `hidden`. None if the type of a tensor at its edge is unknown."""
         graph = self.model.graph
         nodes = [graph.node[position] for position in sorted(positions)]
         made = [name for node in nodes for name in node.output if name]
-        read = dict.fromkeys(name for node in nodes for name in _reads(node))
+        read = dict.fromkeys(name for node in nodes for name in reads(node))
         outside = read.keys() - set(made)
         cut = [name for name in read if name in outside and name in self._made]
 
@@ -80,7 +85,7 @@ class Cutter:
         inputs += [self._port(name) for name in cut if not self._is_stored(name)]
         results = {info.name for info in graph.output}
         leaving = [name for name in made if name in results or self._readers.get(name, set()).difference(positions)]
-        outputs: list[Any] = [self._output(name) for name in leaving]
+        outputs: list[Any] = [self._output(name) for name in leaving if name not in hidden]
         if not outputs or None in (*inputs, *outputs):
             return None
 

@@ -18,7 +18,7 @@ from unspool.frontends.torch.decompositions import decomposed
 from unspool.frontends.torch.locations import location_of
 from unspool.frontends.torch.tensors import Example, as_array, as_tensor
 from unspool.inspection.faults.probes import first_unexpected
-from unspool.inspection.references import NoReference
+from unspool.inspection.references import NoReference, Runner
 
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
@@ -81,7 +81,9 @@ class ProgramSubject:
         changed = [latest[name.removeprefix(NEW_PREFIX)] for name in self._outputs[len(own) :]]
         return "PyTorch", list(map(_as_output, [*own, *changed]))
 
-    def blame(self, _: str, build: Callable[[ModuleOp], Model], feed: Feed, compare: Compare) -> tuple[str | None, str]:
+    def blame(
+        self, _: str, build: Callable[[ModuleOp], Runner], feed: Feed, compare: Compare
+    ) -> tuple[str | None, str]:
         """The first node that differs from PyTorch's, and how; or None, and why there is none."""
         program = decomposed(self._program, self._keep)
         interpreter = pytorch.fx.Interpreter(program.graph_module, garbage_collect_values=False)

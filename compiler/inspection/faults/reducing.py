@@ -13,6 +13,7 @@ from unspool.dialects.core.errors import UnspoolError
 from unspool.driver import compilation
 from unspool.frontends import loading
 from unspool.inspection import tolerance
+from unspool.inspection.faults.back_ends import BackEnd, OnBackEnd
 from unspool.inspection.faults.checking import Compile, against_reference
 from unspool.inspection.faults.cutting import Cutter
 from unspool.inspection.inputs import complete
@@ -73,12 +74,20 @@ def reduce_while(source: ModelLike, failure: Failure, given: Feed, progress: Pro
 
 
 def reduce(
-    model: ModelLike, fails: Callable[[ModelProto], object] | None = None, inputs: Feed | None = None
+    model: ModelLike,
+    fails: Callable[[ModelProto], object] | None = None,
+    inputs: Feed | None = None,
+    *,
+    against: BackEnd | None = None,
 ) -> ModelProto:
     """The smallest part of an ONNX model for which `fails` is true, or without it, for which `check` fails.
 
-    Where the graph is cut, a float that depends on the inputs becomes an input, and anything else a constant.
+    That checks the back end `against`, or else unspool. Where the graph is cut, a float or a quantised tensor that
+    depends on the inputs becomes an input, and anything else a constant.
     """
-    if fails is None:
-        return reduce_while(model, partial(failure_of_check, partial(compile, cache=False)), inputs or {}).model
-    return reduce_while(model, lambda part, _: bool(fails(part)), inputs or {}).model
+    if fails is not None and against is not None:
+        raise UnspoolError("`fails` and `against` each say what a failure is; give one")
+    if fails is not None:
+        return reduce_while(model, lambda part, _: bool(fails(part)), inputs or {}).model
+    build: Compile = partial(compile, cache=False) if against is None else partial(OnBackEnd, against)
+    return reduce_while(model, partial(failure_of_check, build), inputs or {}).model

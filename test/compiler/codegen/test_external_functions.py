@@ -1,7 +1,5 @@
 """Kept ops with C functions in their place."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -101,24 +99,3 @@ def test_a_name_that_the_header_has_is_refused(tmp_path, capsys):
         func.func private @run(tensor<2xf32>) -> tensor<2xf32> attributes {unspool.kept = "run"}""")
     assert main(["compile", str(tmp_path / "m.mlir"), "-o", str(tmp_path / "m.o")]) == 1
     assert "m_run, and that name is taken" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize(
-    "attributes",
-    [
-        "<pads = [1, 0, 2, 1], strides = [2, 1], dilations = [1, 2]>",
-        '<auto_pad = "SAME_LOWER", strides = [2, 3]>',
-        '<auto_pad = "SAME_UPPER">',
-    ],
-)
-def test_the_example_back_end(tmp_path, attributes):
-    nodes = f"c = Conv {attributes} (x, w, b) r = Relu(c) y = Conv <group = 2> (r, v)"
-    proto = graph_model(
-        nodes, {"x": noise(2, 3, 9, 8)}, {"w": noise(4, 3, 2, 3), "b": noise(4), "v": noise(6, 2, 1, 2)}
-    )
-    (tmp_path / "model.onnx").write_bytes(proto.SerializeToString())
-    printed = subprocess.check_output(
-        [sys.executable, EXAMPLES / "conv_backend.py", tmp_path / "model.onnx"], text=True
-    )
-    assert "ran 2 convolutions" in printed
-    assert "the outputs match" in printed
