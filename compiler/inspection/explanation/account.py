@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
 from xdsl.context import Context
+from xdsl.dialects import arith
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
+from xdsl.ir import Block, Operation
 
 from unspool import pipeline
 from unspool.api import optimizer
@@ -27,6 +28,8 @@ from unspool.passes.rewriting.keeping import keep_ops
 from unspool.passes.rewriting.remarks import Note, Remark, Topic
 
 DEAD_CODE = "dead code"
+_PORTS = ("input", "inputs", "output")
+"""What a location has in place of an op, if it is that of the checks and casts at a program's edge."""
 
 
 class Kind(Enum):
@@ -70,6 +73,12 @@ class Account:
     """Why the model cannot be lowered to `torch`, in which case no fusion is known."""
     is_of_program: bool = False
     """Whether the nodes are PyTorch's, for which there is no optimised file."""
+    back_end: str | None = None
+    """What the model was partitioned for, if it was."""
+    parts: dict[str, list[int]] = field(default_factory=dict)
+    """The nodes of each part. A node that becomes several ops may be in several."""
+    declined: dict[int, str] = field(default_factory=dict)
+    """Why each node of the host is there."""
 
     def __post_init__(self) -> None:
         self._positions = {origin: position for position, origin in enumerate(self.nodes)}
@@ -84,6 +93,19 @@ class Account:
     def note(self, made: Iterable[Remark]) -> None:
         found = ((note, self.positions(provenance.origins(location))) for location, note in made)
         self.remarks += [remark for remark in found if remark[0].topic is not Topic.KEEP or remark not in self.remarks]
+
+    def note_parts(self, back_end: str, parts: Mapping[str, ModuleOp], declined: Mapping[str, str]) -> None:
+        """Take in a partition of the module whose nodes these are."""
+        self.back_end = back_end
+        for name, part in parts.items():
+            # Each part has its own copy of a constant, which does not make the constant's node a member.
+            computing = (op for op in part.walk() if op.results and not is_constant(op))
+            self.parts[name] = sorted({node for op in computing for node in self.sources(op)})
+        self.declined = {node: declined[name] for node, (name, _) in enumerate(self.nodes) if name in declined}
+
+
+def is_constant(owner: Operation | Block) -> bool:
+    return isinstance(owner, onnx.ConstantOp | torch.ConstantOp | arith.ConstantOp)
 
 
 def _nodes(module: ModuleOp) -> Iterator[onnx.OnnxOp]:
@@ -164,14 +186,24 @@ def _fusions(account: Account, module: ModuleOp, survivors: set[int]) -> tuple[l
     return groups, spelled
 
 
+def open_account(module: ModuleOp, *, is_of_program: bool) -> Account:
+    """The nodes of an `onnx`-stage module, or those of a PyTorch program that have left an op, before any pass."""
+    if not is_of_program:
+        return Account(_label(module), optimizer.census(module, exported=False).nodes["Constant"])
+    nodes = dict.fromkeys(origin for op in module.walk() for origin in provenance.origins(op.location))
+    return Account([node for node in nodes if node.op_type not in _PORTS], constants=0, is_of_program=True)
+
+
 def follow(
-    module: ModuleOp, disable: Iterable[str] = (), opset: int | None = None, keep: Sequence[str] = ()
-) -> Account:
-    """The account of an `onnx`-stage module, which is left at the `torch` stage unless the account is `blocked`."""
-    account = Account(_label(module), optimizer.census(module, exported=False).nodes["Constant"])
+    account: Account, module: ModuleOp, disable: Iterable[str] = (), opset: int | None = None, keep: Sequence[str] = ()
+) -> None:
+    """Fill in the account of a module, which is left at the `torch` stage unless the account is `blocked`."""
     with remarks.collected() as absent:
         if keep:
             keep_ops(module, keep)
+    if account.is_of_program:
+        _follow_fusions(account, module, set(range(len(account.nodes))), absent)
+        return
     history = History()
     optimizer.rewrite(module, disable, opset, history)
     account.nodes_after = optimizer.census(module, exported=True).nodes.total()
@@ -179,18 +211,6 @@ def follow(
     alive: dict[Operation, int] = {op: own[-1] for op in _nodes(module) if (own := account.sources(op))}
     account.misses = [Miss(name, alive[op], *why) for (op, name), why in history.declined.items() if op in alive]
     _follow_fusions(account, module, set(alive.values()), absent)
-    return account
-
-
-def follow_program(module: ModuleOp, keep: Sequence[str] = ()) -> Account:
-    """The same for a PyTorch program, as it was imported. Its nodes are those that have left an op."""
-    nodes = dict.fromkeys(origin for op in module.walk() for origin in provenance.origins(op.location))
-    account = Account(list(nodes), constants=0, is_of_program=True)
-    with remarks.collected() as absent:
-        if keep:
-            keep_ops(module, keep)
-    _follow_fusions(account, module, set(range(len(nodes))), absent)
-    return account
 
 
 def _follow_fusions(account: Account, module: ModuleOp, survivors: set[int], earlier: Iterable[Remark]) -> None:

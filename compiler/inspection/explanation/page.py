@@ -1,142 +1,154 @@
-"""An account as one self-contained page, with the stages side by side."""
+"""An account as one self-contained page: a summary, the graph, and the stages side by side."""
 
 from __future__ import annotations
 
 import json
 import re
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from importlib.resources import files
-from io import StringIO
-from typing import TYPE_CHECKING
 
-from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
 
 from unspool import pipeline
 from unspool.dialects.core import kept
 from unspool.dialects.core.errors import UnspoolError, printable
-from unspool.frontends.mlir import printing
-from unspool.inspection.explanation.account import Account
-from unspool.inspection.explanation.report import headline
+from unspool.inspection.explanation import costs
+from unspool.inspection.explanation.account import Account, Kind
+from unspool.inspection.explanation.costs import MakeInputs, Measurement
+from unspool.inspection.explanation.folding import Item, fold
+from unspool.inspection.explanation.listings import listing
+from unspool.inspection.explanation.pictures import Picture, pictures
+from unspool.inspection.explanation.report import headline, refusals
+from unspool.inspection.explanation.wiring import Result, Wiring
 
-if TYPE_CHECKING:
-    from unspool.runtime.values import ValueInfo
-
-MakeInputs = Callable[[Sequence["ValueInfo"]], Mapping[str, object]]
-_LONGEST_LINE = 4000
-"""Only a function's signature, with a model's notes in it, comes near this."""
-_PRODUCTS = re.compile(r"conv|matmul|gemm|einsum|attention|lstm|gru|rnn|\.linear$|mm$", re.IGNORECASE)
-_PROFILING_SECONDS = 0.5
-
-
-class _Lines(StringIO):
-    breaks = 0
-
-    def write(self, printed: str) -> int:
-        self.breaks += printed.count("\n")
-        return super().write(printed)
+Data = dict[str, object]
+_STAGES = ("torch", "linalg", "loops")
+_SCRIPTS = ("elements.js", "model.js", "tree.js", "summary.js", "graph.js", "stages.js", "page.js")
+"""They are joined into one script, so each can use what the earlier ones define."""
 
 
-class _SpanPrinter(printing.ModulePrinter):
-    """Notes the first and the last line of each op, outer ops first."""
-
-    def __init__(self) -> None:
-        self.lines = _Lines()
-        super().__init__(self.lines)
-        self.spans: dict[Operation, tuple[int, int]] = {}
-
-    def print_op(self, op: Operation) -> None:
-        first = self.lines.breaks
-        self.spans[op] = first, first
-        super().print_op(op)
-        self.spans[op] = first, self.lines.breaks
-
-
-def _listing(name: str, module: ModuleOp, account: Account) -> dict[str, object]:
-    """The lines of a stage, and for each the position in `sets` of the nodes that it came from."""
-    module = printing.elided(module)
-    printer = _SpanPrinter()
-    printer.print_op(module)
-    lines = printer.lines.getvalue().split("\n")
-    # Equal kernels are compiled once, so a function belongs to all its callers.
-    callers: dict[str, set[int]] = defaultdict(set)
-    for op in printer.spans:
-        if isinstance(op, func.CallOp):
-            callers[op.callee.string_value()].update(account.sources(op))
-    sets: dict[tuple[int, ...], int] = {(): 0}
-    owners = [0] * len(lines)
-    claimed = -1
-    for op, (first, last) in printer.spans.items():
-        if last > claimed and not isinstance(op, ModuleOp):
-            nodes = callers.get(op.sym_name.data, ()) if isinstance(op, func.FuncOp) else account.sources(op)
-            if nodes:
-                owners[first : last + 1] = [sets.setdefault(tuple(sorted(nodes)), len(sets))] * (last + 1 - first)
-                claimed = last if isinstance(op, func.FuncOp) else claimed
-    maps = printer.definitions()
-    shown = [line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]} ..." for line in (*maps, *lines)]
-    return {"name": name, "lines": shown, "owners": [0] * len(maps) + owners, "sets": list(sets)}
-
-
-def _charged(account: Account, nodes: list[int]) -> list[int]:
-    """The nodes that share a kernel's time equally: its products, which do nearly all its work, or else all."""
-    products = [node for node in nodes if _PRODUCTS.search(account.nodes[node].op_type)]
-    return products or nodes
-
-
-def _kernels(module: ModuleOp, account: Account, make_inputs: MakeInputs) -> list[dict[str, object]]:
-    """Each step of the compiled model, with its share of the run time."""
-    from unspool.api.compiling import compile
-    from unspool.inspection.profiling import profile
-
-    model = compile(module, cache=False)
-    steps = profile(model, make_inputs(model.inputs), _PROFILING_SECONDS)
-    total = sum(step.seconds for step in steps) or 1.0
-    kernels = []
-    for site, seconds, *_ in steps:
-        nodes = account.positions(site.nodes)
-        timing = {"seconds": seconds, "share": seconds / total}
-        kernels.append({"kind": site.kind, "nodes": nodes, "charged": _charged(account, nodes), **timing})
-    return kernels
-
-
-def _page_data(title: str, account: Account, module: ModuleOp, make_inputs: MakeInputs | None) -> dict[str, object]:
-    stages = []
-    kernels = []
-    notes = [account.blocked] if account.blocked else []
+def _lower_and_time(
+    account: Account, module: ModuleOp, make_inputs: MakeInputs | None
+) -> tuple[list[Data], Measurement, list[str]]:
+    """The text of each stage and the times, as far as the model gets, and notes on why it gets no further."""
+    stages: list[Data] = []
+    if account.blocked:
+        return stages, Measurement(), [account.blocked]
     try:
-        for stage in () if account.blocked else ("torch", "linalg", "loops"):
+        for stage in _STAGES:
             if stage != "torch":
                 pipeline.run_pipeline(module, stage)
-            stages.append(_listing(stage, module, account))
-        if stages and make_inputs and kept.declarations(module):
-            notes.append("The model is not timed, since its kept ops have no functions here.")
-        elif stages and make_inputs:
-            kernels = _kernels(module, account, make_inputs)
+            stages.append(listing(stage, module, account))
     except UnspoolError as error:
-        notes.append(f"{'The model could not be timed' if len(stages) == 3 else 'A stage is missing'}: {error}")
-    groups = [
-        {"kind": g.kind.name, "label": g.kind.value, "nodes": g.nodes, "by": g.rewrites, "text": headline(account, g)}
-        for g in account.groups
-    ]
+        return stages, Measurement(), [f"A stage is missing: {error}"]
+    if make_inputs is None:
+        return stages, Measurement(), []
+    if kept.declarations(module):
+        return stages, Measurement(), ["The model is not timed, since its kept ops have no functions here."]
+    try:
+        return stages, costs.measure(module, account, make_inputs), []
+    except UnspoolError as error:
+        return stages, Measurement(), [f"The model could not be timed: {error}"]
+
+
+def _picture_data(picture: Picture, ids: Mapping[Item, int]) -> Data:
+    layout = picture.layout
+    boxes = zip(picture.boxes, layout.blocks)
     return {
-        "title": printable(title),
-        "source": "PyTorch" if account.is_of_program else "onnx",
-        "nodes": [[printable(name), printable(op_type)] for name, op_type in account.nodes],
-        "groups": groups,
-        "misses": [miss[:3] for miss in account.misses if miss.came_close],
-        "remarks": [[printable(str(note)), nodes] for note, nodes in account.remarks],
-        "stages": stages,
-        "kernels": kernels,
-        "notes": notes,
+        "module": ids[picture.module],
+        "bounds": layout.bounds,
+        "frames": [[ids[frame], place] for frame, place in zip(picture.frames, layout.frames)],
+        "boxes": [[ids[box.item], place, box.side.value, picture.results.get(box)] for box, place in boxes],
+        "arrows": [[*arrow, points] for arrow, points in zip(picture.arrows, layout.arrows)],
     }
 
 
-def render(title: str, account: Account, module: ModuleOp, make_inputs: MakeInputs | None) -> str:
+def _graph_data(account: Account, wiring: Wiring) -> Data:
+    """The page numbers its items as the wiring does its vertices, and the modules after those, the root first."""
+    root = fold([node.name for node in account.nodes], wiring.modules)
+    nodes = {item.vertex: item for item in root.walk()}
+    vertices = [nodes[node] for node in range(len(account.nodes))]
+    for info in (*wiring.inputs, *wiring.outputs):
+        vertices.append(Item(info.name, vertex=len(vertices)))
+    modules = [item for item in root.walk() if item.vertex is None]
+    ids = {item: position for position, item in enumerate((*vertices, *modules))}
+    return {
+        "labels": [printable(item.label) for item in ids],
+        "children": [[ids[child] for child in module.children] for module in modules],
+        "inputs": [str(info) for info in wiring.inputs],
+        "outputs": [str(info) for info in wiring.outputs],
+        "weights": wiring.weight_bytes,
+        "pictures": [_picture_data(picture, ids) for picture in pictures(root, vertices, wiring.links)],
+    }
+
+
+def _result_data(wiring: Wiring, result: Result) -> Data:
+    return {"dtype": result.dtype.name, "sizes": [printable(wiring.show_size(size)) for size in result.shape]}
+
+
+def _account_data(account: Account) -> Data:
+    groups = [
+        {
+            "kind": group.kind.name,
+            "label": group.kind.value,
+            "nodes": group.nodes,
+            "by": group.rewrites,
+            "text": printable(headline(account, group)),
+            "vanishes": group.kind is Kind.FIXABLE and not group.becomes,
+        }
+        for group in account.groups
+    ]
+    return {
+        "nodes": [[printable(name), printable(op_type)] for name, op_type in account.nodes],
+        "nodesAfter": None if account.is_of_program else account.nodes_after,
+        "groups": groups,
+        "misses": [miss[:3] for miss in account.misses if miss.came_close],
+        "backEnd": account.back_end and printable(account.back_end),
+        "parts": [[printable(name), nodes] for name, nodes in account.parts.items()],
+        "refusals": list(refusals(account).items()),
+    }
+
+
+def _cost_data(account: Account, measurement: Measurement, results: Mapping[int, Result]) -> Data:
+    seconds = costs.seconds_of_nodes(account, measurement.kernels)
+    remarks = costs.ranked_remarks(account, seconds, results)
+    return {
+        "seconds": seconds,
+        "threads": measurement.threads,
+        "kernels": [kernel._asdict() for kernel in measurement.kernels],
+        "remarks": [remark._asdict() | {"note": printable(str(remark.note))} for remark in remarks],
+    }
+
+
+def _filled(data: Data, stages: list[Data]) -> str:
+    def read(name: str) -> str:
+        return (files(__package__) / name).read_text("utf-8")
+
+    def embedded(value: object) -> str:
+        # With no "<" in it, no name can end the element that holds the data.
+        return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
+
+    slots = {
+        "STYLE": read("page.css"),
+        "SCRIPT": "\n".join(map(read, _SCRIPTS)),
+        "DATA": embedded(data),
+        "STAGES": embedded(stages),
+    }
+    # All slots are filled in one pass, so nothing is replaced within a name.
+    return re.sub(r"/\*([A-Z]+)\*/", lambda slot: slots[slot[1]], read("page.html"))
+
+
+def render(title: str, account: Account, wiring: Wiring, module: ModuleOp, make_inputs: MakeInputs | None) -> str:
     """The page for an account and the module that `follow` left, which is lowered further and timed on these inputs."""
-    data = json.dumps(_page_data(title, account, module, make_inputs), separators=(",", ":"))
-    parts = {name: (files(__package__) / f"page.{name}").read_text("utf-8") for name in ("html", "css", "js")}
-    # With no "<" in it, no name can end the element that holds the data. It goes in last, so nothing is replaced in it.
-    page = parts["html"].replace("/*STYLE*/", parts["css"]).replace("/*SCRIPT*/", parts["js"])
-    return page.replace("/*DATA*/", data.replace("<", "\\u003c"))
+    stages, measurement, notes = _lower_and_time(account, module, make_inputs)
+    results = wiring.results(measurement.shapes)
+    data = {
+        "title": printable(title),
+        "notes": notes,
+        **_account_data(account),
+        "timedShapes": [measurement.shapes.get(info.name) for info in wiring.inputs],
+        "results": {vertex: _result_data(wiring, result) for vertex, result in results.items()},
+        **_graph_data(account, wiring),
+        **_cost_data(account, measurement, results),
+    }
+    return _filled(data, stages)

@@ -74,8 +74,27 @@ def _remarks(account: Account, everything: bool) -> Iterator[str]:
                 yield f"{'':9}at {_some(account, (nodes[-1] for nodes in kernels if nodes), everything)}"
 
 
+def refusals(account: Account) -> dict[str, list[int]]:
+    """The nodes of the host, for each reason."""
+    found: dict[str, list[int]] = defaultdict(list)
+    for node, reason in account.declined.items():
+        found[printable(reason)].append(node)
+    return found
+
+
+def _partition(account: Account, back_end: str, everything: bool) -> Iterator[str]:
+    yield f"\nFor {printable(back_end)}: {_count(len(account.parts), 'part')}"
+    for name, nodes in account.parts.items():
+        yield f"  {printable(name)}, of {_count(len(nodes), 'node')}: {_some(account, nodes, everything)}"
+    yield f"\nLeft on the host: {_count(len(account.declined), 'node')}"
+    for reason, nodes in refusals(account).items():
+        ops = ", ".join(dict.fromkeys(account.nodes[node].op_type for node in nodes))
+        yield f"  {len(nodes):4} x {printable(ops)}: {reason}"
+        yield f"{'':9}at {_some(account, nodes, everything)}"
+
+
 def summary(account: Account, everything: bool = False) -> str:
-    """The classes of nodes, and the remarks. With `everything`, every node is named."""
+    """The classes of nodes, the remarks and the parts. With `everything`, every node is named."""
     total = _count(len(account.nodes) + account.constants, "node")
     lines = [total if account.is_of_program else f"{total}; optimised, {account.nodes_after:,}"]
     only_if_any = [Kind.KEPT, Kind.FIXABLE] if account.is_of_program else [Kind.KEPT]
@@ -83,6 +102,8 @@ def summary(account: Account, everything: bool = False) -> str:
         if kind not in only_if_any or any(group.kind is kind for group in account.groups):
             lines += _section(account, kind, everything)
     lines += _remarks(account, everything)
+    if account.back_end is not None:
+        lines += _partition(account, account.back_end, everything)
     if account.blocked:
         lines += ["", "No fusion is known, because the model does not compile:", account.blocked]
     return "\n".join(lines)

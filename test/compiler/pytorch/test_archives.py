@@ -143,7 +143,9 @@ def test_run_weights_libraries_and_the_page(saved, tmp_path, monkeypatch):
         assert main(["check", str(saved), "--against", built]) == 0
 
     assert main(["explain", str(saved), "--html", "net.html"]) == 0
-    assert '"share":' in (tmp_path / "net.html").read_text()
+    page = (tmp_path / "net.html").read_text()
+    assert '"nodes":[["0/linear","aten.linear"],' in page
+    assert '"kernels":[{' in page
 
 
 @pytest.mark.parametrize("command", ["optimize {} -o out.onnx", "diff {0} {0}", "reduce {} -o out.onnx"])
