@@ -16,6 +16,7 @@ COMMANDS = {
     "run": "run a model on inputs from files",
     "check": "compare a model's outputs with stored ones, or with a reference",
     "reduce": "cut a model that fails down to the few nodes that still do",
+    "fuzz": "test a back end on random graphs, and shrink those that fail",
     "bench": "time a model, as a whole or kernel by kernel",
     "partition": "split a model into parts for a back end, and a host that calls them",
     "optimize": "undo clumsy spellings, and write a smaller ONNX file that computes the same",

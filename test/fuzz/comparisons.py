@@ -1,32 +1,27 @@
-"""The ways to run a graph, each compared with ONNX Runtime on the graph as it is written."""
+"""unspool's own ways to run a graph, each compared with ONNX Runtime on the graph as it is written."""
 
 import random
 import tempfile
-import traceback
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import onnx
 
 import unspool
-from fuzz.cases import reference_session
 from support import exits
 from support.guard_pages import run_guarded, run_program_guarded
 from unspool.codegen.aot.linking import write_native
 from unspool.dialects.core.errors import FOR_THIS_DATA, ValuesNeeded
 from unspool.frontends.mlir import text
-from unspool.inspection.tolerance import difference
+from unspool.inspection.fuzzing import comparing
+from unspool.inspection.fuzzing.campaign import Finding, shrunk
+from unspool.inspection.fuzzing.cases import reference_session
+from unspool.inspection.fuzzing.comparing import Failure
+from unspool.inspection.fuzzing.generator import generate
 from unspool.options import STAGES
 from unspool.passes.exits.building import DEPENDS_ON_DATA
 from unspool.passes.targets import processors
 from unspool.runtime.values import conflict_of_named_sizes
-
-
-class Failure(NamedTuple):
-    kind: str
-    """What shrinking must keep."""
-    detail: str = ""
 
 
 def _runnable(preset):
@@ -183,26 +178,18 @@ def _prepared(model, way):
 def compare(case, way):
     """The first failure, or None."""
     case = case.with_constant_inputs() if way == "constant" else case
-    model, feeds = case.model(), case.feeds()
-    try:
-        session = reference_session(model)
-        expected = [session.run(None, feed) for feed in feeds]
-    except Exception as error:
-        return Failure("no reference", str(error))
-    if case.needs_numpy():
-        expected = case.expected()
-        way += ":compiled" if way in ("optimized", "raised") else ""
-    try:
-        run = _prepared(model, way)
-        for feed, arrays in zip(feeds, expected):
-            if (results := run(feed)) is None:
-                continue
-            for output, found, wanted in zip(case.outputs, results, arrays, strict=True):
-                if clause := difference(found, wanted):
-                    shapes = {key: array.shape for key, array in feed.items()}
-                    return Failure("wrong result", f"{output}: {clause}; the inputs' shapes are {shapes}")
-    except Exception as error:
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        kind = f"{type(error).__name__} in {Path(frame.filename).name}:{frame.name}"
-        return Failure(kind, traceback.format_exc(limit=-6))
+    if case.needs_numpy() and way in ("optimized", "raised"):
+        way += ":compiled"
+    return comparing.compare(case, partial(_prepared, way=way))
+
+
+def examine(worker, seed, ways=None):
+    """The first finding for the graph of this seed, or None."""
+    case = worker.call(generate, seed)
+    if isinstance(case, Failure):
+        return Finding(seed, "generator", case, None)
+    for way in ways or ways_for(seed):
+        trial = partial(compare, way=way)
+        if failure := worker.call(trial, case):
+            return shrunk(worker, trial, Finding(seed, way, failure, case))
     return None

@@ -8,14 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
-import onnx
-
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from fuzz.campaign import examine
-from fuzz.comparisons import ALL_WAYS
-from fuzz.worker import Worker
+from fuzz.comparisons import ALL_WAYS, examine
+from unspool.inspection.fuzzing.worker import Worker
 
 
 class Ledger:
@@ -34,19 +30,12 @@ class Ledger:
         outcome = f"{finding.way.partition(':')[0]}: {finding.failure.kind}" if finding else "passed"
         with self.lock:
             if finding:
-                self._store(finding)
+                print(finding, flush=True)
+                finding.store(self.folder)
             self.done[seed] = outcome, seconds
             with self.log.open("a") as log:
                 log.write(f"{seed}\t{outcome}\t{seconds:.3f}\n")
             self.tally.write_text(self.summary())
-
-    def _store(self, finding):
-        print(finding, flush=True)
-        (self.folder / f"{finding.seed}.txt").write_text(str(finding))
-        if finding.case:
-            onnx.save(finding.case.model(), self.folder / f"{finding.seed}.onnx")
-            for run, feed in enumerate(finding.case.feeds()):
-                np.savez(self.folder / f"{finding.seed}.{run}.npz", **feed)
 
     def summary(self):
         mean = sum(seconds for _, seconds in self.done.values()) / max(len(self.done), 1)

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from fuzz import comparisons
-from fuzz.builder import Builder
-from fuzz.campaign import examine
-from fuzz.generator import generate
-from fuzz.shrinking import printed, shrink
-from fuzz.worker import Worker
+from fuzz.comparisons import examine
+from unspool.inspection.fuzzing.builder import Builder
+from unspool.inspection.fuzzing.generator import generate
+from unspool.inspection.fuzzing.shrinking import printed, shrink
+from unspool.inspection.fuzzing.worker import Worker
 
 
 @pytest.fixture(scope="module")

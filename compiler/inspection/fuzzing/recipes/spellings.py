@@ -1,24 +1,35 @@
 """What exporters spell out and the rewrites put together again, and near misses that they must leave alone."""
 
+from __future__ import annotations
+
 import math
+from typing import TypeVar
 
-from fuzz.builder import is_filled, is_finite, is_float
-from fuzz.recipes.movement import has_axes
+from unspool.inspection.fuzzing.builder import Builder
+from unspool.inspection.fuzzing.cases import Value
+from unspool.inspection.fuzzing.recipes import Recipe
+from unspool.inspection.fuzzing.traits import (
+    has_axes,
+    is_filled,
+    is_finite,
+    is_float,
+)
+
+_Choice = TypeVar("_Choice")
 
 
-def _mostly(g, right, wrong):
+def _mostly(g: Builder, right: _Choice, wrong: _Choice) -> _Choice:
     return wrong if g.chance(0.12) else right
 
 
-def _product(g, *factors):
-    """In any order. The first two factors are not both numbers."""
-    first, *rest = factors
-    for factor in g.sample(rest, len(rest)):
+def _product(g: Builder, first: Value, *others: Value | float) -> Value:
+    """In any order."""
+    for factor in g.sample(others, len(others)):
         first = g.commuted("Mul", first, factor)
     return first
 
 
-def gelu(g):
+def gelu(g: Builder) -> Value:
     x = g.pick(is_float, is_finite)
     if g.chance(0.6):
         root = _mostly(g, math.sqrt(2), 1.5)
@@ -30,7 +41,7 @@ def gelu(g):
     return _product(g, x, g.commuted("Add", curve, _mostly(g, 1, 2)), _mostly(g, 0.5, 0.25))
 
 
-def swish(g):
+def swish(g: Builder) -> Value:
     x = g.pick(is_float, is_finite)
     gated = _mostly(g, x, g.pick(is_float))
     if g.chance(0.5):
@@ -40,7 +51,7 @@ def swish(g):
     return g.op("Div", g.commuted("Mul", gated, g.op("Clip", g.commuted("Add", x, 3), 0, _mostly(g, 6, 5))), 6)
 
 
-def norm(g):
+def norm(g: Builder) -> Value:
     x = g.pick(has_axes, is_float, is_finite, is_filled)
     axes = _mostly(g, list(range(-g.choice([1, 1, min(2, x.rank)]), 0)), [g.axis(x)])
     if g.chance(0.6):
@@ -54,11 +65,16 @@ def norm(g):
     return y
 
 
-def softmax(g):
+def softmax(g: Builder) -> Value:
     x = g.pick(has_axes, is_float, is_finite, is_filled)
     axes = [g.choice([-1, g.axis(x)])]
     powers = g.op("Exp", g.op("Sub", x, g.reduce("ReduceMax", x, axes)))
     return g.op("Div", powers, g.reduce("ReduceSum", powers, _mostly(g, axes, [0])))
 
 
-RECIPES = {gelu: 1.5, swish: 1.5, norm: 2.5, softmax: 1}
+RECIPES = [
+    Recipe(gelu, 1.5, "Erf+Mul+Add Tanh+Mul+Add"),
+    Recipe(swish, 1.5, "Sigmoid+Mul HardSigmoid+Mul Clip+Add+Mul+Div"),
+    Recipe(norm, 2.5, "ReduceMean+Mul+Add+Sqrt+Div"),
+    Recipe(softmax, 1, "Exp+Sub+ReduceMax+ReduceSum+Div"),
+]
