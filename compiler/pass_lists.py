@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import difflib
 import re
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from typing import TypeVar
 
 from xdsl.passes import ModulePass
 from xdsl.universe import Universe
-from xdsl.utils.arg_spec import parse_pipeline
+from xdsl.utils.arg_spec import ArgSpec, ArgSpecConvertible, parse_pipeline
 from xdsl.utils.exceptions import ArgSpecParseError
 
 from unspool.dialects.core.errors import UnspoolError, quoted
 
+_Configured = TypeVar("_Configured", bound=ArgSpecConvertible)
 _TOKENS = re.compile(r'\{(?:"(?:[^"\\]|\\.)*"|[^}"])*\}|[^\s(){},]+|\S')
 _ANCHORS = ("builtin.module", "func.func", "any")
 
@@ -37,18 +41,32 @@ def _flattened(pipeline: str) -> str:
     return ",".join(passes)
 
 
-def passes_named(pipeline: str) -> list[ModulePass]:
-    """They may be unspool's, xDSL's, or those of any other plug-in of xDSL."""
+def configured(kind: type[_Configured], spec: ArgSpec) -> _Configured:
+    """As in `mlir-opt`, a switch without a value is on."""
+    switches = {field.name for field in fields(kind) if isinstance(field.default, bool)}
+    given = spec.normalize_parameter_names().parameters
+    values = {name: (True,) if name in switches and not value else value for name, value in given.items()}
+    make = getattr(kind, "from_pass_spec", kind.from_spec)  # A plug-in's pass may have its own.
+    return make(ArgSpec(kind.name, values))
+
+
+def passes_named(
+    pipeline: str, expansions: Mapping[str, Callable[[ArgSpec], list[ModulePass]]] = {}
+) -> list[ModulePass]:
+    """They may be unspool's, xDSL's, those of any other plug-in of xDSL, or what one of `expansions` makes."""
     available = Universe.get_multiverse().all_passes
     passes = []
     try:
         for spec in parse_pipeline(_flattened(pipeline)):
-            if spec.name not in available:
-                close = difflib.get_close_matches(spec.name, available, n=1)
+            if spec.name not in available and spec.name not in expansions:
+                close = difflib.get_close_matches(spec.name, [*available, *expansions], n=1)
                 hint = f"did you mean {quoted(close[0])}?" if close else "see --help and --list-passes"
                 raise UnspoolError(f"there is no pass or option {quoted(spec.name)}; {hint}")
             try:
-                passes.append(available[spec.name]().from_pass_spec(spec))
+                if spec.name in available:
+                    passes.append(configured(available[spec.name](), spec))
+                else:
+                    passes += expansions[spec.name](spec)
             except ValueError as error:
                 raise UnspoolError(f"invalid options in {quoted(str(spec))}: {error}") from None
     except ArgSpecParseError as error:

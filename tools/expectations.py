@@ -1,4 +1,4 @@
-"""The `// expected-error {{...}}` and `expected-remark` comments of a test, checked against what arose."""
+"""The `// expected-error {{...}}` comments of a test and their like, checked against what arose."""
 
 from __future__ import annotations
 
@@ -6,22 +6,16 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from unspool.tools.opt_reports import NOWHERE, Report
+
 _DIRECTIVE = re.compile(r"//\s*expected-(?P<kind>error|warning|note|remark)(?P<rest>.*)")
 _ARGUMENTS = re.compile(r"(?P<re>-re)?\s*(?:@(?P<where>[+-]\d+|above|below|unknown))?\s*\{\{(?P<text>.*)\}\}\s*")
-
-
-class Report(NamedTuple):
-    """An error or a remark, with the lines of the input that it is about: none if it is about the module as a whole."""
-
-    lines: tuple[int, ...]
-    message: str
-    kind: str = "error"
 
 
 class _Expectation(NamedTuple):
     kind: str
     written_at: int
-    line: int | None
+    line: int
     text: str
     pattern: re.Pattern[str]
 
@@ -30,9 +24,9 @@ class _Expectation(NamedTuple):
         return self.kind == report.kind and in_place and self.pattern.search(report.message) is not None
 
 
-def _target_line(lines: Sequence[str], line: int, where: str | None) -> int | None:
+def _target_line(lines: Sequence[str], line: int, where: str | None) -> int:
     if where == "unknown":
-        return None
+        return NOWHERE
     if where not in ("above", "below"):
         return line + int(where or 0)
     step = 1 if where == "below" else -1
@@ -51,8 +45,8 @@ def _pattern(text: str, is_regex: bool) -> re.Pattern[str]:
 def _expectation(lines: Sequence[str], number: int, directive: re.Match[str]) -> _Expectation | Report:
     """What the comment on a line expects, or what is wrong with the comment."""
     arguments = _ARGUMENTS.fullmatch(directive["rest"])
-    if arguments is None or directive["kind"] not in ("error", "remark"):
-        return Report((number,), "write an expectation as: expected-error @below {{message}}")
+    if arguments is None:
+        return Report((number,), f"write an expectation as: expected-{directive['kind']} @below {{{{message}}}}")
     try:
         pattern = _pattern(arguments["text"], is_regex=bool(arguments["re"]))
     except re.error as error:
@@ -76,7 +70,9 @@ def mismatches(source: str, reports: Sequence[Report]) -> list[Report]:
         if met:
             unmet.remove(met)
         else:
-            faults.append(Report(report.lines, f"unexpected {report.kind}: {report.message}"))
+            faults.append(
+                report._replace(kind="error", message=f"unexpected {report.kind}: {report.message}", column=None)
+            )
     for left in unmet:
         faults.append(Report((left.written_at,), f'expected {left.kind} "{left.text}" was not produced'))
     return faults

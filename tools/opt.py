@@ -18,13 +18,14 @@ As for mlir-opt, one dash will do in front of any flag.
 
 examples:
   unspool-opt model.onnx --convert-onnx-to-torch --elide
+  unspool-opt model.onnx --shape x=1x3x224x224 --onnx-to-tosa-pipeline --print-op-stats
   unspool-opt linalg.mlir -p 'set-target{cpu=avx2},bufferize,cse' -o buffers.mlir
   unspool-opt test.mlir --split-input-file --verify-diagnostics
 """
 _SWITCHES = {
     ("--list-passes",): "describe unspool's passes, and name xDSL's",
     ("--split-input-file",): "treat the parts between '// -----' lines as separate modules",
-    ("--verify-diagnostics",): "check errors against '// expected-error {{...}}' comments, and remarks likewise",
+    ("--verify-diagnostics",): "check errors, warnings, notes and remarks against '// expected-...' comments",
     ("--remarks",): "say what each pass declined, and why, on standard error",
     ("--allow-unregistered-dialect",): "accept ops of unknown dialects, in the generic form",
     ("--print-op-generic", "--mlir-print-op-generic"): "print ops in the generic form",
@@ -36,10 +37,13 @@ _SWITCHES = {
         "print the module to standard error after each pass"
     ),
     ("--mlir-print-ir-after-change",): "after a pass, print it only if the pass has changed it",
+    ("--mlir-print-ir-after-failure",): "print the module to standard error after a pass that fails",
     ("--verify-each",): "verify the module after each pass, as is the default; =false turns that off",
     ("--check-each",): "run the module after each pass, and stop at the first that changes a result",
     ("--run-reproducer",): "run the pipeline that the file of a crash names",
     ("--time-passes", "--mlir-timing"): "print the time of each pass to standard error",
+    ("--mlir-pass-statistics",): "print the ops that each pass has made and erased to standard error",
+    ("--mlir-disable-threading",): "changes nothing: passes always run in one thread",
     ("--show-dialects",): "list the dialects",
     ("--version",): "print the version",
 }
@@ -50,6 +54,12 @@ def _count(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"{quoted(text)} is not a number of elements")
     return int(text)
+
+
+def _named_shape(text: str) -> tuple[str, tuple[int | None, ...]]:
+    from unspool.tools.arguments import named_shape
+
+    return named_shape(text)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -68,6 +78,8 @@ def _parser() -> argparse.ArgumentParser:
     add("-o", "--output", metavar="OUT", default="-", help="where to write (default: standard output)")
     add("--weights", metavar="OUT.safetensors", type=Path, help="write the weights there, and not into the text")
     add("-i", "--input", metavar="[NAME=]FILE", action="append", default=[], help="an input for --check-each")
+    sizes = "fix an input's sizes before the passes; ? leaves one open"
+    add("--shape", metavar="NAME=1x3x224x224", type=_named_shape, action="append", default=[], help=sizes)
     for when in ("before", "after"):
         printing = f"print the module to standard error {when} these passes"
         add(f"--mlir-print-ir-{when}", metavar="PASS[,PASS...]", action="append", default=[], help=printing)
@@ -98,7 +110,9 @@ def _is_pass(name: str) -> bool:
     """`-inline` is one, but `-pcse` is the option `-p`."""
     from xdsl.universe import Universe
 
-    return name in Universe.get_multiverse().all_passes
+    from unspool.tools.opt_pipelines import EXPANSIONS
+
+    return name in EXPANSIONS or name in Universe.get_multiverse().all_passes
 
 
 def _options(arguments: Sequence[str]) -> argparse.Namespace:
@@ -115,13 +129,20 @@ def _run(options: argparse.Namespace) -> int:
 
         print(f"unspool-opt {version('unspool')} (xDSL {version('xdsl')})")
         return 0
-    # Defining xDSL's ops makes many objects and no garbage; collecting meanwhile only slows the start.
+    # xDSL's definitions and the module are many objects that live to the end, so collecting only takes time.
     gc.disable()
     try:
-        from unspool.tools import opt_driver
+        return _drive(options)
     finally:
         gc.freeze()
         gc.enable()
+
+
+def _drive(options: argparse.Namespace) -> int:
+    from unspool.tools import opt_driver
+
+    if options.check_each:
+        gc.enable()  # Each check leaves a compiled model behind.
     if options.list_passes:
         print(opt_driver.describe_passes())
         return 0

@@ -6,7 +6,7 @@ Building an op, hashing a value and `isinstance` otherwise take a quarter of a c
 from __future__ import annotations
 
 from abc import ABCMeta
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
@@ -92,18 +92,18 @@ def _attach(self: Block, operation: Operation) -> None:
 
 
 @cache
-def _traits_among(traits: frozenset[OpTrait], wanted: type[OpTrait] | OpTrait) -> tuple[OpTrait, ...]:
+def _traits_among(traits: frozenset[OpTrait], wanted: Hashable) -> tuple[OpTrait, ...]:
     if isinstance(wanted, type):
         return tuple(trait for trait in traits if isinstance(trait, wanted))
     return tuple(trait for trait in traits if trait == wanted)
 
 
-def _get_trait(cls: type[Operation], trait: type[OpTrait] | OpTrait) -> OpTrait | None:
+def _get_trait(cls: type[Operation], trait: Hashable) -> OpTrait | None:
     found = _traits_among(cls.traits.traits, trait)
     return found[0] if found else None
 
 
-def _get_traits(cls: type[Operation], trait_type: type[OpTrait]) -> list[OpTrait]:
+def _get_traits(cls: type[Operation], trait_type: Hashable) -> list[OpTrait]:
     return list(_traits_among(cls.traits.traits, trait_type))
 
 

@@ -65,7 +65,7 @@ class Analysis:
         self.named_sizes: dict[str, Symbol] = {}
         self.repeated_sizes: list[tuple[Symbol, SSAValue, int]] = []
         """Each input dimension that is taken to equal an earlier one of the same name."""
-        for port, argument in zip(signature.inputs(function), function.body.block.args):
+        for port, argument in zip(signature.inputs(function), function.args):
             if isinstance(argument.type, ShapedType):
                 self.read_argument(port, argument)
 
@@ -238,7 +238,7 @@ class Analysis:
 
     def _is_kept(self, call: func.CallOp) -> bool:
         if self._kept is None:
-            self._kept = kept.declarations(self.function.get_toplevel_object())  # type: ignore[arg-type]
+            self._kept = kept.declarations(self.function.parent_op() or self.function)
         return call.callee.string_value() in self._kept
 
     def _infer_kept(self, op: Operation) -> tuple[Shaped, ...] | None:

@@ -8,7 +8,11 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from unspool.passes.onnx_to_torch.calls import rank_results_of_calls
 from unspool.passes.onnx_to_torch.conversion import convert_module
+from unspool.passes.onnx_to_torch.declared_types import require_declared_types
+from unspool.passes.onnx_to_torch.tracing import OnnxAnalysis
+from unspool.passes.rewriting.conversion import converting, functions
 
 
 @dataclass(frozen=True)
@@ -18,4 +22,8 @@ class ConvertOnnxToTorch(ModulePass):
     name = "convert-onnx-to-torch"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        convert_module(op)
+        with converting(op, "torch", ("onnx.",)):
+            rank_results_of_calls(op)
+            for function in functions(op):
+                require_declared_types(OnnxAnalysis(function))
+            convert_module(op)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import importlib
 import pkgutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, TensorType
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from unspool.dialects import torch
@@ -22,13 +23,15 @@ from unspool.dialects.torch import Tensor
 from unspool.passes.analysis.shapes import Analysis, own_symbols
 from unspool.passes.linalg_builder.structured import LinalgBuilder
 from unspool.passes.rewriting.context import analysis_of
-from unspool.passes.rewriting.conversion import Conversion, functions, rejection, stored_type
+from unspool.passes.rewriting.conversion import Conversion, converting, functions, rejection, stored_type
 from unspool.passes.rewriting.keeping import Declarations
 from unspool.passes.torch_to_linalg.attention import flushing_decomposition
 from unspool.passes.torch_to_linalg.entropy import declare_sources
 
 for _family in pkgutil.iter_modules(__path__):
     importlib.import_module(f"{__name__}.{_family.name}")
+
+_CLAIMED = ("torch.", "onnx.")
 
 
 class _ToLinalg(Conversion):
@@ -57,7 +60,7 @@ class _ToLinalg(Conversion):
                 value._type = stored_type(value.type)
 
     def claims(self, op: Operation) -> bool:
-        return op.name.startswith(("torch.", "onnx."))
+        return op.name.startswith(_CLAIMED)
 
     def convert_block(self, block: Block) -> None:
         self._store(block.args)
@@ -123,15 +126,39 @@ class _ToLinalg(Conversion):
 
     def finish(self, terminator: Operation) -> None:
         values = [self.lookup(v).value if isinstance(v.type, TensorType) else v for v in terminator.operands]
-        arguments = map(_stored_port, signature.inputs(self.function), self.function.args)
-        results = map(_stored_port, signature.outputs(self.function), values)
+        arguments = map(_stored_port, signature.inputs(self.function), self.function.body.block.arg_types)
+        results = map(_stored_port, signature.outputs(self.function), (value.type for value in values))
         self.return_values(terminator, values, list(arguments), list(results))
 
 
-def _stored_port(port: signature.Port, value: SSAValue) -> signature.Port:
+def _stored_port(port: signature.Port, stored: Attribute) -> signature.Port:
     element = elements.element_of(port.type)
-    kept = {signature.TYPE: element} if element != elements.element_of(value.type) else {}
-    return replace(port, type=value.type, attributes={**port.attributes, **kept})
+    kept = {signature.TYPE: element} if element != elements.element_of(stored) else {}
+    return replace(port, type=stored, attributes={**port.attributes, **kept})
+
+
+def _store_declaration(declaration: func.FuncOp) -> None:
+    sides = (signature.inputs(declaration), signature.outputs(declaration))
+    inputs, outputs = ([_stored_port(port, stored_type(port.type)) for port in side] for side in sides)
+    signature.set_signature(declaration, inputs, outputs)
+
+
+def _convert_module(ctx: Context, module: ModuleOp) -> None:
+    for op in module.ops:
+        if isinstance(op, func.FuncOp) and not op.body.blocks:
+            with suppress(Refusal):  # A type that cannot be stored stays as it is in the calls too.
+                _store_declaration(op)
+    left = []
+    declarations = Declarations(module)
+    for function in functions(module):
+        conversion = _ToLinalg(function, declarations, analysis_of(ctx, function, Analysis))
+        conversion.run()
+        left += [
+            Diagnostic(refused, f"{provenance.describe(refused)}: {refused.name}: {reason}")
+            for refused, reason in conversion.refusals
+        ]
+    if left:
+        raise rejection("linalg", left)
 
 
 @dataclass(frozen=True)
@@ -141,16 +168,7 @@ class ConvertTorchToLinalg(ModulePass):
     name = "convert-torch-to-linalg"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        left = []
-        declarations = Declarations(op)
-        for function in functions(op):
-            conversion = _ToLinalg(function, declarations, analysis_of(ctx, function, Analysis))
-            conversion.run()
-            left += [
-                Diagnostic(refused, f"{provenance.describe(refused)}: {refused.name}: {reason}")
-                for refused, reason in conversion.refusals
-            ]
-        if left:
-            raise rejection("linalg", left)
+        with converting(op, "linalg", _CLAIMED):
+            _convert_module(ctx, op)
         op.attributes.pop(kept.WANTED, None)
         declare_sources(op)

@@ -10,6 +10,7 @@ from xdsl.passes import ModulePass
 
 from unspool.passes.exits.expansions import EXPANSIONS
 from unspool.passes.exits.translation import translate
+from unspool.passes.rewriting.conversion import leaving
 from unspool.passes.torch_to_stablehlo import indexing, movement, pointwise, products, reductions  # noqa: F401  (they fill the table)
 from unspool.passes.torch_to_stablehlo.building import StablehloBuilder, lowers
 
@@ -21,4 +22,5 @@ class ConvertTorchToStablehlo(ModulePass):
     name = "convert-torch-to-stablehlo"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        translate(op, StablehloBuilder({**EXPANSIONS, **lowers}))
+        with leaving(op, "stablehlo"):
+            translate(op, StablehloBuilder({**EXPANSIONS, **lowers}))

@@ -11,6 +11,7 @@ from xdsl.passes import ModulePass
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.passes.exits.expansions import EXPANSIONS
 from unspool.passes.exits.translation import translate
+from unspool.passes.rewriting.conversion import leaving
 from unspool.passes.torch_to_tosa import indexing, movement, pointwise, products, quantized, reductions, resizing  # noqa: F401  (they fill the table)
 from unspool.passes.torch_to_tosa.building import EXTENSIONS, TosaBuilder, lowers
 
@@ -27,4 +28,5 @@ class ConvertTorchToTosa(ModulePass):
         extensions = {name.lower() for name in self.extensions}
         if unknown := extensions - set(EXTENSIONS):
             raise UnspoolError(f"unknown extension {quoted(min(unknown))}; choose from {', '.join(EXTENSIONS)}")
-        translate(op, TosaBuilder({**EXPANSIONS, **lowers}, extensions))
+        with leaving(op, "tosa"):
+            translate(op, TosaBuilder({**EXPANSIONS, **lowers}, extensions))

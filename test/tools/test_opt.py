@@ -3,9 +3,12 @@
 import subprocess
 import sys
 
+import numpy as np
 import onnx
 import pytest
 
+import unspool
+from unspool.frontends.mlir.printing import print_mlir
 from unspool.tools import opt
 
 VALID = "func.func @f() {\n  return\n}\n"
@@ -56,6 +59,10 @@ def test_error_in_one_part_names_its_line_in_the_file(run):
         ("--plan-threads=colour=red", "colour"),
         ("--plan-threads=grain=fine", "grain"),
         ("--set-target=cpu=abacus", "abacus"),
+        ("--onnx-to-torch-pipeline=colour=red", "colour"),
+        ("--onnx-to-linalg-pipeline=extensions=int16", "extensions are TOSA's"),
+        ("--onnx-to-loop-pipeline", "did you mean 'onnx-to-loops-pipeline'?"),
+        ("--shape=y=4", "the model has no input 'y'"),
         ("--output=missing/out.mlir", "cannot write"),
     ],
 )
@@ -97,3 +104,45 @@ def test_both_drivers_read_onnx_and_run_our_passes(tool, tmp_path):
     (tmp_path / "torch.mlir").write_text(output("relu.onnx", "-p", "convert-onnx-to-torch"))
     assert "torch." in (tmp_path / "torch.mlir").read_text()
     assert "linalg.generic" in output("torch.mlir", "-p", "torch-decompose,convert-torch-to-linalg,cse")
+
+
+def test_an_error_shows_its_line_with_a_caret(run):
+    errors = run("func.func @f() {\n\t%0 = no.such_op\n}", "--cse")[2]
+    assert errors.splitlines()[1:] == [" %0 = no.such_op", "      ^"]
+
+
+def test_only_a_part_of_a_long_line_is_shown(run):
+    errors = run(f'%0 = arith.constant dense<"0x{"00" * 5000}"> : tensor<5000xi8> oops \x1b[31m' + " " * 500)[2]
+    _, line, caret = errors.splitlines()
+    assert len(line) < 250
+    assert line[len(caret) - 1 :].startswith(("oops", "\\x1b"))
+    assert "\x1b" not in errors
+
+
+def test_bytecode_gets_advice(tmp_path, capsys):
+    (tmp_path / "in.mlirbc").write_bytes(b"ML\xefR\x0dMLIR22\x00\x01")
+    assert opt.main([str(tmp_path / "in.mlirbc")]) == 1
+    assert "this is MLIR bytecode, and unspool reads text. Convert it with `mlir-opt" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("stage", ["torch", "linalg", "loops", "stablehlo", "tosa"])
+def test_a_named_pipeline_gives_what_compile_does(stage, tmp_path, capsys):
+    model = tmp_path / "relu.onnx"
+    onnx.save(onnx.parser.parse_model(RELU.replace("[2]", "[n]")), model)
+    assert opt.main([str(model), "--shape", "x=64", f"--onnx-to-{stage}-pipeline", "--print-debuginfo"]) == 0
+    assert capsys.readouterr().out == print_mlir(unspool.lower(model, to=stage, shapes={"x": [64]}))
+
+
+def test_encoded_tensors_and_calls_compute_the_right_numbers(tmp_path):
+    (tmp_path / "in.mlir").write_text("""
+        func.func @main(%x: tensor<4xf32, "a">) -> tensor<?xf32, "b"> {
+          %y = call @negated(%x) : (tensor<4xf32, "a">) -> tensor<*xf32>
+          %z = "onnx.Exp"(%y) {npu.device = "npu0"} : (tensor<*xf32>) -> tensor<?xf32, "b">
+          return %z : tensor<?xf32, "b">
+        }
+        func.func private @negated(%x: tensor<4xf32, "a">) -> tensor<*xf32> {
+          %y = "onnx.Neg"(%x) : (tensor<4xf32, "a">) -> tensor<*xf32>
+          return %y : tensor<*xf32>
+        }""")
+    x = np.arange(4, dtype=np.float32)
+    np.testing.assert_allclose(unspool.compile(tmp_path / "in.mlir")(x)[0], np.exp(-x), rtol=1e-6)

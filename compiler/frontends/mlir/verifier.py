@@ -44,14 +44,14 @@ def _form(op: Operation) -> Hashable | None:
     """All that the op's verifier reads, if that is known."""
     if op.successors:
         return None
-    around: Hashable = None
+    around: object = None
     if isinstance(op, GenericOp) and len(op.regions) == 1 and len(op.regions[0].blocks) == 1:
         body = op.regions[0].block
         around = _types(body.args), _types(body.last_op.operands if body.last_op else ())
     elif op.regions:
         return None
     elif isinstance(op, YieldOp):
-        around = type(op.parent_op()), op.next_op is None
+        around = getattr(op.parent_op(), "name", None), op.next_op is None
     elif not _is_self_contained(type(op)):
         return None
     elif op.name.startswith("onnx."):
