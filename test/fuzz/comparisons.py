@@ -59,7 +59,8 @@ def _verified(model, cpu):
 
 def _reparsed(model, stage):
     module = unspool.lower(unspool.import_onnx(model), stage)
-    reparsed, direct = _compile(text.parse_mlir(text.print_mlir(module), stage)), _compile(module)
+    reparsed = _compile(text.parse_mlir(unspool.print_mlir(module), stage))
+    direct = _compile(module)
 
     def run(feed):
         results = reparsed.run(feed)
