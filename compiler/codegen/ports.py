@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import DYNAMIC_INDEX, ShapedType, StringAttr
+from xdsl.dialects.builtin import DYNAMIC_INDEX, AnyFloat, ComplexType, IndexType, IntegerType, ShapedType, StringAttr
 
 from unspool.dialects.core import signature
 from unspool.dialects.core.errors import Refusal
@@ -18,6 +18,8 @@ PART = "onnx.part"
 
 
 def _shape(port: signature.Port) -> Shape | None:
+    if isinstance(port.type, AnyFloat | IntegerType | IndexType | ComplexType):
+        return ()  # A scalar crosses as an array of rank 0.
     if not isinstance(port.type, ShapedType):
         return None
     names = {axis: name for axis, name in port.size_names.items() if signature.identifies_a_size(name)}

@@ -11,11 +11,14 @@ from functools import cache
 def apply() -> None:
     from unspool.dialects.repairs import (
         constants,
+        control_syntax,
         effects,
+        hints,
         linalg,
         literals,
         memory_rules,
         missing_ops,
+        on_demand,
         shortcuts,
         strings,
         upstream_syntax,
@@ -25,8 +28,11 @@ def apply() -> None:
     literals.repair()
     strings.repair()
     upstream_syntax.repair()
+    control_syntax.repair()
+    hints.repair()
     linalg.repair()
     missing_ops.register()
+    on_demand.register()
     memory_rules.repair()
     effects.repair()
     shortcuts.repair()

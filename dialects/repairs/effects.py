@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from xdsl.dialects import affine, arith, bufferization, vector
+from xdsl.dialects import arith, bufferization, vector
 from xdsl.dialects.builtin import MemRefType
 from xdsl.dialects.linalg import Linalg
 from xdsl.dialects.linalg.ops import IndexOp
@@ -26,18 +26,18 @@ class _PureOnTensors(MemoryEffect):
         return None if any(isinstance(found, MemRefType) for found in op.operand_types) else set()
 
 
-def _give(trait: OpTrait, *kinds: type[Operation]) -> None:
+def give(trait: OpTrait, *kinds: type[Operation]) -> None:
     for kind in kinds:
         kind.traits = OpTraits(partial(lambda own: (*own, trait), kind.traits))
 
 
 def repair() -> None:
-    _give(NoMemoryEffect(), arith.RemUIOp, arith.ExtSIOp, affine.MinOp, IndexOp, bufferization.ToBufferOp)
-    _give(NoMemoryEffect(), vector.BitcastOp, vector.CreateMaskOp, vector.ReductionOp)
-    _give(MemoryReadEffect(), vector.LoadOp, vector.MaskedLoadOp, vector.TransferReadOp, affine.LoadOp)
-    _give(MemoryReadEffect(), bufferization.ToTensorOp)
-    _give(MemoryAllocEffect(), bufferization.AllocTensorOp)
+    give(NoMemoryEffect(), arith.RemUIOp, arith.ExtSIOp, IndexOp, bufferization.ToBufferOp)
+    give(NoMemoryEffect(), vector.BitcastOp, vector.CreateMaskOp, vector.ReductionOp)
+    give(MemoryReadEffect(), vector.LoadOp, vector.MaskedLoadOp, vector.TransferReadOp)
+    give(MemoryReadEffect(), bufferization.ToTensorOp)
+    give(MemoryAllocEffect(), bufferization.AllocTensorOp)
     computing = [
         kind for kind in Linalg.operations if not kind.has_trait(MemoryEffect) and not kind.has_trait(IsTerminator)
     ]
-    _give(_PureOnTensors(), *computing)
+    give(_PureOnTensors(), *computing)

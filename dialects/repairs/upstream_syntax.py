@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from types import UnionType
 from typing import Any, TypeAlias
 
-from xdsl.dialects import arith, memref, scf, tensor
+from xdsl.dialects import arith, memref, tensor
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AnyFloat,
@@ -23,19 +23,20 @@ from xdsl.dialects.builtin import (
     i1,
 )
 from xdsl.dialects.linalg.ops import GenericOp
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, Operation
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.rewriter import Rewriter
 from xdsl.utils.exceptions import VerifyException
 
+from unspool.dialects.repairs import hints
 from unspool.dialects.repairs.patching import patch
 
 _Kind: TypeAlias = type | UnionType | tuple[type, ...]
 _RESULT_ARROW = re.compile(r"}\s*->\s*$")
 _INTEGER = (IntegerType, IndexType)
 # For each cast: the kinds of its operand and result, and whether it widens (1) or narrows (-1).
-_CASTS: dict[type[Operation], tuple[_Kind, _Kind, int]] = {
+_CASTS: dict[type[Any], tuple[_Kind, _Kind, int]] = {
     arith.IndexCastOp: (_INTEGER, _INTEGER, 0),
     arith.ExtSIOp: (IntegerType, IntegerType, 1),
     arith.ExtUIOp: (IntegerType, IntegerType, 1),
@@ -54,32 +55,41 @@ def _split(found: Attribute) -> tuple[Any, tuple[int, ...] | None]:
     return found, None
 
 
-def _condition_type(like: Attribute) -> Attribute:
+def condition_type(like: Attribute) -> Attribute:
     return type(like)(i1, like.get_shape()) if isinstance(like, VectorType | TensorType) else i1
 
 
-def _verify_cast(op: Operation) -> None:
+def _verify_cast(op: Operation, like: type[Operation] | None = None) -> None:
     if len(op.operands) != 1 or len(op.results) != 1:
         raise VerifyException("expected one operand and one result")
+    kind = like or type(op)
     source, source_shape = _split(op.operands[0].type)
     result, result_shape = _split(op.results[0].type)
-    source_kind, result_kind, growth = _CASTS[type(op)]
+    source_kind, result_kind, growth = _CASTS[kind]
     valid = isinstance(source, source_kind) and isinstance(result, result_kind) and source_shape == result_shape
     if valid and growth:
         valid = (result.bitwidth - source.bitwidth) * growth > 0
-    if isinstance(op, arith.IndexCastOp):
+    if kind is arith.IndexCastOp:
         valid = valid and isinstance(source, IndexType) != isinstance(result, IndexType)
     if not valid:
         raise VerifyException(f"cannot cast {op.operands[0].type} to {op.results[0].type}")
 
 
-def _parse_cast(cls: type[Operation], parser: Parser) -> Operation:
-    operand = parser.parse_unresolved_operand()
+def verify_index_cast(op: Operation) -> None:
+    _verify_cast(op, arith.IndexCastOp)
+
+
+def _parse_memref_op(cls: type[Operation], parser: Parser) -> Operation:
+    """`memref.cast %a : A to B`, `memref.copy %a, %b : A to B` and `memref.rank %a : A`"""
+    names = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_unresolved_operand)
     attributes = parser.parse_optional_attr_dict()
     parser.parse_punctuation(":")
-    source = parser.resolve_operand(operand, parser.parse_type())
-    parser.parse_keyword("to")
-    return cls.create(operands=[source], result_types=[parser.parse_type()], attributes=attributes)
+    types: list[Attribute] = [parser.parse_type(), IndexType()]
+    if cls is not memref.RankOp:
+        parser.parse_keyword("to")
+        types[1] = parser.parse_type()
+    operands = parser.resolve_operands(names, types[: len(names)], parser.pos)
+    return cls.create(operands=operands, result_types=types[len(names) :], attributes=attributes)
 
 
 def _verify_comparison(op: Operation) -> None:
@@ -87,7 +97,7 @@ def _verify_comparison(op: Operation) -> None:
     types = op.operand_types
     if len(types) != 2 or types[0] != types[1] or not isinstance(_split(types[0])[0], kind):
         raise VerifyException("expected two operands of one type, of the kind that the op compares")
-    if "predicate" not in op.properties or list(op.result_types) != [_condition_type(types[0])]:
+    if "predicate" not in op.properties or list(op.result_types) != [condition_type(types[0])]:
         raise VerifyException("expected a predicate, and an i1 result of the operands' shape")
 
 
@@ -96,7 +106,7 @@ def _shape_comparison(kind: type[Operation]) -> None:
 
     def initialise_shaped(self: Operation, *args: Any, **kwargs: Any) -> None:
         initialise(self, *args, **kwargs)
-        if (result := _condition_type(self.operands[0].type)) != i1:
+        if (result := condition_type(self.operands[0].type)) != i1:
             Rewriter.replace_value_with_new_type(self.results[0], result)
 
     patch(kind, __init__=initialise_shaped, verify_=_verify_comparison)
@@ -106,7 +116,7 @@ def _verify_select(op: Operation) -> None:
     types = op.operand_types
     if len(types) != 3 or not (types[1:2] == types[2:] == op.result_types):
         raise VerifyException("expected a condition, and two values of the result's type")
-    if types[0] not in (i1, _condition_type(types[1])):
+    if types[0] not in (i1, condition_type(types[1])):
         raise VerifyException("the condition must be an i1, or have the values' shape")
 
 
@@ -171,44 +181,6 @@ def _parse_generic_with_results(parse: Callable[[Parser], GenericOp]) -> classme
     return classmethod(parse_generic)
 
 
-def _print_parallel(op: scf.ParallelOp, printer: Printer) -> None:
-    groups = {" ": op.body.block.args, " = ": op.lowerBound, " to ": op.upperBound, " step ": op.step}
-    for prefix, values in {**groups, **({" init ": op.initVals} if op.initVals else {})}.items():
-        printer.print_string(prefix)
-        with printer.in_parens():
-            printer.print_list(values, printer.print_ssa_value)
-    if op.results:
-        printer.print_string(" -> ")
-        with printer.in_parens():
-            printer.print_list(op.result_types, printer.print_attribute)
-    printer.print_string(" ")
-    printer.print_region(op.body, print_entry_block_args=False)
-    printer.print_op_attributes(op.attributes)
-
-
-def _parse_parallel(cls: type[scf.ParallelOp], parser: Parser) -> Operation:
-    def operands() -> list[SSAValue]:
-        return parser.parse_comma_separated_list(parser.Delimiter.PAREN, lambda: parser.parse_operand(IndexType()))
-
-    names = parser.parse_comma_separated_list(parser.Delimiter.PAREN, lambda: parser.parse_argument(expect_type=False))
-    limits = []
-    for word in ("=", "to", "step"):
-        parser.parse_characters(word)
-        limits.append(operands())
-    initial: Sequence[SSAValue] = ()
-    if parser.parse_optional_keyword("init"):
-        given = parser.parse_comma_separated_list(parser.Delimiter.PAREN, parser.parse_unresolved_operand)
-        parser.parse_punctuation("->")
-        types = parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type)
-        initial = parser.resolve_operands(given, types or [parser.parse_type()], parser.pos)
-    body = parser.parse_region([name.resolve(IndexType()) for name in names])
-    if not isinstance(body.block.last_op, scf.ReduceOp):
-        body.block.add_op(scf.ReduceOp())
-    op = cls(limits[0], limits[1], limits[2], body, initial)
-    op.attributes |= parser.parse_optional_attr_dict()
-    return op
-
-
 def _print_global(op: memref.GlobalOp, printer: Printer) -> None:
     printer.print_string(f" {op.sym_visibility}{' constant' if op.constant else ''} ")
     printer.print_symbol_name(op.sym_name.data)
@@ -266,7 +238,8 @@ def _allow_expansion_of_scalars(verify: _Verifier) -> _Verifier:
 
 def repair() -> None:
     for cast in _CASTS:
-        patch(cast, verify_=_verify_cast, parse=classmethod(_parse_cast))
+        patch(cast, verify_=_verify_cast)
+        hints.give_syntax(cast, is_cast=True)
     for comparison in (arith.CmpiOp, arith.CmpfOp):
         _shape_comparison(comparison)
     for kind in arith.Arith.operations:
@@ -274,7 +247,8 @@ def repair() -> None:
             _require_signless(kind)
     patch(arith.SelectOp, verify_=_verify_select, print=_print_select, parse=classmethod(_parse_select))
     patch(GenericOp, parse=_parse_generic_with_results(GenericOp.parse))
-    patch(scf.ParallelOp, print=_print_parallel, parse=classmethod(_parse_parallel))
     patch(memref.GlobalOp, print=_print_global, parse=classmethod(_parse_global))
+    for kind in (memref.CastOp, memref.CopyOp, memref.RankOp):
+        patch(kind, parse=classmethod(_parse_memref_op))
     patch(tensor.ReshapeOp, verify_=_verify_reshape)
     patch(tensor.ExpandShapeOp, verify_=_allow_expansion_of_scalars(tensor.ExpandShapeOp.verify_))

@@ -2,19 +2,24 @@
 # ruff: noqa: E501
 
 import itertools
+import re
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
+from xdsl.dialects.linalg import Linalg
 
 import unspool
 from support.models import graph_model, noise
 from support.upstream import assert_both_agree, needs_upstream
-from unspool import print_mlir
+from unspool import parse_mlir, print_mlir
 from unspool.codegen.llvm import modules  # noqa: F401  (it fills the table of emitters)
 from unspool.codegen.llvm.function import EMITTERS
 from unspool.passes.linalg_to_loops.tensor_ops import RULES
 
 pytestmark = needs_upstream
+SPLIT = "\n// -----\n"
 FLOATS = np.float32([0, -0.0, 0.5, -1.5, 2.5, 1, -3, 7.25, np.inf, -np.inf, np.nan, 1e-3])
 INTEGERS = np.int32([0, 1, -1, 2, -7, 7, 13, -100, 31, 2**31 - 1, -(2**31) + 1, 5])
 
@@ -49,7 +54,10 @@ FLOAT_LINES = [
     *each("%y = math.{} %a, %b : f32 => f32", "atan2 copysign powf"),
     *each("%y = math.{} %a : f32 => f32", "absf ceil floor round roundeven trunc sqrt rsqrt cbrt erf exp exp2 expm1"),
     *each("%y = math.{} %a : f32 => f32", "log log10 log1p log2 sin cos tan sinh cosh tanh asin acos atan"),
-    *each("%y = math.{} %a : f32 => f32", "asinh acosh atanh"),
+    *each("%y = math.{} %a : f32 => f32", "asinh acosh atanh erfc"),
+    "%y, %cosine = math.sincos %a : f32 => f32",
+    "%sine, %y = math.sincos %a : f32 => f32",
+    "%h = arith.truncf %a to_nearest_even : f32 to f16 %y = arith.extf %h fastmath<contract> : f16 to f32 => f32",
     *each("%y = arith.cmpf {}, %a, %b : f32 => i1", "oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno"),
     "%y = arith.negf %a : f32 => f32",
     "%y = math.fma %a, %b, %a : f32 => f32",
@@ -85,11 +93,108 @@ INTEGER_LINES = [
 ]
 
 
-@pytest.mark.parametrize("tuned", [True, False], ids=["tuned", "plain"])
+def on_indices(body, result="index"):
+    """`body` makes `%r` of `%i` and `%j`, of `%d`, which is odd, and of `%n`, which is from 1 to 31."""
+    casts = "%i = index.casts %a : i32 to index %j = index.castu %b : i32 to index %n = arith.index_castui %s : i32 to index"
+    odd = "%o = arith.ori %b, %c1 : i32 %d = index.casts %o : i32 to index"
+    end = "%y = index.casts %r : index to i64" if result == "index" else f"%y = arith.extui %r : {result} to i64"
+    return f"{SMALL} {casts} {odd} {body} {end} => i64"
+
+
+INDEX_LINES = [
+    *map(on_indices, each("%r = index.{} %i, %j", "add sub mul and or xor maxs maxu mins minu")),
+    *map(on_indices, each("%r = index.{} %i, %d", "divs divu ceildivs ceildivu floordivs rems remu")),
+    *map(on_indices, each("%r = index.{} %i, %n", "shl shrs shru")),
+    *(on_indices(line, "i1") for line in each("%r = index.cmp {}(%i, %d)", "eq sle ugt")),
+    on_indices("%width = index.sizeof %three = index.constant 3 %r = index.mul %width, %three"),
+    on_indices("%r = index.bool.constant true", "i1"),
+]
+
+
+def in_floats(element, body, result=None):
+    """`body` makes `%r` of `%p` and `%q`, with `T` for their type."""
+    end = f"%y = arith.extui %r : {result} to i32 => i32" if result else "%y = arith.extf %r : T to f32 => f32"
+    return f"%p = arith.truncf %a : f32 to T %q = arith.truncf %b : f32 to T {body} {end}".replace("T", element)
+
+
+HALF_LINES = [
+    line
+    for element in ("f16", "bf16")
+    for line in (
+        *(in_floats(element, body) for body in each("%r = arith.{} %p, %q : T", "addf divf maximumf")),
+        in_floats(element, "%m = arith.mulf %p, %q : T %n = arith.negf %m : T %r = math.fma %p, %q, %n : T"),
+        in_floats(element, "%r = math.sqrt %p : T"),
+        in_floats(element, "%r = math.exp %p : T"),
+        in_floats(element, "%r = arith.cmpf ult, %p, %q : T", "i1"),
+        in_floats(element, "%k = arith.bitcast %q : T to i16 %r = arith.sitofp %k : i16 to T"),
+    )
+]
+
+
+def in_bits(bits, body, result="T"):
+    """`body` makes `%r` of `%p` and `%q`, of `%d`, which is odd, and of `%n`, which is 0 or 1."""
+    start = "%p = arith.trunci %a : i32 to T %q = arith.trunci %b : i32 to T %one = arith.constant 1 : T"
+    others = "%d = arith.ori %q, %one : T %n = arith.andi %q, %one : T"
+    return f"{start} {others} {body} %y = arith.extui %r : {result} to i64 => i64".replace("T", f"i{bits}")
+
+
+NIBBLES = np.int32([0, 1, -1, 2, -7, 7, 13, 8, 4, 0x7FF, -0x7FF, 0x12345])
+NARROW_LINES = [
+    *(in_bits(4, body) for body in each("%r = arith.{} %p, %q : T", "addi subi muli maxsi minui")),
+    *(in_bits(4, body) for body in each("%r = arith.{} %p, %d : T", "divui remsi remui ceildivui")),
+    *(in_bits(4, body) for body in each("%r = arith.{} %p, %n : T", "shli shrsi shrui")),
+    *(in_bits(4, body, "i1") for body in each("%r = arith.cmpi {}, %p, %q : T", "eq slt ult")),
+    in_bits(4, "%r = math.ctpop %p : T"),
+    in_bits(4, "%r = arith.extsi %p : T to i6", "i6"),
+    in_bits(4, "%r = arith.trunci %p : T to i2", "i2"),
+    in_bits(4, "%f = arith.sitofp %p : T to f32 %r = arith.bitcast %f : f32 to i32", "i32"),
+    in_bits(4, "%f = arith.uitofp %p : T to f32 %r = arith.fptoui %f : f32 to T"),
+    in_bits(4, "%i = arith.index_cast %p : T to index %r = arith.index_cast %i : index to i12", "i12"),
+    in_bits(4, "%i = arith.index_castui %p : T to index %r = arith.index_castui %i : index to i8", "i8"),
+    *(in_bits(12, body) for body in each("%r = arith.{} %p, %d : T", "muli divsi floordivsi")),
+    in_bits(12, "%r = math.absi %p : T"),
+    in_bits(24, "%m = arith.muli %p, %q : T %r = arith.shrsi %m, %one : T"),
+]
+
+
+def on_complex(body):
+    """`body` makes `%r` of `%p` and `%q`. The result has both of its parts, so that a swap of them would show."""
+    start = "%h = arith.constant 0.375 : f32 %c = arith.mulf %a, %h : f32 %d = arith.subf %h, %b : f32"
+    numbers = "%p = complex.create %a, %b : Z %q = complex.create %d, %c : Z"
+    end = "%re = complex.re %r : Z %im = complex.im %r : Z %y = math.fma %im, %h, %re : f32"
+    return f"{start} {numbers} {body} {end} => f32".replace("Z", "complex<f32>")
+
+
+def as_real(body):
+    return on_complex(f"{body} %r = complex.create %v, %h : Z")
+
+
+PARTS = np.float32([0.25, -0.5, 0.75, -1.25, 1.5, -2, 2.25, 1e-3, -1e-2, 1.125, -0.875, 0.0625])
+COMPLEX_LINES = [
+    *map(on_complex, each("%r = complex.{} %p, %q : Z", "add sub mul div pow atan2")),
+    *map(on_complex, each("%r = complex.{} %p : Z", "conj cos exp expm1 log log1p neg rsqrt sign sin sqrt tan tanh")),
+    *map(as_real, each("%v = complex.{} %p : Z", "abs angle")),
+    *map(
+        as_real,
+        each("%u = complex.create %b, %a : Z %e = complex.{} %p, %u : Z %v = arith.uitofp %e : i1 to f32", "eq neq"),
+    ),
+    on_complex("%n = arith.constant 3 : i32 %r = complex.powi %p, %n : Z, i32"),
+]
+TABLES = {
+    "floats": ("f32", FLOATS, FLOAT_LINES),
+    "integers": ("i32", INTEGERS, INTEGER_LINES),
+    "indices": ("i32", INTEGERS, INDEX_LINES),
+    "half floats": ("f32", FLOATS * np.float32(1.1), HALF_LINES),
+    "narrow integers": ("i32", NIBBLES, NARROW_LINES),
+    "complex numbers": ("f32", PARTS, COMPLEX_LINES),
+}
+
+
 @pytest.mark.parametrize(
-    ("element", "values", "lines"), [("f32", FLOATS, FLOAT_LINES), ("i32", INTEGERS, INTEGER_LINES)]
+    ("name", "tuned"), [*((name, True) for name in TABLES), ("floats", False), ("integers", False)]
 )
-def test_arithmetic(element, values, lines, tuned):
+def test_arithmetic(name, tuned):
+    element, values, lines = TABLES[name]
     pairs = np.array(list(itertools.product(values, values)), values.dtype)
     assert_both_agree(table_of(element, lines), [pairs[:, 0].copy(), pairs[:, 1].copy()], tuned=tuned)
 
@@ -202,12 +307,40 @@ func.func @main(%x: memref<?x8xf32>, %n: memref<8xi32>) -> (memref<8x8xf32>, mem
   memref.store %last, %y[%c5, %c5] : memref<8x8xf32>
   return %y, %m : memref<8x8xf32>, memref<8xi32>
 }"""
+MAP = """
+func.func @main(%x: tensor<4xf32>, %y: tensor<4xf32>, %z: tensor<4xf32>) -> tensor<4xf32> {
+  %difference = linalg.map { arith.subf } ins(%x, %y : tensor<4xf32>, tensor<4xf32>) outs(%z : tensor<4xf32>)
+  return %difference : tensor<4xf32>
+}"""
 PROGRAMS = {"tensors": TENSORS, "one buffer twice": ONE_BUFFER_TWICE, "packed bits": PACKED_BITS, "vectors": VECTORS}
+PROGRAMS["map"] = MAP
+PROGRAMS |= {path.stem: path.read_text() for path in sorted((Path(__file__).parent / "Inputs/upstream").glob("*.mlir"))}
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_a_program(name):
     assert_both_agree(PROGRAMS[name])
+
+
+@pytest.mark.parametrize("name", ["affine", "complex_tensors", "forall", "map"])
+def test_a_program_without_tuning(name):
+    assert_both_agree(PROGRAMS[name], tuned=False)
+
+
+@pytest.mark.parametrize("generic", [[], ["--mlir-print-op-generic"]], ids=["custom", "generic"])
+def test_the_text_goes_to_upstream_and_back(generic):
+    """What upstream prints is read, and upstream reads in our print of it what it had."""
+
+    def reprinted(text):
+        command = ["mlir-opt-22", "--split-input-file", *generic]
+        return subprocess.run(command, input=text, text=True, stdout=subprocess.PIPE, check=True).stdout
+
+    tables = [table_of("i32", INDEX_LINES[::3]), table_of("f32", FLOAT_LINES[-20:] + COMPLEX_LINES[-1:])]
+    theirs = reprinted(
+        SPLIT.join([*tables, *(PROGRAMS[name] for name in ("affine", "control", "forall", "whole_tensors"))])
+    )
+    ours = SPLIT.join(print_mlir(parse_mlir(part), locations=False) for part in theirs.split(SPLIT))
+    assert reprinted(ours) == theirs
 
 
 def test_our_own_loops_mean_the_same_upstream():
@@ -219,10 +352,106 @@ def test_our_own_loops_mean_the_same_upstream():
     assert_both_agree(text, list(feed.values()))
 
 
+PRELUDE = """%i = arith.constant 1 : index  %f = arith.constant 1.0 : f32  %b = arith.constant true
+    %row = memref.alloc() : memref<4xf32>  %tag = memref.alloc() : memref<1xi32>  %far = memref.alloc() : memref<4xf32, 1>
+    %v = vector.load %m[%i, %i] : memref<4x4xf32>, vector<4xf32>  %mask = vector.create_mask %i : vector<4xi1>
+    %w = vector.broadcast %v : vector<4xf32> to vector<4x4xf32>"""
+STRIDED = "memref<4x4xf32, strided<[1, 4]>>"
+KEEP_V = "vector.store %y, %row[%i] : memref<4xf32>, vector<4xf32>"
+KEEP_I = "%n = arith.index_cast %y : index to i32  memref.store %n, %tag[%i] : memref<1xi32>"
+REFUSED = {
+    "affine.dma_start": "affine.dma_start %row[0], %far[0], %tag[0], %i : memref<4xf32>, memref<4xf32, 1>, memref<1xi32>",
+    "affine.dma_wait": "affine.dma_wait %tag[0], %i : memref<1xi32>",
+    "affine.prefetch": "affine.prefetch %row[0], read, locality<2>, data : memref<4xf32>",
+    "cf.br": "cf.br ^end ^end:",
+    "cf.cond_br": "cf.cond_br %b, ^end, ^end ^end:",
+    "cf.switch": "%k = arith.constant 1 : i32 cf.switch %k : i32, [default: ^end, 2: ^end] ^end:",
+    "memref.atomic_rmw": "%y = memref.atomic_rmw addf %f, %row[%i] : (f32, memref<4xf32>) -> f32",
+    "memref.distinct_objects": "%y = memref.distinct_objects %row : memref<4xf32>",
+    "memref.dma_start": "memref.dma_start %row[%i], %far[%i], %i, %tag[%i] : memref<4xf32>, memref<4xf32, 1>, memref<1xi32>",
+    "memref.dma_wait": "memref.dma_wait %tag[%i], %i : memref<1xi32>",
+    "memref.extract_aligned_pointer_as_index": f"%y = memref.extract_aligned_pointer_as_index %row : memref<4xf32> -> index {KEEP_I}",
+    "memref.extract_strided_metadata": f"%base, %offset, %y, %stride = memref.extract_strided_metadata %row : memref<4xf32> -> memref<f32>, index, index, index {KEEP_I}",
+    "memref.generic_atomic_rmw": "%y = memref.generic_atomic_rmw %row[%i] : memref<4xf32> { ^old(%x: f32): memref.atomic_yield %x : f32 }",
+    "memref.memory_space_cast": "%y = memref.memory_space_cast %row : memref<4xf32> to memref<4xf32, 1> memref.store %f, %y[%i] : memref<4xf32, 1>",
+    "memref.realloc": "%y = memref.realloc %row : memref<4xf32> to memref<8xf32>",
+    "memref.reshape": "%y = memref.reshape %m(%tag) : (memref<4x4xf32>, memref<1xi32>) -> memref<?xf32>",
+    "memref.subview": "%y = memref.subview %row[1] [2] [1] : memref<4xf32> to memref<2xf32, strided<[1], offset: 1>> memref.store %f, %y[%i] : memref<2xf32, strided<[1], offset: 1>>",
+    "memref.transpose": f"%y = memref.transpose %m (i, j) -> (j, i) : memref<4x4xf32> to {STRIDED}",
+    "vector.compressstore": "vector.compressstore %row[%i], %mask, %v : memref<4xf32>, vector<4xi1>, vector<4xf32>",
+    "vector.constant_mask": "%y = vector.constant_mask [3] : vector<4xi1>",
+    "vector.deinterleave": "%y:2 = vector.deinterleave %v : vector<4xf32> -> vector<2xf32>",
+    "vector.expandload": "%y = vector.expandload %row[%i], %mask, %v : memref<4xf32>, vector<4xi1>, vector<4xf32> into vector<4xf32>",
+    "vector.extract_strided_slice": "%y = vector.extract_strided_slice %v {offsets = [1], sizes = [2], strides = [1]} : vector<4xf32> to vector<2xf32>",
+    "vector.from_elements": "%y = vector.from_elements %f, %f : vector<2xf32>",
+    "vector.insert_strided_slice": "%y = vector.insert_strided_slice %v, %w {offsets = [1, 0], strides = [1]} : vector<4xf32> into vector<4x4xf32>",
+    "vector.interleave": "%y = vector.interleave %v, %v : vector<4xf32> -> vector<8xf32>",
+    "vector.mask": "%y = vector.mask %mask { vector.reduction <add>, %v : vector<4xf32> into f32 } : vector<4xi1> -> f32",
+    "vector.multi_reduction": "%y = vector.multi_reduction <add>, %w, %v [0] : vector<4x4xf32> to vector<4xf32>",
+    "vector.outerproduct": "%y = vector.outerproduct %v, %v : vector<4xf32>, vector<4xf32>",
+    "vector.print": "vector.print %f : f32",
+    "vector.scalable.extract": "%s = arith.constant dense<1.0> : vector<[4]xf32> %y = vector.scalable.extract %s[0] : vector<4xf32> from vector<[4]xf32>",
+    "vector.scalable.insert": "%s = arith.constant dense<1.0> : vector<[4]xf32> %y = vector.scalable.insert %v, %s[0] : vector<4xf32> into vector<[4]xf32>",
+    "vector.scan": "%y:2 = vector.scan <add>, %w, %v {inclusive = true, reduction_dim = 0 : i64} : vector<4x4xf32>, vector<4xf32>",
+    "vector.step": "%y = vector.step : vector<4xindex>",
+    "vector.to_elements": "%y:4 = vector.to_elements %v : vector<4xf32>",
+    "vector.transfer_read": f"%y = vector.transfer_read %m[%i, %i], %f : memref<4x4xf32>, vector<4xf32> {KEEP_V}",
+    "vector.transfer_write": "vector.transfer_write %v, %row[%i] : vector<4xf32>, memref<4xf32>",
+    "vector.transpose": "%y = vector.transpose %w, [1, 0] : vector<4x4xf32> to vector<4x4xf32>",
+    "vector.type_cast": "%y = vector.type_cast %row : memref<4xf32> to memref<vector<4xf32>>",
+    "vector.vscale": "%y = vector.vscale",
+}
+"""A valid use of each op that does not compile. The manual names these too."""
+INSIDE_REFUSED = {"memref.atomic_yield", "vector.yield"}
+
+
+def using(op):
+    return (
+        f"func.func @main(%m: memref<4x4xf32>) -> memref<4x4xf32> {{ {PRELUDE}\n {op}\n return %m : memref<4x4xf32> }}"
+    )
+
+
+@pytest.mark.parametrize("generic", [[], ["--mlir-print-op-generic"]], ids=["custom", "generic"])
+def test_any_other_op_is_refused_by_its_name(generic):
+    command = ["mlir-opt-22", "--split-input-file", *generic]
+    texts = subprocess.check_output(command, input=SPLIT.join(map(using, REFUSED.values())), text=True).split(SPLIT)
+    for name, text in zip(REFUSED, texts, strict=True):
+        # The generic form of a print spells an attribute of that op alone, which is refused first.
+        named = "vector.punctuation" if generic and name == "vector.print" else name
+        with pytest.raises(unspool.UnspoolError, match=rf"(?s)foreign\.mlir:\d+.*{named}"):
+            unspool.compile(parse_mlir(text, "foreign.mlir"))
+
+
+DIALECTS = ("affine", "arith", "cf", "complex", "index", "linalg", "math", "memref", "scf", "tensor", "vector")
+
+
+def upstream_ops():
+    """No command lists them. So these are the strings in upstream's library that its parser takes for ops."""
+    library = Path("/usr/lib/llvm-22/lib/libMLIR.so.22.1").read_bytes()
+    strings = {
+        found.decode()
+        for name in DIALECTS
+        for found in re.findall(rf"{name}\.[a-z][a-z0-9_.]*(?=\0)".encode(), library)
+    }
+    errors = subprocess.run(
+        ["mlir-opt-22", "--split-input-file"], input=SPLIT.join(strings), text=True, capture_output=True
+    ).stderr
+    return strings - set(re.findall(r"custom op '(.*?)' is unknown", errors))
+
+
+def names_in(text):
+    return set(re.findall(r"\b[a-z]+\.[a-z0-9_.]+", text))
+
+
 def test_every_op_is_in_a_case():
-    covered = "\n".join([*PROGRAMS.values(), table_of("f32", FLOAT_LINES + INTEGER_LINES)])
-    accepted = {*EMITTERS, *(kind.name for kind in RULES)}
+    compared = names_in("\n".join([*PROGRAMS.values(), *(line for _, _, lines in TABLES.values() for line in lines)]))
+    # Upstream cannot run some ops, and NumPy judges those.
+    compared |= names_in((Path(__file__).parents[1] / "passes/linalg_rewrites/test_foreign.py").read_text())
+    compared |= {kind.name for kind in Linalg.operations}  # test_named_ops.py has a case for each.
     # These move no data, or are in the loops of every model that test_reference_models.py hands to upstream.
-    structural = ("scf.", "cf.", "bufferization.", "memref.prefetch", "memref.dealloc", "memref.get_global")
-    views = ("memref.cast", "memref.reinterpret_cast")
-    assert [name for name in sorted(accepted) if name not in covered and not name.startswith(structural + views)] == []
+    compared |= {"scf.while", "scf.condition", "cf.assert", "bufferization.to_buffer", "bufferization.to_tensor"}
+    compared |= {f"memref.{name}" for name in ("prefetch", "dealloc", "global", "get_global", "reinterpret_cast")}
+    ours = {*EMITTERS, *(kind.name for kind in RULES)}
+    theirs = upstream_ops()
+    assert len(theirs) > 300
+    assert sorted((ours | theirs) - compared - REFUSED.keys() - INSIDE_REFUSED) == []

@@ -18,7 +18,8 @@ _BUFFERIZE = (
     "bufferize-function-boundaries allow-return-allocs-from-loops function-boundary-type-conversion=identity-layout-map"
 )
 # Not --arith-expand, whose maximum does not order the two zeros as the op's definition does.
-_TO_LLVM = """--convert-linalg-to-loops --memref-expand --expand-strided-metadata --lower-affine --convert-vector-to-scf
+_TO_LLVM = """--convert-linalg-to-loops --convert-complex-to-standard --affine-expand-index-ops
+    --memref-expand --expand-strided-metadata --lower-affine --convert-vector-to-scf
     --convert-vector-to-llvm --convert-math-to-llvm --convert-math-to-funcs --convert-math-to-libm --convert-scf-to-cf
     --convert-to-llvm --reconcile-unrealized-casts"""
 _RUNNER = """mlir-runner-22 -e run --entry-point-result=void
@@ -51,7 +52,8 @@ def _write(number, declared, size):
 
 def run_upstream(text, inputs, like):
     """The results of the text's public function, which are read with the shapes and types of `like`."""
-    buffers = _pipe(["mlir-opt-22", f"--one-shot-bufferize={_BUFFERIZE}"], text).decode()
+    bufferize = ["mlir-opt-22", "--convert-elementwise-to-linalg", f"--one-shot-bufferize={_BUFFERIZE}"]
+    buffers = _pipe(bufferize, text).decode()
     name, before, after = re.search(r"func\.func (?:public )?@(\w+)\((.*)\) -> (.*)", buffers).groups()
     takes, gives = ([found[0] for found in _MEMREF.finditer(side)] for side in (before, after))
     arguments = [_argument(at, array, declared) for at, (array, declared) in enumerate(zip(inputs, takes, strict=True))]
@@ -85,7 +87,7 @@ def drawn(declared, seed):
 def assert_both_agree(text, inputs=None, *, upstream_text=None, **options):
     """`upstream_text` is the same program after one of upstream's transforms, if its usual lowering cannot take it."""
     if inputs is None:
-        header = re.search(r"@main\((.*?)\) ->", text, re.DOTALL)[1]
+        header = re.search(r"@main\((.*?)\)\s+->", text, re.DOTALL)[1]
         inputs = [drawn(declared, seed) for seed, declared in enumerate(re.findall(r"<(.*?)>", header))]
     ours = unspool.compile(parse_mlir(text, "foreign.mlir"), **options)(*(array.copy() for array in inputs))
     for position, (found, expected) in enumerate(zip(ours, run_upstream(upstream_text or text, inputs, ours))):

@@ -14,7 +14,7 @@ from unspool.codegen.llvm.spelling import Type
 _INTRINSICS = {"absf": "fabs", "roundeven": "rint"}
 _INTRINSICS |= {name: name for name in ("ceil", "copysign", "floor", "fma", "round", "sqrt", "trunc")}
 _LIBM = ["acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh", "erf", "exp", "exp2"]
-_LIBM += ["expm1", "log", "log10", "log1p", "log2", "powf", "sin", "sinh", "tan", "tanh"]
+_LIBM += ["erfc", "expm1", "log", "log10", "log1p", "log2", "powf", "sin", "sinh", "tan", "tanh"]
 
 
 def _by_lane(f: Function, kind: Type, operands: Sequence[str], scalar: Callable[..., str]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from xdsl.dialects import arith, math
-from xdsl.dialects.builtin import AnyFloat, ContainerType, FloatAttr, IntegerAttr, f64, i1, i32
+from xdsl.dialects.builtin import AnyFloat, ComplexType, ContainerType, FloatAttr, IntegerAttr, f64, i1, i32
 from xdsl.dialects.linalg.ops import IndexOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
@@ -15,6 +15,8 @@ _Kind: TypeAlias = type[Operation]
 
 def element_type(value: SSAValue) -> Attribute:
     found: Attribute = value.type
+    if isinstance(found, ComplexType):
+        return found  # xDSL takes it for a container of two.
     return found.get_element_type() if isinstance(found, ContainerType) else found
 
 
@@ -67,6 +69,8 @@ class Body:
             return self.apply("mul", *operands, *operands)
         on_floats, on_integers = FUNCTIONS[function]
         kind = on_floats if isinstance(of_type, AnyFloat) else on_integers
+        if isinstance(of_type, ComplexType) and function != "select":
+            kind = _on_complex_numbers(function)
         if kind is None:
             raise ValueError(f"{function} is not defined for {of_type}")
         return self.emit(_ON_BITS.get(kind, kind) if of_type == i1 else kind, *operands)
@@ -100,6 +104,13 @@ FUNCTIONS: dict[str, tuple[_Kind | None, _Kind | None]] = {
 }
 """The kinds of `linalg.elementwise`: the op for floats, and the one for integers. `Body.apply` spells two itself."""
 _ON_BITS: dict[_Kind, _Kind] = {arith.AddiOp: arith.OrIOp, arith.MuliOp: arith.AndIOp}
+
+
+def _on_complex_numbers(function: str) -> _Kind | None:
+    from xdsl.dialects import complex  # Few programs need it, and it takes long to import.
+
+    return {"add": complex.AddOp, "sub": complex.SubOp, "mul": complex.MulOp, "div": complex.DivOp}.get(function)
+
 
 Compute: TypeAlias = Callable[[Body], SSAValue]
 

@@ -161,6 +161,13 @@ def _fill_region(_: type[FillOp], inputs: Sequence[SSAValue], outputs: Sequence[
     return Region(body.block)
 
 
+def _verify_fill(op: FillOp) -> None:
+    """xDSL allows no index and no complex number."""
+    op.get_irdl_definition().verify(op)
+    if any(isinstance(value.type, ShapedType) for value in op.inputs):
+        raise VerifyException("expected a scalar to fill with")
+
+
 def _verify_index(op: IndexOp) -> None:
     """xDSL allows it only in `linalg.generic` itself."""
     parent = op.parent_op()
@@ -180,6 +187,8 @@ def repair() -> None:
             Linalg._operations.append(existing[full_name])
         patch(existing[full_name], DEFINITION=definition, verify_=NamedOp.verify_named, **shared)
         CLASSES[name] = existing[full_name]
-    patch(FillOp, get_hidden_region=classmethod(_fill_region))
+    patch(FillOp, get_hidden_region=classmethod(_fill_region), verify_=_verify_fill)
+    # xDSL's own, which its transpose and broadcast use, allows no index and no complex number.
+    patch(NamedOperation, body_arg_types=staticmethod(lambda values: list(map(bodies.element_type, values))))
     patch(IndexOp, verify_=_verify_index)
     Linalg._attributes.extend([CastAttr, KindAttr])

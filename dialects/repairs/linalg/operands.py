@@ -36,7 +36,7 @@ def parse_results(parser: Parser) -> Sequence[Attribute]:
     if not parser.parse_optional_punctuation("->"):
         return ()
     several = parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type)
-    return several or parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
+    return parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type) if several is None else several
 
 
 def print_results(printer: Printer, op: Operation) -> None:

@@ -143,7 +143,8 @@ def _repair_movement(kind: type[Operation], axes: str) -> None:
 
 def repair() -> None:
     # Upstream's text has no sizes of segments for a map, so its one output is defined as a single operand.
-    patch(MapOp, outputs=property(lambda op: op.operands[-1:]))
+    # xDSL then takes that one for the first.
+    patch(MapOp, inputs=property(lambda op: op.operands[:-1]), outputs=property(lambda op: op.operands[-1:]))
     Linalg._operations.append(MapOp)
     patch(ReduceOp, parse=classmethod(_parse_reduce), print=_print_reduce)
     _repair_movement(TransposeOp, "permutation")

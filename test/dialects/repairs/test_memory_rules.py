@@ -10,7 +10,8 @@ from unspool import UnspoolError, parse_mlir
 ARGUMENTS = """%t4: tensor<4xf32>, %t2: tensor<2xf32>, %t23: tensor<2x3xf32>, %t32: tensor<3x2xf32>, %tq: tensor<?xf32>,
     %t22: tensor<2x2xf32>, %bytes: tensor<4xi8>, %shape: tensor<2xindex>, %image: tensor<1x1x4x4xf32>,
     %filter: tensor<1x1x3x3xf32>, %m4: memref<4xf32>, %m2: memref<2xf32>, %m23: memref<2x3xf32>, %mq: memref<?xf32>,
-    %raw: memref<64xi8>, %v: vector<4xf32>, %mask: vector<2xi1>, %f: f32, %d: f64, %i: index"""
+    %raw: memref<64xi8>, %v: vector<4xf32>, %mask: vector<2xi1>, %f: f32, %d: f64, %i: index,
+    %rows: tensor<5x1xindex>"""
 
 
 def generic(read, write="i", operands="ins(%t2 : tensor<2xf32>) outs(%t4 : tensor<4xf32>)", **parts):
@@ -25,7 +26,27 @@ def pad(widths, result):
 
 
 SAME = "ins(%t4 : tensor<4xf32>) outs(%t4 : tensor<4xf32>)"
+GATHER = "%y = tensor.gather %t23[%rows] gather_dims([{}]) : (tensor<2x3xf32>, tensor<5x1xindex>) -> tensor<{}xf32>"
+
+
+def forall(update):
+    header = "%y = scf.forall (%k) = (0) to (4) step (2) shared_outs(%out = %t4) -> tensor<4xf32>"
+    insertion = f"tensor.parallel_insert_slice %t2 into {update} : tensor<2xf32> into tensor<4xf32>"
+    return f"{header} {{ scf.forall.in_parallel {{ {insertion} }} }}"
+
+
 INVALID = [
+    forall("%out[3] [2] [1]"),
+    forall("%t4[0] [2] [1]"),
+    GATHER.format(0, "5x2"),
+    GATHER.format(2, "5x2x3"),
+    "%y = tensor.generate { ^at(%k: index): tensor.yield %f : f32 } : tensor<?xf32>",
+    "%y = tensor.generate { ^at(%k: index): tensor.yield %d : f64 } : tensor<4xf32>",
+    "%y = tensor.bitcast %bytes : tensor<4xi8> to tensor<4xf32>",
+    "%y = arith.extf %t2 : tensor<2xf32> to tensor<4xf64>",
+    "%y = affine.load %m23[0] : memref<2x3xf32>",
+    "%y = affine.if affine_set<(k) : (k >= 0)>(%i) -> f32 { affine.yield %f : f32 }",
+    "%y:3 = affine.delinearize_index %i into (4) : index, index, index",
     "%y = tensor.extract_slice %t4[3] [4] [1] : tensor<4xf32> to tensor<4xf32>",
     "%y = tensor.extract_slice %t4[0] [3] [2] : tensor<4xf32> to tensor<3xf32>",
     "%y = tensor.extract_slice %t4[5] [%i] [1] : tensor<4xf32> to tensor<?xf32>",
@@ -116,6 +137,9 @@ MISSED_UPSTREAM = [
     "%y = tensor.expand_shape %t4 [[0, 1]] output_shape [2, 3] : tensor<4xf32> into tensor<2x2xf32>",
 ]
 VALID = [
+    forall("%out[%k] [2] [1]"),
+    GATHER.format(0, "5x3"),
+    GATHER.format(1, "5x2x1"),
     "%y = tensor.extract_slice %t4[3] [4] [-1] : tensor<4xf32> to tensor<4xf32>",
     "%y = tensor.extract_slice %t23[1, 0] [1, 3] [1, 1] : tensor<2x3xf32> to tensor<3xf32>",
     "%y = tensor.extract_slice %tq[9] [9] [9] : tensor<?xf32> to tensor<9xf32>",
@@ -136,7 +160,7 @@ def module_with(op):
 
 @pytest.mark.parametrize("op", INVALID + MISSED_UPSTREAM)
 def test_it_is_refused_at_its_line(op):
-    with pytest.raises(UnspoolError, match=r"^test:[78]:"):
+    with pytest.raises(UnspoolError, match=r"^test:[89]:"):
         parse_mlir(module_with(op), "test")
 
 
