@@ -76,7 +76,8 @@ def _from_python(value: object, dtype: np.dtype, where: str) -> Array:
     except ValueError:
         raise UnspoolError(f"{where} is a list whose rows differ in length") from None
     is_integer = dtype.kind == "b" or "int" in dtype.name
-    if found.dtype.kind not in "biufV" or (found.size and is_integer and found.dtype.kind in "fV"):
+    kinds = "biufc" if dtype.kind == "c" else "biufV"
+    if found.dtype.kind not in kinds or (found.size and is_integer and found.dtype.kind in "fV"):
         raise UnspoolError(f"{where} must hold {dtype.name} numbers, but it holds {found.dtype.name}")
     with np.errstate(over="ignore"):
         array = found.astype(dtype)
@@ -138,7 +139,7 @@ def _map(value: object, info: ValueInfo, where: str) -> Map:
 def _tensor(value: object, info: ValueInfo, where: str) -> Array:
     if info.dtype.kind == "O":
         array = _strings(value, where)
-    elif type(value) in (list, tuple, range, bool, int, float):
+    elif type(value) in (list, tuple, range, bool, int, float, complex):
         array = _from_python(value, info.dtype, where)
     else:
         array = as_array(value, where)

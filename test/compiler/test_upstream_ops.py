@@ -57,7 +57,7 @@ FLOAT_LINES = [
     *each("%y = math.{} %a : f32 => f32", "asinh acosh atanh erfc"),
     "%y, %cosine = math.sincos %a : f32 => f32",
     "%sine, %y = math.sincos %a : f32 => f32",
-    "%h = arith.truncf %a to_nearest_even : f32 to f16 %y = arith.extf %h fastmath<contract> : f16 to f32 => f32",
+    "%h = arith.truncf %a to_nearest_even : f32 to f16 %y = arith.extf %h : f16 to f32 => f32",
     *each("%y = arith.cmpf {}, %a, %b : f32 => i1", "oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno"),
     "%y = arith.negf %a : f32 => f32",
     "%y = math.fma %a, %b, %a : f32 => f32",

@@ -76,8 +76,9 @@ def model_of(module: ModuleOp) -> func.FuncOp | None:
 
 
 def _elements(types: Iterable[Attribute]) -> set[Attribute]:
-    # To hash an attribute takes long, and most types share their element's.
-    return set({id(element): element for element in map(element_of, types)}.values())
+    # To hash an attribute takes long, and most values share their type with others.
+    distinct = {id(found): found for found in types}
+    return set(map(element_of, distinct.values()))
 
 
 def has_foreign_parts(module: ModuleOp) -> bool:

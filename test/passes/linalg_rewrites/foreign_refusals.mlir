@@ -92,3 +92,12 @@ func.func private @an_assignment(%x: f32) -> f32 {
   %y = affine.parallel (%i) = (0) to (4) reduce ("assign") -> f32 { affine.yield %x : f32 }
   return %y : f32
 }
+
+// -----
+
+func.func private @a_loop_without_signs(%n: index) {
+  // expected-error @below {{an scf.for that compares without signs is not supported}}
+  scf.for unsigned %i = %n to %n step %n {
+  }
+  return
+}

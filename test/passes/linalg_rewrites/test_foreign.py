@@ -33,7 +33,7 @@ def test_scalar_arguments_and_results():
     body = """%a = tensor.extract %x[%n] : tensor<3xf32>  %p = arith.mulf %a, %s : f32  %m = arith.addi %n, %n : index
         %q = arith.addf %h, %h : f16  %w = complex.mul %z, %z : complex<f64>"""
     model = compiled(arguments, body, {"p": "f32", "m": "index", "b": "i1", "q": "f16", "w": "complex<f64>"})
-    found = model(np.float32([1, 2, 3]), 0.5, 2, True, np.float16(1.5), np.complex128(1 + 2j))
+    found = model(np.float32([1, 2, 3]), 0.5, 2, True, 1.5, 1 + 2j)
     assert_same(found, [np.float32(1.5), np.int64(4), np.True_, np.float16(3), np.complex128(-3 + 4j)])
 
 
