@@ -6,7 +6,7 @@ import difflib
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import fields
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from xdsl.passes import ModulePass
 from xdsl.universe import Universe
@@ -15,6 +15,8 @@ from xdsl.utils.exceptions import ArgSpecParseError
 
 from unspool.dialects.core.errors import UnspoolError, quoted
 
+Expansions: TypeAlias = Mapping[str, Callable[[ArgSpec], list[ModulePass]]]
+"""For each name: the passes that it stands for, given its options."""
 _Configured = TypeVar("_Configured", bound=ArgSpecConvertible)
 _TOKENS = re.compile(r'\{(?:"(?:[^"\\]|\\.)*"|[^}"])*\}|[^\s(){},]+|\S')
 _ANCHORS = ("builtin.module", "func.func", "any")
@@ -50,23 +52,21 @@ def configured(kind: type[_Configured], spec: ArgSpec) -> _Configured:
     return make(ArgSpec(kind.name, values))
 
 
-def passes_named(
-    pipeline: str, expansions: Mapping[str, Callable[[ArgSpec], list[ModulePass]]] = {}
-) -> list[ModulePass]:
-    """They may be unspool's, xDSL's, those of any other plug-in of xDSL, or what one of `expansions` makes."""
+def passes_named(pipeline: str, expansions: Callable[[], Expansions] = dict) -> list[ModulePass]:
+    """They may be unspool's, xDSL's, or those of any other plug-in of xDSL. Other names are sought in `expansions`."""
     available = Universe.get_multiverse().all_passes
     passes = []
     try:
         for spec in parse_pipeline(_flattened(pipeline)):
-            if spec.name not in available and spec.name not in expansions:
-                close = difflib.get_close_matches(spec.name, [*available, *expansions], n=1)
+            if spec.name not in available and spec.name not in expansions():
+                close = difflib.get_close_matches(spec.name, [*available, *expansions()], n=1)
                 hint = f"did you mean {quoted(close[0])}?" if close else "see --help and --list-passes"
                 raise UnspoolError(f"there is no pass or option {quoted(spec.name)}; {hint}")
             try:
                 if spec.name in available:
                     passes.append(configured(available[spec.name](), spec))
                 else:
-                    passes += expansions[spec.name](spec)
+                    passes += expansions()[spec.name](spec)
             except ValueError as error:
                 raise UnspoolError(f"invalid options in {quoted(str(spec))}: {error}") from None
     except ArgSpecParseError as error:

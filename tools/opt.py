@@ -139,7 +139,10 @@ def _run(options: argparse.Namespace) -> int:
 
 
 def _drive(options: argparse.Namespace) -> int:
-    from unspool.tools import opt_driver
+    from unspool.dialects.repairs.deferring import formats_deferred
+
+    with formats_deferred():
+        from unspool.tools import opt_driver
 
     if options.check_each:
         gc.enable()  # Each check leaves a compiled model behind.

@@ -27,7 +27,6 @@ from unspool.passes.rewriting.diagnostics import Emitted
 from unspool.tools.exits import exit_status
 from unspool.tools.expectations import mismatches
 from unspool.tools.opt_passes import PassFailed, PassRunner
-from unspool.tools.opt_pipelines import OWN_PASSES, PIPELINES
 from unspool.tools.opt_reports import Places, Report, spelled
 from unspool.tools.terminal import progress
 
@@ -36,6 +35,8 @@ _CODE = re.compile(r"^[ \t]*(?!//)\S", re.MULTILINE)
 
 
 def describe_passes() -> str:
+    from unspool.tools.opt_pipelines import OWN_PASSES, PIPELINES
+
     lines = ["unspool's passes:"]
     for name, kind in {**{name: load() for name, load in PASSES.items()}, **OWN_PASSES}.items():
         summary = " ".join((inspect.getdoc(kind) or "").split("\n\n")[0].split())

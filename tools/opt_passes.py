@@ -8,7 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,20 +20,25 @@ from xdsl.passes import ModulePass
 from unspool import crashes
 from unspool.dialects.core.errors import UnspoolError
 from unspool.frontends.mlir import printing, text
-from unspool.pass_lists import passes_named, spelled
+from unspool.pass_lists import Expansions, passes_named, spelled
 from unspool.passes import PASSES
 from unspool.passes.rewriting import diagnostics
 from unspool.passes.rewriting.diagnostics import Emitted
-from unspool.tools.opt_pipelines import EXPANSIONS
-from unspool.tools.opt_statistics import PassStatistics
 from unspool.tools.terminal import progress
 
 if TYPE_CHECKING:
     from unspool.inspection.faults.checking import Watch
+    from unspool.tools.opt_statistics import PassStatistics
 
 
 class PassFailed(Exception):
     """A pass has emitted an error."""
+
+
+def _expansions() -> Expansions:
+    from unspool.tools.opt_pipelines import EXPANSIONS
+
+    return EXPANSIONS
 
 
 def _modules(module: ModuleOp) -> Iterator[ModuleOp]:
@@ -49,21 +54,26 @@ class PassRunner:
     def __init__(self, options: argparse.Namespace, context: Context) -> None:
         self._options = options
         self._context = context
-        self._given = [current for pipeline in options.passes for current in passes_named(pipeline, EXPANSIONS)]
+        self._given = [current for pipeline in options.passes for current in passes_named(pipeline, _expansions)]
         self._passes = self._given
         self._shown_before, self._shown_after = (
-            {current.name for names in lists for current in passes_named(names, EXPANSIONS)}
+            {current.name for names in lists for current in passes_named(names, _expansions)}
             for lists in (options.mlir_print_ir_before, options.mlir_print_ir_after)
         )
         self.seconds: Counter[str] = Counter()
-        self.statistics = PassStatistics()
+
+    @cached_property
+    def statistics(self) -> PassStatistics:
+        from unspool.tools.opt_statistics import PassStatistics
+
+        return PassStatistics()
 
     def take_reproducer(self, settings: Mapping[str, Mapping[str, Attribute]]) -> None:
         if self._options.run_reproducer:
             pipeline = settings.get(crashes.REPRODUCER, {}).get("pipeline")
             if not isinstance(pipeline, StringAttr):
                 raise UnspoolError("--run-reproducer needs the file of a crash, and this one names no pipeline")
-            self._passes = [*passes_named(pipeline.data, EXPANSIONS), *self._given]
+            self._passes = [*passes_named(pipeline.data, _expansions), *self._given]
 
     @contextmanager
     def timed(self, step: str) -> Iterator[None]:

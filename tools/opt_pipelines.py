@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -15,7 +14,7 @@ from xdsl.utils.arg_spec import ArgSpec, ArgSpecConvertible
 from unspool.dialects.core.provenance import UNKNOWN
 from unspool.dialects.core.walking import all_ops
 from unspool.options import EXITS, STAGES, Options
-from unspool.pass_lists import configured
+from unspool.pass_lists import Expansions, configured
 from unspool.passes import load_pass
 from unspool.tools.opt_statistics import PrintOpStats
 
@@ -74,8 +73,7 @@ def _alone(kind: type[ModulePass], spec: ArgSpec) -> list[ModulePass]:
 _SPANS = [*combinations(STAGES, 2), *((start, goal) for start in ("onnx", "torch") for goal in EXITS)]
 PIPELINES = {f"{start}-to-{goal}-pipeline": partial(_between, start, goal) for start, goal in _SPANS}
 OWN_PASSES: dict[str, type[ModulePass]] = {kind.name: kind for kind in (PrintOpStats, StripDebugInfo)}
-EXPANSIONS: dict[str, Callable[[ArgSpec], list[ModulePass]]] = {
+EXPANSIONS: Expansions = {
     **PIPELINES,
     **{name: partial(_alone, kind) for name, kind in OWN_PASSES.items()},
 }
-"""What each of these names stands for, given its options."""

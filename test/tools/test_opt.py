@@ -146,3 +146,17 @@ def test_encoded_tensors_and_calls_compute_the_right_numbers(tmp_path):
         }""")
     x = np.arange(4, dtype=np.float32)
     np.testing.assert_allclose(unspool.compile(tmp_path / "in.mlir")(x)[0], np.exp(-x), rtol=1e-6)
+
+
+DEFERRED = """
+import gc
+from unspool.dialects.repairs import deferring
+with deferring.formats_deferred():
+    import unspool.tools.opt_driver
+print(len([found.stmts for found in gc.get_objects() if isinstance(found, deferring._Deferred)]))
+"""
+
+
+def test_each_deferred_format_can_be_read_after_the_repairs():
+    done = subprocess.run([sys.executable, "-c", DEFERRED], check=True, capture_output=True, text=True, timeout=120)
+    assert int(done.stdout) > 100

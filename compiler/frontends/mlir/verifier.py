@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from functools import cache
 
-from xdsl.dialects import cf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.linalg.ops import GenericOp, YieldOp
 from xdsl.ir import Block, Operation, Region, SSAValue
@@ -66,6 +65,8 @@ def _definitions(block: Block) -> list[SSAValue]:
 
 def _passed_on(op: Operation) -> list[tuple[Block, tuple[SSAValue, ...]]]:
     """The values that a branch gives each of its successors."""
+    from xdsl.dialects import cf  # Most texts have no branch, and need not wait for this.
+
     if isinstance(op, cf.BranchOp):
         return [(op.successor, op.arguments)]
     if isinstance(op, cf.ConditionalBranchOp):
