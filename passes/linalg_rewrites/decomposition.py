@@ -27,7 +27,7 @@ from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.builders.nests import evaluate_affine
 from unspool.passes.builders.scalars import Scalar
 from unspool.passes.linalg_builder.structured import empty, extract, filled, fold_over, insert
-from unspool.passes.linalg_rewrites import winograd
+from unspool.passes.linalg_rewrites import linalg_ext, winograd
 from unspool.passes.linalg_rewrites.editing import Editor
 from unspool.passes.linalg_rewrites.symbols import inline_calls, remove_unused_symbols
 from unspool.passes.rewriting.conversion import functions, rejection
@@ -73,12 +73,13 @@ def _unpack(editor: Editor, op: compound.UnpackOp) -> list[Tensor]:
 
 
 def _affine(editor: Editor, op: Any) -> list[SSAValue]:
-    """`affine.min`, and `affine.apply`, whose map has one result."""
+    """`affine.min` and `affine.max`, and `affine.apply`, whose map has one result."""
     indexing = op.map.data
     values = [editor.analysis.size(value) for value in op.operands]
     validate(indexing.results, "its map has no result")
     found = (evaluate_affine(x, values[: indexing.num_dims], values[indexing.num_dims :]) for x in indexing.results)
-    return [current().index(reduce(dims.minimum, found))]
+    extreme = dims.maximum if op.name == "affine.max" else dims.minimum
+    return [current().index(reduce(extreme, found))]
 
 
 def _scan(editor: Editor, op: Any) -> list[Tensor]:
@@ -112,6 +113,7 @@ def _scan(editor: Editor, op: Any) -> list[Tensor]:
 
 _DECOMPOSITIONS: dict[str, _Decomposition] = {
     "affine.apply": _affine,
+    "affine.max": _affine,
     "affine.min": _affine,
     "iree_linalg_ext.scan": _scan,
     "linalg.pack": _pack,
@@ -121,6 +123,7 @@ _DECOMPOSITIONS: dict[str, _Decomposition] = {
     "linalg.winograd_input_transform": winograd.input_transform,
     "linalg.winograd_output_transform": winograd.output_transform,
     "tm_tensor.scan": _scan,
+    **linalg_ext.DECOMPOSITIONS,
 }
 
 
