@@ -28,7 +28,7 @@ def load(
     if isinstance(source, ModuleOp):
         module = source.clone()
     elif is_mlir_file(source):
-        module = _read_mlir(source if isinstance(source, ModelFile) else ModelFile.read(source))
+        module = _read_mlir(source if isinstance(source, ModelFile) else ModelFile.read(source), keep)
     elif programs.is_program(source):
         module = programs.import_torch(source, keep)
     else:
@@ -37,8 +37,8 @@ def load(
     return module
 
 
-def _read_mlir(file: ModelFile) -> ModuleOp:
+def _read_mlir(file: ModelFile, keep: Collection[str]) -> ModuleOp:
     from unspool.frontends.mlir.text import Reader, decode
 
     name = file.given_name or file.name
-    return Reader(decode(file.snapshot.to_bytes(), name), name, file=file).read()
+    return Reader(decode(file.snapshot.to_bytes(), name), name, file=file).read(keep)

@@ -5,9 +5,11 @@ from __future__ import annotations
 import importlib
 import re
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
@@ -28,15 +30,13 @@ from unspool.frontends.mlir import iree, weights
 from unspool.frontends.mlir.upgrade import retired_op, upgrade
 from unspool.frontends.mlir.verifier import first_fault
 from unspool.frontends.model_files import ModelFile
+from unspool.passes.rewriting import extensions
 from unspool.snapshots import Snapshot, in_memory
 
 repairs.apply()
 
-_OTHER_TORCH = re.compile(r"!torch\.|\btorch\.(?:aten\.|prim\.|operator\b|vtensor\.)")
-_OTHER_TORCH_ADVICE = (
-    "this is torch-mlir's `torch` dialect, which is not unspool's. Lower it to linalg first: `iree-compile FILE "
-    "--compile-to=input -o OUT.mlir`, or `torch-mlir-opt FILE --torch-backend-to-linalg-on-tensors-backend-pipeline`"
-)
+_OF_TORCH_MLIR = re.compile(r"torch\.(?:\w+\.|operator$|symbolic_int$)")
+"""The ops that no text of unspool's own `torch` dialect has, and that torch-mlir's may start with."""
 _BYTECODE = b"ML\xefR"
 _BYTECODE_ADVICE = (
     "this is MLIR bytecode, and unspool reads text. Convert it with `mlir-opt --allow-unregistered-dialect FILE -o "
@@ -59,7 +59,7 @@ _EXITS = {name: partial(_load_dialect, name, name) for name in ("stablehlo", "to
 def make_context() -> Context:
     """A context that loads any of xDSL's or unspool's dialects when it is first used."""
     context = Context()
-    for name, load in (get_all_dialects() | DIALECTS | _EXITS).items():
+    for name, load in (extensions.dialects() | get_all_dialects() | DIALECTS | _EXITS).items():
         context.register_dialect(name, load)
     return context
 
@@ -79,10 +79,10 @@ class Reader(UpstreamParser):
         self.file = file or ModelFile(Snapshot(b""), ".mlir", name, Path(name), in_memory)
         """Where the file of weights is found."""
         text = iree.unwrapped(text)
-        self._text = text
         self._name = StringAttr(name.encode(errors="replace").decode())
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
         self._after_location = -1
+        self._is_torch_mlir = False
         self.places: dict[Operation, tuple[int, int]] = {}
         """The line and the column of each op."""
         try:
@@ -96,8 +96,6 @@ class Reader(UpstreamParser):
 
     def _error(self, position: int, reason: str) -> SourceError:
         line, column = self._place(position)
-        if _OTHER_TORCH.search(self._text, self._line_starts[line - 1], position + len("!torch.operator")):
-            reason = _OTHER_TORCH_ADVICE
         return SourceError(self._name.data, line, column, _brief(reason))
 
     def parse_optional_location(self) -> LocationAttr | None:
@@ -106,9 +104,21 @@ class Reader(UpstreamParser):
             self._after_location = self.pos
         return location
 
+    def _torch_mlir(self) -> ModuleType:
+        """Its syntax. From here on, `torch` is torch-mlir's dialect, and not unspool's."""
+        self._is_torch_mlir = True
+        return importlib.import_module("unspool.frontends.torch_mlir.syntax")
+
+    def _parse_extended_type_or_attribute(self, attr_or_dialect_name: str, is_type: Any) -> Any:
+        if is_type and attr_or_dialect_name.startswith("torch."):  # unspool's own dialect has no types.
+            return self._torch_mlir().parse_type(self, attr_or_dialect_name.removeprefix("torch."))
+        return super()._parse_extended_type_or_attribute(attr_or_dialect_name, is_type)
+
     def _get_op_by_name(self, name: str) -> type[Operation]:
         if retired := retired_op(name):
             return retired
+        if name.startswith("torch.") and (self._is_torch_mlir or _OF_TORCH_MLIR.match(name)):
+            return self._torch_mlir().op_named(name)
         try:
             return super()._get_op_by_name(name)
         except ParseError as error:
@@ -129,8 +139,8 @@ class Reader(UpstreamParser):
             op.location = file_location(self._name, line, column)
         return op
 
-    def read(self) -> ModuleOp:
-        """The verified module."""
+    def read(self, keep: Collection[str] = ()) -> ModuleOp:
+        """The verified module. torch-mlir's text is converted, with the operators in `keep` left whole."""
         try:
             module = self.parse_module()
         except ParseError as error:
@@ -141,18 +151,36 @@ class Reader(UpstreamParser):
             raise
         except Exception as error:
             raise self._error(self.pos, str(error) or "this text is malformed") from None
+        if self._is_torch_mlir:
+            return self._converted(module, keep)
         try:
             weights.bring_in(module, self.blobs, self.file)
         except UnspoolError as error:
             raise self._error(0, str(error)) from None
-        if (fault := first_fault(module)) is not None:
-            op: Operation | None = fault.op
-            while op is not None and op not in self.places:
-                op = op.parent_op()
-            place = self.places[op] if op else (1, 1)
-            raise SourceError(self._name.data, *place, _brief(fault.message))
+        self._verify(module)
         upgrade(module)
         return module
+
+    def _verify(self, module: ModuleOp) -> None:
+        if (fault := first_fault(module)) is not None:
+            raise self._error_at(fault)
+
+    def _error_at(self, fault: Diagnostic) -> SourceError:
+        op: Operation | None = fault.op
+        while op is not None and op not in self.places:
+            op = op.parent_op()
+        place = self.places[op] if op else (1, 1)
+        return SourceError(self._name.data, *place, _brief(fault.message))
+
+    def _converted(self, module: ModuleOp, keep: Collection[str]) -> ModuleOp:
+        from unspool.frontends.torch_mlir.conversion import convert
+        from unspool.frontends.torch_mlir.source import Source
+
+        self._verify(module)
+        try:
+            return convert(Source(module, self._name.data, self.places, self.blobs, keep))
+        except Rejected as error:
+            raise self._error_at(error.diagnostics[0]) from None
 
 
 def _brief(reason: str) -> str:

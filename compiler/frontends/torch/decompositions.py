@@ -68,7 +68,11 @@ def _all_of_aten() -> Table:
 
 
 def table_for(module: pytorch.fx.GraphModule, keep: Collection[str] = ()) -> Table:
-    others = {node.target for node in calls(module) if getattr(node.target, "namespace", "aten") != "aten"}
+    return table_of([node.target for node in calls(module)], keep)
+
+
+def table_of(targets: Collection[Target], keep: Collection[str]) -> Table:
+    others = {target for target in targets if getattr(target, "namespace", "aten") != "aten"}
     composites = {
         op: partial(op._op_dk, _COMPOSITE)
         for op in others

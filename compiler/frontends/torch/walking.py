@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import torch as pytorch
 from torch._ops import OpOverload
 from torch.fx import GraphModule, Node
+from xdsl.dialects.builtin import LocationAttr
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims, elements, provenance
@@ -37,7 +38,10 @@ ORDERED = "with_effects"
 
 def constant(tensor: pytorch.Tensor) -> Tensor | Complex:
     """A copy, since the user may go on to change the weights."""
-    array = as_array(tensor).copy()
+    return constant_of(as_array(tensor).copy())
+
+
+def constant_of(array: elements.Array) -> Tensor | Complex:
     if array.dtype.kind == "c":
         return Complex(torch.constant(array.real), torch.constant(array.imag))
     return torch.constant(array)
@@ -74,6 +78,40 @@ def _result(node: Node) -> Result:
     return Result(dtype_of(first.dtype), tuple(map(static, first.shape)), used)
 
 
+def _with_defaults(target: OpOverload, given: Mapping[str, object]) -> dict[str, object]:
+    return {p.name: given.get(p.name, p.default_value) for p in target._schema.arguments}
+
+
+def apply_lowering(target: OpOverload, given: Mapping[str, object], result: Result) -> Any:
+    """Build what an operator computes from the arguments that it is `given`, by their names in its schema."""
+    parameters = target._schema.arguments
+    arguments = _with_defaults(target, given)
+    unusual = [p.name for p in parameters if arguments[p.name] != p.default_value]
+    call = Call(str(target), arguments, sum(not p.kwarg_only for p in parameters), unusual, result)
+    if extension := registry.find_extension(call.name):
+        return registry.apply(extension, call)
+    if result.dtype.kind == "c" or _has_complex(list(arguments.values())):
+        return complex_numbers.lower(call)
+    lowering = registry.find(call.name)
+    require(lowering, UNSUPPORTED)
+    try:
+        return registry.apply(lowering, call)  # type: ignore[arg-type]
+    except TypeError:
+        # Almost any integer of a schema may be symbolic, and Python cannot compare or count with such a one.
+        late = [name for name, argument in arguments.items() if any(map(_is_open, torch.as_tuple(argument)))]
+        require(not late, f"its lowering needs a fixed value for {' or '.join(late)}")
+        raise
+
+
+def with_shape(x: Tensor, known: Sequence[int | None], claim: str) -> Tensor:
+    """`x` with the sizes that are `known` of it. `claim` ends the refusal of any other shape."""
+    if x.rank != len(known) and x.size == 1 and all(size == 1 for size in known):
+        return x.reshape(*[1] * len(known))
+    differ = any(isinstance(own, int) and size not in (None, own) for own, size in zip(x.shape, known))
+    require(x.rank == len(known) and not differ, f"its lowering gives the shape {dims.shown(x.shape)}, and {claim}")
+    return with_sizes(x, [own if size is None else size for own, size in zip(x.shape, known)])
+
+
 def is_view(node: Node) -> bool:
     """Whether its result, or each of its results, shares the memory of its first operand."""
     if node.target is operator.getitem:
@@ -96,7 +134,10 @@ class NodeRefusal(Refusal):
 
 
 class Walk:
-    def __init__(self, symbols: Symbols, keep: Collection[str]) -> None:
+    def __init__(
+        self, symbols: Symbols, keep: Collection[str], locate: Callable[[Node], LocationAttr] = location_of
+    ) -> None:
+        self._locate = locate
         self._symbols = symbols
         self._keep = keep
         self.refusals: list[str] = []
@@ -113,7 +154,7 @@ class Walk:
         for node in module.graph.nodes:
             if node.op in ("placeholder", "output") or any(needed not in values for needed in node.all_input_nodes):
                 continue
-            builder.location = location_of(node)
+            builder.location = self._locate(node)
             try:
                 values[node] = self._lower(node, module, values)
             except Refusal as refusal:
@@ -177,29 +218,15 @@ class Walk:
         self, node: Node, target: OpOverload, positional: Sequence[Argument], values: dict[Node, object]
     ) -> Any:
         parameters = target._schema.arguments
-        given = dict(zip((p.name for p in parameters), positional)) | node.kwargs
-        arguments = {p.name: self._argument(given.get(p.name, p.default_value), values) for p in parameters}
+        named = dict(zip((p.name for p in parameters), positional)) | node.kwargs
+        given = {name: self._argument(argument, values) for name, argument in named.items()}
         if name := decompositions.kept_as(target, self._keep):
+            arguments = _with_defaults(target, given)
             require(not _has_complex(list(arguments.values())), "it cannot be kept, since an operand is complex")
             return lower_kept(name, target._schema, arguments, torch.as_tuple(node.meta["val"]), self._symbols)
         if decompositions.reads_storage(target):
-            arguments[parameters[0].name] = self._storage(node.args[0], values)
-
-        unusual = [p.name for p in parameters if p.name in given and given[p.name] != p.default_value]
-        call = Call(str(target), arguments, sum(not p.kwarg_only for p in parameters), unusual, _result(node))
-        if extension := registry.find_extension(call.name):
-            return registry.apply(extension, call)
-        if call.result.dtype.kind == "c" or _has_complex(list(arguments.values())):
-            return complex_numbers.lower(call)
-        lowering = registry.find(call.name)
-        require(lowering, UNSUPPORTED)
-        try:
-            return registry.apply(lowering, call)  # type: ignore[arg-type]
-        except TypeError:
-            # Almost any integer of a schema may be symbolic, and Python cannot compare or count with such a one.
-            late = [name for name, given in arguments.items() if any(map(_is_open, torch.as_tuple(given)))]
-            require(not late, f"its lowering needs a fixed value for {' or '.join(late)}")
-            raise
+            given[parameters[0].name] = self._storage(node.args[0], values)
+        return apply_lowering(target, given, _result(node))
 
     def _storage(self, node: Node, values: dict[Node, Any]) -> Storage:
         base = base_of(node)
@@ -226,12 +253,7 @@ class Walk:
         return self._with_shape(value.to(dtype), example)
 
     def _with_shape(self, x: Tensor, example: pytorch.Tensor) -> Tensor:
-        known = list(map(static, example.shape))
-        if x.rank != len(known) and x.size == 1 and all(size == 1 for size in known):
-            return x.reshape(*[1] * len(known))
-        differ = any(isinstance(own, int) and size not in (None, own) for own, size in zip(x.shape, known))
-        reason = f"its lowering gives the shape {dims.shown(x.shape)}, and PyTorch {list(example.shape)}"
-        require(x.rank == len(known) and not differ, reason)
-        for own, size in zip(x.shape, example.shape):
+        y = with_shape(x, list(map(static, example.shape)), f"PyTorch {list(example.shape)}")
+        for own, size in zip(y.shape, example.shape):
             self._symbols.learn(size, own)
-        return with_sizes(x, [own if size is None else size for own, size in zip(x.shape, known)])
+        return y
