@@ -20,7 +20,7 @@ lint: $(VENV)/.installed-test build/typed/unspool
 lit: $(VENV)/.installed-test
 	$(BIN)/lit -sv test
 
-pytest: $(VENV)/.installed-test build/transformers build/arm
+pytest: $(VENV)/.installed-test build/transformers build/arm build/torch_mlir
 	$(BIN)/pytest -q -n auto
 
 # The manual's examples of decoders need it. It has a folder of its own, since it asks for an older tokenizers.
@@ -30,6 +30,10 @@ build/transformers: | $(BIN)/python
 # Arm's reference model and Vela judge TOSA. Only their programs are run, so the older NumPy that they ask for is left out.
 build/arm: | $(BIN)/python
 	$(BIN)/python -m pip install -q --no-deps --target $@ tosa-tools==2026.11.0 ethos-u-vela==5.2.0
+
+# It makes the inputs of the tests that read its text.
+build/torch_mlir: | $(BIN)/python
+	$(BIN)/python -m pip install -q --no-deps --target $@ torch-mlir==20261001
 
 # A path through every stage, and into libraries, on the oldest onnx and llvmlite that pyproject.toml allows.
 OLDEST_TESTS := test/compiler/api test/compiler/codegen/test_ahead_of_time.py test/passes/onnx_to_torch/ml/test_features.py

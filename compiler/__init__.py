@@ -53,6 +53,7 @@ if TYPE_CHECKING:
     from unspool.inspection.faults.checking import check_each as check_each
     from unspool.inspection.faults.reducing import reduce as reduce
     from unspool.passes.onnx_rewrites import rewrites as rewrites
+    from unspool.passes.rewriting.diagnostics import emit_diagnostic as emit_diagnostic
     from unspool.passes.rewriting.extensions import lowers as lowers
     from unspool.passes.rewriting.reading import OpInfo as OpInfo
     from unspool.passes.rewriting.reading import TensorInfo as TensorInfo
@@ -85,6 +86,7 @@ _HOMES = {
     "Tensor": "dialects.torch",
     "OpInfo": "passes.rewriting.reading",
     "TensorInfo": "passes.rewriting.reading",
+    "emit_diagnostic": "passes.rewriting.diagnostics",
     "kept_call": "passes.rewriting.reading",
     "read": "passes.rewriting.reading",
     "lowers": "passes.rewriting.extensions",

@@ -120,13 +120,13 @@ def stage_of(module: ModuleOp) -> str:
     return "linalg" if "arith" in dialects or kept.declarations(module) else "torch"
 
 
-def _stages_between(start: str, goal: str) -> tuple[str, ...]:
+def stages_between(start: str, goal: str) -> tuple[str, ...]:
     if goal not in (*STAGES, *EXITS):
         raise UnspoolError(f"unknown stage {quoted(str(goal))}; choose from {', '.join((*STAGES, *EXITS))}")
     if start in EXITS and start != goal:
         raise UnspoolError(f"the module is {start}, which only other compilers take further")
     if goal in EXITS:
-        return () if start == goal else (*_stages_between(start, "torch"), goal)
+        return () if start == goal else (*stages_between(start, "torch"), goal)
     first = STAGES.index(start)
     if first > STAGES.index(goal):
         raise UnspoolError(f"the module is already at the {start} stage, past {goal}")
@@ -152,7 +152,7 @@ def run_pipeline(
     """
     options = options or Options()
     start = stage_of(module)
-    stages = _stages_between(start, to)
+    stages = stages_between(start, to)
     if options.values:
         if start != "onnx":
             raise UnspoolError(f"values can only be fixed at the onnx stage, and this module is at {start}")

@@ -12,7 +12,6 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
-from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.universe import Universe
 
@@ -20,6 +19,7 @@ from unspool.dialects.core import provenance, signature
 from unspool.dialects.core.errors import Rejected, UnspoolError, quoted
 from unspool.files import is_same_file, require_spared, write_atomically
 from unspool.frontends.mlir import text, weights
+from unspool.frontends.mlir.text import make_context
 from unspool.frontends.model_files import ModelFile
 from unspool.passes import PASSES
 from unspool.passes.rewriting import remarks
@@ -86,10 +86,7 @@ class Driver:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
         self.name = "<stdin>" if options.file == "-" else options.file
-        universe = Universe.get_multiverse()
-        self.context = Context(allow_unregistered=options.allow_unregistered_dialect)
-        for name, load in universe.all_dialects.items():
-            self.context.register_dialect(name, load)
+        self.context = make_context(allow_unregistered=options.allow_unregistered_dialect)
         self.runner = PassRunner(options, self.context)
         self._unfinished = ExitStack()
         """Holds the file of weights back until the text is written."""

@@ -49,12 +49,12 @@ class _Settings(ArgSpecConvertible):
 
 def _between(start: str, goal: str, spec: ArgSpec) -> list[ModulePass]:
     """What `unspool compile --emit GOAL` runs on a module of the stage `start`."""
-    from unspool.pipeline import _stages_between, passes_to
+    from unspool.pipeline import passes_to, stages_between
 
     settings = vars(configured(_Settings, spec)).copy()
     cpu = settings.pop("cpu")
     options = Options(**settings)
-    stages = _stages_between(start, goal)
+    stages = stages_between(start, goal)
     if options.extensions and goal != "tosa":
         raise ValueError("extensions are TOSA's")
     if (options.channels_last or options.integer_ports) and "torch" not in stages:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import difflib
+import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.ir import Operation
 
 from unspool import pipeline
@@ -52,12 +53,24 @@ def _by_names(names: Collection[str]) -> Supports:
             own = [f"{op.domain}.{op.op_type}".lstrip(".")]
         else:
             own = [op.name, op.name.removeprefix("torch."), *(node.op_type for node in provenance.origins(op.location))]
-        require(any(name in names for name in own), f"{own[0]} is not among the ops that are named")
+        require(any(name in names for name in own), "it is not among the ops that are named")
 
     return supports
 
 
 def _by_exit(way: str, outliner: Outliner) -> Supports:
+    if way == "tosa":
+        for port in signature.inputs(outliner.function):
+            if (
+                isinstance(port.type, TensorType)
+                and not port.type.has_static_shape()
+                and signature.PART not in port.attributes
+            ):
+                warnings.warn(
+                    f"TOSA takes no op that the open sizes of {quoted(port.name)} reach; give them with --shape",
+                    stacklevel=1,
+                )
+
     def supports(op: Operation) -> None:
         if op not in outliner.positions:
             return  # It was lowered with the op that it stands in.

@@ -73,3 +73,11 @@ def _kind(value: object) -> str:
     if value is None:
         return "absent"
     return "a sequence" if isinstance(value, list) else "a tensor"
+
+
+def within_steps(found: Array, expected: Array, steps: int) -> Array:
+    """`found`, with the expected integer wherever it is near enough."""
+    if not steps or found.dtype != expected.dtype or found.shape != expected.shape:
+        return found
+    is_near = np.abs(found.astype(np.int64) - expected) <= steps
+    return np.where(is_near, expected, found)

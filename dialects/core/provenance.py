@@ -62,7 +62,7 @@ def origins(location: LocationAttr) -> list[Origin]:
     ]
 
 
-def _source_line(location: LocationAttr) -> str:
+def source_line(location: LocationAttr) -> str:
     place: Attribute = next(parts(location))
     while isinstance(place, NameLoc):
         place = place.location
@@ -75,7 +75,7 @@ def describe(where: Operation | LocationAttr) -> str:
     nodes = [quoted(name) + (f" ({kind})" if kind else "") for name, kind in origins(location)]
     if nodes:
         more = f" and {len(nodes) - 3} more" if len(nodes) > 3 else ""
-        return ("node " if len(nodes) == 1 else "nodes ") + ", ".join(nodes[:3]) + more + _source_line(location)
+        return ("node " if len(nodes) == 1 else "nodes ") + ", ".join(nodes[:3]) + more + source_line(location)
     for part in parts(location):
         if isinstance(part, FileLineColLoc):
             return f"{part.filename.data}:{part.line.data}"

@@ -12,7 +12,9 @@ def apply() -> None:
     from unspool.dialects.repairs import (
         constants,
         control_syntax,
+        declarations,
         effects,
+        formats,
         hints,
         linalg,
         literals,
@@ -26,6 +28,7 @@ def apply() -> None:
 
     constants.repair()
     literals.repair()
+    declarations.repair()
     strings.repair()
     upstream_syntax.repair()
     control_syntax.repair()
@@ -36,3 +39,4 @@ def apply() -> None:
     memory_rules.repair()
     effects.repair()
     shortcuts.repair()
+    formats.repair()

@@ -11,7 +11,7 @@ from xdsl.parser import AffineParser, AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.mlir_lexer import MLIRToken, MLIRTokenKind, StringLiteral
 
-from unspool.dialects.repairs import constants, declarations
+from unspool.dialects.repairs import constants
 from unspool.dialects.repairs.patching import patch
 
 STRING_TENSORS: dict[type[Attribute], Callable[[list[bytes], TensorType], Attribute]] = {}
@@ -79,4 +79,3 @@ def repair() -> None:
     patch(AffineParser, _create_binop_expr=_combine)
     patch(ArrayAttr, print_builtin=_print_array)
     patch(AttrParser, _parse_builtin_dense_attr=_parse_dense_or_strings)
-    declarations.repair()

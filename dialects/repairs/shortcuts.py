@@ -16,7 +16,6 @@ from xdsl.irdl import IRDLOperation
 from xdsl.irdl.operations import BaseAttrAccessor, get_op_constructs
 from xdsl.traits import IsolatedFromAbove, OpTrait
 
-from unspool.dialects.repairs import formats
 from unspool.dialects.repairs.patching import patch
 
 _UNKNOWN = UnknownLoc()
@@ -160,7 +159,6 @@ def repair() -> None:
     patch(IsolatedFromAbove, verify=_verify_isolation)
     patch(BaseAttrAccessor, __get__=_get_segment)
     patch(DenseArrayBase, from_list=staticmethod(_array))
-    formats.repair()
     for root in (Operation, Block, SSAValue, Attribute, ShapedType):
         for found in _with_subclasses(root):
             if type(found) is ABCMeta:

@@ -258,4 +258,6 @@ def describe_node(op: Operation) -> str:
     op_type = f"{op.domain}.{op.op_type}" if op.domain else op.op_type
     kind = f"{quoted(op_type)[1:-1]}, opset {versions.get(op.domain, op.version)}"
     names = provenance.origins(op.location)
-    return f"node {quoted(names[-1].name)} ({kind})" if names else f"{provenance.describe(op)} ({kind})"
+    if not names:
+        return f"{provenance.describe(op)} ({kind})"
+    return f"node {quoted(names[-1].name)} ({kind}){provenance.source_line(op.location)}"

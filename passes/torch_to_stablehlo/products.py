@@ -48,18 +48,18 @@ def _convolve(
     sums = Tensor(computed_in(result.dtype), result.shape)
     count = x.rank - 2
     axes = ", ".join(map(str, range(count)))
+    # Steps of 1 are the default, and the converter to Core ML takes a transposed convolution only without them.
+    steps = {"window_strides": window.strides, "lhs_dilation": spread, "rhs_dilation": window.dilations}
     y = op(
         "convolution",
         _of_one_type(x, weight, sums.dtype),
         sums,
-        window_strides=integers(window.strides),
         padding=elements.dense(np.array(window.pads, INT64).reshape(2, count).T),
-        lhs_dilation=integers(spread),
-        rhs_dilation=integers(window.dilations),
         dimension_numbers=ConvDimensions(f"[b, f, {axes}]x[o, i, {axes}]->[b, f, {axes}]"),
         feature_group_count=integer(groups),
         batch_group_count=integer(1),
         precision_config=_FULL_PRECISION,
+        **{name: integers(entries) for name, entries in steps.items() if set(entries) != {1}},
     )
     return (y if bias is None else y + widened(bias).along(1, y.rank)).to(result.dtype)
 

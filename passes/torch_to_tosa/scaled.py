@@ -248,6 +248,8 @@ def codes_of(x: Tensor, grid: Grid) -> Tensor:
         return _again(made, x=codes_of(given["x"], grid), fill=grid.code_of(given["fill"]))
     if kind in (torch.add, torch.sub):
         return _sum(made).on(grid)
+    if kind is torch.mul and given["b"].rank == 0 and given["b"].array is not None and given["b"].array > 0:
+        return codes_of(given["a"], grid._replace(scale=grid.scale / float(given["b"].array)))
     if kind is torch.mul:
         return _product(made).on(grid)
     if kind is torch.mean:

@@ -37,6 +37,7 @@ LONGEST_WINDOW = 8192
 INT16 = np.dtype(np.int16)
 UINT16 = np.dtype(np.uint16)
 
+_TOO_WIDE = "it has a constant that does not fit in TOSA's 32 bits"
 _HELD_AS = {
     **{dtype: dtype for dtype in (BOOL, INT8, INT16, INT32, FLOAT16, BFLOAT16, FLOAT32)},
     UINT8: INT8,
@@ -63,15 +64,17 @@ def held(array: Array) -> Array:
         require_32_bits(array[~np.isin(array, extremes(INT64))])
         return np.asarray(np.clip(array, *extremes(INT32)), dtype)
     if array.dtype == FLOAT64:
-        is_too_large = np.isfinite(array) & (np.abs(array) > np.finfo(dtype).max)
-        require(not is_too_large.any(), "it has a constant that does not fit in 32 bits")
+        # A series with such terms is one that needs the digits of float64 too.
+        sizes = np.abs(array[np.isfinite(array) & (array != 0)])
+        limits = np.finfo(np.float32)
+        require(bool(((sizes >= limits.tiny) & (sizes <= limits.max)).all()), _TOO_WIDE)
         return array.astype(dtype)
     offset = offset_of(array.dtype)
     return np.asarray(array.astype(INT32) + offset, dtype) if offset else array
 
 
 def require_32_bits(integers: Array) -> None:
-    require(np.array_equal(integers, integers.astype(INT32)), "it has a constant that does not fit in 32 bits")
+    require(np.array_equal(integers, integers.astype(INT32)), _TOO_WIDE)
 
 
 def around(x: Tensor, axis: int) -> Tensor:

@@ -26,11 +26,12 @@ from torch.utils import _pytree as pytree
 
 import unspool
 from support.exits import ALL_EXTENSIONS, TYPES_OF_TOSA, fits_tosa, through
+from unspool.dialects.core import signature
 from unspool.frontends.torch.tensors import as_array
 from unspool.inspection.tolerance import difference
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "pytorch-ops.md"
-MARKER = "<!-- The rest is written by `python test/conformance/pytorch_samples.py RESULTS.jsonl`. -->\n"
+MARKER = "<!-- The rest is written by `PYTHONPATH=test python test/conformance/pytorch_samples.py RESULTS.jsonl`. -->\n"
 DTYPES = (torch.float32, torch.int64, torch.bool)
 BATCH = 60
 """Samples in one program. Exporting and decomposing cost more for a program than for a node."""
@@ -191,7 +192,12 @@ def in_double(case):
 def outputs_of(program, arrays, way):
     if way is None:
         return unspool.compile(program, threads=1, cache=False)(*arrays)
-    return through(way, program, extensions=ALL_EXTENSIONS[way])(*arrays)
+    # As at every stage, a complex port has pairs of reals along one more axis.
+    module = unspool.import_torch(program)
+    reals = [np.stack([x.real, x.imag], -1) if x.dtype.kind == "c" else x for x in arrays]
+    results = through(way, module, extensions=ALL_EXTENSIONS[way])(*reals)
+    ports = signature.outputs(signature.main_function(module))
+    return [y[..., 0] + y[..., 1] * 1j if signature.PART in port.attributes else y for y, port in zip(results, ports)]
 
 
 def verdicts(name, cases, way):

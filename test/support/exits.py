@@ -138,7 +138,7 @@ def in_iree(module):
 
     def run(arrays):
         results = main(*arrays)
-        return [np.array(y) for y in (results if isinstance(results, tuple) else [results])]
+        return [y.to_host().copy() for y in (results if isinstance(results, tuple) else [results])]
 
     return _with_the_models_types(module, run)
 

@@ -114,8 +114,7 @@ def test_the_text_of_irees_importer_compiles(tmp_path):
     require_tools("iree-compile", "iree-import-onnx")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     shell(IMPORT, tmp_path)
-    with pytest.raises(unspool.UnspoolError, match=r"torch-mlir's `torch` dialect.*--compile-to=input"):
-        unspool.compile(tmp_path / "imported.mlir")
+    assert unspool.check(tmp_path / "net.onnx", against=tmp_path / "imported.mlir") is None
 
 
 @pytest.mark.parametrize(

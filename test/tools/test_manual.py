@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from support.exits import ARM
+
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 TRANSFORMERS = ROOT / "build" / "transformers"
@@ -29,6 +31,8 @@ def test_snippets(page, tmp_path, monkeypatch):
         pytest.skip("cc is not installed")
     if any("import transformers" in code for _, code in blocks) and not TRANSFORMERS.exists():
         pytest.skip("transformers is not installed: run `make build/transformers`")
+    if any("\nvela " in code for _, code in blocks) and not ARM.exists():
+        pytest.skip("Arm's tools are not installed: run `make build/arm`")
     for folder in ("examples", "test", "benchmarks"):
         (tmp_path / folder).symlink_to(ROOT / folder)
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
@@ -41,6 +45,8 @@ def test_snippets(page, tmp_path, monkeypatch):
             # Each in a process of its own, because what a snippet registers stays.
             command = ["sh", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
             environment = os.environ | ({"PYTHONPATH": str(TRANSFORMERS)} if "import transformers" in code else {})
+            if "\nvela " in code:
+                environment |= {"PYTHONPATH": str(ARM), "PATH": os.pathsep.join([str(ARM / "bin"), os.environ["PATH"]])}
             done = subprocess.run(
                 command, cwd=tmp_path, env=environment, check=True, timeout=300, stdout=subprocess.PIPE, text=True
             )

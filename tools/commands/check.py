@@ -152,9 +152,8 @@ def _against_other(check: _Check) -> int:
 
 def run(options: argparse.Namespace) -> int:
     if options.against and (options.reference or options.back_end):
-        raise UnspoolError(
-            f"--against and {'--reference' if options.reference else '--back-end'} each name what to compare with; give one"
-        )
+        other = "--reference" if options.reference else "--back-end"
+        raise UnspoolError(f"--against and {other} each name what to compare with; give one")
     check = _Check(options)
     if options.against:
         return _against_other(check)
@@ -165,7 +164,7 @@ def run(options: argparse.Namespace) -> int:
         wrong = {info.name: how for info, *pair in compared if (how := check.compare(*pair))}
         blame = check.blame(next(iter(wrong)), found, case) if wrong and not status else ""
         if blame is None:
-            print(f"{case.title}: ok, but for drift: each quantised layer is within --steps {options.steps}")
+            print(f"{case.title}: ok, with drift: each layer is within --steps {options.steps}")
             continue
         print(f"{case.title}: {'DIFFERENT' if wrong else 'ok'}")
         for name, how in wrong.items():

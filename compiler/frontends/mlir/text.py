@@ -56,9 +56,9 @@ _EXITS = {name: partial(_load_dialect, name, name) for name in ("stablehlo", "to
 """Other packages have dialects of these names, so only unspool's own tools get these."""
 
 
-def make_context() -> Context:
+def make_context(*, allow_unregistered: bool = False) -> Context:
     """A context that loads any of xDSL's or unspool's dialects when it is first used."""
-    context = Context()
+    context = Context(allow_unregistered=allow_unregistered)
     for name, load in (extensions.dialects() | get_all_dialects() | DIALECTS | _EXITS).items():
         context.register_dialect(name, load)
     return context

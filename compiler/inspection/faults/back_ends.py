@@ -35,7 +35,7 @@ class OnBackEnd:
         self.inputs = compilation.inputs_of(module)
         self.outputs = compilation.outputs_of(module)
         if isinstance(source, ModelProto):
-            self._function = back_end(_with_typed_outputs(source))
+            self._function = back_end(_with_typed_outputs(copy.deepcopy(source)))  # It may change what it gets.
         else:
             self._function = back_end(Subject(source).model if stage_of(module) == "onnx" else module)
         if not callable(self._function):

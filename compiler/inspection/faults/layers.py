@@ -16,7 +16,7 @@ from unspool.dialects.core import provenance
 from unspool.dialects.core.errors import quoted
 from unspool.inspection.faults.cutting import Cutter, reads
 from unspool.inspection.references import Runner, Subject, run_reference
-from unspool.inspection.tolerance import Compare
+from unspool.inspection.tolerance import Compare, within_steps
 from unspool.runtime.values import Feed, Value
 
 _LEAST_DRIFT = 1e-3
@@ -53,15 +53,6 @@ def _layers(model: ModelProto) -> list[list[int]]:
     return list(filter(None, layers))
 
 
-def _within(steps: int, compare: Compare, found: Value, expected: Value) -> str | None:
-    if not (isinstance(found, np.ndarray) and isinstance(expected, np.ndarray)):
-        return compare(found, expected)
-    if found.shape != expected.shape or found.dtype != expected.dtype or "int" not in found.dtype.name:
-        return compare(found, expected)
-    is_near = np.abs(found.astype(np.int64) - expected.astype(np.int64)) <= steps
-    return compare(np.where(is_near, expected, found), expected)
-
-
 def _distance(a: Value, b: Value) -> float:
     """The root mean square of the difference, as a share of that of `b`."""
     first, second = np.asarray(a, np.float64), np.asarray(b, np.float64)
@@ -91,7 +82,14 @@ def first_fault(
         names = [port.name for port in layer.graph.output]
         runner = build(layer)
         for name, found, expected in zip(names, runner.run(given), run_reference(layer, given)[1]):
-            if how := _within(steps if name in codes else 0, compare, found, expected):
+            if (
+                name in codes
+                and isinstance(found, np.ndarray)
+                and isinstance(expected, np.ndarray)
+                and "int" in expected.dtype.name
+            ):
+                found = within_steps(found, expected, steps)
+            if how := compare(found, expected):
                 around = [
                     subject.producers.get(nodes[at].output[0])
                     for at in sorted(positions)

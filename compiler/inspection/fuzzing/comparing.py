@@ -12,7 +12,7 @@ from onnx import ModelProto
 
 from unspool.dialects.core.errors import quoted
 from unspool.inspection.fuzzing.cases import Case, Feed, reference_session
-from unspool.inspection.tolerance import difference
+from unspool.inspection.tolerance import difference, within_steps
 
 Run: TypeAlias = Callable[[Feed], Sequence[np.ndarray] | None]
 """The outputs, or None to pass over these inputs."""
@@ -34,19 +34,11 @@ class Declined(Exception):
     """The graph is not judged. The message is the reason."""
 
 
-def _within_steps(found: np.ndarray, expected: np.ndarray, steps: int) -> np.ndarray:
-    """`found`, with the expected integer wherever it is near enough."""
-    if not steps or found.dtype != expected.dtype or found.shape != expected.shape:
-        return found
-    is_near = np.abs(found.astype(np.int64) - expected) <= steps
-    return np.where(is_near, expected, found)
-
-
 def _first_difference(case: Case, results: Sequence[np.ndarray], expected: Sequence[np.ndarray]) -> str | None:
     if len(results) != len(expected):
         return f"there are {len(results)} outputs, not {len(expected)}"
     for name, found, wanted in zip(case.outputs, results, expected):
-        if clause := difference(_within_steps(found, wanted, case.values[name].steps), wanted):
+        if clause := difference(within_steps(found, wanted, case.values[name].steps), wanted):
             return f"output {quoted(name)}: {clause}"
     return None
 

@@ -114,7 +114,7 @@ class ConvertTorchToNpu(ModulePass):
             try:
                 kind, given, properties = plan(op)
             except unspool.UnspoolError as reason:
-                unspool.remark(op, f"it stays on the host: {reason}")
+                unspool.emit_diagnostic(op, "remark", f"it stays on the host: {reason}")
                 continue
             with torch.TorchBuilder() as builder:
                 builder.before(op)

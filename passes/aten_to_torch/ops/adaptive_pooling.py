@@ -43,8 +43,7 @@ def _average(spatial: int, x: Tensor, plane: Sizes) -> Tensor:
     if all(count == 1 for count in plane):
         return torch.mean(y, range(-spatial, 0), keepdim=True)
     if kernel := _even_windows(x, plane):
-        sums = torch.sum_pool(batched(y, spatial), kernel, kernel, [0] * 2 * spatial, [1] * spatial)
-        return batched_like(sums / dims.product(kernel), x)
+        return batched_like(torch.avg_pool(batched(y, spatial), kernel, kernel, [0] * 2 * spatial, [1] * spatial), x)
     for axis, count in zip(range(x.rank - spatial, x.rank), plane):
         places, is_new = _adaptive_taps(x.shape[axis], count)
         counted = is_new.reshape(*is_new.shape, *[1] * (x.rank - 1 - axis))

@@ -37,9 +37,12 @@ def _quantize(
     inverse = (1 / cast(scale, scale.dtype if isinstance(scale, Tensor) else FLOAT64)).to(FLOAT32)
     rounded = cast(scale, FLOAT32)
     is_exact = inverse.array is None or np.array_equal(inverse.array, (1 / rounded).constant("the scale"))
-    if not is_exact or not _is_usual(dtype, scale, zero_point, axis):
+    if not _is_usual(dtype, scale, zero_point, axis):
         steps = torch.round(x.to(FLOAT32) * _spread(inverse, x, axis)) + _spread(zero_point, x, axis)
         return steps.clamp(cast(low, FLOAT32), cast(high, FLOAT32))
+    if not is_exact:
+        x = x.to(FLOAT32) * _spread(inverse, x, axis)
+        rounded = rounded.like(1)
     offset = cast(0 if zero_point is None else zero_point, dtype)
     y = quantized(x.to(FLOAT32), rounded, offset, axis or 0, by_reciprocal=True)
     return y if (low, high) == extremes(dtype) else torch.clamp(y, cast(low, dtype), cast(high, dtype))

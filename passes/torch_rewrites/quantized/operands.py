@@ -64,3 +64,14 @@ def factors_of(product: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
 def columns_last(weight: Quantized, product: Tensor) -> Quantized:
     """The second factor of a `matmul` or a `linear` as that of a `matmul`."""
     return weight if operands_of(product).get("transposed", True) else weight.permuted([1, 0])
+
+
+def without_factor(quantize: torch.Arguments, product: torch.Arguments | None) -> torch.Arguments:
+    """The arguments of a `torch.quantize`, with a positive number that its input is a `product` with in the scale.
+
+    PyTorch's scale is a float64. Where no float32 has the same reciprocal, the importer spells it so.
+    """
+    factor = None if product is None or product["b"].rank else product["b"].array
+    if product is None or factor is None or not factor > 0 or not quantize["by_reciprocal"]:
+        return quantize
+    return {**quantize, "x": product["a"], "scale": quantize["scale"] / product["b"]}

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 from xdsl.context import Context
 from xdsl.dialects.builtin import FloatAttr, IntegerAttr, ModuleOp, f32, i64
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from unspool.dialects import torch
 from unspool.dialects.core import signature
+from unspool.dialects.core.errors import require
 from unspool.dialects.torch import Tensor
 from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.rewriting.dead_code import remove_dead_code
+from unspool.passes.rewriting.driver import RuleSet, produced_by
+from unspool.passes.torch_rewrites.quantized.operands import without_factor
 
 SCALE = "unspool.scale"
 ZERO_POINT = "unspool.zero_point"
@@ -39,6 +43,17 @@ def _with_integers(port: signature.Port, value: SSAValue, parameters: Mapping[st
     return replace(port, type=value.type, attributes={**port.attributes, **parameters})
 
 
+rules = RuleSet()
+
+
+@rules(torch.quantize)
+def take_factor(**given: object) -> Tensor:
+    x = cast(Tensor, given["x"])
+    found = without_factor(given, produced_by(x, torch.mul))
+    require(found is not given and isinstance(found["x"].value, BlockArgument), "it does not quantise a scaled input")
+    return torch.quantize(**found)
+
+
 @dataclass(frozen=True)
 class IntegerPorts(ModulePass):
     """Make integers of the inputs that are only quantised and the outputs that are dequantised.
@@ -49,6 +64,7 @@ class IntegerPorts(ModulePass):
     name = "torch-integer-ports"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        rules.apply(ctx, op)
         function = signature.main_function(op)
         analysis = Analysis(function)
         inputs = signature.inputs(function)

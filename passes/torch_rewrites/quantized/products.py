@@ -23,7 +23,14 @@ from unspool.passes.functions.quantization import is_zero, repeated
 from unspool.passes.matching.formulas import NearMiss
 from unspool.passes.rewriting.driver import Made, RuleSet, maker, produced_by
 from unspool.passes.torch_rewrites.composites.finding import is_kept, operands_of
-from unspool.passes.torch_rewrites.quantized.operands import Quantized, behind, columns_last, factors_of, is_dequantized
+from unspool.passes.torch_rewrites.quantized.operands import (
+    Quantized,
+    behind,
+    columns_last,
+    factors_of,
+    is_dequantized,
+    without_factor,
+)
 
 rules = RuleSet()
 kept_forms = RuleSet()
@@ -116,6 +123,8 @@ def take_bias(root: Tensor) -> Tensor:
 def take_quantization(root: Tensor) -> Tensor:
     """Quantising keeps the order of numbers, so a ReLU or a clamp in between becomes a clamp of the integers."""
     found = operands_of(root)
+    if found["x"].content is None and found["x"].value.has_one_use():
+        found = without_factor(found, produced_by(found["x"], torch.mul))
     y = found["x"]
     require(found["axis"] is None and root.dtype in (INT8, UINT8), "it has several scales, or gives no bytes")
     limits = _limits(y) if y.content is None and y.value.has_one_use() else None

@@ -34,13 +34,6 @@ func.func @an_axis_out_of_range(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {
 
 // -----
 
-// expected-error @below {{this is torch-mlir's `torch` dialect, which is not unspool's}}
-func.func @the_other_torch(%x: !torch.vtensor<[2],f32>) {
-  return
-}
-
-// -----
-
 // CHECK-LABEL: @a_slice_of_one_element_is_a_store
 // CHECK:      arith.minsi
 // CHECK:      tensor.insert %a into %x[

@@ -13,7 +13,7 @@ func.func @main(%x: tensor<4xf32>) -> tensor<4xi32> {
 
 func.func @main(%x: tensor<4xi64>) -> tensor<4xi64> {
   %large = torch.constant dense<5000000000> : tensor<i64>
-  // expected-error @below {{a constant that does not fit in 32 bits}}
+  // expected-error @below {{a constant that does not fit in TOSA's 32 bits}}
   %y = torch.add %x, %large : (tensor<4xi64>, tensor<i64>) -> tensor<4xi64>
   return %y : tensor<4xi64>
 }

@@ -66,3 +66,30 @@ def test_integers_alone(layer, dtype):
     assert len(np.unique(wanted)) > 2
     assert (found.dtype, found.shape) == (wanted.dtype, wanted.shape)
     assert np.abs(found.astype(int) - wanted).max() <= 1
+
+
+def test_a_program_of_pt2e():
+    """No float32 has the reciprocal of 0.03 that PyTorch takes."""
+    import torch
+    import torch.ao.quantization.fx._decomposed
+
+    ops = torch.ops.quantized_decomposed
+    filters = torch.from_numpy(np.random.default_rng(0).integers(-127, 128, (4, 3, 3, 3), np.int8))
+    bias = torch.from_numpy(noise(4))
+
+    def rounded(x, scale):
+        grid = scale, 2, -128, 127, torch.int8
+        return ops.dequantize_per_tensor(ops.quantize_per_tensor(x, *grid), *grid)
+
+    class Network(torch.nn.Module):
+        def forward(self, x):
+            weight = ops.dequantize_per_tensor(filters, 0.004, 0, -127, 127, torch.int8)
+            y = rounded(torch.relu(torch.nn.functional.conv2d(rounded(x, 0.03), weight, bias, padding=1)), 0.03)
+            return rounded(torch.nn.functional.adaptive_avg_pool2d(y, (4, 4)), 0.03)
+
+    x = torch.from_numpy(noise(1, 3, 8, 8))
+    program = torch.export.export(Network(), (x,))
+    module = unspool.lower(program, "tosa", integer_ports=True)
+    assert not [op.name for op in module.walk() if "f32" in str(op.result_types)]
+    (found,) = in_reference_model(unspool.lower(program, "tosa"))(x.numpy())
+    assert np.abs(found - Network()(x).numpy()).max() < 0.031
