@@ -140,7 +140,7 @@ def partition(
             with_it = f"it is quantised together with {provenance.describe(next(iter(own)))}, which stays on the host"
             reasons |= dict.fromkeys(members, with_it) | own
 
-    parts = {}
+    parts: dict[str, Part] = {}
     for members in numbered_parts(function, {last: unit for last, unit in units.items() if last not in reasons}):
         if len(members) < least:
             reasons |= dict.fromkeys(members, f"its part would have only {len(members)} of the least {least} ops")

@@ -9,22 +9,25 @@ from functools import cache
 
 @cache
 def apply() -> None:
-    from unspool.dialects.repairs import (
-        constants,
-        control_syntax,
-        declarations,
-        effects,
-        formats,
-        hints,
-        linalg,
-        literals,
-        memory_rules,
-        missing_ops,
-        on_demand,
-        shortcuts,
-        strings,
-        upstream_syntax,
-    )
+    from unspool.dialects.repairs.deferring import formats_deferred
+
+    with formats_deferred():
+        from unspool.dialects.repairs import (
+            constants,
+            control_syntax,
+            declarations,
+            effects,
+            formats,
+            hints,
+            linalg,
+            literals,
+            memory_rules,
+            missing_ops,
+            on_demand,
+            shortcuts,
+            strings,
+            upstream_syntax,
+        )
 
     constants.repair()
     literals.repair()

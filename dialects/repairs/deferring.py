@@ -29,8 +29,9 @@ class _Deferred(FormatProgram):
 @contextmanager
 def formats_deferred() -> Iterator[None]:
     """For the dialects that are imported meanwhile. A user's own is better told of a wrong format at once."""
+    before = FormatProgram.from_str
     patch(FormatProgram, from_str=staticmethod(_Deferred))
     try:
         yield
     finally:
-        patch(FormatProgram, from_str=staticmethod(_read_format))
+        patch(FormatProgram, from_str=staticmethod(before))

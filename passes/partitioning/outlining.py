@@ -71,8 +71,8 @@ class Part:
         """Where each open size of an input is found."""
         self.inputs: list[SSAValue] = []
         self.outputs = [result for op in self.members for result in op.results if self._is_read_outside(result)]
-        for value in self.outputs:
-            _require_passable(value)
+        for output in self.outputs:
+            _require_passable(output)
 
         for value in (value for op in self.members for value in reads(op)):
             is_free = isinstance(value.owner, Operation) and (value.owner in self._inside or is_copied(value.owner))

@@ -171,7 +171,8 @@ def _average(made: Made, shape: Sizes, wanted: Grid) -> Scaled:
 
 def _interpolated(made: Made) -> Scaled:
     codes, grid = _bytes_behind(made.arguments["x"])
-    found = resized(**dict(made.arguments, x=codes))
+    arguments: torch.Arguments = {**made.arguments, "x": codes}
+    found = resized(**arguments)
     if found is None:
         raise Refusal("TOSA has no such resizing")
     sums, excess = found

@@ -52,5 +52,5 @@ class OnBackEnd:
             raise UnspoolError(f"the back end returned {len(results)} outputs, not {len(self.outputs)}")
         return [result if isinstance(result, list) else np.asarray(result) for result in results]
 
-    def __call__(self, *inputs: Value) -> list[Value]:
+    def __call__(self, *inputs: object) -> list[Value]:
         return self.run({info.name: value for info, value in zip(self.inputs, inputs)})

@@ -56,6 +56,8 @@ def _layers(model: ModelProto) -> list[list[int]]:
 def _distance(a: Value, b: Value) -> float:
     """The root mean square of the difference, as a share of that of `b`."""
     first, second = np.asarray(a, np.float64), np.asarray(b, np.float64)
+    if first.shape != second.shape:
+        return np.inf
     return float(np.linalg.norm(first - second) / (np.linalg.norm(second) or 1))
 
 
@@ -103,6 +105,6 @@ def first_fault(
     for name, found, expected in zip(results, whole, subject.run(feed)[1]):
         if compare(found, expected) and name in chained:
             drift = max(_distance(chained[name], expected), _LEAST_DRIFT)
-            if np.shape(found) != np.shape(expected) or not _distance(found, expected) <= _MOST_GROWTH * drift:
+            if not _distance(found, expected) <= _MOST_GROWTH * drift:
                 return None, "each layer is right by itself, and together they differ by more than they drift"
     return None
