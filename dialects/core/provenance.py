@@ -72,6 +72,9 @@ def source_line(location: LocationAttr) -> str:
 def describe(where: Operation | LocationAttr) -> str:
     """Where an op came from, for a message: "node 'conv1' (Conv)", or a place in a file."""
     location = where.location if isinstance(where, Operation) else where
+    match origins(location):
+        case [Origin(name, "input" | "output" as role)]:
+            return f"{role} {quoted(name)}"
     nodes = [quoted(name) + (f" ({kind})" if kind else "") for name, kind in origins(location)]
     if nodes:
         more = f" and {len(nodes) - 3} more" if len(nodes) > 3 else ""

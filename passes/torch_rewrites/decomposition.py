@@ -30,7 +30,7 @@ class Decompose(CarefulPass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         legal = {name.removeprefix("torch.") for name in self.legal}
         if unknown := sorted(legal - torch.DEFINITIONS.keys()):
-            composites = ", ".join(definition.name for definition in DECOMPOSITIONS)
+            composites = ", ".join(sorted(definition.name for definition in DECOMPOSITIONS))
             raise UnspoolError(f"there is no torch op {quoted(unknown[0])}; the composites are {composites}")
         rules = RuleSet()
         for definition, spell in DECOMPOSITIONS.items():

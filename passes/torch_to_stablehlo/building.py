@@ -20,7 +20,7 @@ from unspool.dialects import stablehlo, torch
 from unspool.dialects.core import dims, elements, kept
 from unspool.dialects.core.builder import integer
 from unspool.dialects.core.dims import Dim
-from unspool.dialects.core.elements import BOOL, INT32, INT64, Array, DType
+from unspool.dialects.core.elements import INT32, INT64, Array, DType
 from unspool.dialects.torch import Tensor
 from unspool.passes.exits.building import (
     BRANCHES_DIFFER,
@@ -89,7 +89,7 @@ class StablehloBuilder(ExitBuilder):
     def assert_of_sizes(self, condition: Dim, reason: str) -> None:
         """As `jax.export` writes it. Refining the shapes checks it, and removes it."""
         settings = {"call_target_name": StringAttr("shape_assertion"), "has_side_effect": BoolAttr.from_bool(True)}
-        emit("custom_call", [torch.sizes(condition, BOOL)], [], error_message=StringAttr(reason), **settings)
+        emit("custom_call", [self.scalar(condition) > 0], [], error_message=StringAttr(reason), **settings)
 
     def choose(self, condition: Tensor, then: Callable[[], State], otherwise: Callable[[], State]) -> list[Tensor]:
         first, results = region([], lambda _: then())

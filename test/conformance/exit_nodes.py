@@ -1,6 +1,6 @@
 """ONNX's node tests through StableHLO and TOSA.
 
-    PYTHONPATH=test python test/conformance/exit_nodes.py stablehlo|tosa
+    python test/conformance/exit_nodes.py stablehlo|tosa
 
 It runs them all, prints each wrong result, and writes the list of refusals. Those with strings, sequences or optionals
 among their inputs and outputs are left out.
@@ -11,6 +11,8 @@ import sys
 from pathlib import Path
 
 import numpy as np
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import unspool
 from support.conformance import INEXACT, as_value, assert_matches, exact_inverse_transform, node_tests

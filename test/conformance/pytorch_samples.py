@@ -1,6 +1,6 @@
 """PyTorch's own samples of its operators and modules, with eager PyTorch as the judge.
 
-    PYTHONPATH=test python test/conformance/pytorch_samples.py RESULTS.jsonl [NAME ...] [--way stablehlo|tosa]
+    python test/conformance/pytorch_samples.py RESULTS.jsonl [NAME ...] [--way stablehlo|tosa]
 
 It runs every entry that the file does not have yet, or those that are named, and writes docs/pytorch-ops.md. With
 `--way`, the samples go through that exit, and it writes the list of those entries that are refused.
@@ -14,6 +14,7 @@ import logging
 import multiprocessing
 import multiprocessing.connection
 import re
+import sys
 import warnings
 from collections import Counter
 from functools import cache
@@ -24,6 +25,8 @@ import numpy as np
 import torch
 from torch.utils import _pytree as pytree
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
 import unspool
 from support.exits import ALL_EXTENSIONS, TYPES_OF_TOSA, fits_tosa, through
 from unspool.dialects.core import signature
@@ -31,7 +34,7 @@ from unspool.frontends.torch.tensors import as_array
 from unspool.inspection.tolerance import difference
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "pytorch-ops.md"
-MARKER = "<!-- The rest is written by `PYTHONPATH=test python test/conformance/pytorch_samples.py RESULTS.jsonl`. -->\n"
+MARKER = "<!-- The rest is written by `python test/conformance/pytorch_samples.py RESULTS.jsonl`. -->\n"
 DTYPES = (torch.float32, torch.int64, torch.bool)
 BATCH = 60
 """Samples in one program. Exporting and decomposing cost more for a program than for a node."""

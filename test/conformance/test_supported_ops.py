@@ -1,15 +1,19 @@
 """The table in docs/supported-ops.md. Running this file as a script writes it."""
 
 import importlib
+import sys
 from pathlib import Path
 
 import onnx
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
 from conformance import exit_nodes
 
 from unspool.passes.onnx_to_torch.registry import LOWERINGS, families
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "supported-ops.md"
-MARKER = "<!-- The rest is written by `PYTHONPATH=test python test/conformance/test_supported_ops.py`. -->\n"
+MARKER = "<!-- The rest is written by `python test/conformance/test_supported_ops.py`. -->\n"
 
 
 def how_lowered(schema):
@@ -60,7 +64,7 @@ def generated():
 
 
 def test_the_table_is_current():
-    assert PAGE.read_text() == generated(), f"run `PYTHONPATH=test python {__file__}`"
+    assert PAGE.read_text() == generated(), f"run `python {__file__}`"
 
 
 if __name__ == "__main__":

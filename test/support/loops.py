@@ -4,6 +4,7 @@ import pytest
 
 from unspool import parse_mlir
 from unspool.codegen.native import llvm_threads, start_program
+from unspool.frontends.mlir.upgrade import upgrade
 from unspool.passes.targets import processors
 from unspool.passes.targets.attribute import record_target
 from unspool.runtime.executable import Executable
@@ -24,6 +25,7 @@ func.func @main(%go: memref<i1>) -> memref<i1> {
 def parse(text, cpu="host"):
     module = parse_mlir(text, "test.mlir")
     record_target(module, processors.named(cpu))
+    upgrade(module)  # As stored text is, which has its target from the start.
     return module
 
 

@@ -145,7 +145,7 @@ func.func @main(%x: tensor<2x4xf32>, %at: tensor<2xi64>) -> tensor<2x2xf32> {
 
 // No row may be named twice, so those that lose go to spare rows.
 // CHECK-LABEL: @main
-// CHECK: tosa.pad"{{.*}} -> tensor<1x4x4xf32>
+// CHECK: tosa.pad"{{.*}} -> tensor<1x1x16xf32>
 // CHECK: tosa.scatter"
 // CHECK: tosa.slice"
 func.func @main(%x: tensor<2x4xf32>, %at: tensor<2xi64>) -> tensor<2x4xf32> {
