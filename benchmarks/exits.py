@@ -27,6 +27,8 @@ PIPELINES = {
     "stablehlo": "torch-backend-to-stablehlo-backend-pipeline",
     "tosa": "torch-backend-to-tosa-backend-pipeline",
 }
+OLDEST_OPSET = 17
+"""torch-mlir refuses ops of older ones, unless its importer is told to convert them."""
 XLA_SECONDS = 0.3
 
 
@@ -35,7 +37,8 @@ def stored(folder: Path, kind: str) -> list[np.ndarray]:
     return [onnx.numpy_helper.to_array(onnx.load_tensor(path)) for path in paths]
 
 
-def save_with_fixed_sizes(folder: Path, path: Path) -> None:
+def save_with_fixed_sizes(folder: Path, path: Path) -> int:
+    """It returns the opset."""
     model = onnx.load(folder / "model.onnx")
     weights = {tensor.name for tensor in model.graph.initializer}
     inputs = [port for port in model.graph.input if port.name not in weights]
@@ -44,6 +47,7 @@ def save_with_fixed_sizes(folder: Path, path: Path) -> None:
             size.dim_value = known
     del model.graph.value_info[:]
     onnx.save(model, path)
+    return next(entry.version for entry in model.opset_import if not entry.domain)
 
 
 def seconds(*commands: list[object]) -> float | None:
@@ -94,8 +98,10 @@ def xla_ratio(folder: Path, ours: Path, theirs: Path) -> float | None:
 
 def measure(folder: Path, tools: Path, ways: list[str], rounds: int, scratch: Path) -> dict[str, float | None]:
     model, imported, ours, theirs = (scratch / name for name in ("m.onnx", "imported.mlir", "ours.mlir", "theirs.mlir"))
-    save_with_fixed_sizes(folder, model)
+    opset = save_with_fixed_sizes(folder, model)
     importing = [tools / "torch-mlir-import-onnx", model, "-o", imported]
+    if opset < OLDEST_OPSET:
+        importing += ["--opset-version", OLDEST_OPSET]
     ratios: dict[str, float | None] = {}
     for way in ways:
         passes = f"--pass-pipeline=builtin.module(torch-onnx-to-torch-backend-pipeline,{PIPELINES[way]})"

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import importlib
 import sys
 import warnings
@@ -59,7 +61,11 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        atexit.register(gc.freeze)  # Python would walk every object once more as it ends.
+        if arguments[:1] == ["compile"]:
+            gc.disable()  # Nearly all that it makes lives to the end.
     parser = _parser(arguments[0] if arguments else None)
     options = parser.parse_args(arguments)
     if "command" not in options:

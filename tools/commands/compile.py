@@ -23,6 +23,8 @@ from unspool.tools.terminal import progress
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
 
+    from unspool.runtime.values import ValueInfo
+
 EXAMPLES = """\
 unspool compile model.onnx --emit torch --elide-constants
 unspool compile model.onnx --emit linalg --shape image=1x3x224x224 -o model.mlir
@@ -83,7 +85,6 @@ def _lower(
 ) -> tuple[ModuleOp, Options]:
     """`peers` are all the processors that go into one library."""
     from unspool import pipeline
-    from unspool.driver import compilation
     from unspool.frontends import loading
     from unspool.passes.targets.attribute import record_peers
 
@@ -96,7 +97,13 @@ def _lower(
         if pipeline.stage_of(module) == "loops":
             raise UnspoolError("the module is tuned for one processor already; give --cpu a list at an earlier stage")
         record_peers(module, peers)
-    values = fixed_values(options, lambda: compilation.inputs_of(module))
+
+    def inputs() -> list[ValueInfo]:
+        from unspool.driver import compilation  # It loads LLVM, which the text of a stage does not need.
+
+        return compilation.inputs_of(module)
+
+    values = fixed_values(options, inputs)
     settings = Options(
         target,
         tuned=not options.plain,
@@ -187,7 +194,8 @@ def run(options: argparse.Namespace) -> int:
             with _with_weights_apart(module, options.weights, output) as printed:
                 text = _as_text(printed, emit, options)
                 if output:
-                    with write_atomically(output) as written:
+                    # It can be made again, so it is not worth a wait for the disk.
+                    with write_atomically(output, durable=False) as written:
                         written.writelines(text)
         if options.remarks and stage not in ("loops", *EXITS):
             _lower_for_remarks(module, settings, report)
