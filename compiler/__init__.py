@@ -59,6 +59,7 @@ if TYPE_CHECKING:
     from unspool.passes.rewriting.reading import TensorInfo as TensorInfo
     from unspool.passes.rewriting.reading import kept_call as kept_call
     from unspool.passes.rewriting.reading import read as read
+    from unspool.quantization.quantizing import quantize as quantize
     from unspool.runtime.values import ValueInfo as ValueInfo
 
 __version__ = "0.1.0"
@@ -77,6 +78,7 @@ _HOMES = {
     "Partition": "api.partitioning",
     "partition": "api.partitioning",
     "print_mlir": "frontends.mlir.printing",
+    "quantize": "quantization.quantizing",
     # Finding a fault.
     "Difference": "inspection.faults.checking",
     "check": "inspection.faults.checking",

@@ -22,6 +22,7 @@ COMMANDS = {
     "bench": "time a model, as a whole or kernel by kernel",
     "partition": "split a model into parts for a back end, and a host that calls them",
     "optimize": "undo clumsy spellings, and write a smaller ONNX file that computes the same",
+    "quantize": "store the weights in 8 or 4 bits, or compute in integers, within an error that you state",
     "explain": "say what becomes of each node, and why",
     "diff": "say whether two files are the same network, and what differs",
 }

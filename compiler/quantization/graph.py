@@ -1,0 +1,82 @@
+"""An ONNX graph that is being edited."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from onnx import GraphProto, ModelProto, NodeProto, helper, numpy_helper
+
+from unspool.dialects.core.elements import Array
+
+
+def _names_in(graph: GraphProto) -> Iterator[str]:
+    """Those that it and its subgraphs read."""
+    yield from (port.name for port in graph.output)
+    for node in graph.node:
+        yield from node.input
+        for attribute in node.attribute:
+            for inner in (attribute.g, *attribute.graphs):
+                yield from _names_in(inner)
+
+
+def attribute(node: NodeProto, name: str, default: float) -> float:
+    return next((helper.get_attribute_value(found) for found in node.attribute if found.name == name), default)
+
+
+class Graph:
+    """The nodes of `model` are visited in order, and each is kept or replaced. The model itself stays as it is."""
+
+    def __init__(self, model: ModelProto) -> None:
+        self.model = model
+        self.stored = {tensor.name: tensor for tensor in model.graph.initializer}
+        self.outputs = [port.name for port in model.graph.output]
+        self.readers = Counter(_names_in(model.graph))
+        """How often each tensor is read."""
+        self._taken = {*self.readers, *self.stored, *(name for node in model.graph.node for name in node.output)}
+        self._taken.update(port.name for port in model.graph.input)
+        self._nodes: list[NodeProto] = []
+
+    def array(self, name: str) -> Array | None:
+        return numpy_helper.to_array(self.stored[name]) if name in self.stored else None
+
+    def fresh(self, stem: str) -> str:
+        numbered = (f"{stem}_{number}" for number in itertools.count(1))
+        name = next(name for name in itertools.chain([stem], numbered) if name not in self._taken)
+        self._taken.add(name)
+        return name
+
+    def constant(self, stem: str, array: Array | np.generic) -> str:
+        name = self.fresh(stem)
+        self.stored[name] = numpy_helper.from_array(np.asarray(array), name)
+        return name
+
+    def add(self, op_type: str, inputs: Sequence[str], output: str | None = None, **attributes: int) -> str:
+        """Append a new node, and return its output."""
+        output = output or self.fresh(f"{inputs[0]}_{op_type}")
+        self._nodes.append(helper.make_node(op_type, inputs, [output], **attributes))
+        return output
+
+    def keep(self, node: NodeProto, inputs: Sequence[str] | None = None, output: str | None = None) -> str:
+        """Append one of the model's nodes, perhaps with other inputs or another first output, which it returns."""
+        kept = NodeProto()
+        kept.CopyFrom(node)
+        kept.input[:] = node.input if inputs is None else inputs
+        kept.output[0] = output or node.output[0]
+        self._nodes.append(kept)
+        return kept.output[0]
+
+    def finish(self) -> ModelProto:
+        """The model of the appended nodes, with only the constants that they read."""
+        source = self.model.graph
+        graph = helper.make_graph(self._nodes, source.name, source.input, source.output, doc_string=source.doc_string)
+        read = set(_names_in(graph))
+        graph.initializer.extend(tensor for name, tensor in self.stored.items() if name in read)
+        graph.sparse_initializer.extend(source.sparse_initializer)
+        result = ModelProto(graph=graph)
+        for field, value in self.model.ListFields():
+            if field.name != "graph":
+                result.MergeFrom(ModelProto(**{field.name: value}))
+        return result

@@ -1,0 +1,130 @@
+"""`quantize`."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from onnx import ModelProto
+
+from unspool.api.compiling import compile
+from unspool.api.optimizer import load_onnx_stage, optimize
+from unspool.dialects import onnx
+from unspool.dialects.core.errors import UnspoolError
+from unspool.frontends.model_files import ModelLike
+from unspool.options import Progress
+from unspool.quantization import selection
+from unspool.quantization.calibration import measure
+from unspool.quantization.forms import BLOCKS, Bytes, Form, NarrowWeights, narrow_tables, smoothing, with_forms
+from unspool.quantization.graph import Graph
+from unspool.quantization.integers import in_integers
+from unspool.quantization.layers import Layer, find_layers
+from unspool.runtime.values import Feed
+
+LEAST_SAMPLES = 2
+LEAST_SAMPLES_FOR_A_TOLERANCE = 4
+"""Half of them are kept for measuring the error."""
+
+_OPSET_OF_AXES = 13
+_OPSET_OF_BLOCKS = 21
+_SHORTEST_SUM = 32
+"""A layer with shorter sums, such as a depthwise one, is no faster in bytes."""
+
+
+class Quantized(NamedTuple):
+    model: ModelProto
+    narrow: list[str]
+    wide: list[str]
+    """The names of the layers of either kind."""
+    error: float | None = None
+    """The relative RMS error of the outputs, if there were samples. With a tolerance, these were not calibrated on."""
+
+
+def _require_valid(bits: int, samples: Sequence[Feed] | None, tolerance: float | None) -> None:
+    if bits not in BLOCKS:
+        raise UnspoolError(f"bits must be 8 or 4, not {bits!r}")
+    if tolerance is not None and not (isinstance(tolerance, numbers.Real) and 0 < tolerance < 1):
+        raise UnspoolError(f"a tolerance is a share between 0 and 1, such as 0.02, not {tolerance!r}")
+    if samples is not None and not all(isinstance(sample, Mapping) for sample in samples):
+        raise UnspoolError("samples is a list, with a dictionary of inputs by name for each")
+    if tolerance is not None and len(samples or ()) < LEAST_SAMPLES_FOR_A_TOLERANCE:
+        raise UnspoolError(
+            f"a tolerance needs at least {LEAST_SAMPLES_FOR_A_TOLERANCE} samples, half to measure the error on, "
+            f"and there are {len(samples or ())}"
+        )
+    if samples is not None and len(samples) < LEAST_SAMPLES:
+        raise UnspoolError(f"calibration needs at least {LEAST_SAMPLES} samples, and there are {len(samples)}")
+
+
+def _require_unseen(calibrated: Sequence[Feed], unseen: Sequence[Feed]) -> None:
+    def is_repeated(sample: Feed) -> bool:
+        return any(
+            all(np.array_equal(np.asarray(x), np.asarray(other.get(name))) for name, x in sample.items())
+            for other in calibrated
+        )
+
+    if all(map(is_repeated, unseen)):
+        raise UnspoolError("the samples repeat one another, so none is left to measure the error on")
+
+
+def _forms(model: ModelProto, layers: Sequence[Layer], bits: int, samples: Sequence[Feed]) -> list[Form]:
+    measured = measure(model, ((layer.node.input[0], layer.channel_axis) for layer in layers), samples)
+    inputs = {layer: measured[layer.node.input[0], layer.channel_axis] for layer in layers}
+    if bits == 4:
+        return [NarrowWeights.of(layer, bits, inputs[layer]) for layer in layers]
+    gaining = [layer for layer in layers if layer.rows.shape[1] >= _SHORTEST_SUM and inputs[layer].positions] or layers
+    return [Bytes.of(layer, inputs[layer], smoothing(layer, inputs[layer])) for layer in gaining]
+
+
+def quantized(
+    source: ModelLike, bits: int, samples: Sequence[Feed] | None, tolerance: float | None, progress: Progress
+) -> Quantized:
+    _require_valid(bits, samples, tolerance)
+    progress("optimising")
+    module = load_onnx_stage(source)
+    needed = _OPSET_OF_BLOCKS if samples is None or bits == 4 else _OPSET_OF_AXES
+    model = optimize(module, opset=max(onnx.opsets(module)[""], needed))
+    graph = Graph(model)
+    layers = find_layers(graph)
+    if not layers:
+        raise UnspoolError("the model has no Conv, Gemm or MatMul with constant weights of float32 to quantise")
+    names = [layer.name for layer in layers]
+
+    if samples is None:
+        progress("rounding the weights")
+        forms: Sequence[Form] = [NarrowWeights.of(layer, bits, None) for layer in layers]
+        return Quantized(with_forms(graph, forms, narrow_tables(graph)), names, [])
+
+    progress("calibrating")
+    if tolerance is not None:
+        calibrated = samples[::2]
+        unseen = samples[1::2]
+        _require_unseen(calibrated, unseen)
+        forms = _forms(model, layers, bits, calibrated)
+        narrow, forms, error = selection.within(tolerance, model, forms, unseen, progress)
+        chosen = {form.layer for form in forms}
+        wide = [layer.name for layer in layers if layer not in chosen]
+        return Quantized(narrow, [layer.name for layer in layers if layer in chosen], wide, error)
+
+    if bits == 4:
+        narrow = with_forms(graph, _forms(model, layers, bits, samples), narrow_tables(graph))
+    else:
+        narrow = in_integers(model, samples)
+    progress("measuring the error")
+    judge = selection.Judge(compile(model, cache=False), samples)
+    return Quantized(narrow, names, [], judge.error(compile(narrow, cache=False)) if judge.can_judge else None)
+
+
+def quantize(
+    source: ModelLike, bits: int = 8, samples: Iterable[Feed] | None = None, tolerance: float | None = None
+) -> ModelProto:
+    """A standard ONNX model that computes nearly what `source` does, with smaller weights or with integers.
+
+    Without `samples`, the weights are stored in 8 or 4 `bits`, and the arithmetic stays in floats. With samples, each a
+    dictionary of inputs, 8 bits make the arithmetic integer too. With a `tolerance`, only so many layers are narrow
+    that the relative RMS error of the outputs stays within it, on the half of the samples that is not calibrated on.
+    """
+    listed = None if samples is None else list(samples)
+    return quantized(source, bits, listed, tolerance, lambda _: None).model
