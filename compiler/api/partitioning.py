@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.ir import Operation
@@ -59,17 +59,11 @@ def _by_names(names: Collection[str]) -> Supports:
 
 
 def _by_exit(way: str, outliner: Outliner) -> Supports:
-    if way == "tosa":
-        for port in signature.inputs(outliner.function):
-            if (
-                isinstance(port.type, TensorType)
-                and not port.type.has_static_shape()
-                and signature.PART not in port.attributes
-            ):
-                warnings.warn(
-                    f"TOSA takes no op that the open sizes of {quoted(port.name)} reach; give them with --shape",
-                    stacklevel=1,
-                )
+    ports = [port for port in signature.inputs(outliner.function) if isinstance(port.type, TensorType)]
+    open_inputs = [port.name for port in ports if not cast(TensorType, port.type).has_static_shape()]
+    if way == "tosa" and open_inputs:
+        advice = f"TOSA takes no op that the open sizes of {quoted(open_inputs[0])} reach; give them with --shape"
+        warnings.warn(advice, stacklevel=1)
 
     def supports(op: Operation) -> None:
         if op not in outliner.positions:
@@ -78,7 +72,9 @@ def _by_exit(way: str, outliner: Outliner) -> Supports:
             pipeline.run_pipeline(Part(outliner, [op]).as_module(), way)
         except UnspoolError as error:
             first = error.diagnostics[0].message if isinstance(error, Rejected) else str(error)
-            raise Refusal(first.rpartition(": ")[2]) from None
+            reason = first.rpartition(": ")[2]
+            is_past_fixing = "--shape" in reason and not open_inputs
+            raise Refusal("one of its sizes depends on data" if is_past_fixing else reason) from None
 
     return supports
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from typing import TypeAlias
 
 import ml_dtypes
@@ -36,7 +35,7 @@ def rounded_to(graph: Graph, x: str, grid: Grid, output: str | None = None) -> s
 
 def dequantized(graph: Graph, name: str, codes: Array, scales: Array, bits: int = 8, **layout: int) -> str:
     stored = graph.constant(f"{name}_codes", codes.astype(ml_dtypes.int4) if bits == 4 else codes)
-    return graph.add("DequantizeLinear", [stored, graph.constant(f"{name}_scales", scales)], **layout)
+    return graph.add("DequantizeLinear", [stored, graph.constant(f"{name}_scales", scales)], None, **layout)
 
 
 @dataclass(frozen=True)
@@ -135,38 +134,29 @@ _LEAST_SHARE = 0.02
 Form: TypeAlias = NarrowWeights | Bytes
 
 
-def with_forms(
-    graph: Graph, forms: Iterable[Form], tables: Mapping[int, Callable[[], str]] | None = None
-) -> ModelProto:
-    """The model with these layers narrow. `tables` builds another first input for the nodes at some positions."""
+def with_forms(graph: Graph, forms: Iterable[Form]) -> ModelProto:
+    """The model with these layers narrow."""
     by_position = {form.layer.position: form for form in forms}
     for position, node in enumerate(graph.model.graph.node):
-        if position in by_position:
-            graph.keep(node, by_position[position].operands(graph, node.input[0]))
-        else:
-            graph.keep(node, [tables[position](), *node.input[1:]] if tables and position in tables else None)
+        form = by_position.get(position)
+        graph.keep(node, None if form is None else form.operands(graph, node.input[0]))
     return graph.finish()
 
 
 _SMALLEST_TABLE = 2**16
 
 
-def narrow_tables(graph: Graph) -> dict[int, Callable[[], str]]:
-    """Each large table that a Gather picks rows of, in 8 bits. Its error is not averaged by a sum, so never in 4."""
+def narrow_tables(graph: Graph) -> None:
+    """Store each large table that a Gather picks rows of in 8 bits. No sum averages its error, so never in 4.
 
-    def build(name: str, table: Array) -> str:
-        codes, scales = rounding.in_blocks(table, 8, BLOCKS[8])
-        return dequantized(graph, name, codes, scales, axis=1, block_size=BLOCKS[8])
-
-    tables: dict[int, Callable[[], str]] = {}
-    for position, node in enumerate(graph.model.graph.node):
-        table = graph.array(node.input[0]) if node.op_type == "Gather" and not attribute(node, "axis", 0) else None
-        if (
-            table is not None
-            and table.ndim == 2
-            and table.dtype == np.float32
-            and table.size >= _SMALLEST_TABLE
-            and np.isfinite(table).all()
-        ):
-            tables[position] = partial(build, node.input[0], table)
-    return tables
+    All its readers get those, such as a last layer whose weight is the table transposed.
+    """
+    lookups = (node for node in graph.model.graph.node if node.op_type == "Gather" and not attribute(node, "axis", 0))
+    for name in (node.input[0] for node in lookups):
+        table = graph.array(name)
+        if table is None or table.ndim != 2 or table.dtype != np.float32 or table.size < _SMALLEST_TABLE:
+            continue
+        if np.isfinite(table).all():
+            del graph.stored[name]
+            stored = map(graph.constant, (f"{name}_codes", f"{name}_scales"), rounding.in_blocks(table, 8, BLOCKS[8]))
+            graph.add("DequantizeLinear", list(stored), name, axis=1, block_size=BLOCKS[8])

@@ -56,7 +56,9 @@ class Graph:
     def add(self, op_type: str, inputs: Sequence[str], output: str | None = None, **attributes: int) -> str:
         """Append a new node, and return its output."""
         output = output or self.fresh(f"{inputs[0]}_{op_type}")
-        self._nodes.append(helper.make_node(op_type, inputs, [output], **attributes))
+        node = helper.make_node(op_type, inputs, [output])
+        node.attribute.extend(helper.make_attribute(name, value) for name, value in attributes.items())
+        self._nodes.append(node)
         return output
 
     def keep(self, node: NodeProto, inputs: Sequence[str] | None = None, output: str | None = None) -> str:

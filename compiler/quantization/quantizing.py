@@ -95,7 +95,8 @@ def quantized(
     if samples is None:
         progress("rounding the weights")
         forms: Sequence[Form] = [NarrowWeights.of(layer, bits, None) for layer in layers]
-        return Quantized(with_forms(graph, forms, narrow_tables(graph)), names, [])
+        narrow_tables(graph)
+        return Quantized(with_forms(graph, forms), names, [])
 
     progress("calibrating")
     if tolerance is not None:
@@ -109,7 +110,8 @@ def quantized(
         return Quantized(narrow, [layer.name for layer in layers if layer in chosen], wide, error)
 
     if bits == 4:
-        narrow = with_forms(graph, _forms(model, layers, bits, samples), narrow_tables(graph))
+        narrow_tables(graph)
+        narrow = with_forms(graph, _forms(model, layers, bits, samples))
     else:
         narrow = in_integers(model, samples)
     progress("measuring the error")
