@@ -33,6 +33,7 @@ def load(
         module = programs.import_torch(source, keep)
     else:
         module = import_keeping(source, functions=keep)
+    module = _innermost(module)
     fix_sizes(module, shapes, ignore_size_names=ignore_size_names)
     return module
 
@@ -42,3 +43,12 @@ def _read_mlir(file: ModelFile, keep: Collection[str]) -> ModuleOp:
 
     name = file.given_name or file.name
     return Reader(decode(file.snapshot.to_bytes(), name), name, file=file).read(keep)
+
+
+def _innermost(module: ModuleOp) -> ModuleOp:
+    """Other tools wrap a model's module in one that holds nothing else."""
+    while isinstance(inner := module.ops.first, ModuleOp) and inner.next_op is None:
+        inner.detach()
+        inner.attributes = {**module.attributes, **inner.attributes}
+        module = inner
+    return module

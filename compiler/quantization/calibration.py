@@ -43,6 +43,7 @@ class Statistics(NamedTuple):
     """How many numbers each channel has had."""
 
     @staticmethod
+    @np.errstate(invalid="ignore")
     def of(x: Array, axis: int | None) -> Statistics:
         by_channel = x.reshape(1, -1) if axis is None else np.moveaxis(x, axis, 0).reshape(x.shape[axis], -1)
         ends = by_channel.min(1, initial=0), by_channel.max(1, initial=0)

@@ -19,7 +19,7 @@ from unspool.quantization.layers import Layer
 from unspool.quantization.rounding import Rounded
 
 BLOCKS = {4: 32, 8: 128}
-"""By the bits of a weight: how many share a scale. That adds a quarter to 4 bits, and a thirtieth to 8."""
+"""By the bits of a weight: how many share a scale. With its zero point, that adds 28% to 4 bits, and 4% to 8."""
 _DOT_PRODUCTS = ("avxvnni", "avx512vnni", "dotprod")
 _HEADROOM = 1.3
 """Other inputs reach further than the samples did, and one value that is cut off costs more than many rounded ones."""
@@ -33,9 +33,19 @@ def rounded_to(graph: Graph, x: str, grid: Grid, output: str | None = None) -> s
     return graph.add("DequantizeLinear", [graph.add("QuantizeLinear", [x, *parameters]), *parameters], output)
 
 
-def dequantized(graph: Graph, name: str, codes: Array, scales: Array, bits: int = 8, **layout: int) -> str:
-    stored = graph.constant(f"{name}_codes", codes.astype(ml_dtypes.int4) if bits == 4 else codes)
-    return graph.add("DequantizeLinear", [stored, graph.constant(f"{name}_scales", scales)], None, **layout)
+def dequantized(graph: Graph, name: str, codes: Array, scales: Array, axis: int) -> str:
+    """With one scale for each position along `axis`."""
+    stored = [graph.constant(f"{name}_codes", codes), graph.constant(f"{name}_scales", scales)]
+    return graph.add("DequantizeLinear", stored, axis=axis)
+
+
+def _from_blocks(graph: Graph, name: str, rounded: Rounded, bits: int, axis: int, output: str | None = None) -> str:
+    """A matrix whose blocks lie along `axis`."""
+    assert rounded.zeros is not None
+    dtype = ml_dtypes.int4 if bits == 4 else np.int8
+    parts = {"codes": rounded.codes.astype(dtype), "scales": rounded.scales, "zero_points": rounded.zeros.astype(dtype)}
+    stored = [graph.constant(f"{name}_{role}", np.moveaxis(part, 1, axis)) for role, part in parts.items()]
+    return graph.add("DequantizeLinear", stored, output, axis=axis, block_size=BLOCKS[bits])
 
 
 @dataclass(frozen=True)
@@ -45,16 +55,15 @@ class NarrowWeights:
     layer: Layer
     rounded: Rounded
     bits: int
-    block: int
 
     @staticmethod
     def of(layer: Layer, bits: int, inputs: Statistics | None) -> NarrowWeights:
         """A convolution has few weights for the work that it does, so it keeps 8 bits."""
         if layer.is_convolution:
-            return NarrowWeights(layer, rounding.by_rows(layer.rows, 127), 8, layer.rows.shape[1])
+            return NarrowWeights(layer, rounding.by_rows(layer.rows, 127), 8)
         # An error counts by the size of the input that it multiplies. No channel is left to count for nothing.
         importance = None if inputs is None else inputs.squares / (inputs.squares.mean() or 1) + 0.01
-        return NarrowWeights(layer, rounding.in_blocks(layer.rows, bits, BLOCKS[bits], importance), bits, BLOCKS[bits])
+        return NarrowWeights(layer, rounding.in_blocks(layer.rows, bits, BLOCKS[bits], importance), bits)
 
     @property
     def gain(self) -> float:
@@ -63,14 +72,11 @@ class NarrowWeights:
 
     def operands(self, graph: Graph, x: str) -> list[str]:
         layer = self.layer
-        codes, scales = self.rounded
+        name = layer.node.input[1]
         if layer.is_convolution:
-            weight = dequantized(graph, layer.node.input[1], layer.shaped(codes), scales[:, 0], axis=0)
+            weight = dequantized(graph, name, layer.shaped(self.rounded.codes), self.rounded.scales[:, 0], axis=0)
         else:
-            layout = {"axis": 1 - layer.output_axis, "block_size": self.block}
-            weight = dequantized(
-                graph, layer.node.input[1], layer.shaped(codes), layer.shaped(scales), self.bits, **layout
-            )
+            weight = _from_blocks(graph, name, self.rounded, self.bits, axis=1 - layer.output_axis)
         return [x, weight, *layer.node.input[2:]]
 
 
@@ -107,7 +113,7 @@ class Bytes:
             shape = (-1, *[1] * (layer.weight.ndim - 2)) if layer.is_convolution else (-1,)
             x = graph.add("Mul", [x, graph.constant(f"{x}_factors", self.factors.reshape(shape))])
         x = x if is_rounded else rounded_to(graph, x, self.grid)
-        codes, scales = self.rounded
+        codes, scales, _ = self.rounded
         weight = dequantized(graph, layer.node.input[1], layer.shaped(codes), scales[:, 0], axis=layer.output_axis)
         if layer.node.op_type == "MatMul":
             return [x, weight]
@@ -158,5 +164,4 @@ def narrow_tables(graph: Graph) -> None:
             continue
         if np.isfinite(table).all():
             del graph.stored[name]
-            stored = map(graph.constant, (f"{name}_codes", f"{name}_scales"), rounding.in_blocks(table, 8, BLOCKS[8]))
-            graph.add("DequantizeLinear", list(stored), name, axis=1, block_size=BLOCKS[8])
+            _from_blocks(graph, name, rounding.in_blocks(table, 8, BLOCKS[8]), 8, axis=1, output=name)

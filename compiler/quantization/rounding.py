@@ -8,8 +8,8 @@ import numpy as np
 
 from unspool.dialects.core.elements import Array
 
-_STRETCHES = np.linspace(-0.12, 0.12, 9)
-"""The largest weight of a block is tried this far on either side of the last integer, as a share of the range."""
+_STRETCHES = (-0.6, -0.3, 0.0, 0.3, 0.6, 0.9, 1.2)
+"""The span of a block is tried as so many steps more than the integers have."""
 _ROWS_AT_ONCE = 256
 """So the work stays in the cache."""
 
@@ -19,9 +19,14 @@ class Rounded(NamedTuple):
     """Signed bytes, in the shape of the rows."""
     scales: Array
     """[rows, blocks]."""
+    zeros: Array | None = None
+    """The integer that stands for 0 in each block, unless that is 0 everywhere."""
 
     def values(self, block: int) -> Array:
-        return np.asarray(self.codes * self.scales.repeat(block, 1)[:, : self.codes.shape[1]], np.float32)
+        def spread(by_block: Array) -> Array:
+            return by_block.repeat(block, 1)[:, : self.codes.shape[1]].astype(np.float32)
+
+        return np.asarray((self.codes if self.zeros is None else self.codes - spread(self.zeros)) * spread(self.scales))
 
 
 def by_rows(rows: Array, limit: int, least_scales: Array | float = 0.0) -> Rounded:
@@ -31,31 +36,34 @@ def by_rows(rows: Array, limit: int, least_scales: Array | float = 0.0) -> Round
     return Rounded(np.rint(rows / scales).astype(np.int8), scales)
 
 
-def _searched(blocks: Array, importance: Array, bits: int) -> tuple[Array, Array]:
-    """The integers have one more on the negative side, so a block's largest weight goes there, whatever its sign."""
+def _searched(blocks: Array, importance: Array, bits: int) -> list[Array]:
+    """The codes, the scales and the zero points. The last two keep an axis for the elements of a block."""
     half = 2 ** (bits - 1)
-    largest = np.take_along_axis(blocks, np.abs(blocks).argmax(-1, keepdims=True), -1)
-    largest = np.where(np.abs(largest) > np.finfo(np.float32).tiny * half, largest, 1)
-    shares = blocks / largest
-    best_gain = np.full(largest.shape, -1, np.float32)
-    best_codes = np.zeros_like(blocks)
-    best_scales = np.zeros_like(largest)
-    for stretch in _STRETCHES * 8 / half:
-        codes = np.clip(np.rint(shares * np.float32(-half * (1 + stretch))), -half, half - 1)
+    tiny = np.finfo(np.float32).tiny
+    low = blocks.min(-1, keepdims=True, initial=0)
+    span = blocks.max(-1, keepdims=True, initial=0) - low
+    span = np.where(span > tiny * half, span, 1)
+    shares = blocks / span
+    middle = low / span + 0.5
+    best_gain = np.full(span.shape, -1, np.float32)
+    best = [np.zeros_like(blocks), np.zeros_like(span), np.zeros_like(span)]
+    for stretch in _STRETCHES:
+        steps = np.float32(2 * half - 1 + stretch)
+        zeros = np.clip(np.rint(-0.5 - middle * steps), -half, half - 1)
+        centred = np.clip(np.rint(shares * steps), -half - zeros, half - 1 - zeros)
         # For these integers, least squares gives the scale, and how much of the weights' square it explains.
-        weighted = codes * importance
+        weighted = centred * importance
         product = np.einsum("...k,...k", weighted, shares)[..., None]
-        scales = product / np.maximum(np.einsum("...k,...k", weighted, codes)[..., None], np.finfo(np.float32).tiny)
+        scales = product / np.maximum(np.einsum("...k,...k", weighted, centred)[..., None], tiny)
         gain = product * scales
-        is_better = gain > best_gain
+        for kept, found in zip(best, (centred + zeros, scales * span, zeros)):
+            np.copyto(kept, found, where=gain > best_gain)
         best_gain = np.maximum(gain, best_gain)
-        np.copyto(best_codes, codes, where=is_better)
-        np.copyto(best_scales, scales, where=is_better)
-    return best_codes, best_scales * largest
+    return best
 
 
 def in_blocks(rows: Array, bits: int, block: int, importance: Array | None = None) -> Rounded:
-    """A scale for each `block` of a row. `importance` says, for each column, how much an error in it counts."""
+    """A scale and a zero point for each `block` of a row. `importance` says how much an error in each column counts."""
     length = rows.shape[1]
 
     def blocked(matrix: Array) -> Array:
@@ -63,6 +71,6 @@ def in_blocks(rows: Array, bits: int, block: int, importance: Array | None = Non
 
     weights = blocked(np.ones((1, length), np.float32) if importance is None else importance[None].astype(np.float32))
     starts = range(0, len(rows), _ROWS_AT_ONCE)
-    found = [_searched(blocked(rows[start : start + _ROWS_AT_ONCE]), weights, bits) for start in starts]
-    codes = np.concatenate([codes.astype(np.int8) for codes, _ in found]).reshape(len(rows), -1)
-    return Rounded(codes[:, :length], np.concatenate([scales[..., 0] for _, scales in found]))
+    found = (_searched(blocked(rows[start : start + _ROWS_AT_ONCE]), weights, bits) for start in starts)
+    codes, scales, zeros = (np.concatenate(parts).reshape(len(rows), -1) for parts in zip(*found))
+    return Rounded(codes[:, :length].astype(np.int8), scales, zeros.astype(np.int8))

@@ -3,6 +3,7 @@
 import codecs
 import pickle
 
+import numpy as np
 import onnx
 import pytest
 
@@ -72,3 +73,11 @@ def test_eliding_leaves_the_module_whole():
     assert "sum" not in elided
     assert print_mlir(module) == whole
     parse_mlir(elided, "elided.mlir")
+
+
+def test_a_model_in_a_nested_module_compiles():
+    text = """module { module @inner { func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+      %y = "onnx.Neg"(%x) : (tensor<2xf32>) -> tensor<2xf32>
+      return %y : tensor<2xf32>
+    } } }"""
+    assert unspool.compile(unspool.parse_mlir(text))(np.float32([1, -2]))[0].tolist() == [-1, 2]
