@@ -1,5 +1,6 @@
 // RUN: unspool-opt %s -p 'set-target{cpu=avx2},pack-weights,schedule-kernels' --elide | filecheck %s
 // RUN: unspool-opt %s -p 'set-target{cpu="avx512-bf16"},pack-weights' --elide | filecheck %s --check-prefix=ROUNDED
+// RUN: unspool-opt %s -p 'set-target{cpu=avx2},pack-weights,schedule-kernels,emit-kernels' --elide | filecheck %s --check-prefix=EMITTED
 
 #i = affine_map<(i) -> (i)>
 #i_to_point = affine_map<(i) -> ()>
@@ -15,6 +16,11 @@
 
 // CHECK-LABEL: @small_codes_lie_eight_to_a_word
 // CHECK: depth = [2, 3], width = 16, group = 8, storage = i4, scales = bf16>
+// A whole tile has 12 sums. It reads a widened copy, and finds the next words to prefetch without a division.
+// EMITTED-LABEL: func.func private @matmul_0
+// EMITTED:       scf.for {{.*}} -> ({{(vector<8xf32>(, )?){12}\)}}
+// EMITTED-NOT:   div
+// EMITTED:       memref.prefetch {{.*}} : memref<?xi32>
 func.func @small_codes_lie_eight_to_a_word(%x: tensor<?x64xf32>) -> tensor<?x32xf32> {
   %c0 = arith.constant 0 : index
   %size = tensor.dim %x, %c0 : tensor<?x64xf32>

@@ -81,6 +81,15 @@ def test_products_with_blocks_of_codes(case, cpu, level):
         assert_same(run(x), [np.float32((rounded(x, block) if level else x) @ weights.T)])
 
 
+@pytest.mark.parametrize(("bits", "zeros"), [(4, None), (4, "packed"), (8, None)])
+def test_each_weight_is_widened_exactly_for_any_number_of_rows(bits, zeros):
+    model, weights = n_bits(128, 48, 32, bits, zeros)
+    run = compiled(model)
+    for rows in (1, 8, 128):
+        picked = [run(x)[0] for x in np.split(np.eye(128, dtype=np.float32), 128 // rows)]
+        np.testing.assert_array_equal(np.concatenate(picked), np.float32(weights.T))
+
+
 def test_activations_are_rounded_as_in_onnx_runtime_unless_results_must_be_exact():
     model, weights = n_bits(128, 64, 32, 4, None, accuracy_level=4)
     x = noise(1, 128)

@@ -357,10 +357,12 @@ class _BlockEmitter:
         part_steps = part.length * per_iteration // multiplier.group
         following = (part_start + part_steps) * multiplier.step_size
 
-        steps_so_far = row // self._tile.rows * part_steps + first // multiplier.group - part_start + step
-        tiles = dims.ceildiv(self._block.rows.size, self._tile.rows)
+        earlier_steps = row // self._tile.rows * part_steps + first // multiplier.group - part_start
+        pace = multiplier.prefetch_step(dims.ceildiv(self._block.rows.size, self._tile.rows))
         _, panel_start = self._panel.weights
-        return panel_start + (following + steps_so_far * multiplier.prefetch_step(tiles)) // panels.per_element
+        run_start = panel_start + (following + earlier_steps * pace) // panels.per_element
+        # Within a run the pace is rounded up to whole elements, which spares the innermost loop a division.
+        return run_start + step * dims.ceildiv(pace, panels.per_element)
 
     def _run_of(self, read: Read) -> Place:
         """Where one row's run of data is, in terms of the innermost depth loop."""
