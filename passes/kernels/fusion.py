@@ -10,6 +10,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial, update_wrapper
 
 from xdsl.context import Context
 from xdsl.dialects import tensor
@@ -21,6 +22,8 @@ from unspool.dialects.core import provenance
 from unspool.dialects.core.walking import all_ops
 from unspool.dialects.kernel import FusedOp
 from unspool.passes.analysis.shapes import Analysis
+from unspool.passes.kernels.byte_signs import match_byte_signs
+from unspool.passes.kernels.byte_tables import look_up_byte_functions
 from unspool.passes.kernels.byte_windows import lengthen_byte_windows
 from unspool.passes.kernels.catalogue import KernelPass, catalogue_of
 from unspool.passes.kernels.grouping import Grouping
@@ -31,6 +34,7 @@ from unspool.passes.linalg_rewrites.normalization import normalize
 from unspool.passes.linalg_rewrites.shuffles import select_shuffled_parts
 from unspool.passes.rewriting.conversion import functions
 from unspool.passes.rewriting.dead_code import remove_dead_code
+from unspool.passes.targets.attribute import target_of
 
 
 @dataclass(frozen=True)
@@ -44,10 +48,13 @@ class FuseKernels(KernelPass):
     name = "fuse-kernels"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        match_signs = update_wrapper(partial(match_byte_signs, target_of(op)), match_byte_signs)
         for function in functions(op):
             normalize(function)
             analysis = catalogue_of(ctx, function).analysis
-            Editor(function, analysis).sweep(select_shuffled_parts, lengthen_byte_windows)
+            editor = Editor(function, analysis)
+            editor.sweep(select_shuffled_parts, match_signs, lengthen_byte_windows)
+            look_up_byte_functions(editor)
             blocks = [block for owner in (function, *statements_in(function)) for block in blocks_of(owner)]
             # Every block is grouped before any op moves, while the analysis can still follow all of them.
             indexing = Indexing(analysis)

@@ -15,7 +15,7 @@ from unspool.dialects.core.dims import Shape
 from unspool.passes.builders.nests import Nest
 from unspool.passes.kernels.indexing import Indexing, Role, divisions, gathered, is_tensor
 from unspool.passes.kernels.loop_nests import anywhere_in
-from unspool.passes.kernels.products import factors, pads_in_place
+from unspool.passes.kernels.products import factors, is_wide_window_of_bytes, pads_in_place
 from unspool.passes.linalg_rewrites.editing import RESHAPES, is_constant
 from unspool.passes.rewriting.remarks import Topic, remark
 
@@ -206,7 +206,8 @@ class Grouping:
         refuses: tuple[type[Operation], ...] = ()
         if is_product and sum(reduction.reduces) > 1:
             # A convolution needs its input's own axes to be there, so that the layout can put its channels last.
-            refuses = RESHAPES if pads_in_place(reduction) else (*RESHAPES, tensor.PadOp)
+            copies_padding = not pads_in_place(reduction) or is_wide_window_of_bytes(reduction)
+            refuses = (*RESHAPES, tensor.PadOp) if copies_padding else RESHAPES
         # Register tiles load their factors straight from memory, so nothing is computed on the way into a product.
         weights = _likely_weights(reduction) if is_product else None
         return [

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from xdsl.dialects.builtin import i8
 from xdsl.ir import SSAValue
 
-from unspool.dialects.core import dims
+from unspool.dialects.core import dims, elements
 from unspool.dialects.core.dims import Shape, Symbol
 from unspool.dialects.kernel import Order, in_order
 from unspool.passes.kernels.indexing import divisions
@@ -96,7 +97,10 @@ def _pays_to_transpose(product: Product, data: Read) -> bool:
     step = dims.stride(dims.linearize(data.indices, product.kernel.shape(data.tensor)), depth.symbol)
     if step is None or data.guards:
         return False
-    return min(map(estimate, (step, depth.size, product.column.size))) >= _LEAST_SIZE_TO_TRANSPOSE
+    sizes = estimate(depth.size), estimate(product.column.size)
+    if product.data.dtype.itemsize == 1:
+        return min(sizes) >= _SHORTEST_RUN  # Only bytes that lie side by side are multiplied in groups.
+    return min(estimate(step), *sizes) >= _LEAST_SIZE_TO_TRANSPOSE
 
 
 def loop_ranks(kernel: Kernel, product: Product | None, *, leads_to_product: bool) -> Ranks:
@@ -107,7 +111,11 @@ def loop_ranks(kernel: Kernel, product: Product | None, *, leads_to_product: boo
         if product.column.symbol in dims.symbols(innermost):
             return {}
         return {loop.symbol: rank for rank, loop in enumerate([*product.rows, *product.batch, product.column])}
-    leading = [read for read in nest.reads if kernel.order(read.tensor) or _slides(nest, read)]
+    leading = [
+        read
+        for read in nest.reads
+        if kernel.order(read.tensor) or _slides(nest, read) or _pads_runs_of_bytes(nest, read)
+    ]
     if not leading and leads_to_product:
         # Otherwise the order has to go somewhere, and what is gathered from is most often the smaller tensor.
         leading = _gathered_runs(kernel, nest)
@@ -140,3 +148,10 @@ def _slides(nest: LoopNest, read: Read) -> bool:
     if divisions(*read.indices):
         return False  # It is a reshape that mixes the loops.
     return any(loops & taps and loops - taps for loops in map(dims.symbols, read.indices))
+
+
+def _pads_runs_of_bytes(nest: LoopNest, read: Read) -> bool:
+    """Whether it makes a padded copy of bytes that have their channels last, for the window that will slide over it."""
+    if not read.guards or elements.element_of(read.tensor.type) != i8:
+        return False
+    return any(loop.index == read.indices[-1] and estimate(loop.size) >= 2 * _SHORTEST_RUN for loop in nest.parallel)

@@ -13,7 +13,7 @@ from xdsl.ir.affine import AffineDimExpr, AffineMap
 
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.dims import Dim, Shape
-from unspool.dialects.core.elements import FLOAT32, FLOAT64, INT8, INT32, UINT8, DType
+from unspool.dialects.core.elements import FLOAT32, FLOAT64, INT8, INT32, UINT8, Array, DType
 from unspool.dialects.core.errors import Refusal
 from unspool.dialects.kernel import Packing
 from unspool.passes.analysis.shapes import yielded
@@ -25,6 +25,8 @@ from unspool.passes.linalg_rewrites.operands import is_zeros
 
 _FEWEST_CHANNELS_PER_TAP = 16
 """With fewer, testing whether a tap is in the padding costs more than a padded copy of the input."""
+_MOST_TESTED_TAPS = 9
+"""A window of this many taps is unrolled, so its tests for padding leave the innermost loop."""
 FEWEST_ROWS_TO_PACK = 4
 """Packing weights at run time costs about as much as multiplying this many rows by them."""
 
@@ -97,6 +99,16 @@ def pads_in_place(reduction: Nest) -> bool:
     shared = _plain_loops(reduction.maps[0]) & _plain_loops(reduction.maps[1])
     channels = [reduction.sizes[loop] for loop in shared if reduction.reduces[loop]]
     return all(isinstance(size, int) and size >= _FEWEST_CHANNELS_PER_TAP for size in channels)
+
+
+def is_wide_window_of_bytes(reduction: Nest) -> bool:
+    """Whether it is a depthwise convolution of bytes for which a padded copy costs less than a test at each tap."""
+    pair = factors(reduction)
+    if pair is None or pair[0].dtype.itemsize > 1 or pair[0].scale is not None:
+        return False
+    summed = {loop: size for loop, size in enumerate(reduction.sizes) if reduction.reduces[loop] and size != 1}
+    shared = _plain_loops(reduction.maps[0]) & _plain_loops(reduction.maps[1])
+    return shared.isdisjoint(summed) and estimate(dims.product(summed.values())) > _MOST_TESTED_TAPS
 
 
 def _plain_loops(indexing: AffineMap) -> set[int]:
@@ -238,3 +250,13 @@ def packed_product(kernel: Kernel, packing: Packing) -> Product:
         if (product.weights.operand, product.column.number) == (packing.operand, packing.column):
             return product
     raise Refusal(f"it is no product with weights in operand {packing.operand} and columns along loop {packing.column}")
+
+
+def has_seven_bits(weights: Array | None) -> bool:
+    """Whether they are constant signed bytes from -64 to 64.
+
+    Quantisers offer such weights, because x86 without VNNI has a fast product that saturates with larger ones.
+    """
+    if weights is None or weights.dtype != elements.INT8:
+        return False
+    return bool(weights.min(initial=0) >= -64 and weights.max(initial=0) <= 64)

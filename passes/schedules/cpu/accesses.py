@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import operator
-from functools import reduce
+from functools import partial, reduce
 
 from xdsl.dialects import memref, vector
-from xdsl.dialects.builtin import DenseArrayBase, UnitAttr, VectorType, i1, i32, i64
+from xdsl.dialects.builtin import DenseArrayBase, UnitAttr, VectorType, i1, i8, i32, i64
 from xdsl.ir import SSAValue
 
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.builder import INDEX, current
 from unspool.dialects.core.dims import Dim, Shape
+from unspool.dialects.core.elements import UINT64
 from unspool.dialects.repairs.missing_ops import GatherOp, ScatterOp
 from unspool.passes.builders.scalars import Scalar, literal, splat
 from unspool.passes.schedules.cpu.buffers import load, load_vector, store_vector
@@ -20,6 +21,7 @@ from unspool.passes.targets.processors import Target
 
 MOST_SHUFFLED = 4
 """Elements that lie within this many vectors are loaded with their neighbours and picked out, which beats a gather."""
+_BYTES_IN_A_WORD = 8
 
 
 class Accesses:
@@ -54,11 +56,21 @@ class Accesses:
             return builder.branch(holds, lambda: [load(memory, offset)], lambda: [literal(0, element)])[0]
 
         if self._is_contiguous(offset):
-            return self._load_run(memory, offset - self._lanes.index, self.mask(guards))
-        for attempt in (self._load_stretched, self._load_nearby, self._load_listed):
+            return self._load_guarded_run(memory, offset - self._lanes.index, guards)
+        for attempt in (self._load_stretched, self._load_nearby, self._load_by_bytes, self._load_listed):
             if (value := attempt(memory, offset, guards)) is not None:
                 return value
         return self._gather(memory, self._scattered(offset, guards))
+
+    def _load_guarded_run(self, memory: SSAValue, first: Dim, guards: Shape) -> SSAValue:
+        """Most vectors meet no padding, which is worth a test if bytes would otherwise be loaded lane by lane."""
+        mask = self.mask(guards)
+        masked = partial(self._load_run, memory, first, mask)
+        is_whole = self._active == self._lanes.count
+        if mask is None or not is_whole or elements.element_of(memory.type) != i8 or self._has_masked_loads(memory):
+            return masked()
+        is_inside = Scalar(mask).across_lanes("and").value
+        return current().branch(is_inside, lambda: [self._load_run(memory, first, None)], lambda: [masked()])[0]
 
     def _load_run(self, memory: SSAValue, first: Dim, mask: SSAValue | None) -> SSAValue:
         if mask is None:
@@ -127,6 +139,26 @@ class Accesses:
         readers = [places.index(at) if at in places else count for at in range(start, start + count)]
         of_type = self._lanes.vector_of(i1)
         return shuffle(mask or literal(1, of_type), literal(0, of_type), readers)
+
+    def _load_by_bytes(self, memory: SSAValue, offset: Dim, guards: Shape) -> SSAValue | None:
+        """Indices that are bytes leave the vector eight at a time, and are taken apart by the idle scalar units."""
+        same, varying = self._arithmetic.split(offset)
+        codes = self._arithmetic.bytes_of(varying)
+        if codes is None or self.mask(guards) is not None or self._lanes.count % _BYTES_IN_A_WORD:
+            return None
+        builder = current()
+        words = builder.value(
+            vector.BitcastOp, (codes,), elements.vector_type(i64, self._lanes.count // _BYTES_IN_A_WORD)
+        )
+        result = literal(0, self._lanes.vector_of(elements.element_of(memory.type)))
+        for lane in range(self._lanes.count):
+            number, place = divmod(lane, _BYTES_IN_A_WORD)
+            if place == 0:
+                word = Scalar(builder.insert(vector.ExtractOp(words, [number], i64)).result, UINT64)
+            code = ((word >> 8 * place) & 0xFF).index()
+            found = load(memory, same + self._arithmetic.as_dim(code.value))
+            result = builder.insert(vector.InsertOp(found, result, [lane])).result
+        return result
 
     def _load_listed(self, memory: SSAValue, offset: Dim, guards: Shape) -> SSAValue | None:
         """A table's indices often count up, or lie close together. A test costs far less than a gather."""

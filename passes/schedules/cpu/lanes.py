@@ -8,7 +8,7 @@ from functools import reduce
 
 import numpy as np
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import VectorType, i1
+from xdsl.dialects.builtin import VectorType, i1, i8
 from xdsl.ir import Attribute, SSAValue
 
 from unspool.dialects.core import dims, elements
@@ -58,6 +58,14 @@ class LaneArithmetic:
 
     def is_from_table(self, dim: Dim) -> bool:
         return dim in self._tables
+
+    def bytes_of(self, dim: Dim) -> SSAValue | None:
+        """The vector of unsigned bytes that computed indices are widened from, if they are."""
+        atom = dims.as_atom(dim)
+        cast = self._vectors[atom].owner if isinstance(atom, Symbol) and atom in self._vectors else None
+        widening = cast.input.owner if isinstance(cast, arith.IndexCastOp) else None
+        is_of_bytes = isinstance(widening, arith.ExtUIOp) and elements.element_of(widening.input.type) == i8
+        return widening.input if isinstance(widening, arith.ExtUIOp) and is_of_bytes else None
 
     def split(self, dim: Dim) -> tuple[Dim, Dim]:
         """The part of an index that is the same in every lane, and the rest."""

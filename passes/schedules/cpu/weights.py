@@ -17,16 +17,9 @@ from unspool.dialects.core.elements import Array
 from unspool.dialects.core.errors import require
 from unspool.dialects.kernel import FusedOp
 from unspool.passes.builders.storage import holds
+from unspool.passes.kernels.products import has_seven_bits
 from unspool.passes.kernels.stored import outer_value
-from unspool.passes.schedules.cpu.tiles.panels import (
-    Panels,
-    has_seven_bits,
-    pack,
-    pack_codes,
-    pack_scales,
-    parameters_of,
-    weights_of,
-)
+from unspool.passes.schedules.cpu.tiles.panels import Panels, pack, pack_codes, pack_scales, parameters_of, weights_of
 from unspool.passes.schedules.cpu.winograd.accuracy import filter_norms
 from unspool.passes.schedules.cpu.winograd.convolution import Convolution, transformed
 from unspool.passes.schedules.cpu.winograd.transforms import VARIANTS

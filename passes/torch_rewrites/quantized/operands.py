@@ -5,11 +5,17 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from unspool.dialects import torch
-from unspool.dialects.core.elements import computed_in
+from unspool.dialects.core.elements import FLOAT32, computed_in
+from unspool.dialects.core.errors import Refusal, require
 from unspool.dialects.torch import Ints, Tensor
 from unspool.passes.matching.formulas import source
 from unspool.passes.rewriting.driver import maker, produced_by
 from unspool.passes.torch_rewrites.composites.finding import operands_of
+
+_MOVES = (torch.expand, torch.flip, torch.max_pool, torch.permute, torch.reshape, torch.slice)
+"""Each element of the result is one of the input's, whichever positive scale those have."""
+_LEAST_SCALE = 2.0**-100
+"""Between this and its reciprocal, a byte times a scale is a normal float32."""
 
 
 class Quantized(NamedTuple):
@@ -75,3 +81,23 @@ def without_factor(quantize: torch.Arguments, product: torch.Arguments | None) -
     if product is None or factor is None or not factor > 0 or not quantize["by_reciprocal"]:
         return quantize
     return {**quantize, "x": product["a"], "scale": quantize["scale"] / product["b"]}
+
+
+def bytes_on_grid(y: Tensor, scale: Tensor, zero_point: Tensor) -> Tensor:
+    """The bytes that quantising `y` would give back: it is dequantised from them, and only moved or pooled since."""
+    made = maker(y)
+    if made is None:
+        raise Refusal("it is not dequantised")
+    given = made.arguments
+    if made.definition is torch.dequantize:
+        own = Quantized(**given)
+        own_zero = own.x.like(0) if own.zero_point is None else own.zero_point
+        require(own.axis is None and own.x.dtype == zero_point.dtype, "it has several scales, or another type")
+        step = own.scale.constant("the scale")
+        require(y.dtype == FLOAT32 and _LEAST_SCALE < step < 1 / _LEAST_SCALE, "its floats may not tell bytes apart")
+        require(step == scale.constant("the scale"), "the scale changes")
+        require(own_zero.constant("the zero point") == zero_point.constant("the zero point"), "the zero point changes")
+        return own.x
+    is_nearest = made.definition is torch.resize and given["mode"] == "nearest"
+    require(is_nearest or made.definition in _MOVES, "it is computed from what was dequantised")
+    return torch.builder().apply(made.definition, given | {"x": bytes_on_grid(given["x"], scale, zero_point)})[0]

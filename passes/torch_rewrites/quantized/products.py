@@ -1,4 +1,4 @@
-"""Products of two dequantised operands, as products of integers.
+"""Products of two dequantised operands, as products of integers, and the bytes that pass between them.
 
 The scales are applied to the exact integer sums, so the result differs from the product of floats only by that
 product's own rounding.
@@ -26,6 +26,7 @@ from unspool.passes.torch_rewrites.composites.finding import is_kept, operands_o
 from unspool.passes.torch_rewrites.quantized.operands import (
     Quantized,
     behind,
+    bytes_on_grid,
     columns_last,
     factors_of,
     is_dequantized,
@@ -142,6 +143,19 @@ def take_quantization(root: Tensor) -> Tensor:
     )
     least, greatest = extremes(root.dtype)
     return codes if is_everywhere(low, least) and is_everywhere(high, greatest) else torch.clamp(codes, low, high)
+
+
+@rules(torch.quantize)
+def keep_bytes(root: Tensor) -> Tensor:
+    """Quantisers put a pair of conversions round each op that only moves elements, and round a concatenation."""
+    found = operands_of(root)
+    require(found["axis"] is None and root.dtype in (INT8, UINT8), "it has several scales, or gives no bytes")
+    joined = produced_by(found["x"], torch.cat)
+    if joined is None:
+        return bytes_on_grid(found["x"], found["scale"], found["zero_point"])
+    require(found["x"].value.has_one_use(), "the concatenation's floats are needed anyway")
+    require(any(map(is_dequantized, joined["parts"])), "no part is dequantised")
+    return torch.cat([torch.quantize(**found | {"x": part}) for part in joined["parts"]], joined["axis"])
 
 
 def _limits(y: Tensor) -> tuple[Tensor, Tensor] | None:

@@ -204,3 +204,29 @@ func.func @not_single_elements(%i: tensor<5xi64>) -> tensor<5xf32> {
   %y = torch.index %w, %i, %i : (tensor<64x32xf32>, tensor<5xi64>, tensor<5xi64>) -> tensor<5xf32>
   return %y : tensor<5xf32>
 }
+
+// CHECK-LABEL: @bytes_are_moved_as_they_are
+// CHECK-NEXT:  %[[Y:.*]] = torch.permute %x
+// CHECK-NEXT:  return %[[Y]]
+func.func @bytes_are_moved_as_they_are(%x: tensor<2x4xui8>) -> tensor<4x2xui8> {
+  %half = torch.constant dense<0.5> : tensor<f32>
+  %zero = torch.constant dense<7> : tensor<ui8>
+  %a = torch.dequantize %x, %half, %zero : (tensor<2x4xui8>, tensor<f32>, tensor<ui8>) -> tensor<2x4xf32>
+  %b = torch.permute %a order [1, 0] : (tensor<2x4xf32>) -> tensor<4x2xf32>
+  %y = torch.quantize %b, %half, %zero : (tensor<4x2xf32>, tensor<f32>, tensor<ui8>) -> tensor<4x2xui8>
+  return %y : tensor<4x2xui8>
+}
+
+// CHECK-LABEL: @only_a_part_with_another_zero_point_is_quantised_again
+// CHECK:       %[[B:.*]] = torch.dequantize %other
+// CHECK-NEXT:  %[[Q:.*]] = torch.quantize %[[B]]
+// CHECK-NEXT:  torch.cat %x, %[[Q]]
+func.func @only_a_part_with_another_zero_point_is_quantised_again(%x: tensor<4xui8>, %other: tensor<4xui8>) -> tensor<8xui8> {
+  %half = torch.constant dense<0.5> : tensor<f32>
+  %zero = torch.constant dense<7> : tensor<ui8>
+  %a = torch.dequantize %x, %half, %zero : (tensor<4xui8>, tensor<f32>, tensor<ui8>) -> tensor<4xf32>
+  %b = torch.dequantize %other, %half : (tensor<4xui8>, tensor<f32>) -> tensor<4xf32>
+  %c = torch.cat %a, %b axis 0 : (tensor<4xf32>, tensor<4xf32>) -> tensor<8xf32>
+  %y = torch.quantize %c, %half, %zero : (tensor<8xf32>, tensor<f32>, tensor<ui8>) -> tensor<8xui8>
+  return %y : tensor<8xui8>
+}

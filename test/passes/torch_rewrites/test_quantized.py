@@ -30,3 +30,22 @@ def test_products(product, x, w, axis, on_integers):
     check_graph(nodes, feed, constants, symbolic=True)
     lowered = unspool.lower(graph_model(nodes, feed, constants), to="torch")
     assert ("torch.quantized_" in str(lowered)) == on_integers
+
+
+@pytest.mark.parametrize(
+    "move",
+    [
+        "b = Transpose <perm = [0, 2, 3, 1]> (a)",
+        "b = MaxPool <kernel_shape = [3, 3], pads = [1, 1, 1, 1]> (a)",
+        'b = Resize <mode = "nearest"> (a, "", twice)',
+        'b = Resize <mode = "linear"> (a, "", twice)',
+        "c = Neg (a) b = Concat <axis = 1> (a, c)",
+    ],
+)
+@pytest.mark.parametrize(("scale", "zero"), [(0.25, -9), (0.125, -9), (0.25, 4), (-0.25, -9)])
+def test_moves_between_conversions(move, scale, zero):
+    nodes = f"a = DequantizeLinear (x, xs, xz) {move} y = QuantizeLinear (b, ys, yz)"
+    feed = {"x": np.random.default_rng(0).integers(-128, 128, (2, 3, 5, 7), np.int8)}
+    constants = {"xs": np.float32(np.copysign(0.25, scale)), "xz": np.int8(-9), "twice": np.float32([1, 1, 2, 2])}
+    constants |= {"ys": np.float32(scale), "yz": np.int8(zero)}
+    check_graph(nodes, feed, constants)

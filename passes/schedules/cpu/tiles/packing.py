@@ -22,12 +22,12 @@ from unspool.dialects.kernel import FusedOp, Packing, Storage
 from unspool.passes.builders.storage import FEWEST_TO_NARROW, narrowest
 from unspool.passes.kernels.catalogue import KernelPass, catalogue_of
 from unspool.passes.kernels.loop_nests import Loop, Read, estimate, trip_count
-from unspool.passes.kernels.products import Product, best_product
+from unspool.passes.kernels.products import Product, best_product, has_seven_bits
 from unspool.passes.kernels.wrapping import kernels_in
 from unspool.passes.rewriting.conversion import functions
 from unspool.passes.rewriting.remarks import Topic, remark
 from unspool.passes.schedules.cpu.frames import Frame
-from unspool.passes.schedules.cpu.tiles.panels import Panels, codes_in_a_word, has_seven_bits, parameters_of, weights_of
+from unspool.passes.schedules.cpu.tiles.panels import Panels, codes_in_a_word, parameters_of, weights_of
 from unspool.passes.schedules.cpu.tiles.registers import Tile
 from unspool.passes.schedules.cpu.winograd.convolution import Convolution
 from unspool.passes.targets import processors

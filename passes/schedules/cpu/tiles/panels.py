@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unspool.dialects.core import dims, elements
+from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim, Shape
 from unspool.dialects.core.elements import FLOAT32, INT8, INT32, UINT8, UINT32, Array, DType
 from unspool.dialects.core.errors import require
@@ -52,16 +52,6 @@ def parameters_of(op: FusedOp, product: Product) -> list[Array]:
     """The scales and the zero points of the weights, as far as they have any."""
     found = (constant_at(op, product.reduction.inputs[operand]) for operand in product.parameters)
     return [array for array in found if array is not None]
-
-
-def has_seven_bits(weights: Array | None) -> bool:
-    """Whether they are constant signed bytes from -64 to 64.
-
-    Quantisers offer such weights, because x86 without VNNI has a fast product that saturates with larger ones.
-    """
-    if weights is None or weights.dtype != elements.INT8:
-        return False
-    return bool(weights.min(initial=0) >= -64 and weights.max(initial=0) <= 64)
 
 
 @dataclass(frozen=True)

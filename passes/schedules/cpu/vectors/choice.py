@@ -6,7 +6,9 @@ import math
 from dataclasses import replace
 from itertools import pairwise
 
-from unspool.dialects.core import dims
+from xdsl.dialects.builtin import i8
+
+from unspool.dialects.core import dims, elements
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.kernel import Vectors, in_order
 from unspool.passes.kernels.loop_nests import Loop, LoopNest, Read, estimate, trip_count
@@ -22,6 +24,8 @@ from unspool.passes.schedules.cpu.vectors.transposition import Transposition
 
 _CHAINS = 4
 """Independent sums, enough to hide the latency of an addition."""
+_WIDTHS = (4, 2)
+"""Four vectors of floats are one register of bytes."""
 _FEWEST_JAMMED_GROUPS = 4
 _SQUARE = 16
 """The side of a square of elements that a transposition finishes before it moves on: whole cache lines both ways."""
@@ -53,7 +57,7 @@ def choose_vectors(frame: Frame, nest: LoopNest, *, threads: bool) -> Vectors:
     if sliding := _sliding(frame, nest, parallel, along, threads=threads):
         return sliding
 
-    vectors = replace(plain, along=along.number, unroll=_CHAINS if nest.reduction else 1)
+    vectors = replace(plain, along=along.number, unroll=_CHAINS if nest.reduction else _width(frame, nest, along))
     if weights := streamed_weights(frame, nest):
         return _streaming(frame, nest, vectors, parallel, weights, threads=threads)
     if along.reduces:
@@ -73,6 +77,24 @@ def choose_vectors(frame: Frame, nest: LoopNest, *, threads: bool) -> Vectors:
     if likely_items(outer) < ENOUGH_ITEMS:
         return replace(vectors, block=_block(frame, nest, outer, jam, along))
     return vectors
+
+
+def _width(frame: Frame, nest: LoopNest, along: Loop) -> int:
+    """How many vectors an elementwise nest makes as one.
+
+    Bytes are narrowed in fewer steps if they fill a register, and the long chains that round to them overlap.
+    """
+    made = (value for op in frame.kernel.body.roles for value in op.results)
+    if not any(elements.element_of(value.type) == i8 for value in made):
+        return 1
+    lanes = Lanes(frame.target.lanes)
+    guards = (guard for read in nest.reads for guard in read.guards)
+    if along.symbol in dims.symbols(*guards) or not all(
+        is_one_access(frame.offset(x), along, lanes) for x in nest.accesses
+    ):
+        return 1
+    vectors = dims.bounds(along.size)[1] // lanes.count
+    return next((width for width in _WIDTHS if width <= vectors), 1)
 
 
 def _streaming(

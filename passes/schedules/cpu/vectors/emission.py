@@ -7,6 +7,7 @@
                     add a term to each sum
                 finish the sums, and store them
 
+Without a reduction, `unroll` neighbouring vectors are made as one wide vector.
 If the vector loop is one of the reduction's, `lane_sums.py` emits the inner loops.
 """
 
@@ -196,11 +197,18 @@ class _Emitter:
             indices = [lanes.of_vector(first + at) for at in range(count)]
             self.complete([nest.bound({along.symbol: index}) for nest in nests for index in indices], active)
 
+        def several(first: Dim) -> None:
+            if nests[0].reduction or together == 1:
+                return vectors(first, together)
+            wide = Lanes(together * lanes.count)
+            for nest in nests:
+                Evaluator(self._frame, wide).finish(nest.bound({along.symbol: first * lanes.count + wide.index}))
+
         whole = along.size // lanes.count
         together = max(min(together, dims.bounds(whole)[1]), 1)
         single = whole % together
         tail = along.size % lanes.count
-        current().loop(0, whole // together, lambda at: vectors(at * together, together))
+        current().loop(0, whole // together, lambda at: several(at * together))
         current().loop(0, single, lambda at: vectors(whole - single + at, 1))
         current().branch(dims.less(0, tail), lambda: vectors(whole, 1, tail))
 

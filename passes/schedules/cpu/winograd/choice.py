@@ -44,6 +44,8 @@ _BYTES_PER_MULTIPLY = 4
 """What a core reads from memory in the time of one vector multiply-add."""
 _TRANSFORM_COST = 12
 """Transforming one vector, with its loads and stores, in vector multiply-adds."""
+_MOST_PRODUCTS = 8 / 3
+"""For each lane, in the time of a pair. Without a dot product, four bytes take three instructions, and a pair two."""
 _RESIDENT_WEIGHTS = 5 / 8
 """Weights of up to this share of the second-level cache can stay there from one block to the next."""
 _CACHE_WITH_WEIGHTS = 7 / 8
@@ -119,7 +121,8 @@ def _require_accuracy(convolution: Convolution, weights: Array | None) -> None:
 def _choose(convolution: Convolution, target: Target) -> Winograd:
     tile = convolution.panels.tile(target)
     convolution.check(tile.lanes)
-    require(convolution.panels.packing.group <= 2, "a dot product of bytes is as fast")
+    has_dot_product = any(map(target.has, ("avx512vnni", "avxvnni", "dotprod")))
+    require(convolution.panels.packing.group <= 2 or not has_dot_product, "a dot product of bytes is as fast")
     variants = (VARIANTS[outputs] for outputs in reversed(convolution.variants))
     variant = min((None, *variants), key=partial(_cost, convolution, tile.lanes))
     if variant is None:
@@ -148,7 +151,7 @@ def _cost(convolution: Convolution, lanes: int, variant: Variant | None) -> floa
     filters = estimate(convolution.panels.count) * convolution.width
     if variant is None:
         weights = estimate(trip_count(convolution.panels.depth)) * filters
-        arithmetic = _likely_tiles(convolution, 1) * weights / convolution.panels.packing.group
+        arithmetic = _likely_tiles(convolution, 1) * weights / min(convolution.panels.packing.group, _MOST_PRODUCTS)
         fetched = weights * convolution.panels.dtype.itemsize
     else:
         points = convolution.points(variant.outputs)
