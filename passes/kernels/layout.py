@@ -21,7 +21,7 @@ from unspool.dialects.torch import Tensor
 from unspool.passes.analysis.shapes import own_symbols, yielded
 from unspool.passes.kernels.catalogue import Catalogue, KernelPass, catalogue_of
 from unspool.passes.kernels.indexing import is_tensor
-from unspool.passes.kernels.orders import Ranks, loop_ranks, main_nest, order_by, order_to_read
+from unspool.passes.kernels.orders import Ranks, filters, loop_ranks, main_nest, order_by, order_to_read
 from unspool.passes.kernels.products import Product, best_product
 from unspool.passes.kernels.stored import Kernel, constant_at
 from unspool.passes.kernels.wrapping import kernels_and_groups_in, statements_in, wrap
@@ -110,6 +110,8 @@ class _Layouts:
         is_returned = all(isinstance(use.operation, func.ReturnOp) for result in op.results for use in result.uses)
         if ranks and (product or not is_returned):
             self._transpose_constants(op, kernel, product, ranks)
+        if ranks and not product and not is_returned:
+            self._transpose_filters(op, kernel, ranks)
         order = () if is_returned else order_by(main_nest(kernel).stores[0].indices, ranks)
         if not (ranks or kernel.nests[0].reduction or kernel.body.gathered):
             order = self._order_of_readers(op.results[0])
@@ -151,6 +153,17 @@ class _Layouts:
                 values = elements.dense(array.transpose(order), of_type)
                 op.operands[read.tensor.index] = self._builder.value(arith.ConstantOp, (), of_type, value=values)
                 orders[read.tensor.index] = order
+        op.set_orders(replace(op.orders, inputs=tuple(orders)))
+
+    def _transpose_filters(self, op: FusedOp, kernel: Kernel, ranks: Ranks) -> None:
+        """The live weights of a depthwise convolution are copied into the order of the loops, to spare gathers."""
+        orders = list(op.orders.inputs)
+        for read in filters(kernel):
+            assert isinstance(read.tensor, BlockArgument)
+            at = read.tensor.index
+            if not kernel.is_constant(read.tensor) and not orders[at] and (order := order_by(read.indices, ranks)):
+                op.operands[at] = self._stored_in(order, op.operands[at], op)
+                orders[at] = order
         op.set_orders(replace(op.orders, inputs=tuple(orders)))
 
     def _store(self, value: SSAValue, order: Order) -> None:

@@ -12,7 +12,7 @@ from unspool.dialects.core.dims import Shape, Symbol
 from unspool.dialects.kernel import Order, in_order
 from unspool.passes.kernels.indexing import divisions
 from unspool.passes.kernels.loop_nests import LoopNest, Read, estimate, trip_count
-from unspool.passes.kernels.products import Product, pads_in_place
+from unspool.passes.kernels.products import Product, factors, pads_in_place
 from unspool.passes.kernels.stored import Kernel
 
 Ranks = Mapping[Symbol, int]
@@ -131,6 +131,22 @@ def loop_ranks(kernel: Kernel, product: Product | None, *, leads_to_product: boo
     # Taps come first. A sum over the innermost axis runs along it, and so wants its weights in that order too.
     taps = [loop for loop in nest.window if loop.index != widest.indices[-1]]
     return {loop.symbol: -1 if loop in taps else ranks[loop.symbol] for loop in nest.loops}
+
+
+def filters(kernel: Kernel) -> list[Read]:
+    """If a window slides over channels that are stored last: the factor that serves many of its positions."""
+    nest = main_nest(kernel)
+    if nest.reduction is None or not factors(nest.reduction):
+        return []
+    terms = [read for read in nest.reads if read.reduced]
+    if not any(kernel.order(read.tensor) and _slides(nest, read) for read in terms):
+        return []
+
+    def uses(read: Read) -> int:
+        moving = dims.symbols(*read.indices)
+        return estimate(trip_count(loop for loop in nest.parallel if loop.symbol not in moving))
+
+    return [read for read in terms if uses(read) >= _SHORTEST_RUN and not _slides(nest, read)]
 
 
 def _gathered_runs(kernel: Kernel, nest: LoopNest) -> list[Read]:

@@ -149,3 +149,15 @@ func.func @depthwise_weights_with_a_zero_point_are_multiplied_as_floats(%x: tens
   %y = torch.quantized_conv %x, %scale, %zero, %w, %scale, %w_zero, %bias strides [1] pads [0, 0] dilations [1] groups 8 : (tensor<1x8x9xui8>, tensor<f32>, tensor<ui8>, tensor<8x1x3xui8>, tensor<f32>, tensor<ui8>, tensor<i32>) -> tensor<1x8x7xf32>
   return %y : tensor<1x8x7xf32>
 }
+
+// CHECK-LABEL: @live_depthwise_weights_follow_the_channels
+// CHECK:       kernel.fused ({{.*}} = %w : tensor<16x1x3x3xi8>) -> (tensor<3x1x3x16xi8> order [2, 1, 3, 0])
+func.func @live_depthwise_weights_follow_the_channels(%x: tensor<1x16x9x9xi8>, %w: tensor<16x1x3x3xi8>) -> tensor<1x16x7x7xi32> {
+  %mix = torch.constant dense<100> : tensor<16x16x1x1xi8>
+  %a = torch.convolution %x, %mix strides [1, 1] pads [0, 0, 0, 0] dilations [1, 1] dtype i32 : (tensor<1x16x9x9xi8>, tensor<16x16x1x1xi8>) -> tensor<1x16x9x9xi32>
+  %b = torch.to %a dtype i8 : (tensor<1x16x9x9xi32>) -> tensor<1x16x9x9xi8>
+  %c = torch.convolution %b, %w strides [1, 1] pads [0, 0, 0, 0] dilations [1, 1] groups 16 dtype i32 : (tensor<1x16x9x9xi8>, tensor<16x1x3x3xi8>) -> tensor<1x16x7x7xi32>
+  %d = torch.to %c dtype i8 : (tensor<1x16x7x7xi32>) -> tensor<1x16x7x7xi8>
+  %y = torch.convolution %d, %mix strides [1, 1] pads [0, 0, 0, 0] dilations [1, 1] dtype i32 : (tensor<1x16x7x7xi8>, tensor<16x16x1x1xi8>) -> tensor<1x16x7x7xi32>
+  return %y : tensor<1x16x7x7xi32>
+}

@@ -103,3 +103,14 @@ def test_other_processors_get_their_dot_product(cpu, data, instruction):
     constants |= {"scale": np.float32(0.01), "fine": np.float32(1 / 128)}
     model = graph_model(nodes, {"input": any_bytes(data, 48, 32)}, constants)
     assert instruction in listing(unspool.lower(model, "loops", cpu=cpu), assembly=True)
+
+
+@pytest.mark.parametrize("symbolic", [False, True])
+def test_live_depthwise_weights(symbolic):
+    nodes = """
+        a = ConvInteger (x, mix)  b = Cast <to = 2> (a)
+        c = ConvInteger <pads = [1, 1, 1, 1], group = 20> (b, w)  d = Cast <to = 2> (c)
+        y = ConvInteger (d, mix)
+    """
+    feed = {"x": any_bytes(np.uint8, 2, 20, 9, 11), "w": any_bytes(np.uint8, 20, 1, 3, 3)}
+    check_graph(nodes, feed, {"mix": any_bytes(np.uint8, 20, 20, 1, 1)}, symbolic=symbolic)
