@@ -20,7 +20,7 @@ from xdsl.passes import ModulePass
 
 from unspool.dialects.core import dims, elements, signature
 from unspool.dialects.core.builder import INDEX, Builder, current, integer
-from unspool.dialects.core.dims import Shape
+from unspool.dialects.core.dims import Dim, Shape
 from unspool.dialects.core.errors import Refusal
 from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.builders.scalars import Scalar
@@ -99,8 +99,13 @@ def _as_temporary(alloc: memref.AllocOp, steps: dict[Operation, int], analysis: 
     known_bytes = itemsize * math.prod(max(size, 0) for size in shape if isinstance(size, int))
     if known_bytes > _LARGEST_STATIC:
         return None
-    unknown_sizes = tuple(sorted((size for size in shape if not isinstance(size, int)), key=hash))
+    unknown_sizes = tuple(sorted((size for size in shape if not isinstance(size, int)), key=_by_age))
     return _Temporary(alloc, frees[0], (steps[alloc], steps[frees[0]]), known_bytes, unknown_sizes)
+
+
+def _by_age(size: Dim) -> list[tuple[list[int], int]]:
+    """An order of expressions that is the same in every process."""
+    return [([atom.serial for atom in monomial], factor) for monomial, factor in dims.ordered_terms(size)]
 
 
 def _place(function: func.FuncOp, temporaries: Sequence[_Temporary]) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import unspool
+from support.models import graph_model, noise
 from support.strict_interpreter import StrictInterpreter
 from unspool import parse_mlir
 from unspool.frontends.mlir.text import make_context, verify
@@ -115,3 +116,11 @@ def test_size_that_overflows_is_a_failed_allocation():
     assert model(np.full(5, 7, np.int8))[0] == 7
     with pytest.raises(unspool.UnspoolError, match="cannot allocate"):
         model(np.zeros(2**16 + 2, np.int8))  # The product is 2^64, which wraps to 0.
+
+
+def test_one_model_always_gives_one_text():
+    pool = "MaxPool<kernel_shape=[2, 2], strides=[2, 2]>"
+    nodes = f"a = Conv(x, w) b = {pool}(a) c = Conv(b, w) d = {pool}(c) y = Conv(d, w)"
+    model = graph_model(nodes, {"x": noise(1, 2, 20, 20)}, {"w": noise(2, 2, 2, 2)}, symbolic=True)
+    modules = [unspool.lower(model, "loops", tuned=False) for _ in range(4)]
+    assert len(set(map(unspool.print_mlir, modules))) == 1
