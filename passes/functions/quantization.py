@@ -11,7 +11,7 @@ import numpy as np
 from unspool.dialects import torch
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.dims import Shape
-from unspool.dialects.core.elements import FLOAT32, FLOAT64, INT32, INT64, DType, extremes, is_float
+from unspool.dialects.core.elements import FLOAT32, FLOAT64, DType, extremes, is_float
 from unspool.dialects.core.errors import validate
 from unspool.dialects.torch import Sizes, Tensor
 from unspool.passes.functions.casts import convert
@@ -39,15 +39,15 @@ def nearest_code(scaled: Tensor, zero_point: Tensor | None, dtype: DType, satura
 
 def _nearest_code(dtype: DType, saturate: bool, scaled: Tensor, zero_point: Tensor | None = None) -> Tensor:
     y = scaled.to(FLOAT64 if dtype.itemsize > 2 or scaled.dtype == FLOAT64 else FLOAT32)
+    y = y if is_float(dtype) else torch.round(y)
+    if zero_point is not None:
+        y = y + zero_point.to(y.dtype)
     if is_float(dtype):
-        return convert(y if zero_point is None else y + zero_point.to(y.dtype), dtype, saturate)
-    low, high = (y.like(limit) if zero_point is None else limit - zero_point.to(y.dtype) for limit in extremes(dtype))
+        return convert(y, dtype, saturate)
     # Written so that NaN, which no integer stands for, becomes the least value.
+    low, high = extremes(dtype)
     y = (y > low).where(y, low)
-    y = (y < high).where(y, high)
-    # The limits are whole numbers, so rounding may come last, where it is one instruction with the conversion.
-    steps = torch.round(y).to(INT64 if dtype.itemsize > 2 else INT32)
-    return (steps if zero_point is None else steps + zero_point.to(steps.dtype)).to(dtype)
+    return (y < high).where(y, high).to(dtype)
 
 
 class _Granularity:
