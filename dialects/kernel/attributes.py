@@ -63,7 +63,7 @@ class Vectors:
     along: int | None = None
     """Without it, the loops are scalar."""
     unroll: int = 1
-    """How many independent sums a reduction keeps."""
+    """How many independent sums there are, or without a reduction, how many vectors are made as one."""
     jam: int | None = None
     """The loop of which `unroll` iterations are made together, so that they share their loads."""
     across: int | None = None
