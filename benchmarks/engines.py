@@ -7,6 +7,7 @@ import json
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,10 @@ import numpy as np
 Run = Callable[[dict[str, np.ndarray]], list[np.ndarray]]
 
 
-def load_unspool(path: str, threads: int) -> Run:
+def load_unspool(path: str, threads: int, *, bfloat16: bool = False) -> Run:
     import unspool
 
-    return unspool.compile(path, threads=threads).run
+    return unspool.compile(path, threads=threads, bfloat16=bfloat16).run
 
 
 def load_onnxruntime(path: str, threads: int) -> Run:
@@ -29,15 +30,23 @@ def load_onnxruntime(path: str, threads: int) -> Run:
     return lambda feed: session.run(None, feed)
 
 
-def load_openvino(path: str, threads: int) -> Run:
+def load_openvino(path: str, threads: int, *, float32: bool = True) -> Run:
     import openvino
 
-    settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY"}
+    settings = {"INFERENCE_NUM_THREADS": threads, "PERFORMANCE_HINT": "LATENCY"}
+    if float32:
+        settings["INFERENCE_PRECISION_HINT"] = "f32"  # Its default is bfloat16, where the processor has that.
     request = openvino.Core().compile_model(path, "CPU", settings).create_infer_request()
     return lambda feed: list(request.infer(feed).values())
 
 
-LOADERS = {"unspool": load_unspool, "onnxruntime": load_onnxruntime, "openvino": load_openvino}
+LOADERS = {
+    "unspool": load_unspool,
+    "unspool-bfloat16": partial(load_unspool, bfloat16=True),
+    "onnxruntime": load_onnxruntime,
+    "openvino": load_openvino,
+    "openvino-default": partial(load_openvino, float32=False),
+}
 
 
 def peak_megabytes() -> float:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from unspool.dialects.core.errors import UnspoolError
-from unspool.passes.targets.processors import BFLOAT16, Target
+from unspool.passes.targets.processors import Target
 
 STAGES = ("onnx", "torch", "linalg", "loops")
 EXITS = ("stablehlo", "tosa")
@@ -41,7 +41,7 @@ class Options:
 
     @property
     def rounds_to_bfloat16(self) -> bool:
-        return self.target is not None and self.target.has(BFLOAT16)
+        return self.target is not None and self.target.rounds_to_bfloat16
 
 
 def listed_names(given: str | Iterable[str] | None) -> tuple[str, ...]:

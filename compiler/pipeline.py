@@ -58,11 +58,13 @@ _PASSES = {
     "linalg": [
         _Entry("torch-unpool-to-gather", tunes=True),
         _Entry("torch-round-activations", rounds=True),
+        _Entry("torch-multiply-int16", tunes=True),
         _Entry("convert-torch-to-linalg"),
     ],
     "loops": [
         _Entry("expand-foreign-ops"),
         _Entry("decompose-linalg"),
+        _Entry("store-bfloat16", tunes=True, rounds=True),
         _Entry("fuse-kernels", tunes=True),
         _Entry("assign-layouts", tunes=True),
         _Entry("pack-weights", tunes=True),

@@ -13,12 +13,19 @@ from unspool.dialects.core.elements import Array
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.runtime.values import Feed
 
+_EXAMPLES = 128
+"""They only show how large a rounding error is on average."""
+
+
+def _a_few(rows: Array) -> Array:
+    return rows[np.random.default_rng(0).choice(len(rows), min(len(rows), _EXAMPLES), replace=False)]
+
 
 class Grid(NamedTuple):
-    """An unsigned byte `q` stands for `(q - zero) * scale`."""
+    """An integer `q` stands for `(q - zero) * scale`."""
 
     scale: np.float32
-    zero: np.uint8
+    zero: np.uint8 | np.int16
 
     @staticmethod
     def covering(low: float, high: float) -> Grid:
@@ -41,6 +48,8 @@ class Statistics(NamedTuple):
     squares: Array
     positions: int
     """How many numbers each channel has had."""
+    examples: Array
+    """[positions, channels], for a few positions that are spread over the samples."""
 
     @staticmethod
     @np.errstate(invalid="ignore")
@@ -48,17 +57,21 @@ class Statistics(NamedTuple):
         by_channel = x.reshape(1, -1) if axis is None else np.moveaxis(x, axis, 0).reshape(x.shape[axis], -1)
         ends = by_channel.min(1, initial=0), by_channel.max(1, initial=0)
         squares = np.einsum("ck,ck->c", by_channel, by_channel, dtype=np.float64)
-        return Statistics(*ends, by_channel.sum(1, dtype=np.float64), squares, by_channel.shape[1])
+        examples = _a_few(by_channel.T)
+        return Statistics(*ends, by_channel.sum(1, dtype=np.float64), squares, by_channel.shape[1], examples)
 
     def joined(self, other: Statistics) -> Statistics:
         ends = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
-        return Statistics(
-            *ends, self.total + other.total, self.squares + other.squares, self.positions + other.positions
-        )
+        sums = self.total + other.total, self.squares + other.squares, self.positions + other.positions
+        return Statistics(*ends, *sums, _a_few(np.concatenate([self.examples, other.examples])))
 
     @property
     def mean(self) -> Array:
         return self.total / max(self.positions, 1)
+
+    @property
+    def mean_square(self) -> Array:
+        return self.squares / max(self.positions, 1)
 
     @property
     def largest(self) -> Array:

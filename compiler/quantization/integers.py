@@ -62,7 +62,7 @@ def equalized(model: ModelProto, samples: Sequence[Feed]) -> ModelProto:
     rows = {layer: layer.rows for layer in convolutions}
     biases = {layer: layer.bias for layer in convolutions if layer.bias is not None}
     for first, second in pairs:
-        factors = smoothing(second, measured[second.node.input[0], 1])
+        factors = smoothing([second], measured[second.node.input[0], 1])
         rows[first] = rows[first] * factors[:, None]
         rows[second] = rows[second] / second.for_each_weight(factors)
         if first in biases:
@@ -125,17 +125,16 @@ def in_integers(model: ModelProto, samples: Sequence[Feed]) -> ModelProto:
     arguments = {port.name for port in model.graph.input}
     by_position = {layer.position: layer for layer in layers}
     for position, node in enumerate(graph.model.graph.node):
-        operands = None
+        name = node.output[0]
+        floats = graph.fresh(f"{name}_float") if name in grids else name
         if (layer := by_position.get(position)) is not None:
             x = node.input[0]
             statistics = measured[x, layer.channel_axis]
             # Where the floats come from a norm or the like, evening out their channels costs nothing more.
-            factors = None if x in grids or x in arguments else smoothing(layer, statistics)
-            form = Bytes.of(layer, statistics, factors, grids.get(x))
-            operands = form.operands(graph, x, is_rounded=x in grids)
-        name = node.output[0]
-        if name in grids:
-            rounded_to(graph, graph.keep(node, operands, graph.fresh(f"{name}_float")), grids[name], name)
+            factors = None if x in grids or x in arguments else smoothing([layer], statistics)
+            Bytes.of(layer, statistics, factors, grids.get(x)).add_to(graph, floats)
         else:
-            graph.keep(node, operands)
+            graph.keep(node, output=floats)
+        if name in grids:
+            rounded_to(graph, floats, grids[name], name)
     return graph.finish()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -43,6 +44,35 @@ class Layer:
         moved = np.moveaxis(self.weight, self.output_axis, 0)
         return moved.reshape(len(moved), -1)
 
+    @property
+    def is_matrix(self) -> bool:
+        """Whether each position of its input makes one of its result, from all the channels."""
+        if not self.is_convolution:
+            return True
+        is_dense = attribute(self.node, "group", 1) == 1 and not any(self.numbers("pads"))
+        return is_dense and self.taps == 1 and self.stride == 1
+
+    @property
+    def channels(self) -> int:
+        """Of its input."""
+        return self.weight.shape[1 - self.output_axis] * int(attribute(self.node, "group", 1))
+
+    @property
+    def stride(self) -> int:
+        """How many positions of its input there are for each of its result."""
+        return math.prod(self.numbers("strides"))
+
+    @property
+    def taps(self) -> int:
+        return math.prod(self.weight.shape[2:])
+
+    def numbers(self, name: str) -> list[int]:
+        return [number for found in self.node.attribute if found.name == name for number in found.ints]
+
+    def along_channels(self, vector: Array) -> Array:
+        """Shaped to broadcast to its input or its result."""
+        return vector.reshape(-1, *[1] * (self.weight.ndim - 2))
+
     def shaped(self, rows: Array) -> Array:
         """The reverse of `rows`. For a matrix, the rows may be shorter."""
         return rows.reshape(self.weight.shape) if self.is_convolution else np.moveaxis(rows, 0, self.output_axis)
@@ -53,7 +83,7 @@ class Layer:
             return by_channel[None]
         filters, depth = self.weight.shape[:2]
         by_group = by_channel.reshape(-1, depth)
-        return by_group.repeat(filters // len(by_group), 0).repeat(self.weight[0, 0].size, 1)
+        return by_group.repeat(filters // len(by_group), 0).repeat(self.taps, 1)
 
     def largest_by_channel(self) -> Array:
         """For each input channel: the largest weight that multiplies it, as a share of the largest of its row."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -15,12 +16,13 @@ from unspool.dialects import onnx
 from unspool.dialects.core.errors import UnspoolError
 from unspool.frontends.model_files import ModelLike
 from unspool.options import Progress
-from unspool.quantization import selection
-from unspool.quantization.calibration import measure
-from unspool.quantization.forms import BLOCKS, Bytes, Form, NarrowWeights, narrow_tables, smoothing, with_forms
+from unspool.quantization import options, selection
+from unspool.quantization.calibration import Statistics, measure
+from unspool.quantization.forms import Bytes, Form, with_forms
 from unspool.quantization.graph import Graph
 from unspool.quantization.integers import in_integers
 from unspool.quantization.layers import Layer, find_layers
+from unspool.quantization.weights import BLOCKS, NarrowWeights, narrow_tables
 from unspool.runtime.values import Feed
 
 LEAST_SAMPLES = 2
@@ -29,15 +31,15 @@ LEAST_SAMPLES_FOR_A_TOLERANCE = 4
 
 _OPSET_OF_AXES = 13
 _OPSET_OF_BLOCKS = 21
-_SHORTEST_SUM = 32
-"""A layer with shorter sums, such as a depthwise one, is no faster in bytes."""
+"""It is that of int16 too."""
 
 
 class Quantized(NamedTuple):
     model: ModelProto
-    narrow: list[str]
+    narrow: Counter[str]
+    """How many layers have each form."""
     wide: list[str]
-    """The names of the layers of either kind."""
+    """The names of those that are left in float32."""
     error: float | None = None
     """The relative RMS error of the outputs, if there were samples. With a tolerance, these were not calibrated on."""
 
@@ -69,13 +71,13 @@ def _require_unseen(calibrated: Sequence[Feed], unseen: Sequence[Feed]) -> None:
         raise UnspoolError("the samples repeat one another, so none is left to measure the error on")
 
 
-def _forms(model: ModelProto, layers: Sequence[Layer], bits: int, samples: Sequence[Feed]) -> list[Form]:
+def _inputs(model: ModelProto, layers: Sequence[Layer], samples: Sequence[Feed]) -> dict[Layer, Statistics]:
     measured = measure(model, ((layer.node.input[0], layer.channel_axis) for layer in layers), samples)
-    inputs = {layer: measured[layer.node.input[0], layer.channel_axis] for layer in layers}
-    if bits == 4:
-        return [NarrowWeights.of(layer, bits, inputs[layer]) for layer in layers]
-    gaining = [layer for layer in layers if layer.rows.shape[1] >= _SHORTEST_SUM and inputs[layer].positions] or layers
-    return [Bytes.of(layer, inputs[layer], smoothing(layer, inputs[layer])) for layer in gaining]
+    return {layer: measured[layer.node.input[0], layer.channel_axis] for layer in layers}
+
+
+def _counted(forms: Sequence[Form]) -> Counter[str]:
+    return Counter(form.name for form in forms)
 
 
 def quantized(
@@ -84,39 +86,40 @@ def quantized(
     _require_valid(bits, samples, tolerance)
     progress("optimising")
     module = load_onnx_stage(source)
-    needed = _OPSET_OF_BLOCKS if samples is None or bits == 4 else _OPSET_OF_AXES
+    needed = _OPSET_OF_AXES if samples is not None and bits == 8 and tolerance is None else _OPSET_OF_BLOCKS
     model = optimize(module, opset=max(onnx.opsets(module)[""], needed))
     graph = Graph(model)
     layers = find_layers(graph)
     if not layers:
         raise UnspoolError("the model has no Conv, Gemm or MatMul with constant weights of float32 to quantise")
-    names = [layer.name for layer in layers]
 
     if samples is None:
         progress("rounding the weights")
         forms: Sequence[Form] = [NarrowWeights.of(layer, bits, None) for layer in layers]
         narrow_tables(graph)
-        return Quantized(with_forms(graph, forms), names, [])
+        return Quantized(with_forms(graph, forms), _counted(forms), [])
 
     progress("calibrating")
     if tolerance is not None:
         calibrated = samples[::2]
         unseen = samples[1::2]
         _require_unseen(calibrated, unseen)
-        forms = _forms(model, layers, bits, calibrated)
-        narrow, forms, error = selection.within(tolerance, model, forms, unseen, progress)
+        inputs = _inputs(model, layers, calibrated)
+        offered = options.for_size(inputs) if bits == 4 else options.for_speed(inputs, len(calibrated))
+        narrow, forms, error = selection.within(tolerance, model, offered, unseen, progress)
         chosen = {form.layer for form in forms}
         wide = [layer.name for layer in layers if layer not in chosen]
-        return Quantized(narrow, [layer.name for layer in layers if layer in chosen], wide, error)
+        return Quantized(narrow, _counted(forms), wide, error)
 
     if bits == 4:
         narrow_tables(graph)
-        narrow = with_forms(graph, _forms(model, layers, bits, samples))
+        forms = [NarrowWeights.of(layer, bits, found) for layer, found in _inputs(model, layers, samples).items()]
+        narrow, counts = with_forms(graph, forms), _counted(forms)
     else:
-        narrow = in_integers(model, samples)
+        narrow, counts = in_integers(model, samples), Counter({Bytes.name: len(layers)})
     progress("measuring the error")
     judge = selection.Judge(compile(model, cache=False), samples)
-    return Quantized(narrow, names, [], judge.error(compile(narrow, cache=False)) if judge.can_judge else None)
+    return Quantized(narrow, counts, [], judge.error(compile(narrow, cache=False)) if judge.can_judge else None)
 
 
 def quantize(
@@ -125,8 +128,9 @@ def quantize(
     """A standard ONNX model that computes nearly what `source` does, with smaller weights or with integers.
 
     Without `samples`, the weights are stored in 8 or 4 `bits`, and the arithmetic stays in floats. With samples, each a
-    dictionary of inputs, 8 bits make the arithmetic integer too. With a `tolerance`, only so many layers are narrow
-    that the relative RMS error of the outputs stays within it, on the half of the samples that is not calibrated on.
+    dictionary of inputs, 8 bits make the arithmetic integer too. With a `tolerance`, each layer gets the type
+    that makes the model fastest on this processor, while the relative RMS error of the outputs stays within it on the
+    half of the samples that is not calibrated on.
     """
     listed = None if samples is None else list(samples)
     return quantized(source, bits, listed, tolerance, lambda _: None).model

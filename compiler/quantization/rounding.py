@@ -16,7 +16,7 @@ _ROWS_AT_ONCE = 256
 
 class Rounded(NamedTuple):
     codes: Array
-    """Signed bytes, in the shape of the rows."""
+    """Signed integers, in the shape of the rows."""
     scales: Array
     """[rows, blocks]."""
     zeros: Array | None = None
@@ -33,7 +33,15 @@ def by_rows(rows: Array, limit: int, least_scales: Array | float = 0.0) -> Round
     """One positive scale for each row, and integers from `-limit` to `limit`, as integer back ends want them."""
     scales = np.maximum(np.abs(rows).max(1) / limit, least_scales)
     scales = np.where(scales > np.finfo(np.float32).tiny, scales, 1).astype(np.float32)[:, None]
-    return Rounded(np.rint(rows / scales).astype(np.int8), scales)
+    return Rounded(np.rint(rows / scales).astype(np.min_scalar_type(-limit)), scales)
+
+
+def largest_pairs(rows: Array, taps: int) -> Array:
+    """For each row: the largest sum of two weights that a product of bytes takes together, as those of two channels."""
+    if rows.shape[1] // taps % 2:
+        return 2 * np.abs(rows).max(1)
+    pairs = rows.reshape(len(rows), -1, 2, taps)
+    return np.abs(pairs[:, :, 0] + pairs[:, :, 1]).max((1, 2))
 
 
 def _searched(blocks: Array, importance: Array, bits: int) -> list[Array]:

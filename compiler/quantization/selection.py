@@ -1,15 +1,17 @@
-"""Chooses the layers that can be narrow within a tolerance.
+"""Chooses a form for each layer: the fastest mix whose error is within a tolerance.
 
-One compilation of the model has both forms of each layer, and an input that switches between them. A layer's error is
-measured with that layer alone narrow. The layers are then taken in the order of their error for what they gain, for as
-long as the error of all of them together is within the tolerance, on samples that were not calibrated on.
+One compilation of the model has each layer both in floats and in its first form, and an input that switches between
+them. That shows the error which each layer makes alone, and its other forms' errors follow from their noise. The
+squares of different layers' errors add up. Within a budget for that sum, layers are narrowed in the order of the time
+that they save for their error. The finished model's error, on samples that were not calibrated on, corrects the budget.
 """
 
 from __future__ import annotations
 
+import itertools
 import math
-from bisect import bisect_right
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from onnx import ModelProto, TensorProto, helper
@@ -25,8 +27,23 @@ from unspool.runtime.values import Feed
 
 _MARGIN = 0.9
 """Of the tolerance. The rest is for the inputs that the samples do not show."""
-_RANKING_SAMPLES = 2
-"""They only put the layers in order, and each costs a run for every layer."""
+_GOOD_ENOUGH = 0.75
+"""Of the tolerance. Coming closer would cost another compilation, and gain a few percent."""
+_TRIES = 4
+_RANKING_NUMBERS = 500
+"""So many numbers of the outputs put the layers in order well enough. Each sample costs a run for every layer."""
+
+
+class Option(NamedTuple):
+    form: Form
+    saving: float
+    """Beside float32, in time or in bytes."""
+
+
+class _Choice(NamedTuple):
+    form: Form | None
+    saving: float
+    squared_error: float
 
 
 class Judge:
@@ -42,6 +59,11 @@ class Judge:
     @property
     def can_judge(self) -> bool:
         return bool(self._positions)
+
+    @property
+    def fewest_numbers(self) -> int:
+        """In an output of floats, for one sample."""
+        return min(np.size(self._expected[0][at]) for at in self._positions)
 
     def error(self, model: Model, more_inputs: Feed | None = None) -> float:
         """The root mean square of an output's error, as a share of its own. The worst output counts."""
@@ -69,7 +91,7 @@ def _switchable(model: ModelProto, forms: Sequence[Form]) -> tuple[ModelProto, s
             continue
         name = node.output[0]
         wide = graph.keep(node, output=graph.fresh(name))
-        narrow = graph.keep(node, forms[numbers[position]].operands(graph, node.input[0]), graph.fresh(name))
+        narrow = forms[numbers[position]].add_to(graph, graph.fresh(name))
         is_narrow = graph.add("Gather", [switches, graph.constant("number", np.int64(numbers[position]))])
         graph.add("Where", [is_narrow, narrow, wide], name)
     both = graph.finish()
@@ -77,45 +99,78 @@ def _switchable(model: ModelProto, forms: Sequence[Form]) -> tuple[ModelProto, s
     return both, switches
 
 
+def _choices(
+    model: ModelProto, options: Sequence[Sequence[Option]], judge: Judge, progress: Progress
+) -> list[list[_Choice]]:
+    """For each layer: its options, with the error that each would make alone."""
+    both, switches = _switchable(model, [first.form for first, *_ in options])
+    simulated = compile(both, cache=False)
+    choices = []
+    for number, own in enumerate(options):
+        progress(f"the error of layer {number + 1} of {len(options)}")
+        error = judge.error(simulated, {switches: np.arange(len(options)) == number})
+        sensitivity = error**2 / (own[0].form.noise or 1)
+        choices.append([_Choice(form, saving, sensitivity * form.noise) for form, saving in own if saving > 0])
+    return choices
+
+
+def _within_budget(choices: Sequence[Sequence[_Choice]], budget: float) -> list[_Choice]:
+    """Step by step, the layer that saves most for the error which it adds takes a faster form."""
+    chosen = [_Choice(None, 0, 0)] * len(choices)
+    while True:
+        steps = [
+            ((added / (choice.saving - now.saving), number), added, choice)
+            for number, now in enumerate(chosen)
+            for choice in choices[number]
+            if choice.saving > now.saving and (added := choice.squared_error - now.squared_error) <= budget
+        ]
+        if not steps:
+            return chosen
+        (_, number), added, choice = min(steps, key=lambda step: step[0])
+        chosen[number] = choice
+        budget -= added
+
+
+class Selection(NamedTuple):
+    model: ModelProto
+    forms: list[Form]
+    error: float
+
+
 def within(
-    tolerance: float,
-    model: ModelProto,
-    forms: Sequence[Form],
-    unseen: Sequence[Feed],
-    progress: Progress,
-) -> tuple[ModelProto, list[Form], float]:
-    """The model with the chosen forms, those forms, and its error on the `unseen` samples."""
+    tolerance: float, model: ModelProto, options: Sequence[Sequence[Option]], unseen: Sequence[Feed], progress: Progress
+) -> Selection:
+    """`options` has those of one layer after another. The error is that on the `unseen` samples."""
     floats = compile(model, cache=False)
     judge = Judge(floats, unseen)
     if not judge.can_judge:
         raise UnspoolError("a tolerance is an error of the outputs that are floats, and the model has none")
-    both, switches = _switchable(model, forms)
-    simulated = compile(both, cache=False)
+    ranking = Judge(floats, unseen[: math.ceil(_RANKING_NUMBERS / max(judge.fewest_numbers, 1))])
+    choices = _choices(model, options, ranking, progress)
 
-    def error_with(numbers: Sequence[int], judge: Judge) -> float:
-        return judge.error(simulated, {switches: np.isin(np.arange(len(forms)), numbers)})
-
-    ranking = Judge(floats, unseen[:_RANKING_SAMPLES])
-    errors = []
-    for number in range(len(forms)):
-        progress(f"the error of layer {number + 1} of {len(forms)}")
-        errors.append(error_with([number], ranking))
-    # Errors of different layers are unrelated, so it is their squares that add up.
-    order = sorted(
-        range(len(forms)), key=lambda number: (errors[number] > tolerance, errors[number] ** 2 / forms[number].gain)
-    )
-
-    progress("choosing layers")
     allowed = _MARGIN * tolerance
-    count = bisect_right(range(1, len(forms) + 1), allowed, key=lambda count: error_with(order[:count], judge))
-    while count:
-        progress(f"checking the model with {count} narrow layers")
-        chosen = [forms[number] for number in order[:count]]
-        narrow = with_forms(Graph(model), chosen)
-        if (error := judge.error(compile(narrow, cache=False))) <= tolerance:
-            return narrow, chosen, error
-        count = count * 3 // 4
-    best = min(errors)
-    raise UnspoolError(
-        f"no layer can be quantised within a tolerance of {tolerance:g}: the best one alone has an error of {best:.2g}"
-    )
+    budget = allowed**2
+    passed: dict[float, Selection] = {}
+    """By what each saves."""
+    for attempt in itertools.count(1):
+        chosen = _within_budget(choices, budget)
+        saving = sum(choice.saving for choice in chosen)
+        if saving <= max(passed, default=0):
+            break
+        forms = [choice.form for choice in chosen if choice.form]
+        progress(f"checking the model with {len(forms)} narrow layers")
+        narrow = with_forms(Graph(model), forms)
+        error = judge.error(compile(narrow, cache=False))
+        if error <= allowed:
+            passed[saving] = Selection(narrow, forms, error)
+        if _GOOD_ENOUGH * tolerance <= error <= allowed or (passed and attempt >= _TRIES):
+            break
+        # The next aim is a little short, and shorter with each miss.
+        correction = (allowed / max(error, allowed / 4)) ** 2 * _MARGIN**attempt
+        budget = sum(choice.squared_error for choice in chosen) * correction or -1
+    if not passed:
+        best = math.sqrt(min(choice.squared_error for own in choices for choice in own))
+        raise UnspoolError(
+            f"no layer can be quantised within a tolerance of {tolerance:g}: the best has an error near {best:.2g}"
+        )
+    return passed[max(passed)]

@@ -24,6 +24,7 @@ DType: TypeAlias = np.dtype
 
 BOOL, INT8, UINT8, INT32, INT64, UINT64 = map(np.dtype, ("bool", "int8", "uint8", "int32", "int64", "uint64"))
 UINT32 = np.dtype(np.uint32)
+INT16 = np.dtype(np.int16)
 # Each type is stated: what mypy infers for a tuple of several scalar classes changes with the hash seed.
 FLOAT16: DType = np.dtype(np.float16)
 BFLOAT16: DType = np.dtype(ml_dtypes.bfloat16)

@@ -45,13 +45,15 @@ class Packing:
     group: int = 1
     """How many consecutive weights of the depth lie side by side, for a dot product or to fill a word."""
     pairs_fit: bool = False
-    """Whether any two products of these weights with bytes sum to a 16-bit integer."""
+    """Whether the products of bytes with each pair of these weights, as it is packed, sum to a 16-bit integer."""
     storage: Storage | None = None
     """The type in which the weights lie, if it is not their own. It must hold each exactly, but for pairs of `bf16`."""
     scales: Storage | None = None
     """The same, for their scales and zero points."""
     by_panel: bool = False
     """Whether weights that are not constant are packed a panel at a time, by the item of work that uses it."""
+    spills: int = 0
+    """With `pairs_fit`: room for so many groups of a panel, in which the second of a pair that is too large lies."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from xdsl.dialects import arith, math, vector
-from xdsl.dialects.builtin import AnyFloat, FloatAttr, IntegerAttr, IntegerType, VectorType, i1
+from xdsl.dialects.builtin import AnyFloat, FloatAttr, IntegerAttr, IntegerType, VectorType, bf16, i1
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from unspool.dialects.core import dims, elements
@@ -227,6 +227,11 @@ class Scalar:
     def flushing_exp(self) -> Scalar:
         """e^x, for readers that cannot tell the tiniest results from 0."""
         return Scalar(current().value(math.ExpOp, [self.value], self.value.type, fastmath=APPROXIMATE), self.dtype)
+
+    def flushing_bfloat16(self) -> Scalar:
+        """A float32 rounded for a product of pairs, which takes subnormal numbers for zeros anyway."""
+        of_type = shaped_like(self.value.type, bf16)
+        return Scalar(current().value(arith.TruncFOp, [self.value], of_type, fastmath=APPROXIMATE))
 
     def fma(self, factor: Operand, addend: Operand) -> Scalar:
         """`self * factor + addend`, fused where that costs nothing."""

@@ -17,12 +17,12 @@ from xdsl.ir import Operation, SSAValue
 
 from unspool.dialects.core import elements
 from unspool.dialects.core.builder import current
-from unspool.dialects.core.elements import INT8, INT32, UINT8, Array, DType
+from unspool.dialects.core.elements import INT8, INT32, UINT8, DType
 from unspool.dialects.core.errors import require
 from unspool.passes.analysis.shapes import yielded
 from unspool.passes.builders.nests import Nest
 from unspool.passes.builders.scalars import Scalar
-from unspool.passes.kernels.products import factors, has_seven_bits
+from unspool.passes.kernels.products import factors
 from unspool.passes.linalg_builder.structured import read, tabulate
 from unspool.passes.linalg_rewrites.editing import Editor, is_constant
 from unspool.passes.linalg_rewrites.generics import accesses, rebuilt
@@ -43,8 +43,7 @@ def match_byte_signs(target: Target, editor: Editor, op: Operation) -> None:
     if pair is None:
         return
     data, weights = sorted(pair)
-    values = editor.analysis.tensor(op.inputs[1]).constant("the weights").view(weights.dtype)
-    wanted = _wanted_type(target, values)
+    wanted = _wanted_type(target, weights.dtype)
     require(wanted is not None and wanted != data.dtype, "the target multiplies these signs as fast as any")
     of_data, of_weights, of_sums = accesses(op)
     columns = of_weights.indexing.used_dims() - of_data.indexing.used_dims()
@@ -68,12 +67,12 @@ def match_byte_signs(target: Target, editor: Editor, op: Operation) -> None:
         erase(pad)  # It would count as a second reader of the bytes.
 
 
-def _wanted_type(target: Target, weights: Array) -> DType | None:
+def _wanted_type(target: Target, weights: DType) -> DType | None:
     if target.has("dotprod"):
-        return weights.dtype
-    if target.has("avx512vnni") or target.has("avxvnni"):
-        return UINT8 if weights.dtype == INT8 else INT8
-    return UINT8 if target.has("avx2") and has_seven_bits(weights) else None
+        return weights
+    if weights == INT8:
+        return UINT8 if target.has("avx2") else None
+    return INT8 if target.has("avx512vnni") or target.has("avxvnni") else None
 
 
 def _flipped(editor: Editor, value: SSAValue) -> SSAValue:

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
-from xdsl.dialects import arith, tensor
-from xdsl.dialects.linalg.ops import GenericOp
+from xdsl.dialects import tensor
 from xdsl.ir import Block, Operation, SSAValue
 
 from unspool.dialects.core.dims import Shape
@@ -17,6 +16,7 @@ from unspool.passes.kernels.indexing import Indexing, Role, divisions, gathered,
 from unspool.passes.kernels.loop_nests import anywhere_in
 from unspool.passes.kernels.products import factors, is_wide_window_of_bytes, pads_in_place
 from unspool.passes.linalg_rewrites.editing import RESHAPES, is_constant
+from unspool.passes.linalg_rewrites.generics import only_widens
 from unspool.passes.rewriting.remarks import Topic, remark
 
 _MOST_OPS = 64
@@ -67,7 +67,7 @@ class Grouping:
             self._place_view(op, demands)
         elif self._is_needed_in_memory(op):
             self._start(op)
-        elif _only_widens(op) and demands and all(demand.is_weights for demand in demands):
+        elif only_widens(op) and demands and all(demand.is_weights for demand in demands):
             for demand in demands:
                 self._join(op, demand._replace(is_weights=False))
         elif reason := self._obstacle(op, demands):
@@ -223,14 +223,6 @@ class Grouping:
             )
             for use in self._indexing.uses_at(reduction, anywhere_in(reduction.sizes))
         ]
-
-
-def _only_widens(op: Operation) -> bool:
-    """Whether it converts each element to a wider float, and does nothing else."""
-    if not isinstance(op, GenericOp) or len(op.inputs) != 1 or len(op.results) != 1:
-        return False
-    *steps, _ = op.body.block.ops
-    return len(steps) == 1 and isinstance(steps[0], arith.ExtFOp) and op.body.block.args[-1].first_use is None
 
 
 def _likely_weights(product: Nest) -> SSAValue | None:

@@ -98,8 +98,8 @@ def _pays_to_transpose(product: Product, data: Read) -> bool:
     if step is None or data.guards:
         return False
     sizes = estimate(depth.size), estimate(product.column.size)
-    if product.data.dtype.itemsize == 1:
-        return min(sizes) >= _SHORTEST_RUN  # Only bytes that lie side by side are multiplied in groups.
+    if product.data.dtype.itemsize < 4:
+        return min(sizes) >= _SHORTEST_RUN  # Only narrow elements that lie side by side are multiplied in groups.
     return min(estimate(step), *sizes) >= _LEAST_SIZE_TO_TRANSPOSE
 
 

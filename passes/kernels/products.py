@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import f32, i8
-from xdsl.ir import BlockArgument, SSAValue
+from xdsl.dialects.builtin import bf16, f32, i8, i16
+from xdsl.ir import Attribute, BlockArgument, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.dims import Dim, Shape
-from unspool.dialects.core.elements import FLOAT32, FLOAT64, INT8, INT32, UINT8, Array, DType
+from unspool.dialects.core.elements import BFLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, UINT8, DType
 from unspool.dialects.core.errors import Refusal
 from unspool.dialects.kernel import Packing
 from unspool.passes.analysis.shapes import yielded
@@ -29,6 +29,14 @@ _MOST_TESTED_TAPS = 9
 """A window of this many taps is unrolled, so its tests for padding leave the innermost loop."""
 FEWEST_ROWS_TO_PACK = 4
 """Packing weights at run time costs about as much as multiplying this many rows by them."""
+PAIRED = (BFLOAT16, INT16)
+"""The types of which an instruction multiplies two pairs, and adds both products to 32 bits."""
+_NARROW_FACTORS: dict[tuple[type, Attribute], DType] = {
+    (arith.ExtUIOp, i8): UINT8,
+    (arith.ExtSIOp, i8): INT8,
+    (arith.ExtSIOp, i16): INT16,
+    (arith.ExtFOp, bf16): BFLOAT16,
+}
 
 
 class Factor(NamedTuple):
@@ -42,7 +50,7 @@ class Factor(NamedTuple):
 def factors(reduction: Nest) -> tuple[Factor, Factor] | None:
     """The two operands, if the op computes `sum += a * b`: in float32 or float64, or in int32 from 8-bit integers.
 
-    In float32, each may be bytes with a scale.
+    In float32, each may be bytes with a scale. Both may be bfloat16, or both int16.
     """
     block = reduction.op.body.block
     total = yielded(block)[0].owner
@@ -52,7 +60,9 @@ def factors(reduction: Nest) -> tuple[Factor, Factor] | None:
     if len(terms) != 1 or not isinstance(terms[0], arith.MulfOp | arith.MuliOp):
         return None
     a, b = (_scaled_or_plain(reduction, value) for value in terms[0].operands)
-    return (a, b) if a and b and a.operand != b.operand else None
+    if not a or not b or a.operand == b.operand:
+        return None
+    return (a, b) if a.dtype == b.dtype or {a.dtype, b.dtype}.isdisjoint(PAIRED) else None
 
 
 def _operand(reduction: Nest, value: SSAValue) -> int | None:
@@ -64,11 +74,12 @@ def _operand(reduction: Nest, value: SSAValue) -> int | None:
 
 def _factor(reduction: Nest, value: SSAValue) -> Factor | None:
     dtype = elements.dtype_of(value.type)
-    if dtype == INT32 and isinstance(widening := value.owner, arith.ExtSIOp | arith.ExtUIOp):
+    if dtype in (INT32, FLOAT32) and isinstance(widening := value.owner, arith.ExtSIOp | arith.ExtUIOp | arith.ExtFOp):
         value = widening.input
-        dtype = UINT8 if isinstance(widening, arith.ExtUIOp) else INT8
-        if elements.dtype_of(value.type) != INT8:
+        narrow = _NARROW_FACTORS.get((type(widening), value.type))
+        if narrow is None:
             return None
+        dtype = narrow
     elif dtype not in (FLOAT32, FLOAT64):
         return None
     operand = _operand(reduction, value)
@@ -250,13 +261,3 @@ def packed_product(kernel: Kernel, packing: Packing) -> Product:
         if (product.weights.operand, product.column.number) == (packing.operand, packing.column):
             return product
     raise Refusal(f"it is no product with weights in operand {packing.operand} and columns along loop {packing.column}")
-
-
-def has_seven_bits(weights: Array | None) -> bool:
-    """Whether they are constant signed bytes from -64 to 64.
-
-    Quantisers offer such weights, because x86 without VNNI has a fast product that saturates with larger ones.
-    """
-    if weights is None or weights.dtype != elements.INT8:
-        return False
-    return bool(weights.min(initial=0) >= -64 and weights.max(initial=0) <= 64)

@@ -83,3 +83,11 @@ def is_product(op: Operation) -> bool:
     return any(isinstance(term.owner, arith.MulfOp | arith.MuliOp) for term in total.operands) and any(
         reduced_loops(op)
     )
+
+
+def only_widens(op: Operation) -> bool:
+    """Whether it converts each element to a wider float, and does nothing else."""
+    if not isinstance(op, GenericOp) or len(op.inputs) != 1 or len(op.results) != 1:
+        return False
+    *steps, _ = op.body.block.ops
+    return len(steps) == 1 and isinstance(steps[0], arith.ExtFOp) and op.body.block.args[-1].first_use is None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, ModuleOp, StringAttr, i64
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, ModuleOp, StringAttr, UnitAttr, i64
 from xdsl.ir import Attribute
 from xdsl.passes import ModulePass
 
@@ -20,9 +20,13 @@ PEERS = "unspool.peer_targets"
 
 
 def _as_attribute(target: Target) -> DictionaryAttr:
-    return DictionaryAttr(
-        {key: StringAttr(v) if isinstance(v, str) else IntegerAttr(v, i64) for key, v in vars(target).items()}
-    )
+    entries: dict[str, Attribute] = {}
+    for key, value in vars(target).items():
+        if isinstance(value, str):
+            entries[key] = StringAttr(value)
+        elif value is not False:
+            entries[key] = UnitAttr() if value is True else IntegerAttr(value, i64)
+    return DictionaryAttr(entries)
 
 
 def record_target(module: ModuleOp, target: Target) -> None:
@@ -53,6 +57,8 @@ def _from_attribute(recorded: Attribute) -> Target:
             values[field.name] = found.data
         elif field.type == "int" and isinstance(found, IntegerAttr) and found.value.data > 0:
             values[field.name] = found.value.data
+        elif field.type == "bool":
+            values[field.name] = found is not None
         else:
             raise UnspoolError(f"{ATTRIBUTE} has no valid {field.name}")
     return Target(**values)

@@ -12,7 +12,7 @@ from unspool.passes.targets.features import host_features
 
 CACHE_LINE = 64
 BFLOAT16 = "avx512bf16"
-"""A target has this feature only on request, since it makes products round their factors."""
+"""The feature of multiplying pairs of bfloat16."""
 _KIB = 1024
 _V2 = ("cx16", "popcnt", "sahf", "sse3", "ssse3", "sse4.1", "sse4.2")
 _V3 = (*_V2, "avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave")
@@ -36,6 +36,12 @@ class Target:
     l1_bytes: int
     l2_bytes: int
     """The data caches of one core."""
+    keeps_float32: bool = False
+    """Whether it multiplies pairs of bfloat16 only where the factors are such already, and rounds no others."""
+
+    @property
+    def rounds_to_bfloat16(self) -> bool:
+        return self.has(BFLOAT16) and not self.keeps_float32
 
     @property
     def lanes(self) -> int:
@@ -86,8 +92,7 @@ PRESETS["avx512-bf16"] = _extended("avx512-vnni", BFLOAT16)
 def named(name: str, *, bfloat16: bool = False) -> Target:
     """A preset, or "host". With `bfloat16`, its products are of that type, if such a processor can have them."""
     if name == "host":
-        is_extended = bfloat16 and BFLOAT16 in host_features()
-        return replace(host(), features=PRESETS["avx512-bf16"].features) if is_extended else host()
+        return replace(host(), keeps_float32=False) if bfloat16 else host()
     if name not in PRESETS:
         raise UnspoolError(f"unknown processor {quoted(name)}; choose from host, {', '.join(PRESETS)}")
     return PRESETS["avx512-bf16" if bfloat16 and PRESETS[name].has("avx512f") else name]
@@ -104,12 +109,12 @@ def host() -> Target:
     if machine == "aarch64":
         target = _best_of("neon-dotprod", "neon")
     elif machine in ("x86_64", "amd64"):
-        target = _best_of("avx512-vnni", "avx512", "avx2-vnni", "avx2", "sse2")
+        target = _best_of("avx512-bf16", "avx512-vnni", "avx512", "avx2-vnni", "avx2", "sse2")
     else:
         target = Target(f"{machine}-unknown-linux-gnu", "generic", "", 16, 16, 32 * _KIB, 256 * _KIB)
     l1 = _cache_bytes(1) or target.l1_bytes
     l2 = _cache_bytes(2) or target.l2_bytes
-    return replace(target, l1_bytes=l1, l2_bytes=l2)
+    return replace(target, l1_bytes=l1, l2_bytes=l2, keeps_float32=target.has(BFLOAT16))
 
 
 def _best_of(*names: str) -> Target:

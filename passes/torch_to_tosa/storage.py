@@ -19,6 +19,7 @@ from unspool.dialects.core.elements import (
     FLOAT32,
     FLOAT64,
     INT8,
+    INT16,
     INT32,
     INT64,
     UINT8,
@@ -34,7 +35,6 @@ MOST_AXES = 6
 MOST_OPERANDS = 64
 LONGEST_WINDOW = 8192
 
-INT16 = np.dtype(np.int16)
 UINT16 = np.dtype(np.uint16)
 
 _TOO_WIDE = "it has a constant that does not fit in TOSA's 32 bits"

@@ -59,9 +59,10 @@ def run(options: argparse.Namespace) -> int:
         exporter.save_onnx(written, options.output, model)
 
     before, after = (optimizer.census(each, exported=True).weight_bytes for each in (module, written))
-    count = len(result.narrow)
+    count = result.narrow.total()
     lines = [
         f"layers: {count:,} of {count + len(result.wide):,} are quantised",
+        *(f"  {name}: {layers:,}" for name, layers in result.narrow.most_common()),
         f"bytes of constants: {before:,} -> {after:,}",
     ]
     if result.error is not None:

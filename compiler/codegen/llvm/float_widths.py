@@ -89,9 +89,9 @@ def _to_f16(w: _Words, value: str) -> str:
     return w.narrow(w("or", result, w("and", w("lshr", bits, 16), 0x8000)))
 
 
-def _to_bf16(w: _Words, value: str) -> str:
-    if w.f.target.has(BFLOAT16) and w.half.lanes == 2 * w.f.target.lanes:
-        # Only a product converts this many at once, and it takes subnormal numbers for zeros, as this instruction does.
+def _to_bf16(w: _Words, value: str, *, may_flush: bool) -> str:
+    if may_flush and w.f.target.has(BFLOAT16) and w.half.lanes in (w.f.target.lanes, 2 * w.f.target.lanes):
+        # This instruction takes subnormal numbers for zeros.
         native = f"<{w.half.lanes} x bfloat>"
         return w.f.let(f"bitcast {native} {w.f.let(f'fptrunc {w.single} {value} to {native}')} to {w.half}")
     bits = w.bits(value)
@@ -130,4 +130,4 @@ def convert_float(f: Function, op: Operation) -> str:
         return f.let(f"fpext {w.single} {value} to {w.single.of('double')}")
     if result == f16:
         return _to_f16(w, value)
-    return _to_bf16(w, value) if result == bf16 else value
+    return _to_bf16(w, value, may_flush="afn" in fastmath(op)) if result == bf16 else value

@@ -6,7 +6,7 @@ import operator
 from functools import partial, reduce
 
 from xdsl.dialects import memref, vector
-from xdsl.dialects.builtin import DenseArrayBase, UnitAttr, VectorType, i1, i8, i32, i64
+from xdsl.dialects.builtin import DenseArrayBase, UnitAttr, VectorType, bf16, f32, i1, i8, i32, i64
 from xdsl.ir import SSAValue
 
 from unspool.dialects.core import dims, elements
@@ -194,7 +194,10 @@ class Accesses:
         return leaves_buffer | _in_any_lane((distances < 0) | (distances >= reach), mask)
 
     def store(self, value: SSAValue, memory: SSAValue, offset: Dim) -> None:
+        """Floats are rounded on their way into a panel of bfloat16."""
         builder = current()
+        if (elements.element_of(value.type), elements.element_of(memory.type)) == (f32, bf16):
+            value = Scalar(value).flushing_bfloat16().value
         if not self._arithmetic.varies(offset) and not isinstance(value.type, VectorType):
             builder.emit(memref.StoreOp, (value, memory, builder.index(offset)))
             return

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 
-from xdsl.dialects.builtin import f32, i1
+from xdsl.dialects.builtin import f32, i1, i8, i32
 from xdsl.ir import Attribute, BlockArgument, SSAValue
 
 from unspool.dialects.core import dims, elements
@@ -27,6 +27,7 @@ from unspool.passes.schedules.cpu.rows.blocks import RowBlocks
 from unspool.passes.schedules.cpu.rows.emission import emit_rows
 from unspool.passes.schedules.cpu.tiles.emission import Packed, emit_tiles
 from unspool.passes.schedules.cpu.tiles.panels import Panels, panels_of
+from unspool.passes.schedules.cpu.tiles.spills import Spills
 from unspool.passes.schedules.cpu.tiles.tiling import without_weights
 from unspool.passes.schedules.cpu.units import WorkUnit
 from unspool.passes.schedules.cpu.vectors.choice import choose_vectors
@@ -122,8 +123,11 @@ class Routines:
         if panels.is_scaled:
             element = elements.storage_type(panels.scales_dtype)
             parameters[Weights(op, Form.SCALES)] = Parameter.of(element, panels.scales_shape)
+        if room := panels.packing.spills:
+            parameters[Weights(op, Form.SPILLS)] = Parameter.of(i8, (room, *panels.shape[-2:]))
+            parameters[Weights(op, Form.PLACES)] = Parameter.of(i32, (panels.count + 1 + room,))
         if isinstance(schedule := op.schedules[0], Winograd):
-            require(panels.packing.storage is None, "Winograd's method takes no 'storage'")
+            require(not (panels.packing.storage or room), "Winograd's method takes no 'storage' and no 'spills'")
             convolution = self._convolution(panels)
             check_winograd(convolution, schedule, self._target)
             self._constants.start_transforming(op, convolution, schedule.outputs)
@@ -208,8 +212,7 @@ class Routines:
         panels = self._panels(member)
         assert panels is not None
         if isinstance(schedule, Tiles):
-            found = arguments.get(Weights(member.op, Form.PACKED))
-            buffers = None if found is None else Packed(found, arguments.get(Weights(member.op, Form.SCALES)))
+            buffers = _packed_in(arguments, member)
             current().branch(
                 _packs(member),
                 partial(emit_tiles, frame, nest, panels, schedule, buffers, threads=threads),
@@ -245,6 +248,12 @@ def _packs(member: Member) -> Dim:
     if not isinstance(tiles, Tiles) or tiles.few_rows is None:
         return 1
     return dims.at_least(trip_count(member.nest.numbered(tiles.rows)), FEWEST_ROWS_TO_PACK)
+
+
+def _packed_in(arguments: Arguments, member: Member) -> Packed | None:
+    found = {form: arguments[name] for form in Form if (name := Weights(member.op, form)) in arguments}
+    spills = Spills(found[Form.SPILLS], found[Form.PLACES]) if Form.SPILLS in found else None
+    return Packed(found[Form.PACKED], found.get(Form.SCALES), spills) if found else None
 
 
 def _weights_element(panels: Panels) -> Attribute:

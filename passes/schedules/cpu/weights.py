@@ -17,8 +17,8 @@ from unspool.dialects.core.elements import Array
 from unspool.dialects.core.errors import require
 from unspool.dialects.kernel import FusedOp
 from unspool.passes.builders.storage import holds
-from unspool.passes.kernels.products import has_seven_bits
 from unspool.passes.kernels.stored import outer_value
+from unspool.passes.schedules.cpu.tiles import spills
 from unspool.passes.schedules.cpu.tiles.panels import Panels, pack, pack_codes, pack_scales, parameters_of, weights_of
 from unspool.passes.schedules.cpu.winograd.accuracy import filter_norms
 from unspool.passes.schedules.cpu.winograd.convolution import Convolution, transformed
@@ -28,10 +28,16 @@ from unspool.passes.schedules.cpu.winograd.transforms import VARIANTS
 class Form(Enum):
     PACKED = auto()
     SCALES = auto()
+    SPILLS = auto()
+    PLACES = auto()
+    """Of the spills."""
     TRANSFORMED = auto()
     """The points of Winograd's method."""
     NORMS = auto()
     """Of its filters, which bound its error."""
+
+
+_SPILLING = {Form.PACKED: spills.pack_fitting, Form.SPILLS: spills.pack_spills, Form.PLACES: spills.pack_places}
 
 
 class Weights(NamedTuple):
@@ -52,6 +58,10 @@ class Constants:
     def start_packing(self, op: FusedOp, panels: Panels) -> None:
         packing = panels.packing
         unpacked = panels.unpacked(_own_weights(op, panels))
+        if packing.spills:
+            for form, rewrite in _SPILLING.items():
+                self._start(Weights(op, form), panels, unpacked, rewrite, (packing.width, packing.spills))
+            return
         if not panels.is_scaled:
             settings = len(panels.product.batch), packing.width, packing.group, panels.dtype
             self._start(Weights(op, Form.PACKED), panels, unpacked, pack, settings)
@@ -97,11 +107,9 @@ def require_values_fit(op: FusedOp, panels: Panels) -> None:
     """A false claim would make sums saturate, or weights lose digits."""
     packing = panels.packing
     if packing.pairs_fit:
-        require(has_seven_bits(weights_of(op, panels.product)), "'pairs_fit' needs constant weights from -64 to 64")
-    if packing.storage:
-        weights = _own_weights(op, panels)
-        fits = weights.dtype == elements.FLOAT32 if panels.is_rounded else holds(packing.storage, weights)
-        require(fits, f"its weights do not fit in {packing.storage}")
+        spills.require_room(panels, weights_of(op, panels.product))
+    if packing.storage and not panels.is_rounded:
+        require(holds(packing.storage, _own_weights(op, panels)), f"its weights do not fit in {packing.storage}")
     if packing.scales:
         fits = panels.is_scaled and all(holds(packing.scales, found) for found in parameters_of(op, panels.product))
         require(fits, f"it has no scales that fit in {packing.scales}")

@@ -21,12 +21,12 @@ from xdsl.ir import Attribute, SSAValue
 from unspool.dialects.core import elements
 from unspool.dialects.core.builder import current
 from unspool.dialects.core.dims import Dim
-from unspool.dialects.core.elements import FLOAT32, INT8, INT32, UINT8
+from unspool.dialects.core.elements import FLOAT32, INT8, INT16, INT32, UINT8
 from unspool.passes.builders.scalars import Scalar, literal, splat
 from unspool.passes.schedules.cpu.buffers import Place, load, load_vector, scratch, store
 from unspool.passes.schedules.cpu.tiles.narrow import BYTES_IN_A_WORD, NarrowPanel, Sums
 from unspool.passes.schedules.cpu.tiles.panels import Panels
-from unspool.passes.schedules.cpu.tiles.registers import INT16, Multiplier
+from unspool.passes.schedules.cpu.tiles.registers import Multiplier
 from unspool.passes.targets.processors import Target
 
 _LOW_HALVES = 0x0F0F0F0F

@@ -40,6 +40,7 @@ from unspool.passes.schedules.cpu.tiles.live import NextPanel, choose_packing, p
 from unspool.passes.schedules.cpu.tiles.narrow import NarrowPanel
 from unspool.passes.schedules.cpu.tiles.panels import Panels
 from unspool.passes.schedules.cpu.tiles.registers import Multiplier
+from unspool.passes.schedules.cpu.tiles.spills import Spills
 from unspool.passes.schedules.cpu.tiles.tiling import Block, Tiling
 from unspool.passes.schedules.cpu.vectors.emission import emit_vectors
 from unspool.passes.targets.processors import CACHE_LINE
@@ -50,6 +51,7 @@ class Packed(NamedTuple):
 
     weights: SSAValue
     scales: SSAValue | None = None
+    spills: Spills | None = None
 
 
 def emit_tiles(
@@ -70,7 +72,8 @@ def emit_tiles(
         block = tiling.block(at, rows, block_of(tiling.column.size, tiling.tile.columns, panel))
         with _padding(tiling) as padding, _panel(tiling, tiles, packed, block, panel) as weights:
             following = NextPanel.after(frame, panels, panel) if panels.packing.by_panel else None
-            emitter = _BlockEmitter(tiling, block, weights, following, padding, totals)
+            spills = (packed.spills, panel) if packed and packed.spills else None
+            emitter = _BlockEmitter(tiling, block, weights, following, padding, totals, spills)
             if epilogue:
                 emitter.with_epilogue(epilogue)
             else:
@@ -147,6 +150,7 @@ class _BlockEmitter:
         following: NextPanel | None,
         padding: SSAValue | None,
         totals: SSAValue | None,
+        spills: tuple[Spills, Dim] | None,
     ) -> None:
         self._tiling = tiling
         self._frame = tiling.frame
@@ -156,6 +160,8 @@ class _BlockEmitter:
         self._following = following
         self._padding = padding
         self._totals = totals
+        self._spills = spills
+        """With the number of the panel."""
         self._widened: SSAValue | None = None
         """The part of the panel that is in use, as float32, if whole tiles read it from such a copy."""
         panels = tiling.panels
@@ -305,27 +311,42 @@ class _BlockEmitter:
 
             return summation.in_runs(run.length, add, sums, unit=self._tiling.panels.unit)
 
+        first = self._first_sums(row, height, part)
+        return summation.over([span.length for span in taps], at_tap, first, summation.roundings([run.length]))
+
+    def _first_sums(self, row: Dim, height: int, part: Span) -> Sums:
+        """Zeros, but that the first part of the depth starts with all of the panel's spills."""
         zeros = self._multiplier.zeros(height)
-        return summation.over([span.length for span in taps], at_tap, zeros, summation.roundings([run.length]))
+        if self._spills is None:
+            return zeros
+        spills, panel = self._spills
+
+        def rows(place: Dim) -> list[Place]:
+            *tap, start = dims.delinearize(place, (loop.size for loop in self._tiling.depth))
+            return self._along_run(self._block.data, row, height, tuple(tap), start)(0)
+
+        spilled = partial(spills.sums, self._tiling.panels, self._multiplier, panel, zeros, rows)
+        return current().branch(dims.equal(part.start, 0), spilled, lambda: zeros)
+
+    def _along_run(self, read: Read, row: Dim, height: int, tap: Shape, start: Dim) -> Callable[[Dim], list[Place]]:
+        """Where each row of a tile finds what it reads at a `tap`, so many places after `start` in the run."""
+        depth = self._tiling.depth
+        at_tap = {loop.symbol: index for loop, index in zip(depth, tap)}
+        points = (at_tap | {self._block.rows.symbol: row + down} for down in range(height))
+        places = [self._run_of(read.bound(point)) for point in points]
+        return lambda at: [
+            (memory, dims.substitute(offset, {depth[-1].symbol: start + at})) for memory, offset in places
+        ]
 
     def _multiply_run(self, row: Dim, sums: Sums, part: Span, tap: Shape, run: Span) -> Sums:
         """The innermost loop: at one `tap` of the outer depth loops, a `run` of each row's data."""
         depth = self._tiling.depth
-        at_tap = {loop.symbol: index for loop, index in zip(depth, tap)}
         height = len(sums) // self._tile.vectors
-        points = [at_tap | {self._block.rows.symbol: row + down} for down in range(height)]
         first = dims.linearize((*tap, run.start), (loop.size for loop in depth))
-
-        def along_run(read: Read) -> Callable[[Dim], list[Place]]:
-            places = [self._run_of(read.bound(point)) for point in points]
-            return lambda at: [
-                (memory, dims.substitute(offset, {depth[-1].symbol: run.start + at})) for memory, offset in places
-            ]
-
-        data = along_run(self._block.data)
+        data = self._along_run(self._block.data, row, height, tap, run.start)
         if self._totals and (scales := self._product.data_scale(self._block.nest)):
             blocks = BlockMultiplier(self._panel, self._frame.target, self._totals)
-            return blocks.run(sums, first, run.length, data, along_run(scales))
+            return blocks.run(sums, first, run.length, data, self._along_run(scales, row, height, tap, run.start))
         multiplier = self._multiplier
         # Weights that were packed at run time are still in the cache.
         ahead = partial(self._ahead, row, part, first) if self._product.has_constant_weights else None

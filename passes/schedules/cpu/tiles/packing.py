@@ -17,19 +17,19 @@ from xdsl.dialects.builtin import ModuleOp
 
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.dims import Dim
-from unspool.dialects.core.elements import FLOAT32, INT8, UINT8, DType
+from unspool.dialects.core.elements import FLOAT32, INT8, INT16, UINT8, DType
 from unspool.dialects.kernel import FusedOp, Packing, Storage
 from unspool.passes.builders.storage import FEWEST_TO_NARROW, narrowest
 from unspool.passes.kernels.catalogue import KernelPass, catalogue_of
 from unspool.passes.kernels.loop_nests import Loop, Read, estimate, trip_count
-from unspool.passes.kernels.products import Product, best_product, has_seven_bits
+from unspool.passes.kernels.products import PAIRED, Product, best_product
 from unspool.passes.kernels.wrapping import kernels_in
 from unspool.passes.rewriting.conversion import functions
 from unspool.passes.rewriting.remarks import Topic, remark
 from unspool.passes.schedules.cpu.frames import Frame
+from unspool.passes.schedules.cpu.tiles import spills
 from unspool.passes.schedules.cpu.tiles.panels import Panels, codes_in_a_word, parameters_of, weights_of
 from unspool.passes.schedules.cpu.tiles.registers import Tile
-from unspool.passes.schedules.cpu.winograd.convolution import Convolution
 from unspool.passes.targets import processors
 from unspool.passes.targets.attribute import peers_of, target_of
 from unspool.passes.targets.processors import Target
@@ -42,6 +42,8 @@ _MOST_VECTORS = 4
 """A wider tile has so few rows that it streams its weights faster than the second-level cache supplies them."""
 _VECTORS_OF_BLOCKS = 2
 """Scaled blocks have two sums for each result, and codes to unpack for each vector, so their tiles are narrow."""
+_FEWEST_ROWS_TO_ROUND = 64
+"""Weights that are rounded in each call take longer to pack, which fewer rows do not win back."""
 _SUMS_IN_FLIGHT = 8
 """Two multiply-add units with a latency of four cycles need this many independent sums."""
 
@@ -68,16 +70,17 @@ class PackWeights(KernelPass):
                     continue
                 values = _Values.of(fused, product)
                 choice = catalogue.once((Packing, product, values), partial(_choose, product, target, peers, values))
-                if isinstance(choice, Packing):
-                    fused.set_packing(choice)
-                else:
+                if isinstance(choice, str):
                     remark(fused, Topic.PACKING, choice)
+                elif choice.pairs_fit and (weights := weights_of(fused, product)) is not None:
+                    fused.set_packing(spills.with_room(Panels(product, choice), weights))
+                else:
+                    fused.set_packing(choice)
 
 
 class _Values(NamedTuple):
     """What a packing takes from the values of constant weights."""
 
-    pairs_fit: bool = False
     storage: Storage | None = None
     scales: Storage | None = None
 
@@ -90,7 +93,7 @@ class _Values(NamedTuple):
             return _Values(storage=narrowest(weights), scales=narrowest(*parameters_of(op, product)))
         # A convolution over a window uses each weight so often that its size hardly matters.
         is_streamed = weights.dtype == FLOAT32 and weights.size >= FEWEST_TO_NARROW and len(product.nest.window) == 1
-        return _Values(has_seven_bits(weights), narrowest(weights) if is_streamed else None)
+        return _Values(narrowest(weights) if is_streamed else None)
 
 
 def _choose(product: Product, target: Target, peers: Sequence[Target], values: _Values) -> Packing | str:
@@ -128,19 +131,29 @@ def _choose(product: Product, target: Target, peers: Sequence[Target], values: _
         if product.data.scale is not None and not has_whole_blocks(data, offset, run):
             return "the blocks of its data do not lie one after another"
         return replace(packing, group=group, storage=values.storage, scales=values.scales)
-    if target.has(processors.BFLOAT16) and is_contiguous and _gains_from_bfloat16(product, packing, run):
+    if target.rounds_to_bfloat16 and is_contiguous and _gains_from_bfloat16(product, run):
         return replace(packing, group=2, storage=Storage.bf16)
-    if product.weights.dtype.itemsize > 1 or not is_contiguous:
+    if product.weights.dtype.itemsize > 2 or not is_contiguous:
         return replace(packing, storage=values.storage)
-    group = _group(target, product, run.size, pairs_fit=values.pairs_fit)
-    return replace(packing, group=group, pairs_fit=values.pairs_fit)
+    group = _group(target, product, run.size)
+    if group == 2 and run.size % spills.GROUP == 0 and _has_saturating_product(target, product):
+        return replace(packing, group=spills.GROUP, pairs_fit=True)
+    return replace(packing, group=group)
 
 
-def _gains_from_bfloat16(product: Product, packing: Packing, run: Loop) -> bool:
-    """Pairs of bfloat16 halve the multiplications, where Winograd's method along two axes leaves a quarter of them."""
-    is_eligible = product.weights.dtype == FLOAT32 and product.has_constant_weights and run.size % 2 == 0
-    convolution = Convolution.of(Panels(product, packing)) if is_eligible else None
-    return is_eligible and (convolution is None or len(convolution.axes) < 2)
+def _has_saturating_product(target: Target, product: Product) -> bool:
+    is_mixed = (product.data.dtype, product.weights.dtype) == (UINT8, INT8)
+    return target.has("avx2") and is_mixed and product.has_constant_weights
+
+
+def _gains_from_bfloat16(product: Product, run: Loop) -> bool:
+    """`schedule-winograd` takes a convolution back to float32, where that method saves more than pairs do."""
+    if product.weights.dtype != FLOAT32:
+        return False
+    if product.has_constant_weights:
+        return run.size % 2 == 0
+    has_many_rows = estimate(trip_count(product.rows)) >= _FEWEST_ROWS_TO_ROUND
+    return has_many_rows and len(product.nest.window) == 1 and not product.has_live_weights
 
 
 def has_whole_blocks(data: Read, offset: Dim, run: Loop) -> bool:
@@ -182,10 +195,13 @@ def _depth_order(product: Product, data: Read) -> list[Loop]:
     return sorted(product.nest.window, key=innermost_axis)
 
 
-def _group(target: Target, product: Product, run: Dim, *, pairs_fit: bool) -> int:
-    """How many consecutive products of 8-bit integers are summed into each lane at once."""
+def _group(target: Target, product: Product, run: Dim) -> int:
+    """How many consecutive products of narrow factors are summed into each lane at once."""
+    if product.weights.dtype in PAIRED:
+        has_instruction = product.weights.dtype == INT16 or target.has(processors.BFLOAT16)
+        return 2 if has_instruction and run % 2 == 0 else 1
     if {product.data.dtype, product.weights.dtype} == {UINT8, INT8}:
-        multiplies_bytes = target.has("avx512vnni") or target.has("avxvnni") or (pairs_fit and target.has("avx2"))
+        multiplies_bytes = target.has("avx512vnni") or target.has("avxvnni")
     else:
         multiplies_bytes = target.has("dotprod")
     groups = (4, 2, 1) if multiplies_bytes else (2, 1)

@@ -15,7 +15,7 @@ from unspool.dialects.core.errors import require
 from unspool.dialects.kernel import FusedOp, Packing, Storage
 from unspool.passes.builders.storage import HALF_TYPES
 from unspool.passes.kernels.loop_nests import Loop, LoopNest, Result, Store, estimate, trip_count
-from unspool.passes.kernels.products import Product
+from unspool.passes.kernels.products import PAIRED, Product
 from unspool.passes.kernels.row_groups import Member
 from unspool.passes.kernels.stored import constant_at
 from unspool.passes.schedules.cpu.frames import Frame, Placement
@@ -71,18 +71,26 @@ class Panels:
         require(packing.group in self._groups, f"'group' must be one of {list(self._groups)}")
         are_halves = packing.storage in HALF_TYPES
         require(not packing.storage or are_halves != self.is_scaled, f"its weights do not fit in {packing.storage}")
-        require(packing.storage is None or self.product.has_constant_weights, "'storage' needs constant weights")
+        is_constant = self.product.has_constant_weights
+        require(packing.storage is None or is_constant or self.is_rounded, "'storage' needs constant weights")
+        require(not self.is_rounded or self.product.weights.dtype == FLOAT32, "only float32 is rounded to pairs")
         require(not (packing.by_panel and self.product.has_constant_weights), "'by_panel' is not for constant weights")
         require(not (packing.by_panel and self.product.batch), "'by_panel' needs one matrix of weights for all rows")
         require(not self.is_scaled or list(packing.depth) == window, f"'depth' must be {window}, blocks first")
+        can_spill = packing.pairs_fit and packing.group == 4 and not self.product.batch
+        require(can_spill or not packing.spills, "'spills' needs 'pairs_fit', a 'group' of 4 and one matrix of weights")
         require(not (self.is_scaled and packing.pairs_fit), "'pairs_fit' is for weights without scales")
-        require(self.depth[-1].size % packing.group == 0, "'group' must divide the last loop of 'depth'")
+        # Pairs that are packed at run time get a zero after an odd depth.
+        is_filled_up = self.is_rounded and len(self.depth) == 1 and not is_constant
+        require(
+            is_filled_up or self.depth[-1].size % packing.group == 0, "'group' must divide the last loop of 'depth'"
+        )
 
     @property
     def _groups(self) -> tuple[int, ...]:
         if self.is_scaled:
             return (codes_in_a_word(self.packing.storage),)
-        if self.packing.storage is Storage.bf16:
+        if self.packing.storage is Storage.bf16 or self.product.weights.dtype in PAIRED:
             return (1, 2)
         return _GROUPS if self.product.weights.dtype.itemsize == 1 else (1,)
 
@@ -156,7 +164,13 @@ class Panels:
         *taps, run = (loop.size for loop in self.depth)
         batch = (loop.size for loop in self.product.batch)
         group = self.packing.group
-        shape = (*batch, self.count, *taps, run // group, self.packing.width)
+        shape = (
+            *batch,
+            self.count,
+            *taps,
+            dims.ceildiv(run, group) if self.is_rounded else run // group,
+            self.packing.width,
+        )
         return shape if group == self.per_element else (*shape, group)
 
     @property
@@ -173,7 +187,7 @@ class Panels:
         batch = self.product.batch
         indices = (*(nest.point[loop.number] for loop in batch), panel)
         number = dims.linearize(indices, (*(loop.size for loop in batch), self.count))
-        return number * (trip_count(self.depth) // self.per_element) * self.packing.width
+        return number * dims.product(self.shape[len(indices) :])
 
     def unpacked(self, weights: Array, operand: int | None = None) -> Array:
         """A view of constant weights as [batch..., depth..., columns], or of the `operand` that holds their scales."""
@@ -207,7 +221,9 @@ class Panels:
         source = product.indices(product.weights, product.nest.bound(at | {product.column.symbol: column}))
         # The last panel is multiplied whole, but nothing is stored from beyond the last column.
         is_whole = product.column.size % self.packing.width == 0
-        guards = () if is_whole else (dims.less(column, product.column.size),)
+        guards: Shape = () if is_whole else (dims.less(column, product.column.size),)
+        if self.depth[-1].size % self.packing.group != 0:
+            guards += (dims.less(at[run], self.depth[-1].size),)
         store = Store(Result(0), point, weights, source, guards)
         reads = tuple(frame.kernel.reads(weights, source))
         nest = LoopNest(tuple(loop for loop in loops if loop.size != 1), None, point, (store,), reads)

@@ -16,7 +16,6 @@ from xdsl.dialects.builtin import (
     UnitAttr,
     VectorType,
     f32,
-    i16,
     i64,
 )
 from xdsl.ir import SSAValue
@@ -25,10 +24,10 @@ from xdsl.ir.affine import AffineMap
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.builder import current
 from unspool.dialects.core.dims import Dim
-from unspool.dialects.core.elements import BFLOAT16, DType
+from unspool.dialects.core.elements import BFLOAT16, INT16, DType
 from unspool.dialects.repairs.missing_ops import ContractOp, ShapeCastOp
 from unspool.passes.builders.scalars import Scalar, literal, splat
-from unspool.passes.schedules.cpu.buffers import Place, load, load_vector, prefetch, scratch, store_vector
+from unspool.passes.schedules.cpu.buffers import Place, load, load_vector, prefetch, scratch, store, store_vector
 from unspool.passes.targets.processors import CACHE_LINE, Target
 
 _MOST_ROWS = 12
@@ -37,7 +36,6 @@ _MOST_ROWS_OF_BLOCKS = 6
 """With more, what is saved in unpacking codes is lost in moving float sums to and from memory."""
 _LONGEST_WIDENED_RUN = 16384
 """A tile's rows of this many 16-bit numbers stay in the second-level cache."""
-INT16 = elements.dtype_of(i16)
 
 
 @dataclass(frozen=True)
@@ -129,6 +127,7 @@ class Multiplier:
         `fetched`, if the panel is a copy of those. So many `lines` are fetched from there.
         """
         longest = dims.bounds(depth)[1]
+        longest += longest % 2
         paired = BFLOAT16 if self.weights == BFLOAT16 else INT16
         if self.group == 2 and self.data != paired and (longest <= _LONGEST_WIDENED_RUN or paired == BFLOAT16):
             # Converting a pair each time that it is broadcast takes as long as multiplying it.
@@ -151,7 +150,9 @@ class Multiplier:
             offsets = (start + at * self.step_size + v * width for v in range(self.tile.vectors))
             return self.add(sums, rows(at * self.group), [load_vector(memory, offset, width) for offset in offsets])
 
-        return current().loop(0, depth // self.group, step, sums)
+        return current().loop(
+            0, dims.ceildiv(depth, self.group) if self.weights == BFLOAT16 else depth // self.group, step, sums
+        )
 
     def add(self, sums: Sequence[SSAValue], rows: Sequence[Place], weights: Sequence[SSAValue]) -> list[SSAValue]:
         """One step: a group of each row's data, times each vector of `weights`."""
@@ -173,13 +174,21 @@ class Multiplier:
         def copy(count: int, at: Dim) -> None:
             for row, (memory, start) in enumerate(rows):
                 run = Scalar(load_vector(memory, start + at, count), self.data)
-                store_vector(run.to(elements.dtype_of(pairs.type)).value, pairs, row * pitch + at)
+                paired = run.flushing_bfloat16() if self.weights == BFLOAT16 else run.to(INT16)
+                store_vector(paired.value, pairs, row * pitch + at)
+
+        def last_of_odd_depth() -> None:
+            copy(1, depth - 1)
+            for row in range(len(rows)):
+                store(literal(0, elements.element_of(pairs.type)), pairs, row * pitch + depth)
 
         count = 2 * self.tile.lanes
         current().loop(0, depth // count, lambda at: copy(count, at * count))
         left = depth % count
-        piece = math.gcd(left, count) if isinstance(left, int) else 2
+        piece = math.gcd(left - left % 2, count) if isinstance(left, int) else 2
         current().loop(0, left // piece, lambda at: copy(piece, depth - left + at * piece))
+        if self.weights == BFLOAT16:
+            current().branch(dims.equal(depth % 2, 1), last_of_odd_depth)
 
     def prefetch_step(self, tiles: Dim, lines: int = 1) -> Dim:
         """How far to advance in each step, so that `tiles` tiles between them fetch the next block of weights."""

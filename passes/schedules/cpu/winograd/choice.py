@@ -5,7 +5,7 @@ attributes {packing = ...}   =>   attributes {packing = ..., schedule = #kernel.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
 
@@ -19,7 +19,7 @@ from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.elements import Array
 from unspool.dialects.core.errors import Refusal, require
-from unspool.dialects.kernel import FusedOp, Winograd
+from unspool.dialects.kernel import FusedOp, Packing, Winograd
 from unspool.passes.functions.precision import are_whole_numbers
 from unspool.passes.kernels.catalogue import Catalogue, KernelPass, catalogue_of
 from unspool.passes.kernels.faults import naming
@@ -31,7 +31,7 @@ from unspool.passes.rewriting.conversion import functions
 from unspool.passes.rewriting.remarks import Topic, remark
 from unspool.passes.schedules.cpu.frames import Frame
 from unspool.passes.schedules.cpu.items import block_size
-from unspool.passes.schedules.cpu.tiles.panels import panels_of
+from unspool.passes.schedules.cpu.tiles.panels import Panels, panels_of
 from unspool.passes.schedules.cpu.tiles.registers import Tile
 from unspool.passes.schedules.cpu.vectors.choice import choose_vectors
 from unspool.passes.schedules.cpu.winograd.convolution import Convolution
@@ -81,6 +81,14 @@ class ScheduleWinograd(KernelPass):
                     remark(fused, Topic.WINOGRAD, str(refusal))
                 else:
                     fused.set_schedules([schedule])
+                    fused.set_packing(_plain_packing(convolution.panels))
+
+
+def _plain_packing(panels: Panels) -> Packing:
+    """The transforms would magnify the error of bfloat16 many times, and they make 16 bits of bytes."""
+    if panels.is_rounded or panels.packing.spills:
+        return replace(panels.packing, group=1, storage=None, pairs_fit=False, spills=0)
+    return panels.packing
 
 
 def _convolution(op: FusedOp, catalogue: Catalogue, target: Target) -> Convolution | None:

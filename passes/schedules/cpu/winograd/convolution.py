@@ -16,14 +16,13 @@ import numpy as np
 
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.dims import Dim, Shape
-from unspool.dialects.core.elements import FLOAT32, INT32, Array, DType
+from unspool.dialects.core.elements import FLOAT32, INT8, INT16, INT32, UINT8, Array, DType
 from unspool.dialects.core.errors import require
 from unspool.passes.kernels.loop_nests import Loop, LoopNest, estimate, trip_count, unflattened
 from unspool.passes.kernels.products import Product, pads_in_place
 from unspool.passes.schedules.cpu.frames import Frame, Placement
 from unspool.passes.schedules.cpu.items import Indices, Span, block_of
 from unspool.passes.schedules.cpu.tiles.panels import Panels, aligned_zeros
-from unspool.passes.schedules.cpu.tiles.registers import INT16
 from unspool.passes.schedules.cpu.winograd.transforms import TAPS, VARIANTS, Variant
 
 _MOST_AXES = 2
@@ -118,7 +117,7 @@ class Convolution:
     def of(panels: Panels) -> Convolution | None:
         product = panels.product
         window = product.nest.window
-        has_fitting_type = product.weights.dtype == FLOAT32 or product.accumulates_in == INT32
+        has_fitting_type = product.weights.dtype in (FLOAT32, INT8, UINT8) and not panels.is_scaled
         if not has_fitting_type or not dims.is_static(*(loop.size for loop in (*product.batch, *window))):
             return None
         indices = product.indices(product.data)
