@@ -1,6 +1,7 @@
-"""A convolution of bytes with few channels gets lines of whole groups of taps, for dot-product instructions.
+"""Products of bytes get sums of whole groups, which dot-product instructions take. The added weights are zeros.
 
 %y = linalg.conv_2d_nchw_fchw ins(%x, %w : 1x3x230x230, 64x3x7x7)   =>   ... ins(%p, %v : 1x3x230x231, 64x3x7x8)
+%y = linalg.matmul ins(%a, %b : 50x197, 197x64)                     =>   ... ins(%p, %q : 50x200, 200x64)
 """
 
 from __future__ import annotations
@@ -15,16 +16,41 @@ from unspool.dialects.core import dims, elements
 from unspool.dialects.core.errors import require
 from unspool.passes.builders.nests import Nest
 from unspool.passes.functions.windows import pad_spatial
-from unspool.passes.kernels.loop_nests import anywhere_in
+from unspool.passes.kernels.loop_nests import anywhere_in, estimate
 from unspool.passes.kernels.products import factors, pads_in_place
 from unspool.passes.linalg_rewrites.editing import Editor, is_constant
+from unspool.passes.linalg_rewrites.generics import accesses
 
 _GROUP = 4
 """The most bytes that an instruction sums into one lane."""
+_SHORTEST_SUM = 16
+"""A shorter one does not win back the copy of its data."""
+
+
+def lengthen_byte_sums(editor: Editor, op: Operation) -> None:
+    """For a product of two activations, such as attention's over an odd or open number of tokens."""
+    if not isinstance(op, LinalgStructuredOperation) or len(op.inputs) != 2 or any(map(is_constant, op.inputs)):
+        return
+    if any(elements.element_of(value.type) != i8 for value in op.inputs):
+        return
+    nest = Nest(op, editor.analysis)
+    require(factors(nest) and nest.reduces.count(True) == 1, "it is no matrix product")
+    loop = nest.reduces.index(True)
+    depth = nest.sizes[loop]
+    require(depth % 2 != 0 and estimate(depth) >= _SHORTEST_SUM, "its sums are whole pairs, or short")
+    *operands, _ = accesses(op)
+    require(all(None not in x.loops and x.loops.count(loop) == 1 for x in operands), "it slides or broadcasts")
+
+    editor.builder.before(op)
+    added = dims.ceildiv(depth, _GROUP) * _GROUP - depth
+    for position, (value, _) in enumerate(operands):
+        x = editor.analysis.tensor(value)
+        ends = [added if own == loop else 0 for own in operands[position].loops]
+        op.operands[position] = torch.constant_pad(x, x.like(0), [*[0] * x.rank, *ends]).value
 
 
 def lengthen_byte_windows(editor: Editor, op: Operation) -> None:
-    """Such data keeps its channels first, so its runs are the window's lines. The added taps have zero weights."""
+    """For a convolution of few channels. Such data keeps its channels first, so its runs are the window's lines."""
     if not isinstance(op, LinalgStructuredOperation) or len(op.inputs) != 2 or not is_constant(op.inputs[1]):
         return
     if any(elements.element_of(value.type) != i8 for value in op.inputs):

@@ -24,7 +24,7 @@ from unspool.dialects.kernel import FusedOp
 from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.kernels.byte_signs import match_byte_signs
 from unspool.passes.kernels.byte_tables import look_up_byte_functions
-from unspool.passes.kernels.byte_windows import lengthen_byte_windows
+from unspool.passes.kernels.byte_windows import lengthen_byte_sums, lengthen_byte_windows
 from unspool.passes.kernels.catalogue import KernelPass, catalogue_of
 from unspool.passes.kernels.grouping import Grouping
 from unspool.passes.kernels.indexing import Indexing, Role
@@ -53,7 +53,7 @@ class FuseKernels(KernelPass):
             normalize(function)
             analysis = catalogue_of(ctx, function).analysis
             editor = Editor(function, analysis)
-            editor.sweep(select_shuffled_parts, match_signs, lengthen_byte_windows)
+            editor.sweep(select_shuffled_parts, match_signs, lengthen_byte_sums, lengthen_byte_windows)
             look_up_byte_functions(editor)
             blocks = [block for owner in (function, *statements_in(function)) for block in blocks_of(owner)]
             # Every block is grouped before any op moves, while the analysis can still follow all of them.

@@ -202,12 +202,15 @@ class Grouping:
 
     def _demands_of_reduction(self, op: Operation, group: Group) -> list[tuple[SSAValue, _Demand]]:
         reduction = self._indexing.nest(op)
-        is_product = factors(reduction) is not None
+        pair = factors(reduction)
+        is_product = pair is not None
         refuses: tuple[type[Operation], ...] = ()
         if is_product and sum(reduction.reduces) > 1:
             # A convolution needs its input's own axes to be there, so that the layout can put its channels last.
             copies_padding = not pads_in_place(reduction) or is_wide_window_of_bytes(reduction)
             refuses = (*RESHAPES, tensor.PadOp) if copies_padding else RESHAPES
+        elif pair and pair[0].dtype.itemsize == 1 and pair[0].scale is None:
+            refuses = (tensor.PadOp,)  # A group of bytes is loaded whole, so it cannot end in padding.
         # Register tiles load their factors straight from memory, so nothing is computed on the way into a product.
         weights = _likely_weights(reduction) if is_product else None
         return [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -146,6 +146,8 @@ class Panels:
 
     def tile(self, target: Target, height: int | None = None) -> Tile:
         """Without `height`, the tallest that fits in the registers."""
+        if self.packing.pairs_fit:
+            target = replace(target, registers=target.registers - 1)  # One holds the ones that widen the pairs' sums.
         tile = Tile.of_width(target, self.product.accumulates_in, self.packing.width, height)
         if height is None and self.product.data.scale is not None:
             return Tile.for_blocks(target, tile)
