@@ -67,6 +67,7 @@ _PASSES = {
         _Entry("store-bfloat16", tunes=True, rounds=True),
         _Entry("fuse-kernels", tunes=True),
         _Entry("assign-layouts", tunes=True),
+        _Entry("place-parts", tunes=True),
         _Entry("pack-weights", tunes=True),
         _Entry("schedule-winograd", tunes=True, rounds=True),
         _Entry("fuse-rows", tunes=True),

@@ -41,6 +41,7 @@ _LOCATIONS = {
     "store-bfloat16": "kernels.bfloat16:StoreBfloat16",
     "fuse-kernels": "kernels.fusion:FuseKernels",
     "assign-layouts": "kernels.layout:AssignLayouts",
+    "place-parts": "kernels.parts:PlaceParts",
     "pack-weights": "schedules.cpu.tiles.packing:PackWeights",
     "schedule-winograd": "schedules.cpu.winograd.choice:ScheduleWinograd",
     "fuse-rows": "kernels.rows:FuseRows",

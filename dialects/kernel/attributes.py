@@ -121,6 +121,15 @@ class Orders:
     results: tuple[Order, ...]
 
 
+@dataclass(frozen=True)
+class Part:
+    """The result lies within the concatenation that reads it: from `start` of `total` along a stored `axis`."""
+
+    axis: int
+    start: int
+    total: int
+
+
 Schedule: TypeAlias = Vectors | Tiles | Winograd
 
 
@@ -184,7 +193,7 @@ class DecisionAttr(Data[Any]):
 
 _HOLDERS: dict[type, type[DecisionAttr]] = {
     kind: type(f"{kind.__name__}Attr", (DecisionAttr,), {"name": f"kernel.{kind.__name__.lower()}", "decision": kind})
-    for kind in (Packing, Vectors, Tiles, Winograd, Orders)
+    for kind in (Packing, Vectors, Tiles, Winograd, Orders, Part)
 }
 ATTRIBUTES: list[type[Attribute]] = list(_HOLDERS.values())
 

@@ -27,6 +27,7 @@ from unspool.dialects.kernel.attributes import (
     Order,
     Orders,
     Packing,
+    Part,
     Schedule,
     as_attribute,
     decision_in,
@@ -116,6 +117,13 @@ class FusedOp(IRDLOperation):
             self.attributes["packing"] = as_attribute(packing)
 
     @property
+    def part(self) -> Part | None:
+        return decision_in(self.attributes.get("part"))
+
+    def set_part(self, part: Part) -> None:
+        self.attributes["part"] = as_attribute(part)
+
+    @property
     def schedules(self) -> tuple[Schedule, ...]:
         """One for each nest of loops, once they are chosen. A concatenation has a nest for each part."""
         found = self.attributes.get("schedule")
@@ -140,6 +148,10 @@ class FusedOp(IRDLOperation):
                 raise VerifyException(f"{value.type} is stored as {stored_type(value.type, order)}, not {outer.type}")
         if "packing" in self.attributes and not isinstance(self.packing, Packing):
             raise VerifyException("'packing' must be a #kernel.packing")
+        if "part" in self.attributes:
+            ranks = [result.type.get_num_dims() for result in self.outputs]
+            if not isinstance(self.part, Part) or len(ranks) != 1 or self.part.axis >= ranks[0]:
+                raise VerifyException("'part' must be a #kernel.part along an axis of the one result")
         if not all(isinstance(schedule, Schedule) for schedule in self.schedules):
             raise VerifyException("'schedule' must be a #kernel.vectors, #kernel.tiles or #kernel.winograd")
 
@@ -203,7 +215,8 @@ class RowsOp(IRDLOperation):
           kernel.yield %y : tensor<8x100xf32>
         }
 
-    The first `axes` axes of what passes between the kernels number the rows.
+    The first `axes` axes of what passes between the kernels number the rows. With `band` in place of `block`, a kernel
+    may read them through a window. Blocks of about so many bytes then run in turn, and each kernel has threads.
     """
 
     name = "kernel.rows"
@@ -230,6 +243,10 @@ class RowsOp(IRDLOperation):
         """How many rows make a block, once that is chosen."""
         return self._number("block")
 
+    @property
+    def band(self) -> int | None:
+        return self._number("band")
+
     def set_number(self, name: str, number: int) -> None:
         self.attributes[name] = IntegerAttr(number, i64)
 
@@ -241,6 +258,8 @@ class RowsOp(IRDLOperation):
             raise VerifyException("expected the results of the last kernel")
         if self.axes < 1 or ("block" in self.attributes and not 0 < (self.block or 0) <= _MOST_ROWS):
             raise VerifyException(f"'axes' must be positive, and 'block' from 1 to {_MOST_ROWS}")
+        if "band" in self.attributes and ((self.band or 0) < 1 or self.axes != 2 or self.block):
+            raise VerifyException("'band' must be positive, and needs two 'axes' and no 'block'")
 
     def print(self, printer: Printer) -> None:
         printer.print_string(" -> (")

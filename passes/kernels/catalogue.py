@@ -18,7 +18,7 @@ from unspool.dialects.kernel import FusedOp
 from unspool.passes.analysis.shapes import Analysis
 from unspool.passes.kernels.bodies import Body
 from unspool.passes.kernels.indexing import Indexing, is_tensor
-from unspool.passes.kernels.stored import Kernel
+from unspool.passes.kernels.stored import Kernel, parts_of
 from unspool.passes.linalg_rewrites.editing import is_constant
 from unspool.passes.rewriting.context import CarefulPass, analysis_of
 
@@ -60,7 +60,8 @@ class Catalogue:
         orders = op.orders
         constants = tuple(map(is_constant, op.operands))
         given = tuple(map(_is_given, op.operands))
-        return self.once((Kernel, body, orders, constants, given), lambda: Kernel(body, orders, constants, given))
+        facts = body, orders, constants, given, parts_of(op)
+        return self.once((Kernel, *facts), lambda: Kernel(*facts))
 
     def obstacle(self, op: FusedOp) -> str:
         """Why `find` gives nothing."""

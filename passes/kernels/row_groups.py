@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
@@ -50,6 +51,14 @@ class Member:
         return [access.indices for access in self.nest.accesses if outer_value(self.op, access.tensor) in values]
 
 
+class Reach(NamedTuple):
+    """For its row `r`, a kernel reads the rows from `stride * r + low` to `stride * r + high` of the one before it."""
+
+    stride: int
+    low: int
+    high: int
+
+
 @dataclass(frozen=True)
 class RowGroup:
     """Kernels in order, of which each but the last makes a temporary. Row by row, they need nothing else of those."""
@@ -59,6 +68,8 @@ class RowGroup:
     """The sizes of the leading axes of every temporary, which number the rows."""
     loops: Sequence[Sequence[Loop]]
     """For each member, its loops over the rows: one for each of those axes whose size is not 1."""
+    reaches: Sequence[Reach] = ()
+    """In a band, for each temporary: how it is read. `shape` then has the rows of the last member."""
 
     @property
     def temporaries(self) -> list[SSAValue]:
@@ -93,7 +104,7 @@ def row_group(members: Sequence[Member], most_axes: int | None = None) -> RowGro
         if any(other != size for other in others):
             break
         if size != 1:
-            found = [_row_loop(member, {at[axis] for at in own}, size) for member, own in zip(members, accesses)]
+            found = [row_loop(member, {at[axis] for at in own}, size) for member, own in zip(members, accesses)]
             if any(loop is None or loop in earlier for loop, earlier in zip(found, loops)):
                 break
             loops = [[*earlier, loop] for earlier, loop in zip(loops, found) if loop]
@@ -103,7 +114,7 @@ def row_group(members: Sequence[Member], most_axes: int | None = None) -> RowGro
     return RowGroup(members, tuple(sizes), loops) if sizes else None
 
 
-def _row_loop(member: Member, indices: set[Dim], size: Dim) -> Loop | None:
+def row_loop(member: Member, indices: set[Dim], size: Dim) -> Loop | None:
     """The loop that is the index along one axis in every access. A product's columns cannot number rows."""
     column = member.product and member.product.column
     candidates = (loop for loop in member.nest.parallel if loop is not column)
@@ -119,3 +130,8 @@ def runs_across_rows(member: Member, loops: Sequence[Loop]) -> bool:
         if axes and axes[-1] <= rows and not all(symbols <= rows for symbols in axes):
             return True
     return False
+
+
+def feeds_only(producer: Member, members: Sequence[Member]) -> bool:
+    readers = {use.operation for use in producer.op.results[0].uses}
+    return producer.op.parent is members[-1].op.parent and readers <= {member.op for member in members}

@@ -1,12 +1,14 @@
 """The `fuse-rows` pass: kernels that hand each other only rows go into one `kernel.rows`.
 
-Softmax, layer norm and attention each become one function this way, without a pattern for any of them.
+Softmax, layer norm and attention each become one function this way, without a pattern for any of them. So does an
+inverted residual, as a band.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from xdsl.context import Context
 from xdsl.dialects import func
@@ -17,10 +19,11 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from unspool.dialects.core import dims, provenance
 from unspool.dialects.kernel import RowsOp, YieldOp
 from unspool.passes.analysis.shapes import Analysis
+from unspool.passes.kernels.bands import BAND_BYTES, band_around
 from unspool.passes.kernels.catalogue import Catalogue, KernelPass, catalogue_of
 from unspool.passes.kernels.faults import naming
 from unspool.passes.kernels.loop_nests import estimate
-from unspool.passes.kernels.row_groups import Member, RowGroup, row_group, runs_across_rows
+from unspool.passes.kernels.row_groups import Member, RowGroup, feeds_only, row_group, runs_across_rows
 from unspool.passes.kernels.wrapping import kernels_in
 from unspool.passes.rewriting.conversion import functions
 from unspool.passes.rewriting.remarks import Topic, remark, withdraw
@@ -47,18 +50,21 @@ class FuseRows(KernelPass):
         longest_row = target_of(op).l2_bytes // _ROW_SHARE_OF_L2 // _ELEMENT_BYTES
         for function in functions(op):
             catalogue = catalogue_of(ctx, function)
-            members = _unscheduled(function, catalogue)
-            position = {member: at for at, member in enumerate(members)}
-            free: dict[SSAValue, Member] = {member.op.results[0]: member for member in members}
-            groups = []
-            for last in reversed(members):
-                if free.pop(last.op.results[0], None) and (group := _grow(last, free, position, longest_row)):
-                    groups.append(group)
-                    for temporary in group.temporaries:
-                        del free[temporary]
+            groups = list(_groups(_unscheduled(function, catalogue), longest_row))
             for group in groups:
                 _wrap(group, catalogue.analysis)
             withdraw((inner for group in groups for inner in _kept_in_cache(group)), Topic.FUSION)
+
+
+def _groups(members: list[Member], longest_row: int) -> Iterator[RowGroup]:
+    position = {member: at for at, member in enumerate(members)}
+    free: dict[SSAValue, Member] = {member.op.results[0]: member for member in members}
+    for find in (partial(_grow, position=position, longest_row=longest_row), band_around):
+        for start in reversed(members):
+            if start.op.results[0] in free and (group := find(start, free)):
+                yield group
+                for member in group.members:
+                    del free[member.op.results[0]]
 
 
 def _kept_in_cache(group: RowGroup) -> list[Operation]:
@@ -69,7 +75,7 @@ def _unscheduled(function: func.FuncOp, catalogue: Catalogue) -> list[Member]:
     members = []
     for op in kernels_in(function):
         with naming(op):
-            if not op.schedules and (member := Member.of(op, catalogue)):
+            if not op.schedules and (member := Member.of(op, catalogue)) and not member.kernel.parts:
                 members.append(member)
     return members
 
@@ -88,7 +94,7 @@ def _grow(
         # The latest first, since every reader of a producer must be in the group before it.
         producer = max(producers - tried, key=position.__getitem__)
         tried.add(producer)
-        if not _feeds_only(producer, members):
+        if not feeds_only(producer, members):
             continue  # Another reader needs the whole tensor, so it cannot be made a row at a time.
         candidate = row_group([producer, *members])
         if candidate is None:
@@ -101,11 +107,6 @@ def _grow(
             members = list(candidate.members)
     # Without a reduction, fusion has already joined whatever it pays to join.
     return group if any(member.nest.reduction for member in members) else None
-
-
-def _feeds_only(producer: Member, members: list[Member]) -> bool:
-    readers = {use.operation for use in producer.op.results[0].uses}
-    return producer.op.parent is members[-1].op.parent and readers <= {member.op for member in members}
 
 
 def _keeps_rows_whole(group: RowGroup, larger: RowGroup) -> bool:
@@ -137,6 +138,8 @@ def _wrap(group: RowGroup, analysis: Analysis) -> None:
     rows = RowsOp.create(result_types=last.result_types, regions=[Region(Block())])
     rows.location = provenance.fused(op.location for op in ops)
     rows.set_number("axes", len(group.shape))
+    if group.reaches:
+        rows.set_number("band", BAND_BYTES)
     Rewriter.insert_op(rows, InsertPoint.after(last))
     for old, new in zip(last.results, rows.results):
         analysis.record_shape(new, analysis.shape(old))

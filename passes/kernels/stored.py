@@ -3,16 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TypeAlias
 
 from xdsl.dialects import arith
 from xdsl.ir import BlockArgument, SSAValue
 
 from unspool.dialects.core import elements
 from unspool.dialects.core.dims import Shape
-from unspool.dialects.kernel import FusedOp, Order, Orders, in_order, inverse
+from unspool.dialects.kernel import FusedOp, Order, Orders, Part, in_order, inverse
 from unspool.passes.kernels.bodies import Body
 from unspool.passes.kernels.loop_nests import LoopNest, Port, Read, Result
 from unspool.passes.linalg_rewrites.editing import is_constant
+
+Parts: TypeAlias = tuple[Part | None, ...]
+"""For each input of a kernel, and then for its result. Empty if all would be None."""
+
+
+def parts_of(op: FusedOp) -> Parts:
+    makers = (*(value.owner for value in op.operands), op)
+    parts = tuple(maker.part if isinstance(maker, FusedOp) else None for maker in makers)
+    return parts if any(parts) else ()
 
 
 def outer_value(op: FusedOp, port: Port) -> SSAValue:
@@ -36,13 +46,16 @@ def constant_at(op: FusedOp, value: SSAValue) -> elements.Array | None:
 class Kernel:
     """All that a decision may depend on, but for the values of constants. Equal ops share one."""
 
-    def __init__(self, body: Body, orders: Orders, constants: tuple[bool, ...], given: tuple[bool, ...]) -> None:
+    def __init__(
+        self, body: Body, orders: Orders, constants: tuple[bool, ...], given: tuple[bool, ...], parts: Parts = ()
+    ) -> None:
         self.body = body
         self.orders = orders
         self.constants = constants
         """For each input, whether it is constant."""
         self.given = given
         """For each input, whether it is an argument of the function, and so comes from memory and not from a cache."""
+        self.parts = parts
         self.nests = [self._stored_nest(nest) for nest in body.nests]
 
     def is_constant(self, value: SSAValue) -> bool:
@@ -50,6 +63,14 @@ class Kernel:
 
     def is_given(self, value: SSAValue) -> bool:
         return isinstance(value, BlockArgument) and self.given[value.index]
+
+    def part(self, port: Port) -> Part | None:
+        """If the tensor lies within a concatenation."""
+        if not self.parts:
+            return None
+        if isinstance(port, Result):
+            return self.parts[-1]
+        return self.parts[port.index] if isinstance(port, BlockArgument) else None
 
     def order(self, port: Port) -> Order:
         if isinstance(port, Result):

@@ -8,6 +8,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -20,18 +21,20 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from unspool.dialects.core.builder import Builder
+from unspool.dialects.core.errors import Refusal
 from unspool.dialects.repairs.missing_ops import GatherOp, ScatterOp
 from unspool.passes.kernels.catalogue import Catalogue, catalogue_of
 from unspool.passes.kernels.faults import naming
-from unspool.passes.kernels.wrapping import kernels_and_groups_in, replace, statements_in
+from unspool.passes.kernels.stored import parts_of
+from unspool.passes.kernels.wrapping import kernels_and_groups_in, statements_in
 from unspool.passes.rewriting import remarks
 from unspool.passes.rewriting.context import Run
 from unspool.passes.rewriting.conversion import functions
-from unspool.passes.rewriting.dead_code import remove_dead_code
+from unspool.passes.rewriting.dead_code import erase, remove_dead_code
 from unspool.passes.rewriting.remarks import Topic
-from unspool.passes.schedules.cpu.outlining import Library, Name, Outliner, Routine, call
+from unspool.passes.schedules.cpu.outlining import Library, Name, Outliner, Parameter, Routine, call
 from unspool.passes.schedules.cpu.routines import Routines
-from unspool.passes.schedules.cpu.units import WorkUnit
+from unspool.passes.schedules.cpu.units import WorkUnit, kernels_of
 from unspool.passes.schedules.cpu.weights import Constants, Weights
 from unspool.passes.targets.attribute import target_of
 
@@ -74,6 +77,8 @@ def _emit_in(
             if unit and unit.is_scheduled:
                 wanted.append((unit, list(routines.of(unit))))
 
+            elif any(map(parts_of, kernels_of(op))):
+                raise Refusal("it has no schedule, and a 'part' is in its result or in an input")
     # Equal kernels are all emitted from the body of the first, so none is erased before every function is there.
     calls: dict[Operation, _Calls] = {}
     for unit, found in wanted:
@@ -83,29 +88,26 @@ def _emit_in(
         _remark_on_gathers([unit for unit, _ in wanted], calls)
 
     with Builder() as builder:
-        results = {}
+        wholes: dict[Name, SSAValue] = {}
+        made: dict[Name, SSAValue] = {}
         for unit, _ in wanted:
             builder.before(unit.op)
-            results[unit.op] = _call_all(calls[unit.op], constants)
-    for op, values in results.items():
-        replace(op, values)
+            for routine, callee in calls[unit.op]:
+                inputs = [_input(name, parameter, made, constants) for name, parameter in routine.inputs.items()]
+                made |= call(callee, routine, inputs, wholes)
+    for unit, _ in reversed(wanted):
+        for result, own in zip(unit.op.results, unit.members[-1].op.results):
+            if own in made:
+                result.replace_all_uses_with(made[own])
+        erase(unit.op)
     remove_dead_code(function)
 
 
-def _call_all(calls: _Calls, constants: Constants) -> list[SSAValue]:
-    """The outputs of the last call. Those before it pack weights."""
-    packed: dict[Name, SSAValue] = {}
-    outputs: list[SSAValue] = []
-    for routine, function in calls:
-        inputs = []
-        for name, parameter in routine.inputs.items():
-            if isinstance(name, Weights):
-                inputs.append(packed[name] if name in packed else constants.value(name, parameter.type))
-            else:
-                inputs.append(name)
-        outputs = call(function, routine, inputs)
-        packed.update(zip(routine.outputs, outputs))
-    return outputs
+def _input(name: Name, parameter: Parameter, made: Mapping[Name, SSAValue], constants: Constants) -> SSAValue:
+    """Weights are constants, unless an earlier call has packed them."""
+    if not isinstance(name, Weights):
+        return name
+    return made[name] if name in made else constants.value(name, parameter.type)
 
 
 def _remark_on_gathers(units: list[WorkUnit], calls: dict[Operation, _Calls]) -> None:

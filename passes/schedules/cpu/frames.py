@@ -9,6 +9,7 @@ from xdsl.ir import SSAValue
 
 from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim, Shape
+from unspool.dialects.torch import replaced
 from unspool.passes.kernels.loop_nests import Access, Port
 from unspool.passes.kernels.stored import Kernel
 from unspool.passes.targets.processors import Target
@@ -42,7 +43,12 @@ class Frame:
     """For the tensors that stream in from memory: how many elements ahead of each load to prefetch."""
 
     def placement(self, port: Port) -> Placement:
-        return self.blocks.get(port) or Placement(self.kernel.shape(port))
+        if port in self.blocks:
+            return self.blocks[port]
+        shape = self.kernel.shape(port)
+        if (part := self.kernel.part(port)) is None:
+            return Placement(shape)
+        return Placement(replaced(shape, part.axis, part.total), replaced((0,) * len(shape), part.axis, -part.start))
 
     def offset(self, access: Access) -> Dim:
         return self.placement(access.tensor).offset(access.indices)

@@ -30,6 +30,8 @@ class Parameter(NamedTuple):
 
     type: Attribute
     shape: Shape
+    whole: SSAValue | None = None
+    """The concatenation whose memory it is, if it is only a part of that."""
 
     @staticmethod
     def of(element: Attribute, shape: Shape) -> Parameter:
@@ -131,22 +133,37 @@ def _define(routine: Routine, name: str) -> func.FuncOp:
     return function
 
 
-def call(function: func.FuncOp, routine: Routine, inputs: Sequence[SSAValue]) -> list[SSAValue]:
-    """Call it on tensors, and return its outputs as tensors."""
+def call(
+    function: func.FuncOp, routine: Routine, inputs: Sequence[SSAValue], wholes: dict[Name, SSAValue]
+) -> dict[Name, SSAValue]:
+    """Call it on tensors, and return its outputs as tensors, but for a part of a concatenation.
+
+    `wholes` has the memory of each concatenation that a part has been written to.
+    """
     builder = current()
     buffers = [
-        builder.value(bufferization.ToBufferOp, (value,), parameter.buffer_type, read_only=UnitAttr())
+        wholes[parameter.whole]
+        if parameter.whole
+        else builder.value(bufferization.ToBufferOp, (value,), parameter.buffer_type, read_only=UnitAttr())
         for value, parameter in zip(inputs, routine.inputs.values(), strict=True)
     ]
-    outputs = [_allocate(parameter) for parameter in routine.outputs.values()]
+    outputs = []
+    for name, parameter in routine.outputs.items():
+        whole = parameter.whole or name
+        outputs.append(wholes[whole] if whole in wholes else _allocate(parameter))
+        if parameter.whole:
+            wholes[parameter.whole] = outputs[-1]
     unknowns = builder.indices([symbol.dim for symbol in routine.unknowns])
     builder.emit(
         func.CallOp, [*buffers, *outputs, *routine.scalars, *unknowns], callee=SymbolRefAttr(function.sym_name)
     )
-    return [
-        builder.value(bufferization.ToTensorOp, (output,), parameter.type, restrict=UnitAttr(), writable=UnitAttr())
-        for output, parameter in zip(outputs, routine.outputs.values())
-    ]
+    return {
+        name: builder.value(
+            bufferization.ToTensorOp, (output,), parameter.type, restrict=UnitAttr(), writable=UnitAttr()
+        )
+        for output, (name, parameter) in zip(outputs, routine.outputs.items())
+        if not parameter.whole
+    }
 
 
 def _allocate(parameter: Parameter) -> SSAValue:

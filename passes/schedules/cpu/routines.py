@@ -14,16 +14,16 @@ from unspool.dialects.core import dims, elements
 from unspool.dialects.core.builder import INDEX, current
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.core.errors import Refusal, require
-from unspool.dialects.kernel import RowsOp, Schedule, Tiles, Vectors, Winograd
+from unspool.dialects.kernel import FusedOp, RowsOp, Schedule, Tiles, Vectors, Winograd
 from unspool.passes.kernels.catalogue import Catalogue
 from unspool.passes.kernels.indexing import is_tensor
 from unspool.passes.kernels.loop_nests import LoopNest, Port, Result, trip_count
+from unspool.passes.kernels.parts import place_of
 from unspool.passes.kernels.products import FEWEST_ROWS_TO_PACK
 from unspool.passes.kernels.row_groups import Member
 from unspool.passes.kernels.stored import outer_value
 from unspool.passes.schedules.cpu.frames import Frame
 from unspool.passes.schedules.cpu.outlining import Arguments, Name, Parameter, Routine
-from unspool.passes.schedules.cpu.rows.blocks import RowBlocks
 from unspool.passes.schedules.cpu.rows.emission import emit_rows
 from unspool.passes.schedules.cpu.tiles.emission import Packed, emit_tiles
 from unspool.passes.schedules.cpu.tiles.panels import Panels, panels_of
@@ -66,7 +66,14 @@ class Routines:
         yield Routine(
             op=unit.op,
             kind=_kind(unit),
-            structure=(*map(self._structure, unit.members), *decisions, unit.wiring(), unit.axes, unit.rows_per_block),
+            structure=(
+                *map(self._structure, unit.members),
+                *decisions,
+                unit.wiring(),
+                unit.axes,
+                unit.rows_per_block,
+                unit.band,
+            ),
             sizes=self._sizes(unit.members),
             inputs={name: parameter for name, parameter in inputs.items() if name not in temporaries},
             outputs=outputs,
@@ -75,7 +82,7 @@ class Routines:
         )
 
     def _structure(self, member: Member) -> tuple[object, ...]:
-        return self._catalogue.spelling(member.kernel.body), member.kernel.orders
+        return self._catalogue.spelling(member.kernel.body), member.kernel.orders, member.kernel.parts
 
     def _sizes(self, members: Sequence[Member]) -> list[Dim]:
         shapes = (shape for member in members for shape in self._catalogue.sizes(member.kernel.body))
@@ -100,7 +107,7 @@ class Routines:
 
     def _tensors_read(self, member: Member) -> list[SSAValue]:
         """The arguments of the body that the schedule loads from. Weights that are packed are not among them."""
-        nests = member.kernel.nests
+        nests = [nest for nest in member.kernel.nests if not _is_in_place(member, nest)]
         scales = None
         if (panels := self._panels(member)) and not (_few_rows(member) or panels.packing.by_panel):
             scales = panels.product.data_scale(member.nest)
@@ -109,8 +116,17 @@ class Routines:
         return [*(read.tensor for read in reads), *member.kernel.body.gathered_inputs]
 
     def _parameters(self, member: Member, ports: Sequence[Port]) -> dict[Name, Parameter]:
-        values = {port: outer_value(member.op, port) for port in ports}
-        return {value: Parameter(value.type, member.kernel.shape(port)) for port, value in values.items()}
+        return {outer_value(member.op, port): self._parameter(member, port) for port in ports}
+
+    def _parameter(self, member: Member, port: Port) -> Parameter:
+        value = outer_value(member.op, port)
+        shape = Frame(self._target, member.kernel).placement(port).shape
+        if member.kernel.part(port) is None:
+            return Parameter(value.type, shape)
+        assert isinstance(value.owner, FusedOp)
+        whole, part = place_of(value.owner, self._catalogue)
+        require(part == member.kernel.part(port), f"its place in the concatenation is {part}")
+        return Parameter(whole.results[0].type, shape, whole.results[0])
 
     def _prepare_weights(self, member: Member, panels: Panels) -> dict[Name, Parameter]:
         op = member.op
@@ -190,18 +206,19 @@ class Routines:
         return replace(frame, memory=memory, scalars=scalars)
 
     def _emit_unit(self, unit: WorkUnit, arguments: Arguments) -> None:
-        if unit.rows_per_block is None:
+        if not isinstance(unit.op, RowsOp):
             (member,) = unit.members
             frame = self._bound(Frame(self._target, member.kernel), member, arguments)
             for nest, schedule in zip(member.kernel.nests, member.op.schedules):
-                self._emit_nest(member, frame, nest, schedule, arguments, threads=True)
+                if not _is_in_place(member, nest):
+                    self._emit_nest(member, frame, nest, schedule, arguments, threads=True)
             return
 
         def emit_member(member: Member, frame: Frame, nest: LoopNest) -> None:
             frame = self._bound(frame, member, arguments)
-            self._emit_nest(member, frame, nest, member.op.schedules[0], arguments, threads=False)
+            self._emit_nest(member, frame, nest, member.op.schedules[0], arguments, threads=bool(unit.band))
 
-        emit_rows(RowBlocks(unit.group(), unit.rows_per_block, self._target), emit_member)
+        emit_rows(unit.blocks(self._target), emit_member)
 
     def _emit_nest(
         self, member: Member, frame: Frame, nest: LoopNest, schedule: Schedule, arguments: Arguments, *, threads: bool
@@ -235,6 +252,11 @@ def _check_schedules(unit: WorkUnit, member: Member) -> None:
     require(not (is_in_group and packs_by_panel), "'by_panel' would pack the weights again for each block of rows")
     is_uniform = nests == 1 or all(isinstance(schedule, Vectors) for schedule in schedules)
     require(is_uniform, "the parts of a concatenation need a #kernel.vectors each")
+
+
+def _is_in_place(member: Member, nest: LoopNest) -> bool:
+    """Whether it is the nest that would copy a part of a concatenation, which lies there already."""
+    return len(member.kernel.nests) > 1 and any(member.kernel.part(read.tensor) for read in nest.reads)
 
 
 def _few_rows(member: Member) -> Vectors | None:
@@ -272,6 +294,8 @@ def _scalars(members: Sequence[Member]) -> list[SSAValue]:
 
 def _kind(unit: WorkUnit) -> str:
     """What a profile calls it."""
+    if unit.band:
+        return "band"
     if isinstance(unit.op, RowsOp):
         return "attention" if any(member.product for member in unit.members) else "rows"
     (member,) = unit.members

@@ -30,8 +30,6 @@ from unspool.passes.linalg_builder.structured import INDEPENDENT
 from unspool.passes.rewriting.conversion import functions
 from unspool.passes.rewriting.remarks import Topic, remark
 from unspool.passes.schedules.cpu.frames import Frame
-from unspool.passes.schedules.cpu.rows.blocks import RowBlocks
-from unspool.passes.schedules.cpu.rows.choice import choose_rows_per_block
 from unspool.passes.schedules.cpu.tiles.choice import choose_tiles
 from unspool.passes.schedules.cpu.tiles.panels import panels_of
 from unspool.passes.schedules.cpu.units import WorkUnit, kernels_of
@@ -94,14 +92,13 @@ def _choose_for_kernel(unit: WorkUnit, target: Target) -> _Choice:
 
 
 def _choose_for_group(unit: WorkUnit, target: Target) -> _Choice:
-    group = unit.group()
-    blocks = RowBlocks(group, unit.rows_per_block or choose_rows_per_block(group, target), target)
+    blocks = unit.blocks(target)
     any_block = Loop.over(blocks.count).index
     schedules = []
     for position, member in enumerate(unit.members):
         frame, nest = blocks.work(position, any_block)
-        schedules.append([_choose_for_nest(member, frame, nest, threads=False)])
-    return _Choice(schedules, blocks.size)
+        schedules.append([_choose_for_nest(member, frame, nest, threads=blocks.is_band)])
+    return _Choice(schedules, None if blocks.is_band else estimate(blocks.size))
 
 
 def _choose_for_nest(member: Member, frame: Frame, nest: LoopNest, *, threads: bool) -> Schedule:

@@ -9,8 +9,12 @@ from xdsl.ir import SSAValue
 
 from unspool.dialects.core.errors import Refusal
 from unspool.dialects.kernel import FusedOp, RowsOp
+from unspool.passes.kernels.bands import band_group
 from unspool.passes.kernels.catalogue import Catalogue
-from unspool.passes.kernels.row_groups import Member, RowGroup, row_group
+from unspool.passes.kernels.row_groups import Member, row_group
+from unspool.passes.schedules.cpu.rows.blocks import RowBlocks
+from unspool.passes.schedules.cpu.rows.choice import choose_rows_per_block, rows_per_band
+from unspool.passes.targets.processors import Target
 
 
 @dataclass(frozen=True)
@@ -33,15 +37,22 @@ class WorkUnit:
         return self.op.block if isinstance(self.op, RowsOp) else None
 
     @property
+    def band(self) -> int | None:
+        return self.op.band if isinstance(self.op, RowsOp) else None
+
+    @property
     def is_scheduled(self) -> bool:
-        has_block = not isinstance(self.op, RowsOp) or self.op.block is not None
+        has_block = not isinstance(self.op, RowsOp) or bool(self.op.block or self.op.band)
         return has_block and all(member.op.schedules for member in self.members)
 
-    def group(self) -> RowGroup:
-        group = row_group(self.members, self.axes)
+    def blocks(self, target: Target) -> RowBlocks:
+        """For a group of rows."""
+        group = band_group(self.members) if self.band else row_group(self.members, self.axes)
         if group is None:
             raise Refusal("its kernels do not hand each other only rows")
-        return group
+        if self.band:
+            return RowBlocks(group, rows_per_band(group, self.band), target)
+        return RowBlocks(group, self.rows_per_block or choose_rows_per_block(group, target), target)
 
     def wiring(self) -> tuple[int, ...]:
         """Which operands and results of the kernels are one value."""
@@ -52,7 +63,7 @@ class WorkUnit:
     def likeness(self) -> Hashable:
         """Steps that agree in this get the same schedules."""
         kernels = tuple((member.kernel, member.op.packing) for member in self.members)
-        return kernels, self.wiring(), self.axes, self.rows_per_block
+        return kernels, self.wiring(), self.axes, self.rows_per_block, self.band
 
 
 def kernels_of(op: FusedOp | RowsOp) -> list[FusedOp]:

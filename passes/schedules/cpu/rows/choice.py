@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from unspool.dialects.core import dims
+from unspool.dialects.core.dims import Dim
+from unspool.passes.kernels.bands import image_bytes
 from unspool.passes.kernels.loop_nests import estimate
 from unspool.passes.kernels.row_groups import RowGroup
 from unspool.passes.targets.processors import Target
@@ -16,6 +18,8 @@ _SHARE_OF_L1 = 4
 _FEWEST_BLOCKS = 4
 """So that threads have some to share."""
 _ELEMENT_BYTES = 4
+_FEWEST_ROWS_OF_A_BAND = 12
+"""With fewer, the rows that are made twice cost more than the cache saves."""
 
 
 def choose_rows_per_block(group: RowGroup, target: Target) -> int:
@@ -25,3 +29,10 @@ def choose_rows_per_block(group: RowGroup, target: Target) -> int:
     fitting = target.l1_bytes // _SHARE_OF_L1 // row_bytes
     shareable = estimate(group.shape[-1]) // _FEWEST_BLOCKS
     return max(min(fitting, shareable, _MOST_ROWS), 1)
+
+
+def rows_per_band(group: RowGroup, band_bytes: int) -> Dim:
+    """The fewest bands of about that size, and nearly equal."""
+    rows = group.shape[-1]
+    bands = dims.minimum(dims.ceildiv(image_bytes(group), band_bytes), rows // _FEWEST_ROWS_OF_A_BAND)
+    return dims.maximum(dims.ceildiv(rows, dims.maximum(bands, 1)), 1)

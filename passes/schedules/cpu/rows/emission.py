@@ -4,6 +4,8 @@ parallel for each block of rows:
     take scratch memory for one block of each temporary
     for each kernel:
         run its own schedule on the block's rows
+
+The blocks of a band run one after another, and it is each kernel's own schedule that has threads.
 """
 
 from __future__ import annotations
@@ -35,7 +37,10 @@ def emit_rows(blocks: RowBlocks, emit_member: Callable[[Member, Frame, LoopNest]
                     frame = frame.with_memory(port, memories[maker])
                 emit_member(member, frame, nest)
 
-    current().parallel(blocks.count, block)
+    if blocks.is_band:
+        current().loop(0, blocks.count, block)
+    else:
+        current().parallel(blocks.count, block)
 
 
 def _scratch_memories(blocks: RowBlocks, lifetime: ExitStack) -> list[SSAValue]:
