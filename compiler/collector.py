@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import gc
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+
+from unspool import system
 
 _pausing: set[int] = set()
 """The thread that has turned the collector off, if any."""
@@ -36,7 +37,7 @@ def _resume_in_child() -> None:
         gc.enable()
 
 
-os.register_at_fork(after_in_child=_resume_in_child)
+system.register_at_fork(after_in_child=_resume_in_child)
 
 
 @cache

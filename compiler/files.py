@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from unspool import system
 from unspool.dialects.core.errors import UnspoolError, quoted
 
 _STANDARD_OUTPUT = ("/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
@@ -19,7 +20,7 @@ _STANDARD_OUTPUT = ("/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
 
 def is_stream(path: str | os.PathLike[str]) -> bool:
     """Whether `path` is standard output, a pipe or a device, which can be written to but not replaced."""
-    if os.fspath(path) in _STANDARD_OUTPUT:
+    if Path(path).as_posix() in _STANDARD_OUTPUT:
         return True
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
@@ -56,7 +57,7 @@ def write_atomically(path: str | os.PathLike[str], *, durable: bool = True) -> I
     Unless it is `durable`, a power cut may leave the file damaged.
     """
     try:
-        if os.fspath(path) in _STANDARD_OUTPUT:
+        if Path(path).as_posix() in _STANDARD_OUTPUT:
             # Opening it by name would truncate a file that the shell appends to.
             sys.stdout.flush()
             with open(1, "wb", closefd=False) as file:
@@ -67,9 +68,9 @@ def write_atomically(path: str | os.PathLike[str], *, durable: bool = True) -> I
         else:
             with _replacing(Path(os.path.realpath(path)), durable=durable) as file:
                 yield file
-    except BrokenPipeError:
-        raise
     except OSError as error:
+        if system.is_broken_pipe(error):
+            raise
         raise UnspoolError(f"cannot write {quoted(os.fspath(path))}: {error.strerror or error}") from None
 
 
@@ -90,6 +91,6 @@ def _replacing(target: Path, *, durable: bool) -> Iterator[BinaryIO]:
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        os.replace(draft, target)
+        system.replace(draft, target)
     finally:
         draft.unlink(missing_ok=True)

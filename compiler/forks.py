@@ -6,12 +6,13 @@ an import, a call of LLVM, or a change to one of the compiler's tables.
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
+
+from unspool import system
 
 _Result = TypeVar("_Result")
 
@@ -67,7 +68,7 @@ def _gate() -> _Gate:
     import concurrent.futures.thread  # noqa: F401
 
     gate = _Gate()
-    os.register_at_fork(before=gate.close, after_in_parent=gate.open, after_in_child=gate.open_in_child)
+    system.register_at_fork(before=gate.close, after_in_parent=gate.open, after_in_child=gate.open_in_child)
     return gate
 
 

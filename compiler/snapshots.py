@@ -8,6 +8,8 @@ import os
 from collections.abc import Callable
 from typing import BinaryIO
 
+from unspool import system
+
 SMALL = 1 << 20
 """A smaller file is not worth a copy on disk, or a mapping."""
 
@@ -36,7 +38,7 @@ class Snapshot:
     def release(self) -> None:
         """Give back the memory that reading a mapping has taken. It can still be read."""
         if isinstance(self.content, mmap.mmap):
-            self.content.madvise(mmap.MADV_DONTNEED)
+            system.release_pages(self.content)
 
     def to_bytes(self) -> bytes:
         found = bytes(self.content)

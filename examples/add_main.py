@@ -33,6 +33,6 @@ def main_function(callee: func.FuncOp, arrays: list[np.ndarray]) -> list[str]:
 if __name__ == "__main__":
     path, *files = sys.argv[1:]
     callee = next(op for op in unspool.lower(path).ops if isinstance(op, func.FuncOp))
-    lines = Path(path).read_text().splitlines()
+    lines = Path(path).read_text("utf-8").splitlines()
     inside = 1 + next(number for number, line in enumerate(lines) if "module" in line)
     print(*lines[:inside], *main_function(callee, [np.load(file) for file in files]), *lines[inside:], sep="\n")

@@ -36,7 +36,7 @@ def fetch(source: str, models: list[str]) -> Path:
 
 
 def read_settings(path: Path) -> dict[str, Any]:
-    return json.loads(path.read_text()) if path.exists() else {}
+    return json.loads(path.read_text("utf-8")) if path.exists() else {}
 
 
 class Decoder:
@@ -118,7 +118,7 @@ class Chat:
         # A template is someone else's code.
         environment = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
         self.template = environment.from_string(
-            template.read_text() if template.exists() else settings["chat_template"]
+            template.read_text("utf-8") if template.exists() else settings["chat_template"]
         )
         self.messages: list[dict[str, str]] = []
 

@@ -14,7 +14,7 @@ TARGET = coremltools.target.iOS18
 
 if __name__ == "__main__":
     source, package = sys.argv[1:]
-    module = ir.Module.parse(Path(source).read_text(), context=make_ir_context())
+    module = ir.Module.parse(Path(source).read_text("utf-8"), context=make_ir_context())
     program = stablehlo_coreml.convert(module, minimum_deployment_target=TARGET)
     passes = stablehlo_coreml.build_pass_pipeline()
     coremltools.convert(program, source="milinternal", minimum_deployment_target=TARGET, pass_pipeline=passes).save(

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import io
 import os
 import sys
 import traceback
 from collections.abc import Callable
 
+from unspool import system
 from unspool.dialects.core.errors import CRASH_NOTE, UnspoolError, printable
 
 
 def exit_status(program: str, work: Callable[[], int]) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # names may be in any script, and the terminal in none
     try:
         status = work()
         sys.stdout.flush()
@@ -25,7 +23,7 @@ def exit_status(program: str, work: Callable[[], int]) -> int:
     except OSError as error:
         # Python would complain once more, when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        if isinstance(error, BrokenPipeError):
+        if system.is_broken_pipe(error):
             return 141  # the reader has gone, as `head` does
         print(f"{program}: error: {error}", file=sys.stderr)
     except KeyboardInterrupt:

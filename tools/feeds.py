@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,8 @@ def named_file(text: str, infos: Sequence[ValueInfo], role: str) -> tuple[ValueI
         if text.startswith(f"{info.name}="):
             return info, Path(text[len(info.name) + 1 :])
     name, equals, rest = text.partition("=")
-    if equals and not Path(text).exists() and not ("/" in name and Path(text).parent.is_dir()):
+    starts_with_folder = "/" in name or os.sep in name
+    if equals and not Path(text).exists() and not (starts_with_folder and Path(text).parent.is_dir()):
         return find(name, infos, role), Path(rest)
     return None, Path(text)
 

@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Sequence
 
 import unspool
+from unspool import system
 from unspool.tools.exits import exit_status
 
 COMMANDS = {
@@ -62,6 +63,7 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    system.prepare_streams()
     if arguments is None:
         arguments = sys.argv[1:]
         atexit.register(gc.freeze)  # Python would walk every object once more as it ends.

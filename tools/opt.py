@@ -9,6 +9,7 @@ import sys
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from unspool import system
 from unspool.dialects.core.errors import quoted
 from unspool.tools.exits import exit_status
 
@@ -156,6 +157,7 @@ def _drive(options: argparse.Namespace) -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    system.prepare_streams()
     options = _options(sys.argv[1:] if arguments is None else arguments)
     return exit_status("unspool-opt", lambda: _run(options))
 

@@ -12,7 +12,7 @@ from unspool.driver import states
 from unspool.driver.builds import make_request
 from unspool.driver.sources import Source, source_of
 from unspool.driver.variants import Variant, obtain
-from unspool.frontends.model_files import ModelLike, suffix_of
+from unspool.frontends.model_files import ModelLike, is_library
 from unspool.runtime.externals import Externals, checked_externals
 from unspool.runtime.threads import thread_count
 
@@ -59,12 +59,11 @@ def compile(
     """
     count = thread_count(threads)
     functions = checked_externals(externals)
-    is_library = suffix_of(source) == ".so"
-    keep = () if is_library else functions
+    keep = () if is_library(source) else functions
     request = make_request(
         shapes, values, cpu, exact=exact, tuned=tuned, bfloat16=bfloat16, ignore_size_names=ignore_size_names, keep=keep
     )
-    if is_library:
+    if is_library(source):
         from unspool.api.libraries import open_library
 
         assert isinstance(source, str | os.PathLike)

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import json
-import mmap
 import os
-import shutil
-import struct
 from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
 import numpy as np
 
+from unspool import system
 from unspool.api.model import Model
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.driver.builds import Build, Request, ports_from_json
@@ -24,11 +22,11 @@ from unspool.options import Options
 from unspool.passes.targets.processors import Target
 from unspool.runtime.executable import Executable
 from unspool.runtime.externals import Externals, checked_externals, require_supplied
-from unspool.runtime.loader import require_runnable
+from unspool.runtime.loader import require_runnable, require_supported_system
 from unspool.runtime.program import ENTRY, dtype_named
 from unspool.runtime.threads import thread_count
 from unspool.runtime.values import ValueInfo
-from unspool.snapshots import Snapshot
+from unspool.snapshots import Snapshot, private_copy
 
 _TABLE = "unspool_library_1"
 _loaded: dict[str, ctypes.CDLL] = {}
@@ -40,38 +38,18 @@ class _NoSource(Source):
         raise UnspoolError(f"{self.file.name} is a compiled library; this needs the model that it was compiled from")
 
 
-def _require_whole(content: bytes | mmap.mmap) -> None:
-    """The dynamic linker maps what the header promises, and crashes if the file is shorter."""
-    if len(content) < 64 or content[:4] != b"\x7fELF":
-        raise OSError("it is not a shared library")
-    sections, count = struct.unpack_from("<Q12xH", content, 40)
-    if sections + 64 * count > len(content):
-        raise OSError("it is cut off")
-
-
 def _open(path: str) -> ctypes.CDLL:
-    """A copy, since the dynamic linker maps its file, and overwriting that would change the running code."""
-    # The descriptor of a library stays open, because the linker answers a name that it knows with the old library.
-    descriptor = os.memfd_create("unspool-library")
-    is_in_use = False
-    try:
-        with open(path, "rb") as file, open(descriptor, "wb", closefd=False) as copy:
-            shutil.copyfileobj(file, copy)
-            is_empty = not copy.tell()
-        snapshot = Snapshot(b"" if is_empty else mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ))
-        _require_whole(snapshot.content)
-        if snapshot.digest() not in _loaded:
-            _loaded[snapshot.digest()] = ctypes.CDLL(f"/proc/self/fd/{descriptor}")
-            is_in_use = True
-        return _loaded[snapshot.digest()]
-    finally:
-        if not is_in_use:
-            os.close(descriptor)
+    with open(path, "rb") as file:
+        snapshot = private_copy(file)
+    if snapshot.digest() not in _loaded:
+        _loaded[snapshot.digest()] = system.load_library(snapshot.content)
+    return _loaded[snapshot.digest()]
 
 
 def open_library(path: str, request: Request, threads: int, externals: Externals) -> Variant:
     if request.key() != Request(Options()).key():
         raise UnspoolError(f"{quoted(path)} is compiled already, so its shapes, values and options are fixed")
+    require_supported_system()
     try:
         library = _open(path)
         address, constants, entry, free, clear, initialise = (ctypes.c_size_t * 6).in_dll(library, _TABLE)
@@ -95,7 +73,7 @@ def open_library(path: str, request: Request, threads: int, externals: Externals
     source = _NoSource(ModelFile(Snapshot(b""), ".so", path, Path(path).absolute()))
     variant = Variant(source, request, build, threads, cached=False, externals=externals)
     arguments, results = map(ports_from_json, description["ports"])
-    functions = {ENTRY: entry, "unspool_free": free, "unspool_clear": clear}
+    functions = {ENTRY: entry, "unspool_free": free, "unspool_clear": clear, "malloc": system.malloc_of(library)}
     variant.executable = Executable(
         arguments, results, functions, constants, threads, keep=library, externals=externals
     )

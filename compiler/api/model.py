@@ -12,6 +12,7 @@ from unspool.dialects.core.errors import UnspoolError, VariantNeeded, quoted, re
 from unspool.driver import states
 from unspool.driver.builds import fingerprint
 from unspool.driver.variants import Variant
+from unspool.frontends.model_files import is_library
 from unspool.runtime.calls import Call
 from unspool.runtime.values import DeclaredShapes, Feed, Value, ValueInfo, checked
 
@@ -77,7 +78,7 @@ class Model:
 
     def _in_place(self, pairs: tuple[tuple[str, str], ...]) -> Model:
         """The model, allowed to write each pair's output over its input. It then returns the input's own array."""
-        if not self._takes_numbers or self._root.source.file.suffix == ".so":
+        if not self._takes_numbers or is_library(self._root.source.file):
             return self
         if (updater := self._updaters.get(pairs)) is None:
             if len(self._updaters) >= _MOST_UPDATERS:

@@ -45,11 +45,16 @@ def llvm_threads() -> Iterator[Executor]:
         workers.shutdown(wait=False, cancel_futures=True)
 
 
+def _machine_for(target: Target) -> Machine:
+    """The code will be loaded into this process, even if its `loops` text was written on another system."""
+    return Machine(replace(target, triple=processors.host().triple), always_elf=True)
+
+
 class _Machines(threading.local):
     """Each thread keeps its own, since LLVM takes a few milliseconds to set one up for a processor."""
 
     def __init__(self) -> None:
-        self.for_target = cache(Machine)
+        self.for_target = cache(_machine_for)
 
 
 _machines = _Machines()

@@ -10,16 +10,16 @@ import hashlib
 import mmap
 import os
 import re
-import stat
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import BinaryIO
 
+from unspool import system
 from unspool.dialects.core.errors import UnspoolError
 from unspool.driver.builds import Build, deserialise, serialise
 from unspool.passes.targets import processors
@@ -40,7 +40,7 @@ def folder() -> Path | None:
     named = os.environ.get("UNSPOOL_CACHE")
     if named == "off":
         return None
-    return Path(os.path.expanduser(named or os.path.join(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "unspool")))
+    return Path(os.path.expanduser(named or os.path.join(system.cache_home(), "unspool")))
 
 
 def _limit() -> int:
@@ -96,7 +96,10 @@ def copy_of(file: BinaryIO) -> Snapshot:
     root = folder()
     if root is None or not SMALL <= size <= _limit() // _SHARE_FOR_A_SOURCE:
         return private_copy(file)
-    samples = [os.pread(file.fileno(), _SAMPLES, at) for at in range(0, size, size // _SAMPLES)]
+    samples = []
+    for start in range(0, size, size // _SAMPLES):
+        file.seek(start)
+        samples.append(file.read(_SAMPLES))
     path = root / f"{key(size, samples)}.source"
     if found := _equal_copy(path, file, size):
         return found
@@ -120,11 +123,13 @@ def _new_copy(path: Path, file: BinaryIO) -> Snapshot:
     from unspool.files import write_atomically
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    with write_atomically(path, durable=False) as draft:
-        file.seek(0)
-        shutil.copyfileobj(file, draft, SMALL)
-        draft.flush()
-        entry = open(draft.name, "r+b")  # noqa: SIM115  (the other thread closes it)
+    with ExitStack() as unless_in_place:
+        with write_atomically(path, durable=False) as draft:
+            file.seek(0)
+            shutil.copyfileobj(file, draft, SMALL)
+            draft.flush()
+            entry = unless_in_place.enter_context(open(draft.name, "r+b", opener=system.open_unlocked))
+        unless_in_place.pop_all()  # The other thread closes it.
     content = mmap.mmap(entry.fileno(), 0, access=mmap.ACCESS_READ)
     found: list[str] = []
 
@@ -144,12 +149,13 @@ def _new_copy(path: Path, file: BinaryIO) -> Snapshot:
 
 
 def _equal_copy(path: Path, file: BinaryIO, size: int) -> Snapshot | None:
-    with suppress(OSError, ValueError), open(path, "rb") as entry:
+    with suppress(OSError, ValueError), open(path, "rb", opener=system.open_unlocked) as entry:
         status = os.fstat(entry.fileno())
-        is_usable = _is_trusted(status, path.parent) and status.st_size == size + _DIGEST_DIGITS
+        is_usable = system.is_trusted(status, path.parent) and status.st_size == size + _DIGEST_DIGITS
         if is_usable and all(piece == entry.read(len(piece)) for piece in _pieces(file)) and entry.tell() == size:
             _mark_as_used(path)
-            return Snapshot(mmap.mmap(entry.fileno(), size, access=mmap.ACCESS_READ), entry.read().decode())
+            digest = entry.read().decode()  # Mapping a file may move its position.
+            return Snapshot(mmap.mmap(entry.fileno(), size, access=mmap.ACCESS_READ), digest)
     return None
 
 
@@ -159,14 +165,13 @@ def load(name: str) -> Build | None:
         return None
     path = root / f"{name}.model"
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", opener=system.open_unlocked) as file:
             status = os.fstat(file.fileno())
-            if not _is_trusted(status, root):
+            if not system.is_trusted(status, root):
                 return None
             if status.st_size < SMALL:
                 return deserialise(file.read())
-            flags = mmap.MAP_SHARED | mmap.MAP_POPULATE
-            return deserialise(mmap.mmap(file.fileno(), 0, flags, mmap.PROT_READ))
+            return deserialise(system.map_whole(file))
     except OSError:
         return None
     finally:
@@ -179,8 +184,8 @@ def load_object(name: str) -> bytes | None:
         return None
     path = root / f"{name}.object"
     try:
-        with open(path, "rb") as file:
-            if not _is_trusted(os.fstat(file.fileno()), root):
+        with open(path, "rb", opener=system.open_unlocked) as file:
+            if not system.is_trusted(os.fstat(file.fileno()), root):
                 return None
             seal = file.read(_SEAL_BYTES)
             content = file.read()
@@ -200,15 +205,6 @@ def store_object(name: str, content: bytes) -> None:
 def _seal(name: str, content: bytes) -> bytes:
     """Shows up a file that was damaged, or that has another's name."""
     return hashlib.sha256(name.encode() + content).digest()
-
-
-def _is_trusted(entry: os.stat_result, root: Path) -> bool:
-    """An entry is code. It runs if it is the user's or root's, or only a group of the user's could have made it."""
-    if entry.st_uid in (os.getuid(), 0):
-        return True
-    home = root.stat()
-    is_our_group = {entry.st_gid, home.st_gid} <= {os.getegid(), *os.getgroups()}
-    return is_our_group and not (entry.st_mode | home.st_mode) & stat.S_IWOTH
 
 
 def _mark_as_used(path: Path) -> None:

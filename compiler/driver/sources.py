@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from unspool.dialects.core.errors import UnspoolError
 from unspool.driver import cache
 from unspool.frontends import programs
-from unspool.frontends.model_files import ModelFile
+from unspool.frontends.model_files import ModelFile, is_library
 from unspool.snapshots import Snapshot, private_copy
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Source:
 
     def proto(self) -> ModelProto | None:
         """Without its external data. None if it is no ONNX model."""
-        if self.file.suffix in (".mlir", ".so", programs.SUFFIX):
+        if self.file.suffix in (".mlir", programs.SUFFIX) or is_library(self.file):
             return None
         from unspool.frontends.onnx.files import parse_model
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import math
-import os
 import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
@@ -14,6 +13,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from unspool import system
 from unspool.collector import without_collection
 from unspool.dialects.core.errors import FOR_THIS_DATA, UnspoolError
 from unspool.driver import cache
@@ -44,7 +44,7 @@ def _reset_lock() -> None:
     _compiling = threading.RLock()
 
 
-os.register_at_fork(after_in_child=_reset_lock)
+system.register_at_fork(after_in_child=_reset_lock)
 
 
 def obtain(source: Source, request: Request, *, cached: bool, progress: Progress | None = None) -> Build:

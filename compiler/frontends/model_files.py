@@ -94,6 +94,11 @@ def suffix_of(source: object) -> str | None:
     return Path(source).suffix.lower() if isinstance(source, str | os.PathLike) else None
 
 
+def is_library(source: object) -> bool:
+    """Whether it names what `--emit so` writes."""
+    return suffix_of(source) in (".so", ".dll")
+
+
 def name_of(source: object) -> str:
     """What a message calls any form of a model."""
     if isinstance(source, ModelFile):

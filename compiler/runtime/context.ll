@@ -51,21 +51,6 @@
 @cancelled = private constant [24 x i8] c"\03the call was cancelled\00"
 @no_entropy = private constant [54 x i8] c"\01the system has no random numbers to give; set a seed\00"
 
-declare i32 @clock_gettime(i32, ptr)
-declare i32 @getentropy(ptr, i64)
-
-define internal i64 @nanoseconds() #0 {
-  %time = alloca { i64, i64 }
-  %clock = load i32, ptr @monotonic_clock
-  call i32 @clock_gettime(i32 %clock, ptr %time)
-  %seconds = load i64, ptr %time
-  %fraction.at = getelementptr i64, ptr %time, i64 1
-  %fraction = load i64, ptr %fraction.at
-  %whole = mul i64 %seconds, 1000000000
-  %sum = add i64 %whole, %fraction
-  ret i64 %sum
-}
-
 define internal ptr @draws_of(ptr %context) #0 {
   %shared.at = getelementptr %Context, ptr %context, i32 0, i32 19
   %shared = load ptr, ptr %shared.at
@@ -100,9 +85,8 @@ seeded:
   store i64 %word, ptr %result
   ret ptr null
 ask:
-  %status = call i32 @getentropy(ptr %result, i64 8)
-  %has_failed = icmp ne i32 %status, 0
-  %message = select i1 %has_failed, ptr @no_entropy, ptr null
+  %succeeded = call i1 @draw_entropy(ptr %result)
+  %message = select i1 %succeeded, ptr null, ptr @no_entropy
   ret ptr %message
 }
 

@@ -1,4 +1,4 @@
-"""Links and loads x86-64 ELF objects in this process.
+"""Links and loads x86-64 ELF objects in this process. On Windows they are ELF too, with Windows' calling convention.
 
 LLVM can do this too, but loading LLVM takes more time and memory than the rest of a cached model's start.
 """
@@ -11,6 +11,7 @@ import struct
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from unspool import system
 from unspool.dialects.core.errors import UnspoolError
 
 _SYMBOL_TABLE = 2
@@ -82,7 +83,7 @@ class Image:
         names = list(dict.fromkeys(name for found in objects for name, public, _, _ in found.symbols if public))
         code_size = _lay_out(objects, len(names) * _STUB.size, _ALLOCATED)
         size = _lay_out(objects, code_size, _ALLOCATED | _WRITABLE)
-        self._memory = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+        self._memory = system.new_pages(size)
         self._base = ctypes.addressof(ctypes.c_char.from_buffer(self._memory))
         self._stubs = {name: number * _STUB.size for number, name in enumerate(names)}
         self._defined = {
@@ -96,9 +97,10 @@ class Image:
             _STUB.pack_into(self._memory, place, self._addresses[name], _JUMP_BACK)
         for found in objects:
             self._load(found)
-        libc = ctypes.CDLL(None)
-        if libc.mprotect(ctypes.c_void_p(self._base), ctypes.c_size_t(code_size), mmap.PROT_READ | mmap.PROT_EXEC):
-            raise UnspoolError("this system does not let a process run code that it generated; use --emit so")
+        try:
+            system.make_executable(self._base, code_size)
+        except OSError:
+            raise UnspoolError("this system does not let a process run code that it generated; use --emit so") from None
 
     def _load(self, found: _Object) -> None:
         for number, place in found.places.items():

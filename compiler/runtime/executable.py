@@ -11,6 +11,7 @@ from ctypes import CFUNCTYPE, c_char_p, c_int, c_int64, c_void_p
 
 import numpy as np
 
+from unspool import system
 from unspool.dialects.core.calling import STRING_OPS
 from unspool.dialects.core.errors import UnspoolError, VariantNeeded
 from unspool.runtime import loader
@@ -89,7 +90,7 @@ class _Frame:
         self.supplied = ctypes.create_string_buffer(owner.supplied_words.size)
         self.arguments = [c_void_p(ctypes.addressof(part)) for part in (self.context, self.inputs, self.outputs)]
         self._clear = owner.clear
-        self.server = Server(owner.externals, owner.keep, self.caught) if owner.externals else None
+        self.server = Server(owner.externals, owner.keep, self.caught, owner.malloc) if owner.externals else None
         if self.server:
             self.context.external = Callback(self.server)
         if owner.openmp:
@@ -142,6 +143,8 @@ class Executable:
         self.laps = np.zeros((sites, 3), np.int64)
         """In a profiling build: the nanoseconds, operations and bytes of each site, summed over all calls."""
         self.clear: Callable[[c_void_p], None] = _Procedure(functions["unspool_clear"])
+        self.malloc = functions.get("malloc") or system.c_function("malloc")
+        """The one whose blocks the code can free."""
         self._entry = _Entry(functions[ENTRY])
         self._blocks = Blocks(functions, len(outputs))
         self.keep = keep

@@ -108,15 +108,7 @@ def _attribute(tensor: _Tensor) -> Array | float | str | list[float] | list[str]
     return texts if tensor.rank else texts[0]
 
 
-def _malloc(size: int) -> int:
-    malloc = ctypes.CDLL(None).malloc
-    malloc.restype = c_void_p
-    if (address := malloc(c_size_t(max(size, 1)))) is None:
-        raise MemoryError
-    return address
-
-
-def _write(found: object, tensor: _Tensor, subject: str) -> None:
+def _write(found: object, tensor: _Tensor, subject: str, malloc: Callable[[int], int | None]) -> None:
     array = np.asarray(found)
     dtype = dtype_named(tensor.type.decode())
     shape = tensor.shape[: tensor.rank]
@@ -133,17 +125,20 @@ def _write(found: object, tensor: _Tensor, subject: str) -> None:
     if not tensor.data:
         for axis, size in enumerate(array.shape):
             tensor.shape[axis] = size
-        tensor.data = _malloc(converted.nbytes)
+        tensor.data = malloc(max(converted.nbytes, 1))
+        if not tensor.data:
+            raise MemoryError
     _view(tensor)[...] = converted
 
 
 class Server:
     """Serves the kept ops of one call at a time. An exception goes into `caught`, since none can cross native code."""
 
-    def __init__(self, externals: Externals, weights: object, caught: list[BaseException]) -> None:
+    def __init__(self, externals: Externals, weights: object, caught: list[BaseException], malloc: int) -> None:
         self._functions = {name: (function, _keywords_of(function)) for name, function in externals.items()}
         self._weights = weights
         self._caught = caught
+        self._malloc = CFUNCTYPE(c_void_p, c_size_t)(malloc)
         self.arguments: Sequence[Array] = ()
         """The inputs of the model."""
 
@@ -189,4 +184,4 @@ class Server:
             count = sum(result is not None for result in results)
             raise UnspoolError(f"{where} returned {count} arrays, not {call.output_count}")
         for position, result in enumerate(results):
-            _write(result, call.outputs[position], f"{where}: its output {position}")
+            _write(result, call.outputs[position], f"{where}: its output {position}", self._malloc)

@@ -12,7 +12,6 @@
 
 declare ptr @malloc(i64)
 declare void @free(ptr)
-declare i32 @madvise(ptr, i64, i32)
 
 ; Rounds up to a quarter of the greatest power of two in `bytes`, or to 32 MB if that is less. So a block serves again
 ; while a decoder's sizes grow a little at each step. Pages that are never touched cost nothing.
@@ -270,21 +269,6 @@ fill:
 done:
   %result = phi ptr [%data, %found], [null, %allocate], [%copy, %fill]
   ret ptr %result
-}
-
-; Asks Linux for huge pages: kernels stride through more than the TLB covers, and a new output faults on every page.
-define internal void @prefer_huge_pages(ptr %block, i64 %bytes) #0 {
-entry:
-  %is_large = icmp uge i64 %bytes, u0x400000
-  br i1 %is_large, label %advise, label %done
-advise:
-  %beyond = getelementptr i8, ptr %block, i64 4095
-  %start = call ptr @llvm.ptrmask(ptr %beyond, i64 -4096)
-  %length = sub i64 %bytes, 8192
-  call i32 @madvise(ptr %start, i64 %length, i32 14)  ; MADV_HUGEPAGE
-  br label %done
-done:
-  ret void
 }
 
 ; The context's arena, of at least `bytes`. One that is far too large, by 32 MB and four times, is given back.

@@ -7,56 +7,12 @@
   ptr     ; 2 its entry point
 }
 
-@quota_path = private constant [23 x i8] c"/sys/fs/cgroup/cpu.max\00"
-@quota_mode = private constant [3 x i8] c"re\00"
-@quota_format = private constant [8 x i8] c"%ld %ld\00"
 @no_error = private constant [1 x i8] zeroinitializer
-@first_use = internal global i32 0
+@first_use = internal global i64 0
 @chosen = internal global ptr null
 @lack = internal global ptr null  ; If no build can run: why the last cannot, which asks the least.
 
 declare ptr @calloc(i64, i64)
-declare ptr @fopen(ptr, ptr)
-declare i32 @fscanf(ptr, ptr, ...)
-declare i32 @fclose(ptr)
-declare i32 @pthread_once(ptr, ptr)
-declare i32 @pthread_atfork(ptr, ptr, ptr)
-
-; How many processors' worth of time the container allows, or else `most`.
-define internal i64 @within_quota(i64 %most) #0 {
-entry:
-  %quota.at = alloca i64
-  %period.at = alloca i64
-  %file = call ptr @fopen(ptr @quota_path, ptr @quota_mode)
-  %is_missing = icmp eq ptr %file, null
-  br i1 %is_missing, label %unlimited, label %read
-read:
-  %fields = call i32 (ptr, ptr, ...) @fscanf(ptr %file, ptr @quota_format, ptr %quota.at, ptr %period.at)
-  call i32 @fclose(ptr %file)
-  %is_limited = icmp eq i32 %fields, 2
-  br i1 %is_limited, label %limited, label %unlimited
-limited:
-  %quota = load i64, ptr %quota.at
-  %period = load i64, ptr %period.at
-  %less = sub i64 %quota, 1
-  %whole = udiv i64 %less, %period
-  %rounded_up = add i64 %whole, 1
-  %least = call i64 @llvm.umin(i64 %rounded_up, i64 %most)
-  ret i64 %least
-unlimited:
-  ret i64 %most
-}
-
-define internal i64 @available_processors() #0 {
-  %mask.at = alloca <16 x i64>
-  store <16 x i64> splat (i64 -1), ptr %mask.at
-  call void @get_affinity(ptr %mask.at)
-  %mask = load <16 x i64>, ptr %mask.at
-  %counts = call <16 x i64> @llvm.ctpop(<16 x i64> %mask)
-  %allowed = call i64 @llvm.vector.reduce.add(<16 x i64> %counts)
-  %result = call i64 @within_quota(i64 %allowed)
-  ret i64 %result
-}
 
 define internal void @choose_build() #0 {
 entry:
@@ -80,7 +36,7 @@ done:
 
 define internal void @set_up() #0 {
   call void @choose_build()
-  call i32 @pthread_atfork(ptr null, ptr null, ptr @unspool_forget_workers)
+  call void @protect_pool()
   ret void
 }
 
@@ -104,7 +60,7 @@ refuse:
 }
 
 define internal void @initialise() #0 {
-  call i32 @pthread_once(ptr @first_use, ptr @set_up)
+  call void @call_once(ptr @first_use, ptr @set_up)
   ret void
 }
 
@@ -280,6 +236,7 @@ define void @MODEL_free(ptr %data) #0 {
 
 ; What `unspool.compile` looks for in a library. It is weak, so that several models link into one program.
 ; The second word is for a table of constants, which this entry point finds by itself.
+$unspool_library_1 = comdat any
 @unspool_library_1 = weak constant [6 x ptr] [
   ptr @description, ptr null, ptr @unspool_entry, ptr @unspool_free, ptr @unspool_clear, ptr @initialise
-]
+], comdat

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ctypes
 import itertools
-import os
 import threading
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Protocol
 
+from unspool import system
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.passes.targets import processors
 from unspool.passes.targets.features import TESTS, host_features
@@ -26,9 +26,11 @@ RUNTIME_FUNCTIONS = tuple(
         ("allocate", "recycle", "release", "arena", "free", "clear"),
         ("place_output", "working_copy", "or_zeros", "finish_output", "deliver"),
         ("parallel", "forget_workers"),
+        ("probe_stack",) if system.name() == "windows" else (),
     )
     for name in names
 )
+_SYSTEMS = {"darwin": "macOS", "windows": "Windows"}
 _library_numbers = itertools.count()
 _runtime: list[tuple[Image, dict[str, int]]] = []
 _runtime_lock = threading.Lock()
@@ -38,13 +40,6 @@ class Image(Protocol):
     """Loaded code, which stays as long as this object does."""
 
     def __getitem__(self, name: str, /) -> int: ...
-
-
-def _system_function(name: str) -> int:
-    for library in (None, "libm.so.6", "libpthread.so.0"):
-        if function := getattr(ctypes.CDLL(library), name, None):
-            return ctypes.cast(function, ctypes.c_void_p).value or 0
-    raise LookupError(f"the C library has no {name}")
 
 
 @cache
@@ -70,8 +65,8 @@ def load_with_llvm(objects: Sequence[bytes], imports: Mapping[str, int], exports
 
 
 def load(objects: Sequence[bytes], imports: Mapping[str, int], exports: Sequence[str]) -> Image:
-    if os.uname().machine == "x86_64":
-        return elf.Image(objects, lambda name: imports.get(name) or _system_function(name))
+    if system.architecture() == "x86_64":
+        return elf.Image(objects, lambda name: imports.get(name) or system.c_function(name))
     return load_with_llvm(objects, imports, exports)
 
 
@@ -83,7 +78,7 @@ def runtime_functions(runtime: bytes) -> dict[str, int]:
                 image = load([runtime], {}, RUNTIME_FUNCTIONS)
                 # Workers run this code until the process ends, which is after Python has dropped its objects.
                 ctypes.pythonapi.Py_IncRef(ctypes.py_object(image))
-                os.register_at_fork(after_in_child=ctypes.CFUNCTYPE(None)(image["unspool_forget_workers"]))
+                system.register_at_fork(after_in_child=ctypes.CFUNCTYPE(None)(image["unspool_forget_workers"]))
                 _runtime.append((image, {name: image[name] for name in RUNTIME_FUNCTIONS}))
     return _runtime[0][1]
 
@@ -93,7 +88,7 @@ def _reset_lock() -> None:
     _runtime_lock = threading.Lock()
 
 
-os.register_at_fork(after_in_child=_reset_lock)
+system.register_at_fork(after_in_child=_reset_lock)
 
 
 def missing_on_host(target: Target) -> list[str]:
@@ -110,9 +105,20 @@ def missing_on_host(target: Target) -> list[str]:
     return missing if is_known else [*missing, f"the instructions of {quoted(target.cpu)}"]
 
 
+def require_supported_system() -> None:
+    if system.name() != "linux" and (system.name(), system.architecture()) != ("windows", "x86_64"):
+        here = f"{_SYSTEMS.get(system.name(), system.name())} on {system.architecture()}"
+        raise UnspoolError(
+            f"native code cannot run on this system, {here}: unspool's runtime is for Linux and x86-64 Windows. "
+            "Importing, optimising and lowering a model work here, and so does `--emit obj` with `--target`"
+        )
+
+
 def require_runnable(target: Target) -> None:
+    """Only the processor must fit. Code for this process is compiled for this system, whichever `target` names."""
+    require_supported_system()
     host = processors.host()
-    if target.triple.partition("-")[0] != host.triple.partition("-")[0]:
+    if target.architecture != host.architecture:
         raise UnspoolError(f"the model is compiled for {quoted(target.triple)}, and this machine is {host.triple}")
     if (target.cpu, target.features) != (host.cpu, host.features) and (missing := missing_on_host(target)):
         raise UnspoolError(f"the model is compiled for a processor with {', '.join(missing)}, which this one lacks")

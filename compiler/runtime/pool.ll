@@ -30,8 +30,8 @@
   [6 x i64],
   %Heap,      ; 3
   [6 x i64],  ; 4 the first is the digest of the affinity mask that it has taken
-  [8 x i64],  ; 5 room for a pthread_mutex_t
-  [8 x i64]   ; 6 room for a pthread_cond_t
+  [8 x i64],  ; 5 room for a mutex
+  [8 x i64]   ; 6 room for a condition variable
 }
 
 %Pool = type {
@@ -42,17 +42,8 @@
 }
 
 ; Models that are linked into one program share this. The number changes whenever the layout or the protocol does.
-@unspool_pool_2 = weak global %Pool zeroinitializer, align 64
-
-declare i32 @pthread_create(ptr, ptr, ptr, ptr)
-declare i32 @pthread_detach(i64)
-declare i32 @pthread_mutex_init(ptr, ptr)
-declare i32 @pthread_mutex_lock(ptr)
-declare i32 @pthread_mutex_unlock(ptr)
-declare i32 @pthread_cond_init(ptr, ptr)
-declare i32 @pthread_cond_wait(ptr, ptr)
-declare i32 @pthread_cond_signal(ptr)
-declare i32 @sched_yield()
+$unspool_pool_2 = comdat any
+@unspool_pool_2 = weak global %Pool zeroinitializer, comdat, align 64
 
 ; Runs the tasks of `own`, and then what is left of the other seats'.
 define internal void @work(ptr %own, ptr %heap) noinline #0 {
@@ -140,17 +131,17 @@ entry:
   %asleep = getelementptr %Worker, ptr %worker, i32 0, i32 1
   %mutex = getelementptr %Worker, ptr %worker, i32 0, i32 5
   %condition = getelementptr %Worker, ptr %worker, i32 0, i32 6
-  call i32 @pthread_mutex_lock(ptr %mutex)
+  call void @lock(ptr %mutex)
   store atomic i64 1, ptr %asleep seq_cst, align 8
   %offer = load atomic i64, ptr %worker seq_cst, align 8
   %is_idle = icmp eq i64 %offer, 0
   br i1 %is_idle, label %wait, label %done
 wait:
-  call i32 @pthread_cond_wait(ptr %condition, ptr %mutex)
+  call void @await_notification(ptr %condition, ptr %mutex)
   br label %done
 done:
   store atomic i64 0, ptr %asleep seq_cst, align 8
-  call i32 @pthread_mutex_unlock(ptr %mutex)
+  call void @unlock(ptr %mutex)
   ret void
 }
 
@@ -163,10 +154,10 @@ entry:
 signal:
   %mutex = getelementptr %Worker, ptr %worker, i32 0, i32 5
   %condition = getelementptr %Worker, ptr %worker, i32 0, i32 6
-  call i32 @pthread_mutex_lock(ptr %mutex)
+  call void @lock(ptr %mutex)
   store atomic i64 0, ptr %asleep seq_cst, align 8
-  call i32 @pthread_mutex_unlock(ptr %mutex)
-  call i32 @pthread_cond_signal(ptr %condition)
+  call void @unlock(ptr %mutex)
+  call void @notify(ptr %condition)
   br label %done
 done:
   ret void
@@ -244,7 +235,7 @@ tire:
   %is_tired = icmp sgt i64 %waited, 1000000
   br i1 %is_tired, label %sleep, label %yield
 yield:
-  call i32 @sched_yield()
+  call void @yield_processor()
   br label %spin
 sleep:
   call void @sleep_until_woken(ptr %worker)
@@ -269,7 +260,6 @@ sit:
 ; Starts workers until there are `wanted`, unless another thread is doing so or the system refuses. Returns how many exist.
 define internal i64 @hire(i64 %wanted) #0 {
 entry:
-  %thread = alloca i64
   %hiring = getelementptr %Pool, ptr @unspool_pool_2, i32 0, i32 1
   %seen = load atomic i64, ptr @unspool_pool_2 acquire, align 8
   %is_short = icmp ult i64 %seen, %wanted
@@ -287,14 +277,10 @@ start:
   %mutex = getelementptr %Worker, ptr %worker, i32 0, i32 5
   %condition = getelementptr %Worker, ptr %worker, i32 0, i32 6
   call void @llvm.memset(ptr %worker, i8 0, i64 256, i1 false)
-  call i32 @pthread_mutex_init(ptr %mutex, ptr null)
-  call i32 @pthread_cond_init(ptr %condition, ptr null)
-  %error = call i32 @pthread_create(ptr %thread, ptr null, ptr @serve, ptr %worker)
-  %started = icmp eq i32 %error, 0
+  call void @prepare_waiting(ptr %mutex, ptr %condition)
+  %started = call i1 @start_thread(ptr @serve, ptr %worker)
   br i1 %started, label %publish, label %unlock
 publish:
-  %handle = load i64, ptr %thread
-  call i32 @pthread_detach(i64 %handle)
   %hired.next = add i64 %hired, 1
   store atomic i64 %hired.next, ptr @unspool_pool_2 release, align 8
   br label %count
@@ -386,7 +372,7 @@ wait:
   %has_left = call i1 @changes_soon(ptr %worker, i64 %taken)
   br i1 %has_left, label %next, label %yield
 yield:
-  call i32 @sched_yield()
+  call void @yield_processor()
   br label %wait
 done:
   ret void

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
+
+from unspool import system
 
 # A signal handler may turn a switch while its own thread holds this.
 _lock = threading.RLock()
@@ -18,7 +19,7 @@ def _reset_lock() -> None:
     _lock = threading.RLock()
 
 
-os.register_at_fork(after_in_child=_reset_lock)
+system.register_at_fork(after_in_child=_reset_lock)
 
 
 class Switch:

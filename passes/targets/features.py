@@ -7,20 +7,21 @@ the kernel lists in /proc/cpuinfo.
 from __future__ import annotations
 
 import ctypes
-import mmap
-import os
-import platform
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-CPUID_CODE = bytes.fromhex("53 4989d0 89f8 89f1 0fa2 418900 41895804 41894808 4189500c 5b c3")
-"""`void cpuid(uint32 leaf, uint32 subleaf, uint32 registers[4])`. LLVM has no intrinsic for it, so it is given as code:
+from unspool import system
 
-    push rbx;  mov r8, rdx;  mov eax, edi;  mov ecx, esi;  cpuid
+_CPUID_CODE = bytes.fromhex("53 89c8 89d1 0fa2 418900 41895804 41894808 4189500c 5b c3")
+"""With its arguments in ecx, edx and r8, as on Windows:
+
+    push rbx;  mov eax, ecx;  mov ecx, edx;  cpuid
     mov [r8], eax;  mov [r8 + 4], ebx;  mov [r8 + 8], ecx;  mov [r8 + 12], edx;  pop rbx;  ret
 """
+_MOVE_ARGUMENTS = bytes.fromhex("4989d0 89f9 89f2")
+"""From where Linux has them:  mov r8, rdx;  mov ecx, edi;  mov edx, esi"""
 _XGETBV_CODE = bytes.fromhex("31c9 0f01d0 c3")
 """`uint32 saved_registers(void)`:  xor ecx, ecx;  xgetbv;  ret"""
 _EXTENDED_LEAVES = 1 << 31
@@ -58,17 +59,20 @@ TESTS: dict[str, list[Bits]] = _X86 | _ARM
 """By LLVM's name for the feature."""
 
 
+def cpuid_code(*, for_windows: bool) -> bytes:
+    """`void cpuid(uint32 leaf, uint32 subleaf, uint32 registers[4])`, for which LLVM has no intrinsic."""
+    return _CPUID_CODE if for_windows else _MOVE_ARGUMENTS + _CPUID_CODE
+
+
 class _X86Processor:
     """The functions of x86_64.ll, for a process that has not loaded any compiled code."""
 
     def __init__(self) -> None:
-        # Systems that forbid making written memory executable still let a file be mapped so.
-        with open(os.memfd_create("cpuid"), "wb", buffering=0) as file:
-            file.write(CPUID_CODE + _XGETBV_CODE)
-            self._code = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ | mmap.PROT_EXEC)
+        cpuid = cpuid_code(for_windows=system.name() == "windows")
+        self._code = system.pages_with_code(cpuid + _XGETBV_CODE)
         start = np.frombuffer(self._code, np.uint8).ctypes.data
         self._cpuid = ctypes.CFUNCTYPE(None, ctypes.c_uint32, ctypes.c_uint32, ctypes.c_void_p)(start)
-        self._xgetbv = ctypes.CFUNCTYPE(ctypes.c_uint32)(start + len(CPUID_CODE))
+        self._xgetbv = ctypes.CFUNCTYPE(ctypes.c_uint32)(start + len(cpuid))
 
     def cpuid(self, leaf: int, subleaf: int, which: int) -> int:
         registers = (ctypes.c_uint32 * 4)()
@@ -85,10 +89,13 @@ class _X86Processor:
 def host_features() -> frozenset[str]:
     """Those in `TESTS` that this processor has."""
     processor: object
-    match platform.system(), platform.machine():
-        case "Linux", "x86_64":
-            processor, tests = _X86Processor(), _X86
-        case "Linux", "aarch64":
+    match system.name(), system.architecture():
+        case "linux" | "windows", "x86_64":
+            try:
+                processor, tests = _X86Processor(), _X86
+            except OSError:
+                return frozenset()  # No generated code may run here, and the front half must still work.
+        case "linux", "aarch64":
             processor, tests = ctypes.CDLL(None), _ARM
         case _:
             return frozenset()

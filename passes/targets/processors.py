@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import platform
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 
+from unspool import system
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.passes.targets.features import host_features
 
@@ -44,6 +43,14 @@ class Target:
         return self.has(BFLOAT16) and not self.keeps_float32
 
     @property
+    def architecture(self) -> str:
+        return self.triple.partition("-")[0]
+
+    @property
+    def is_windows(self) -> bool:
+        return "windows" in self.triple.split("-")
+
+    @property
     def lanes(self) -> int:
         """How many 32-bit numbers one vector holds."""
         return self.vector_bytes // 4
@@ -67,8 +74,15 @@ class Target:
         return replace(PRESETS["neon"], triple=self.triple) if self.triple.startswith("aarch64") else self
 
 
-_X86 = "x86_64-unknown-linux-gnu"
-_ARM = "aarch64-unknown-linux-gnu"
+def triple_of(architecture: str, system_name: str) -> str:
+    """Windows has one triple, since an object for Microsoft's linker suits MinGW's too."""
+    known = {"linux": "unknown-linux-gnu", "windows": "pc-windows-msvc"}
+    return f"{architecture}-{known.get(system_name, f'unknown-{system_name}')}"
+
+
+# A preset is for this system, if that has such processors and unspool has code for it.
+_X86 = triple_of("x86_64", "windows" if system.name() == "windows" else "linux")
+_ARM = triple_of("aarch64", "linux")
 PRESETS = {
     "sse2": Target(_X86, "x86-64", "", 16, 16, 32 * _KIB, 256 * _KIB),
     "avx2": Target(_X86, "x86-64-v3", "+avx2,+fma,+f16c", 32, 16, 32 * _KIB, 512 * _KIB),
@@ -105,35 +119,20 @@ def chosen(name: str | None, *, bfloat16: bool = False) -> Target | None:
 
 @cache
 def host() -> Target:
-    machine = platform.machine().lower()
-    if machine == "aarch64":
-        target = _best_of("neon-dotprod", "neon")
-    elif machine in ("x86_64", "amd64"):
-        target = _best_of("avx512-bf16", "avx512-vnni", "avx512", "avx2-vnni", "avx2", "sse2")
-    else:
-        target = Target(f"{machine}-unknown-linux-gnu", "generic", "", 16, 16, 32 * _KIB, 256 * _KIB)
-    l1 = _cache_bytes(1) or target.l1_bytes
-    l2 = _cache_bytes(2) or target.l2_bytes
-    return replace(target, l1_bytes=l1, l2_bytes=l2, keeps_float32=target.has(BFLOAT16))
+    triple = triple_of(system.architecture(), system.name())
+    match system.architecture():
+        case "aarch64":
+            target = _best_of("neon-dotprod", "neon")
+        case "x86_64":
+            target = _best_of("avx512-bf16", "avx512-vnni", "avx512", "avx2-vnni", "avx2", "sse2")
+        case _:
+            target = Target(triple, "generic", "", 16, 16, 32 * _KIB, 256 * _KIB)
+    l1 = system.data_cache_bytes(1) or target.l1_bytes
+    l2 = system.data_cache_bytes(2) or target.l2_bytes
+    return replace(target, triple=triple, l1_bytes=l1, l2_bytes=l2, keeps_float32=target.has(BFLOAT16))
 
 
 def _best_of(*names: str) -> Target:
     """The first preset that this processor can run. Every one can run the last."""
     runnable = (name for name in names if host_features().issuperset(PRESETS[name].needs()))
     return PRESETS[next(runnable, names[-1])]
-
-
-def _read(path: Path) -> str:
-    try:
-        with path.open() as file:
-            return file.read(8192).strip()
-    except OSError:
-        return ""
-
-
-def _cache_bytes(level: int) -> int:
-    for folder in sorted(Path("/sys/devices/system/cpu/cpu0/cache").glob("index*")):
-        if _read(folder / "level") == str(level) and _read(folder / "type") != "Instruction":
-            size = _read(folder / "size").removesuffix("K")
-            return int(size) * _KIB if size.isdecimal() else 0
-    return 0

@@ -1,7 +1,6 @@
 """A short run of the random graphs, and proof that it would notice a fault."""
 
 import os
-import signal
 from contextlib import closing
 
 import numpy as np
@@ -33,8 +32,10 @@ def test_a_seed_gives_the_same_graph_in_every_process(worker):
 
 def test_a_crash_or_a_hang_is_a_failure_and_the_worker_goes_on(worker):
     assert worker.call(os._exit, 3) == ("crash", "exit code 3")
-    assert worker.call(signal.raise_signal, signal.SIGPROF).kind == "hang"
     assert worker.call(abs, -2) == 2
+    with closing(Worker(processor_seconds=1)) as hasty:
+        assert hasty.call(exec, "while True: pass") == ("hang", "there is no answer after 1 s of processor time")
+        assert hasty.call(abs, -2) == 2
 
 
 def test_a_wrong_op_is_found_and_shrinks_to_one_node(monkeypatch):

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from unspool.dialects.core.errors import UnspoolError, quoted
+from unspool.frontends.model_files import is_library
 from unspool.inspection import tolerance
 from unspool.inspection.inputs import complete, of_both_signs
 from unspool.tools import feeds
@@ -67,7 +68,7 @@ class _Check:
     def subject(self) -> Subject | ProgramSubject:
         from unspool.inspection.faults.checking import subject_of
 
-        if self.path.suffix == ".so":
+        if is_library(self.path):
             raise UnspoolError("a library can be checked only against test_data_set folders beside it")
         return subject_of(self.path, self.model)
 

@@ -33,16 +33,22 @@ unspool compile model.onnx --emit so -o libmodel.so --remarks
 unspool compile model.onnx --emit obj --target aarch64-linux-gnu -o model.o
 """
 _TEXTS = (*STAGES, *EXITS)
-_BY_SUFFIX = {".ll": "llvm", ".s": "asm", ".o": "obj", ".so": "so"}
+_CODES = ("llvm", "asm", "obj", "so")
+_BY_SUFFIX = {".ll": "llvm", ".s": "asm", ".o": "obj", ".obj": "obj", ".so": "so", ".dll": "so"}
 _DEFAULT_CPUS = {"x86_64": "avx2", "aarch64": "neon"}
+_TRIPLES = "x86_64-linux-gnu, aarch64-linux-gnu or x86_64-windows"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_compilation_flags(parser, several_cpus=True)
     add = parser.add_argument
-    add("--emit", choices=[*_TEXTS, *_BY_SUFFIX.values()], help="what to produce (default: by OUT's suffix, or linalg)")
+    add(
+        "--emit",
+        choices=[*_TEXTS, *_CODES],
+        help="what to produce (default: by OUT's suffix, or linalg)",
+    )
     add("-o", "--output", metavar="OUT", help="where to write (default: standard output)")
-    add("--target", metavar="TRIPLE", help="cross-compile: x86_64-linux-gnu or aarch64-linux-gnu")
+    add("--target", metavar="TRIPLE", help=f"cross-compile: {_TRIPLES}")
     add("--elide-constants", action="store_true", help="leave out large constants and locations, for reading")
     add_keep_flag(parser)
     add("--weights", metavar="OUT.safetensors", type=Path, help="write the weights there, and not into the text")
@@ -53,18 +59,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--remarks", action="store_true", help="say what each pass declined, and why, on standard error")
 
 
-def _target(triple: str | None, cpu: str | None, *, bfloat16: bool) -> processors.Target | None:
-    if triple is None:
-        return processors.chosen(cpu, bfloat16=bfloat16)
-    architecture, *rest = triple.replace("arm64", "aarch64").replace("x86-64", "x86_64").split("-")
+def _full_triple(given: str) -> str:
+    architecture, *rest = given.replace("arm64", "aarch64").replace("x86-64", "x86_64").split("-")
     # Android and the 32-bit ABIs say "linux" too, but have another C library or other pointers.
-    is_supported_system = not rest or rest[-1:] == ["linux"] or rest[-2:] in (["linux", "gnu"], ["linux", "musl"])
-    if architecture not in _DEFAULT_CPUS or not is_supported_system:
-        raise UnspoolError(f"unknown target {quoted(triple)}; choose x86_64-linux-gnu or aarch64-linux-gnu")
+    match architecture, rest:
+        case "x86_64" | "aarch64", [] | [*_, "linux"] | [*_, "linux", "gnu"]:
+            return processors.triple_of(architecture, "linux")
+        case "x86_64" | "aarch64", [*_, "linux", "musl"]:
+            return f"{architecture}-unknown-linux-musl"
+        case "x86_64", [*_, "windows" | "mingw32"] | [*_, "windows", "gnu" | "msvc"]:
+            return processors.triple_of(architecture, "windows")
+    raise UnspoolError(f"unknown target {quoted(given)}; choose {_TRIPLES}")
+
+
+def _target(given: str | None, cpu: str | None, *, bfloat16: bool) -> processors.Target | None:
+    if given is None:
+        return processors.chosen(cpu, bfloat16=bfloat16)
+    triple = _full_triple(given)
+    architecture = triple.partition("-")[0]
     target = processors.named(cpu or _DEFAULT_CPUS[architecture], bfloat16=bfloat16)
-    if not target.triple.startswith(architecture):
-        raise UnspoolError(f"the processor {quoted(cpu or '')} is not one of the target {quoted(triple)}")
-    return replace(target, triple=f"{architecture}-unknown-linux-{'musl' if 'musl' in rest else 'gnu'}")
+    if target.architecture != architecture:
+        raise UnspoolError(f"the processor {quoted(cpu or '')} is not one of the target {quoted(given)}")
+    return replace(target, triple=triple)
 
 
 def _targets(options: argparse.Namespace) -> list[processors.Target | None]:
@@ -164,7 +180,7 @@ def _lower_for_remarks(module: ModuleOp, settings: Options, report: Progress) ->
 
 def run(options: argparse.Namespace) -> int:
     output = None if options.output in (None, "-") else Path(options.output)
-    emit = options.emit or _BY_SUFFIX.get(output.suffix if output else "", "linalg")
+    emit = options.emit or _BY_SUFFIX.get(output.suffix.lower() if output else "", "linalg")
     is_binary = emit in ("obj", "so")
     if is_binary and output is None:
         raise UnspoolError(f"--emit {emit} needs -o, as in -o model.{'o' if emit == 'obj' else 'so'}")

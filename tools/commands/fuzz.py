@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import importlib.util
-import shlex
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
@@ -12,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from unspool import system
 from unspool.dialects.core.errors import UnspoolError, printable, quoted
 from unspool.inspection.fuzzing.scopes import Scope
 from unspool.tools.arguments import positive
@@ -85,7 +85,7 @@ def _report(finding: Finding, options: argparse.Namespace) -> None:
         command = ["unspool", "check", str(model), "-i", str(inputs), "--back-end", options.back_end]
         if options.steps != 1:
             command += ["--steps", str(options.steps)]
-        print(f"to see it again: {shlex.join(command)}")
+        print(f"to see it again: {' '.join(map(system.shell_word, command))}")
     print(flush=True)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import shlex
 import subprocess
 import tempfile
 from collections import Counter
@@ -11,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from unspool import system
 from unspool.dialects.core.errors import UnspoolError, printable, quoted
 from unspool.files import free_name, require_spared, write_atomically
 from unspool.frontends.model_files import ModelFile
@@ -30,8 +30,6 @@ unspool reduce model.onnx -o small.onnx --back-end my_package:back_end
 unspool reduce model.onnx -o small.onnx --while ./fails.sh
 unspool reduce model.onnx -o small.onnx --while 'unspool-opt {} --my-pass --check-each'
 """
-_CANNOT_RUN = (126, 127)
-"""The shell's exit statuses for a command that it cannot start."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,10 +45,10 @@ def _exit_status(command: str, part: ModelProto, _: Feed) -> int:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.onnx")
         path.write_bytes(part.SerializeToString())
-        argument = shlex.quote(str(path))
+        argument = system.shell_word(str(path))
         line = command.replace("{}", argument) if "{}" in command else f"{command} {argument}"
         finished = subprocess.run(line, shell=True, stdin=subprocess.DEVNULL, capture_output=True)
-    if finished.returncode in _CANNOT_RUN:
+    if finished.returncode in system.CANNOT_RUN:
         raise UnspoolError(
             f"cannot run {quoted(command)}: {printable(finished.stderr.decode(errors='replace').strip())}"
         )

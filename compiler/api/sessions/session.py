@@ -24,7 +24,7 @@ from unspool.api.sessions.overlaps import Pairs
 from unspool.dialects.core.errors import UnspoolError, quoted, require_known
 from unspool.driver import cache
 from unspool.driver.sources import Source, source_of
-from unspool.frontends.model_files import ModelLike, suffix_of
+from unspool.frontends.model_files import ModelLike, is_library
 from unspool.runtime.stopping import SWITCH
 from unspool.runtime.values import Feed, Value, ValueInfo
 
@@ -135,7 +135,7 @@ class InferenceSession:
         self._model_bytes = path_or_bytes if isinstance(path_or_bytes, bytes) else None
         threads = self._options.intra_op_num_threads
         try:
-            source = None if suffix_of(path_or_bytes) == ".so" else _source_of(path_or_bytes, self._options)
+            source = None if is_library(path_or_bytes) else _source_of(path_or_bytes, self._options)
             self._shapes = _fixed_shapes(source, self._options) if source else {}
             self._model = compile(source or path_or_bytes, self._shapes, threads if threads > 0 else None)
             if path := self._options.optimized_model_filepath or self._options._entries.get(OPTIMIZED_PATH):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from unspool.codegen.llvm.spelling import spell_bytes
-from unspool.passes.targets.features import CPUID_CODE, TESTS
+from unspool.passes.targets.features import TESTS, cpuid_code
 from unspool.passes.targets.processors import Target
 from unspool.runtime.program import ENTRY, Status
 
@@ -41,10 +41,11 @@ def _lacking(build: int, target: Target) -> str:
     return "\n".join([*complaints, *lines, "  ret ptr null", "}", ""])
 
 
-def _cpuid() -> str:
+def _cpuid(target: Target) -> str:
     """The code comes in front of an empty body. It is weak, so that LLVM concludes nothing from that body."""
     head = "define weak hidden void @unspool_cpuid(i32, i32, ptr) naked noinline nounwind"
-    return f"{head} prologue {spell_bytes(CPUID_CODE)} {{\n  unreachable\n}}\n"
+    code = spell_bytes(cpuid_code(for_windows=target.is_windows))
+    return f"$unspool_cpuid = comdat any\n{head} comdat prologue {code} {{\n  unreachable\n}}\n"
 
 
 def dispatch_text(targets: Sequence[Target]) -> str:
@@ -53,7 +54,7 @@ def dispatch_text(targets: Sequence[Target]) -> str:
     return "".join(
         [
             "declare i64 @getauxval(i64)\n",
-            _cpuid() if targets[0].triple.startswith("x86_64") else "",
+            _cpuid(targets[0]) if targets[0].triple.startswith("x86_64") else "",
             *(f"declare i32 @{entry_of(at)}(ptr, ptr, ptr)\n" for at in range(len(targets))),
             *(_lacking(at, target) for at, target in enumerate(targets)),
             f"@builds = private constant [{len(rows)} x %Build] [{', '.join(rows)}]\n",

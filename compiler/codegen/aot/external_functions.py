@@ -16,20 +16,9 @@ from unspool.runtime.externals import Flag
 from unspool.runtime.program import Status
 from unspool.runtime.values import show_shape
 
-OWN_NAMES = (
-    "cancel",
-    "context",
-    "create",
-    "destroy",
-    "error",
-    "free",
-    "inputs",
-    "outputs",
-    "reset",
-    "run",
-    "run_into",
-    "step",
-)
+FUNCTIONS = ("cancel", "create", "destroy", "error", "free", "reset", "run", "run_into", "step")
+"""Those of library.ll, less the model's prefix."""
+_OWN_NAMES = (*FUNCTIONS, "context", "inputs", "outputs")
 _FORMS_SHOWN = 4
 _RECORDS = f"""
 #ifndef UNSPOOL_EXTERNAL_FAILED
@@ -88,7 +77,7 @@ def external_symbols(prefix: str, module: ModuleOp) -> dict[str, str]:
     symbols: dict[str, str] = {}
     for name in _by_name(module):
         symbol = f"{prefix}_{identifier(name, 'op')}"
-        if symbol in (*symbols.values(), *(f"{prefix}_{own}" for own in OWN_NAMES)):
+        if symbol in (*symbols.values(), *(f"{prefix}_{own}" for own in _OWN_NAMES)):
             raise UnspoolError(f"the function for {quoted(name)} would be called {symbol}, and that name is taken")
         symbols[name] = symbol
     return symbols

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 import shutil
 import subprocess
 import tempfile
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
+from unspool import system
 from unspool.codegen.aot.external_functions import external_declarations
 from unspool.codegen.aot.header import header, identifier, is_generated
 from unspool.codegen.aot.objects import object_file
@@ -20,7 +20,6 @@ from unspool.dialects.core import signature
 from unspool.dialects.core.calling import convention_of
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.files import is_stream, write_atomically
-from unspool.passes.targets import processors
 from unspool.passes.targets.attribute import target_of
 from unspool.passes.targets.processors import Target
 from unspool.runtime.program import Array
@@ -28,12 +27,14 @@ from unspool.runtime.program import Array
 
 def find_linker(target: Target) -> list[str]:
     """The command of a C compiler, which knows where the target's libraries are."""
-    architecture = target.triple.partition("-")[0]
-    candidates = [[f"{architecture}-linux-gnu-gcc"], ["clang", f"--target={target.triple}"]]
-    if processors.host().triple.startswith(architecture):
+    cross_compiler = "x86_64-w64-mingw32-gcc" if target.is_windows else f"{target.architecture}-linux-gnu-gcc"
+    candidates = [[cross_compiler], ["clang", f"--target={target.triple}"]]
+    is_same_system = system.name() in target.triple.split("-")
+    if is_same_system and target.architecture == system.architecture():
         candidates = [["cc"], ["gcc"], *candidates]
-    if named := shlex.split(os.environ.get("CC", "")):
-        candidates = [named]
+    if named := os.environ.get("CC", "").strip():
+        # It is a path, which may have spaces, or a command with arguments.
+        candidates = [[named] if shutil.which(named) else system.shell_words(named)]
     for command in candidates:
         if shutil.which(command[0]):
             return command
@@ -41,9 +42,11 @@ def find_linker(target: Target) -> list[str]:
     raise UnspoolError(f"--emit so needs a linker, and there is none (tried {tried}); set CC, or use --emit obj")
 
 
-def _link(linker: list[str], source: Path, library: Path) -> None:
-    # The pool's threads run the library's code for good, so it must stay mapped after dlclose.
-    options = ["-shared", "-Wl,-z,nodelete", "-o", str(library), str(source), "-lm", "-lpthread"]
+def _link(linker: list[str], target: Target, source: Path, library: Path) -> None:
+    options = ["-shared", "-o", str(library), str(source)]
+    if not target.is_windows:
+        # The pool's threads run the library's code for good, so it must stay mapped after dlclose.
+        options += ["-Wl,-z,nodelete", "-lm", "-lpthread"]
     try:
         result = subprocess.run([*linker, *options], capture_output=True, text=True, errors="replace")
     except OSError as error:
@@ -64,6 +67,8 @@ def write_native(modules: Sequence[ModuleOp], path: Path, *, shared: bool, value
         raise UnspoolError(f"the header would replace {quoted(str(declared_in))}, which unspool did not write")
     module = modules[0]
     targets = list(map(target_of, modules))
+    if path.suffix.lower() == ".dll" and not targets[0].is_windows:
+        raise UnspoolError(f"{quoted(str(path))} would be no DLL; give --target x86_64-windows")
     main = signature.main_function(module)
     prefix = identifier(path.stem.removeprefix("lib" if shared else ""), "model").rstrip("_")
     prefix += "_model" if prefix == "unspool" else ""
@@ -79,10 +84,11 @@ def write_native(modules: Sequence[ModuleOp], path: Path, *, shared: bool, value
             output.writelines(pieces)
             return
         with tempfile.TemporaryDirectory() as folder:
-            source = Path(folder, "model.o")
-            library = Path(folder, "model.so")
+            # A DLL records its own name, and a program that is linked to it looks for that one.
+            library = Path(folder, path.name if targets[0].is_windows else "model.so")
+            source = Path(f"{library}.o")
             with source.open("wb") as file:
                 file.writelines(pieces)
-            _link(linker, source, library)
+            _link(linker, targets[0], source, library)
             with library.open("rb") as file:
                 shutil.copyfileobj(file, output)

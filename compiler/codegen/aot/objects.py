@@ -5,17 +5,16 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple
 
 import llvmlite.binding as llvm
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 
-from unspool.codegen.aot import arguments
+from unspool.codegen.aot import arguments, sections
 from unspool.codegen.aot.dispatch import best_first, dispatch_text, entry_of
-from unspool.codegen.aot.external_functions import OWN_NAMES, external_symbols
+from unspool.codegen.aot.external_functions import FUNCTIONS, external_symbols
 from unspool.codegen.llvm.machine import Machine, runtime_text
 from unspool.codegen.llvm.modules import all_definitions, assemble
 from unspool.codegen.llvm.spelling import spell_bytes
@@ -26,11 +25,6 @@ from unspool.dialects.core.calling import STRING_OPS, convention_of
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.runtime.program import ALIGNMENT, ENTRY, Array
 
-# Where the fields of a 64-bit ELF file are: e_shoff and e_shentsize in its header, and sh_offset in a section's.
-_SECTION_TABLE_FIELD = 0x28
-_SECTION_SIZES_FIELD = 0x3A
-_OFFSET_AND_SIZE_FIELD = 0x18
-_MARKER = hashlib.sha512(b"the weights follow").digest()
 _MOST_WEIGHT_BYTES = 2_000_000_000
 """Code and data must lie within 2 GB of each other."""
 
@@ -45,7 +39,7 @@ def listing(module: ModuleOp, *, assembly: bool) -> str:
 
 
 def _weights(tables: Sequence[Sequence[Array]]) -> tuple[str, list[bytes | memoryview]]:
-    """The start of a section for the weights, each build's table that points into it, and the rest of it."""
+    """Each build's table, which points into the section of the weights, and what follows the marker there."""
     offsets: dict[bytes, int] = {}
     pieces: list[bytes | memoryview] = []
     size = 0
@@ -55,17 +49,13 @@ def _weights(tables: Sequence[Sequence[Array]]) -> tuple[str, list[bytes | memor
         for constant in constants:
             digest = hashlib.sha256(constant.data).digest()
             if digest not in offsets:
-                offsets[digest] = len(_MARKER) + size
+                offsets[digest] = len(sections.MARKER) + size
                 pieces += [constant.data, bytes(-constant.size % ALIGNMENT)]
                 size += constant.size + len(pieces[-1])
             entries.append(f"ptr getelementptr (i8, ptr @weights, i64 {offsets[digest]})")
         text += f"@constants.{build} = internal constant [{len(entries)} x ptr] [{', '.join(entries)}]\n"
     if size > _MOST_WEIGHT_BYTES:
         raise UnspoolError(f"an object file can hold {_MOST_WEIGHT_BYTES:,} bytes of weights; the model has {size:,}")
-    text += (
-        f"@weights = internal externally_initialized constant {spell_bytes(_MARKER)}, "
-        f'section ".rodata.weights", align {ALIGNMENT}\n'
-    )
     return text, pieces
 
 
@@ -126,45 +116,44 @@ def _front_text(units: Sequence[Unit], prefix: str, values: Mapping[str, Array],
     return "".join([*parts, _description(plainest, main, values)])
 
 
+def _exports(functions: Iterable[str]) -> str:
+    """A DLL shows only what is named to its linker. Microsoft's and MinGW's both take this spelling."""
+    options = [f"-export:{name}" for name in (*functions, "unspool_malloc", "unspool_library_1,data")]
+    listed = ", ".join(f'!"{option}"' for option in options)
+    return f"!llvm.linker.options = !{{!100}}\n!100 = !{{{listed}}}\n"
+
+
 def object_file(
     modules: Sequence[ModuleOp], prefix: str, values: Mapping[str, Array], *, shared: bool = False
 ) -> list[bytes | memoryview]:
-    """Buffers to write one after another, for one model that has been lowered for each of some processors.
-
-    The weights never pass through LLVM: they are added to its output.
-    """
+    """Buffers to write one after another, for one model that has been lowered for each of some processors."""
     units = [Unit(module) for module in modules]
+    baseline = units[0].target.baseline()
+    is_dll = shared and baseline.is_windows
     for unit, module in zip(units, modules):
         _require_numbers(unit, signature.main_function(module))
-        unit.external_symbols = external_symbols(prefix, module)
-        unit.has_weak_externals = shared
-    baseline = units[0].target.baseline()
-    if "linux" not in baseline.triple:
-        raise UnspoolError(f"object files are for Linux only, and the target is {quoted(baseline.triple)}")
+        if not is_dll:  # A DLL cannot leave a symbol for the program to define, so only Python serves its kept ops.
+            unit.external_symbols = external_symbols(prefix, module)
+            unit.has_weak_externals = shared
+    if "linux" not in baseline.triple and not (baseline.is_windows and baseline.architecture == "x86_64"):
+        raise UnspoolError(
+            f"object files are for Linux and x86-64 Windows, and the target is {quoted(baseline.triple)}; give --target"
+        )
     builds = [_build_text(unit, number) for number, unit in enumerate(units)]
-    room, weights = _weights([unit.constants for unit in units])
+    tables, weights = _weights([unit.constants for unit in units])
+    front = _front_text(units, prefix, values, convention_of(modules[0]).state)
+    front += tables + sections.marker_text(baseline)
+    exported = [f"{prefix}_{name}" for name in FUNCTIONS]
+    if is_dll:
+        front += _exports(exported)
 
     machine = Machine(baseline)
-    front = _front_text(units, prefix, values, convention_of(modules[0]).state)
-    with llvm.create_context() as context, machine.parse(front + room, context) as linked:
+    with llvm.create_context() as context, machine.parse(front, context) as linked:
         for unit, text in zip(units, builds):
             linked.link_in(Machine(unit.target).parse(text, context))
-        exported = {f"{prefix}_{name}" for name in OWN_NAMES}
         for function in linked.functions:
             if not function.is_declaration and function.linkage.name == "external" and function.name not in exported:
                 function.linkage = "internal"
         machine.optimise(linked)
         raw = machine.emit(linked)
-    return _with_weights(raw, weights) if weights else [raw]
-
-
-def _with_weights(elf: bytes, weights: Sequence[bytes | memoryview]) -> list[bytes | memoryview]:
-    """The section that holds only the marker moves to the end of the file, where the weights follow the marker."""
-    patched = bytearray(elf + bytes(-len(elf) % ALIGNMENT))
-    (table,) = struct.unpack_from("<Q", elf, _SECTION_TABLE_FIELD)
-    entry_size, count = struct.unpack_from("<HH", elf, _SECTION_SIZES_FIELD)
-    places = (table + number * entry_size + _OFFSET_AND_SIZE_FIELD for number in range(count))
-    marked = elf.index(_MARKER), len(_MARKER)
-    (place,) = (at for at in places if struct.unpack_from("<QQ", elf, at) == marked)
-    struct.pack_into("<QQ", patched, place, len(patched), len(_MARKER) + sum(map(len, weights)))
-    return [bytes(patched), _MARKER, *weights]
+    return sections.with_weights(baseline, raw, weights) if weights else [raw]

@@ -43,17 +43,20 @@ def _kernel_passes() -> llvm.ModulePassManager:
 class Machine:
     """Compiles modules for a target. One thread at a time may use it."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, *, always_elf: bool = False) -> None:
+        """Objects for Windows are COFF, unless `always_elf`."""
         _initialise()
         if not target.triple.startswith(_ARCHITECTURES):
             raise UnspoolError(f"cannot generate code for {quoted(target.triple)}: only for x86_64, aarch64, riscv64")
         self.target = target
+        self._is_coff = target.is_windows and not always_elf
+        self._triple = f"{target.triple}-elf" if target.is_windows and always_elf else target.triple
         riscv = target.triple.startswith("riscv64")
         self._cpu = "generic-rv64" if riscv and target.cpu == "generic" else target.cpu
         self._features = f"+m,+a,+f,+d,{target.features}".strip(",") if riscv else target.features
         if not re.fullmatch(r"[\w.,+-]*", self._cpu + self._features, re.ASCII):
             raise UnspoolError(f"{quoted(f'{target.cpu} {target.features}')} is no processor with a list of features")
-        self._machine = llvm.Target.from_triple(target.triple).create_target_machine(
+        self._machine = llvm.Target.from_triple(self._triple).create_target_machine(
             cpu=self._cpu,
             features=self._features,
             opt=2,
@@ -70,10 +73,14 @@ class Machine:
         attributes += f' "target-cpu"="{self._cpu}" "target-features"="{self._features}"'
         if self.target == processors.host():
             attributes += f' "tune-cpu"="{llvm.get_host_cpu_name()}"'
+        if self.target.is_windows:
+            attributes += ' "probe-stack"="unspool_probe_stack"'  # It is in windows.ll.
+        if self._is_coff:
+            attributes += " uwtable"  # Windows walks a stack by these tables, whether or not anything throws.
         return f"attributes #0 = {{ {attributes} }}\n"
 
     def parse(self, text: str, context: llvm.ContextRef | None = None) -> llvm.ModuleRef:
-        layout = f'target triple = "{self.target.triple}"\ntarget datalayout = "{self._machine.target_data}"\n'
+        layout = f'target triple = "{self._triple}"\ntarget datalayout = "{self._machine.target_data}"\n'
         try:
             module = llvm.parse_assembly(layout + text + self._attributes(), context or llvm.create_context())
             module.verify()
@@ -114,7 +121,8 @@ class Machine:
 def runtime_text(target: Target, *more: str) -> str:
     """The IR of what generated code calls: the heap, the thread pool and the clock, and the files in `more`."""
     folder = resources.files("unspool.runtime")
-    names = ["context.ll", "heap.ll", "supplied.ll", "pool.ll", "linux.ll", *more]
-    parts = [(folder / name).read_text() for name in names]
-    hint = _SPIN_HINTS.get(target.triple.partition("-")[0], "")
+    for_system = "windows.ll" if target.is_windows else "linux.ll"
+    names = ["context.ll", "heap.ll", "supplied.ll", "pool.ll", for_system, *more]
+    parts = [(folder / name).read_text("utf-8") for name in names]
+    hint = _SPIN_HINTS.get(target.architecture, "")
     return "\n".join([*parts, f"define internal void @relax() alwaysinline #0 {{\n  {hint}\n  ret void\n}}\n"])

@@ -89,7 +89,10 @@ def moved_out(module: ModuleOp, path: Path, text: Path | None) -> Iterator[Modul
                 handles[found] = _handle(op, arrays)
                 arrays[handles[found]] = _as_stored(found)
             table[key] = DenseResourceAttr.from_params(handles[found], found.type)
-    copy.attributes[FILE] = StringAttr(Path(os.path.relpath(path, folder)).as_posix())
+    # No relative path leads from one of Windows' drives to another.
+    is_on_same_drive = path.absolute().drive.lower() == folder.absolute().drive.lower()
+    named = Path(os.path.relpath(path, folder)) if is_on_same_drive else path.absolute()
+    copy.attributes[FILE] = StringAttr(named.as_posix())
     content = safetensors.numpy.save(arrays)
     copy.attributes[DIGEST] = StringAttr(Snapshot(content).digest())
     with write_atomically(path) as file:

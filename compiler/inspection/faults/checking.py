@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -18,6 +17,7 @@ from unspool.dialects.core import provenance
 from unspool.dialects.core.errors import UnspoolError, quoted
 from unspool.frontends import loading, programs
 from unspool.frontends.mlir import text
+from unspool.frontends.model_files import is_library
 from unspool.inspection import tolerance
 from unspool.inspection.faults import layers
 from unspool.inspection.faults.back_ends import BackEnd, OnBackEnd
@@ -80,7 +80,7 @@ def _run_like(model: Runnable, feed: Feed) -> list[Value]:
 def _with_node(
     how: str, sources: Sequence[ModelLike], builds: Sequence[Compile], feed: Feed, compare: Compare
 ) -> Difference:
-    if any(isinstance(source, str | os.PathLike) and os.fspath(source).endswith(".so") for source in sources):
+    if any(map(is_library, sources)):
         return Difference(how, detail="a library has no inner values, so no node can be named")
     try:
         sides = [(loading.load(source), build) for source, build in zip(sources, builds)]

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import gc
+import math
 import multiprocessing
 import os
-import resource
 import signal
 import threading
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import NamedTuple, TypeVar
 
+from unspool import system
 from unspool.dialects.core.errors import UnspoolError
 from unspool.inspection.fuzzing.comparing import Failure
 
@@ -23,25 +23,35 @@ _Result = TypeVar("_Result")
 
 _CALLS_PER_PROCESS = 3000
 """A new process sheds whatever the calls have leaked."""
+_OUT_OF_TIME = 124
+"""The exit code of a process that has used up its processor time."""
 
 
 def _processor_time() -> float:
-    children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() + children.ru_utime + children.ru_stime
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
 
 
-def _end_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os.killpg(os.getpid(), signal.SIGKILL)
+class _Watchdog(threading.Thread):
+    """Ends the process when its parent has gone, or its processor time has passed the deadline."""
+
+    deadline = math.inf
+
+    def run(self) -> None:
+        parent = multiprocessing.parent_process()
+        assert parent is not None
+        while parent.is_alive():
+            if time.process_time() > self.deadline:
+                os._exit(_OUT_OF_TIME)
+            parent.join(0.5)
+        system.end_process_group(os.getpid())
 
 
 def _serve(pipe: Connection, set_up: Callable[[], object] | None, processor_seconds: int) -> None:
     # In a group of its own, the process can be ended together with any simulator that it has started.
-    os.setsid()
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    system.start_process_group()
+    watchdog = _Watchdog(daemon=True)
+    watchdog.start()
     os.environ["UNSPOOL_CACHE"] = "off"  # Random graphs would push the user's models out.
     try:
         if set_up:
@@ -56,19 +66,21 @@ def _serve(pipe: Connection, set_up: Callable[[], object] | None, processor_seco
             function, arguments = pipe.recv()
         except EOFError:
             return
-        signal.setitimer(signal.ITIMER_PROF, processor_seconds)
+        watchdog.deadline = time.process_time() + processor_seconds
         start = _processor_time()
         try:
             result = function(*arguments)
         except Exception:
             result = Failure("fault of the fuzzer", traceback.format_exc())
-        signal.setitimer(signal.ITIMER_PROF, 0)
+        watchdog.deadline = math.inf
         pipe.send((result, _processor_time() - start))
 
 
 def _ending(code: int | None) -> str:
     if code is not None and code < 0:
         return f"signal {-code}, {signal.strsignal(-code)}"
+    if code is not None and code > 0xFFFF:
+        return f"exception {code:#x}"  # That is how Windows reports a crash.
     return f"exit code {code}"
 
 
@@ -121,7 +133,7 @@ class Worker:
             process.join(self._wall_seconds)
             code = process.exitcode
             self.close()
-            if code == -signal.SIGPROF:
+            if code == _OUT_OF_TIME:
                 return Failure("hang", f"there is no answer after {self._processor_seconds} s of processor time")
             return Failure("crash", _ending(code))
         self.seconds += seconds
@@ -136,8 +148,7 @@ class Worker:
         process, pipe = self._child
         self._child = None
         assert process.pid is not None
-        with suppress(ProcessLookupError, PermissionError):  # The group has ended, or has not begun.
-            os.killpg(process.pid, signal.SIGKILL)
+        system.end_process_group(process.pid)
         process.kill()
         process.join()
         pipe.close()

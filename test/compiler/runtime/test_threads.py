@@ -14,7 +14,7 @@ import pytest
 import unspool
 from support.loops import ENDLESS, parse
 from support.models import graph_model, noise
-from unspool.runtime.threads import available_processors
+from unspool import system
 
 # Each region reads what other tasks wrote in the last one, so a task that is lost, repeated or late changes the result.
 ROTATE = """
@@ -175,4 +175,4 @@ def test_the_default_count_respects_affinity_and_quotas(tmp_path, monkeypatch, g
     for name, text in {"proc/self/cgroup": groups, **{f"sys/fs/cgroup/{k}": v for k, v in files.items()}}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert available_processors(tmp_path) == expected
+    assert system.processor_count(tmp_path) == expected
