@@ -15,12 +15,13 @@ lint: $(VENV)/.installed-test build/typed/unspool
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	cd build/typed && $(BIN)/mypy --config-file ../../pyproject.toml -p unspool
+	cd build/typed && $(BIN)/mypy --config-file ../../pyproject.toml --platform win32 --cache-dir .mypy_cache/windows -m unspool.system
 	cd build/typed && $(BIN)/lint-imports ../../pyproject.toml --no-cache
 
 lit: $(VENV)/.installed-test
 	$(BIN)/lit -sv test
 
-pytest: $(VENV)/.installed-test build/transformers build/arm build/torch_mlir
+pytest: $(VENV)/.installed-test build/transformers build/arm build/torch_mlir build/windows/installed
 	$(BIN)/pytest -q -n auto
 
 # The manual's examples of decoders need it. It has a folder of its own, since it asks for an older tokenizers.
@@ -34,6 +35,10 @@ build/arm: | $(BIN)/python
 # It makes the inputs of the tests that read its text.
 build/torch_mlir: | $(BIN)/python
 	$(BIN)/python -m pip install -q --no-deps --target $@ torch-mlir==20261001
+
+# Windows' own Python, under Wine. Without Wine or micromamba this does nothing, and the tests that need it are skipped.
+build/windows/installed: pyproject.toml test/support/wine.py | $(BIN)/python
+	$(BIN)/python test/support/wine.py --install
 
 # A path through every stage, and into libraries, on the oldest onnx and llvmlite that pyproject.toml allows.
 OLDEST_TESTS := test/compiler/api test/compiler/codegen/test_ahead_of_time.py test/passes/onnx_to_torch/ml/test_features.py

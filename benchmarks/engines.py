@@ -49,7 +49,9 @@ LOADERS = {
 }
 
 
-def peak_megabytes() -> float:
+def peak_megabytes() -> float | None:
+    if sys.platform != "linux":
+        return None
     # Unlike getrusage's figure, this one does not inherit the parent's peak.
     status = Path("/proc/self/status").read_text()
     return int(status.partition("VmHWM:")[2].split()[0]) / 1024

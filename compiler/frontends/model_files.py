@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -44,7 +45,8 @@ class ModelFile:
             with open(path, "rb") as file:
                 snapshot = (reading or in_memory)(file)
         except OSError as error:
-            raise UnspoolError(f"cannot read {quoted(str(path))}: {error.strerror}") from None
+            cause = os.strerror(errno.EISDIR) if os.path.isdir(path) else error.strerror  # Windows blames permissions.
+            raise UnspoolError(f"cannot read {quoted(str(path))}: {cause}") from None
         return ModelFile(snapshot, path.suffix.lower(), str(path), path.absolute(), reading or private_copy)
 
     @property

@@ -19,7 +19,9 @@ PYTHON = HOME / "python"
 INSTALLED = HOME / "installed"
 VERSION = "3.11"
 # pip reads a wheel's conditions as those of Linux, so it would miss pytest's need of colorama.
-TEST_TOOLS = ["colorama", "filecheck", "lit", "onnxruntime", "pytest", "setuptools", "pip"]
+TEST_TOOLS = ["colorama", "filecheck", "lit", "onnxruntime", "pytest", "setuptools"]
+# Later wheels need bcryptprimitives.dll, which Windows has and Wine 8 lacks.
+FOR_WINE = ["safetensors<0.4.3"]
 
 
 def obstacle():
@@ -66,11 +68,12 @@ def start(*command, variables=None, **options):
     return subprocess.Popen(["wine", *map(str, command)], env=settings, **pipes | options)
 
 
-def output(*command, **options):
+def output(*command, given=b"", **options):
     """What a program prints. It must succeed."""
     with start(*command, **options) as process:
-        printed, complaints = process.communicate()
-    assert process.returncode == 0, (printed + complaints).decode(errors="replace")
+        printed, complaints = process.communicate(given)
+    said = (printed + complaints).decode(errors="replace")
+    assert process.returncode == 0, f"{command[0]} ended with {process.returncode}:\n{said}"
     return printed
 
 
@@ -93,13 +96,13 @@ def install():
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     for_windows = ["--platform", "win_amd64", "--python-version", VERSION, "--only-binary", ":all:"]
     download = [sys.executable, "-m", "pip", "download", "-q", "-d", wheels, *for_windows]
-    subprocess.run([*download, *needed, *TEST_TOOLS], check=True)
+    subprocess.run([*download, *needed, *TEST_TOOLS, *FOR_WINE, "pip"], check=True)
 
     output("winecfg", "-v", "win10")
     # Windows' own pip makes the .exe files of the commands.
     pip = ["python", windows_path(next(wheels.glob("pip-*.whl")) / "pip"), "install", "-q", "--no-compile"]
     pip += ["--no-index", "--find-links", windows_path(wheels)]
-    output(*pip, *TEST_TOOLS[:-1], "-e", windows_path(ROOT))
+    output(*pip, *TEST_TOOLS, "-e", windows_path(ROOT))
     shutil.rmtree(wheels)
     INSTALLED.touch()
 

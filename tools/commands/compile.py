@@ -102,7 +102,7 @@ def _lower(
     """`peers` are all the processors that go into one library."""
     from unspool import pipeline
     from unspool.frontends import loading
-    from unspool.passes.targets.attribute import record_peers
+    from unspool.passes.targets.attribute import record_peers, record_target, target_of
 
     report("import")
     keep = listed_names(options.keep)
@@ -113,6 +113,12 @@ def _lower(
         if pipeline.stage_of(module) == "loops":
             raise UnspoolError("the module is tuned for one processor already; give --cpu a list at an earlier stage")
         record_peers(module, peers)
+    if options.target and target and pipeline.stage_of(module) == "loops":
+        # The loops keep the processor that they are tuned for, but suit any system.
+        tuned_for = target_of(module)
+        if tuned_for.architecture != target.architecture:
+            raise UnspoolError(f"the module is tuned for {tuned_for.architecture}; give --target at an earlier stage")
+        record_target(module, replace(tuned_for, triple=target.triple))
 
     def inputs() -> list[ValueInfo]:
         from unspool.driver import compilation  # It loads LLVM, which the text of a stage does not need.

@@ -175,8 +175,23 @@ def test_every_schedule_on_neon(tmp_path, cpu):
     assert_same(found, [y.ravel(), sums.ravel()], rtol=1e-3, atol=1e-4)
 
 
-@pytest.mark.parametrize("triple", ["aarch64-linux-android", "aarch64-linux-android24", "x86_64-linux-gnux32"])
+@pytest.mark.parametrize(
+    "triple", ["aarch64-linux-android", "aarch64-linux-android24", "x86_64-linux-gnux32", "aarch64-windows"]
+)
 def test_a_target_that_cannot_work_is_refused(triple, tmp_path, capsys):
     scorer = Path(__file__).parents[3] / "examples/scorer.onnxtxt"
     assert main(["compile", str(scorer), "--target", triple, "-o", str(tmp_path / "model.o")]) == 1
     assert f"unknown target '{triple}'" in capsys.readouterr().err
+
+
+def test_a_dll_is_for_windows(tmp_path, capsys):
+    assert main(["compile", str(EXAMPLES / "scorer.onnxtxt"), "-o", str(tmp_path / "scorer.dll")]) == 1
+    assert "give --target x86_64-windows" in capsys.readouterr().err
+
+
+def test_loops_text_takes_another_system_but_no_other_architecture(tmp_path, capsys):
+    loops = emit(EXAMPLES / "scorer.onnxtxt", tmp_path / "loops.mlir", "--emit", "loops", "--target", "x86_64-linux")
+    coff_for_x86_64 = b"\x64\x86"
+    assert emit(loops, tmp_path / "m.obj", "--target", "x86_64-windows").read_bytes().startswith(coff_for_x86_64)
+    assert main(["compile", str(loops), "--target", "aarch64-linux", "-o", str(tmp_path / "m.o")]) == 1
+    assert "tuned for x86_64" in capsys.readouterr().err
