@@ -136,19 +136,22 @@ def test_two_models_in_one_program_leave_the_saved_registers_alone(tmp_path):
 
 
 LARGE_FRAME = """
-func.func @main(%at: memref<2xi64>) -> memref<i64> {
+func.func private @through_the_stack(%at: memref<2xindex>, %out: memref<index>) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
-  %scratch = memref.alloca() : memref<8000xi64>
-  %to = memref.load %at[%c0] : memref<2xi64>
-  %from = memref.load %at[%c1] : memref<2xi64>
-  %i = arith.index_cast %to : i64 to index
-  %j = arith.index_cast %from : i64 to index
-  memref.store %to, %scratch[%i] : memref<8000xi64>
-  %found = memref.load %scratch[%j] : memref<8000xi64>
-  %out = memref.alloc() : memref<i64>
-  memref.store %found, %out[] : memref<i64>
-  return %out : memref<i64>
+  %scratch = memref.alloca() : memref<8000xindex>
+  %i = memref.load %at[%c0] : memref<2xindex>
+  %j = memref.load %at[%c1] : memref<2xindex>
+  memref.store %i, %scratch[%i] : memref<8000xindex>
+  memref.store %c1, %scratch[%j] : memref<8000xindex>
+  %found = memref.load %scratch[%i] : memref<8000xindex>
+  memref.store %found, %out[] : memref<index>
+  return
+}
+func.func @main(%at: memref<2xindex>) -> memref<index> {
+  %out = memref.alloc() : memref<index>
+  func.call @through_the_stack(%at, %out) : (memref<2xindex>, memref<index>) -> ()
+  return %out : memref<index>
 }"""
 GROWING_STACK = r"""
 #include <windows.h>
@@ -161,7 +164,7 @@ static int is_guard(char *page) {
 
 int main(void) {
     frame_context *context = frame_create(1);
-    int64_t at[] = {5, 5};
+    int64_t at[] = {5, 6};
     frame_inputs inputs = {{at, {2}}};
     frame_outputs outputs;
 
@@ -181,7 +184,7 @@ def test_a_large_frame_touches_each_page_of_the_stack_in_turn(tmp_path):
     (tmp_path / "main.c").write_text(GROWING_STACK)
     compiled = emit(tmp_path / "frame.mlir", tmp_path / "frame.obj", *FOR_WINDOWS)
     run_c(tmp_path, tmp_path / "main.c", compiled)
-    wine.output("python", "-c", "import unspool; assert unspool.compile('frame.mlir')([7, 7])[0] == 7", cwd=tmp_path)
+    wine.output("python", "-c", "import unspool; assert unspool.compile('frame.mlir')([7, 8])[0] == 7", cwd=tmp_path)
 
 
 LOADING = """
