@@ -17,6 +17,8 @@ ROOT = Path(__file__).resolve().parents[2]
 HOME = ROOT / "build" / "windows"
 PYTHON = HOME / "python"
 INSTALLED = HOME / "installed"
+FAILURE = HOME / "failure"
+WHEELS = HOME / "wheels"
 VERSION = "3.11"
 # pip reads a wheel's conditions as those of Linux, so it would miss pytest's need of colorama.
 TEST_TOOLS = ["colorama", "filecheck", "lit", "onnxruntime", "pytest", "setuptools"]
@@ -35,6 +37,8 @@ def obstacle():
 def reason_to_skip():
     if INSTALLED.exists():
         return None
+    if FAILURE.exists():
+        return FAILURE.read_text()
     return obstacle() or "Windows' Python is not installed: run `make build/windows/installed`"
 
 
@@ -85,32 +89,39 @@ def relay(*command):
     return process.returncode
 
 
-def install():
-    shutil.rmtree(HOME, ignore_errors=True)
-    HOME.mkdir(parents=True)
+def download():
     create = ["micromamba", "create", "-qy", "-p", PYTHON, "--platform", "win-64", "-c", "conda-forge"]
     subprocess.run([*create, f"python={VERSION}"], check=True)
     shutil.rmtree(PYTHON / "lib")  # It has only pip, in Linux's place for it, and Windows would take it for `Lib`.
 
-    wheels = HOME / "wheels"
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     for_windows = ["--platform", "win_amd64", "--python-version", VERSION, "--only-binary", ":all:"]
-    download = [sys.executable, "-m", "pip", "download", "-q", "-d", wheels, *for_windows]
-    subprocess.run([*download, *needed, *TEST_TOOLS, *FOR_WINE, "pip"], check=True)
+    pip = [sys.executable, "-m", "pip", "download", "-q", "-d", WHEELS, *for_windows]
+    subprocess.run([*pip, *needed, *TEST_TOOLS, *FOR_WINE, "pip"], check=True)
 
+
+def install():
+    """What cannot be had here is a reason to skip. A checkout that does not install there is an error."""
+    shutil.rmtree(HOME, ignore_errors=True)
+    HOME.mkdir(parents=True)
+    try:
+        download()
+    except subprocess.CalledProcessError:
+        FAILURE.write_text("Windows' Python, or one of its wheels, could not be downloaded")
+        return
     output("winecfg", "-v", "win10")
     # Windows' own pip makes the .exe files of the commands.
-    pip = ["python", windows_path(next(wheels.glob("pip-*.whl")) / "pip"), "install", "-q", "--no-compile"]
-    pip += ["--no-index", "--find-links", windows_path(wheels)]
+    pip = ["python", windows_path(next(WHEELS.glob("pip-*.whl")) / "pip"), "install", "-q", "--no-compile"]
+    pip += ["--no-index", "--find-links", windows_path(WHEELS)]
     output(*pip, *TEST_TOOLS, "-e", windows_path(ROOT))
-    shutil.rmtree(wheels)
+    shutil.rmtree(WHEELS)
     INSTALLED.touch()
 
 
 if __name__ == "__main__":
     if sys.argv[1:] != ["--install"]:
         sys.exit(reason_to_skip() or relay(*sys.argv[1:]))
-    if reason := obstacle():
-        print(f"The tests on Windows will be skipped: {reason}.")
-    else:
+    if not obstacle():
         install()
+    if reason := reason_to_skip():
+        print(f"The tests on Windows will be skipped: {reason}.")
