@@ -61,9 +61,14 @@ class Statistics(NamedTuple):
         return Statistics(*ends, by_channel.sum(1, dtype=np.float64), squares, by_channel.shape[1], examples)
 
     def joined(self, other: Statistics) -> Statistics:
-        ends = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
-        sums = self.total + other.total, self.squares + other.squares, self.positions + other.positions
-        return Statistics(*ends, *sums, _a_few(np.concatenate([self.examples, other.examples])))
+        return Statistics(
+            low=np.minimum(self.low, other.low),
+            high=np.maximum(self.high, other.high),
+            total=self.total + other.total,
+            squares=self.squares + other.squares,
+            positions=self.positions + other.positions,
+            examples=_a_few(np.concatenate([self.examples, other.examples])),
+        )
 
     @property
     def mean(self) -> Array:

@@ -66,7 +66,8 @@ class Integers:
         scaling = np.ones_like(inputs.high) if factors is None else factors
         lost = layer.rows - rounded.codes * rounded.scales * layer.for_each_weight(scaling)
         moved = (lost * layer.for_each_weight(inputs.mean)).sum(1)
-        return Integers(layer, factors, rounded, np.float32(moved if layer.bias is None else layer.bias + moved))
+        bias = moved if layer.bias is None else layer.bias + moved
+        return Integers(layer, factors, rounded, bias.astype(np.float32))
 
     def noise(self, x: Array, lost: Array) -> float:
         """`x` is examples of the input once it is scaled, and `lost` is what rounding takes from them."""

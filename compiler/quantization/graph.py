@@ -38,9 +38,19 @@ class Graph:
         self._taken = {*self.readers, *self.stored, *(name for node in model.graph.node for name in node.output)}
         self._taken.update(port.name for port in model.graph.input)
         self._nodes: list[NodeProto] = []
+        self._transposes = {
+            node.output[0]: self.stored[node.input[0]]
+            for node in model.graph.node
+            if node.op_type == "Transpose" and not node.domain and node.input[0] in self.stored
+            if [list(found.ints) for found in node.attribute] in ([], [[1, 0]])
+        }
 
     def array(self, name: str) -> Array | None:
         return numpy_helper.to_array(self.stored[name]) if name in self.stored else None
+
+    def transposed_array(self, name: str) -> Array | None:
+        """If the tensor is a constant matrix transposed, as the last weight of a language model is its table."""
+        return None if name not in self._transposes else np.transpose(numpy_helper.to_array(self._transposes[name]))
 
     def fresh(self, stem: str) -> str:
         numbered = (f"{stem}_{number}" for number in itertools.count(1))
@@ -74,6 +84,9 @@ class Graph:
         """The model of the appended nodes, with only the constants that they read."""
         source = self.model.graph
         graph = helper.make_graph(self._nodes, source.name, source.input, source.output, doc_string=source.doc_string)
+        read = set(_names_in(graph))
+        for node in [node for node in graph.node if set(node.output) <= self._transposes.keys() - read]:
+            graph.node.remove(node)
         read = set(_names_in(graph))
         graph.initializer.extend(tensor for name, tensor in self.stored.items() if name in read)
         graph.sparse_initializer.extend(source.sparse_initializer)

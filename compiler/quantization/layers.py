@@ -95,10 +95,12 @@ class Layer:
         return np.asarray(shares.reshape(groups, len(shares) // groups, self.weight.shape[1], -1).max((1, 3))).ravel()
 
 
-def _as_layer(graph: Graph, position: int, node: NodeProto) -> Layer | None:
+def _as_layer(graph: Graph, position: int, node: NodeProto, *, untie: bool) -> Layer | None:
     if node.domain or node.op_type not in ("Conv", "Gemm", "MatMul") or node.input[0] in graph.stored:
         return None
     weight = graph.array(node.input[1])
+    if weight is None and untie:
+        weight = graph.transposed_array(node.input[1])
     if weight is None or weight.dtype != np.float32 or not weight.size or not np.isfinite(weight).all():
         return None
     is_plain = attribute(node, "alpha", 1) == attribute(node, "beta", 1) == 1 and not attribute(node, "transA", 0)
@@ -112,7 +114,7 @@ def _as_layer(graph: Graph, position: int, node: NodeProto) -> Layer | None:
     return replace(layer, bias=np.ravel(bias)) if is_row and bias is not None else None
 
 
-def find_layers(graph: Graph) -> list[Layer]:
-    """Those in subgraphs are not among them."""
-    found = (_as_layer(graph, position, node) for position, node in enumerate(graph.model.graph.node))
+def find_layers(graph: Graph, *, untie: bool = False) -> list[Layer]:
+    """Those in subgraphs are not among them. With `untie`, one that reads a table transposed may get its own copy."""
+    found = (_as_layer(graph, position, node, untie=untie) for position, node in enumerate(graph.model.graph.node))
     return [layer for layer in found if layer is not None]

@@ -14,6 +14,7 @@ from unspool.quantization.weights import NarrowWeights
 
 _FEWEST_CHANNELS = 8
 """A filter with fewer, such as a depthwise one, is no faster in a narrow type."""
+_FEWEST_POSITIONS = 48
 _LEAST_GAIN = 0.05
 """Of a layer's time. An estimate of less may well be a loss."""
 
@@ -50,11 +51,13 @@ def _of_layer(layer: Layer, readers: Sequence[Layer], inputs: Statistics, calls:
         return []
     factors = smoothing(readers, inputs)
     static = Bytes.of(layer, inputs, factors)
-    options = [Option(static, gain)]
+    # A range from few numbers would cut off other inputs. Such a form then only shows how much the layer matters.
+    knows_ranges = inputs.positions >= _FEWEST_POSITIONS or not layer.is_matrix
+    options = [Option(static, gain if knows_ranges else 0)]
     if layer.is_matrix and (gain := saving(speeds.of_bytes(is_dynamic=True))):
         options.append(Option(DynamicBytes.of(static.weights, inputs), gain))
     if layer.is_matrix and (gain := saving(speeds.of_bfloat16())):
         options.append(Option(Bfloat16.of(layer, inputs), gain))
-    if gain := saving(speeds.of_int16()):
+    if knows_ranges and (gain := saving(speeds.of_int16())):
         options.append(Option(Int16.of(layer, inputs, factors), gain))
-    return options
+    return options if any(option.saving for option in options) else []

@@ -89,7 +89,7 @@ def quantized(
     needed = _OPSET_OF_AXES if samples is not None and bits == 8 and tolerance is None else _OPSET_OF_BLOCKS
     model = optimize(module, opset=max(onnx.opsets(module)[""], needed))
     graph = Graph(model)
-    layers = find_layers(graph)
+    layers = find_layers(graph, untie=bits == 8 and tolerance is not None)
     if not layers:
         raise UnspoolError("the model has no Conv, Gemm or MatMul with constant weights of float32 to quantise")
 
@@ -106,7 +106,7 @@ def quantized(
         _require_unseen(calibrated, unseen)
         inputs = _inputs(model, layers, calibrated)
         offered = options.for_size(inputs) if bits == 4 else options.for_speed(inputs, len(calibrated))
-        narrow, forms, error = selection.within(tolerance, model, offered, unseen, progress)
+        narrow, forms, error = selection.within(tolerance, model, offered, (calibrated, unseen), progress)
         chosen = {form.layer for form in forms}
         wide = [layer.name for layer in layers if layer not in chosen]
         return Quantized(narrow, _counted(forms), wide, error)

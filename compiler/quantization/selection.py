@@ -27,7 +27,10 @@ from unspool.runtime.values import Feed
 
 _MARGIN = 0.9
 """Of the tolerance. The rest is for the inputs that the samples do not show."""
-_GOOD_ENOUGH = 0.75
+_DEVIATIONS = 2.5
+_FAR = 1e30
+"""The error of an output that has a NaN, or another shape."""
+_GOOD_ENOUGH = 0.85
 """Of the tolerance. Coming closer would cost another compilation, and gain a few percent."""
 _TRIES = 4
 _RANKING_NUMBERS = 500
@@ -67,17 +70,34 @@ class Judge:
 
     def error(self, model: Model, more_inputs: Feed | None = None) -> float:
         """The root mean square of an output's error, as a share of its own. The worst output counts."""
+        return _pooled(self.errors(model, more_inputs))
+
+    def errors(self, model: Model, more_inputs: Feed | None = None) -> Array:
+        """[outputs, samples], each as a share of the output's root mean square over all the samples."""
         found = [model.run({**sample, **(more_inputs or {})}) for sample in self._samples]
-        return max(_relative([ys[at] for ys in found], [ys[at] for ys in self._expected]) for at in self._positions)
+        each = (_relative([ys[at] for ys in found], [ys[at] for ys in self._expected]) for at in self._positions)
+        return np.array(list(each))
 
 
-def _relative(found: Sequence[Array], expected: Sequence[Array]) -> float:
-    if [y.shape for y in found] != [y.shape for y in expected]:
-        return math.inf
-    ours, theirs = (np.concatenate([np.ravel(y) for y in side]).astype(np.float64) for side in (found, expected))
-    counted = np.isfinite(theirs)
-    error = np.linalg.norm(ours[counted] - theirs[counted]) / (np.linalg.norm(theirs[counted]) or 1)
-    return float(np.nan_to_num(error, nan=math.inf))
+def _pooled(errors: Array) -> float:
+    return float(np.sqrt(np.square(errors).mean(1)).max())
+
+
+def _relative(found: Sequence[Array], expected: Sequence[Array]) -> Array:
+    distances, sizes = [], []
+    for ours, theirs in zip(found, expected):
+        counted = np.isfinite(theirs)
+        wanted = theirs[counted].astype(np.float64)
+        distances.append(np.linalg.norm(ours[counted] - wanted) if ours.shape == theirs.shape else _FAR)
+        sizes.append(np.linalg.norm(wanted))
+    typical = np.sqrt(np.square(sizes).mean()) or 1
+    return np.fmin(np.array(distances) / typical, _FAR)
+
+
+def _on_other_inputs(unseen: Array, calibrated: Array) -> float:
+    """An error that few other inputs will exceed. The more it differs from sample to sample, the larger it is."""
+    errors = np.concatenate([unseen, calibrated], 1)
+    return max(_pooled(unseen) / _MARGIN, float((errors.mean(1) + _DEVIATIONS * errors.std(1, ddof=1)).max()))
 
 
 def _switchable(model: ModelProto, forms: Sequence[Form]) -> tuple[ModelProto, str]:
@@ -138,9 +158,14 @@ class Selection(NamedTuple):
 
 
 def within(
-    tolerance: float, model: ModelProto, options: Sequence[Sequence[Option]], unseen: Sequence[Feed], progress: Progress
+    tolerance: float,
+    model: ModelProto,
+    options: Sequence[Sequence[Option]],
+    samples: tuple[Sequence[Feed], Sequence[Feed]],
+    progress: Progress,
 ) -> Selection:
-    """`options` has those of one layer after another. The error is that on the `unseen` samples."""
+    """`options` has those of one layer after another. The first `samples` were calibrated on, and the others not."""
+    calibrated, unseen = samples
     floats = compile(model, cache=False)
     judge = Judge(floats, unseen)
     if not judge.can_judge:
@@ -148,8 +173,8 @@ def within(
     ranking = Judge(floats, unseen[: math.ceil(_RANKING_NUMBERS / max(judge.fewest_numbers, 1))])
     choices = _choices(model, options, ranking, progress)
 
-    allowed = _MARGIN * tolerance
-    budget = allowed**2
+    second_judge = Judge(floats, calibrated)
+    budget = (_MARGIN**2 * tolerance) ** 2
     passed: dict[float, Selection] = {}
     """By what each saves."""
     for attempt in itertools.count(1):
@@ -160,13 +185,15 @@ def within(
         forms = [choice.form for choice in chosen if choice.form]
         progress(f"checking the model with {len(forms)} narrow layers")
         narrow = with_forms(Graph(model), forms)
-        error = judge.error(compile(narrow, cache=False))
-        if error <= allowed:
-            passed[saving] = Selection(narrow, forms, error)
-        if _GOOD_ENOUGH * tolerance <= error <= allowed or (passed and attempt >= _TRIES):
+        compiled = compile(narrow, cache=False)
+        errors = judge.errors(compiled)
+        share = _on_other_inputs(errors, second_judge.errors(compiled)) / tolerance
+        if share <= 1:
+            passed[saving] = Selection(narrow, forms, _pooled(errors))
+        if _GOOD_ENOUGH <= share <= 1 or (passed and attempt >= _TRIES):
             break
         # The next aim is a little short, and shorter with each miss.
-        correction = (allowed / max(error, allowed / 4)) ** 2 * _MARGIN**attempt
+        correction = _MARGIN**attempt / min(max(share, 1 / 4), 4) ** 2
         budget = sum(choice.squared_error for choice in chosen) * correction or -1
     if not passed:
         best = math.sqrt(min(choice.squared_error for own in choices for choice in own))

@@ -67,7 +67,8 @@ def convolve_int16(root: Tensor) -> Tensor:
     x = _symmetric(behind(found["x"]))
     weight = _symmetric(behind(found["weight"]), 0)
     _require_no_overflow(x, weight, 0)
-    sums = torch.convolution(**found | {"x": x.x, "weight": weight.x, "bias": None, "dtype": INT32})
+    sliding = {name: found[name] for name in ("strides", "pads", "dilations", "groups")}
+    sums = torch.convolution(x.x, weight.x, dtype=INT32, **sliding)
     y = sums.to(FLOAT32) * per_filter(x.scale * weight.scale, weight.x)
     return y if found["bias"] is None else y + per_filter(found["bias"], weight.x)
 

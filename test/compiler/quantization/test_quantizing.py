@@ -103,9 +103,10 @@ def test_a_tolerance_leaves_the_layer_wide_that_would_break_it():
     model = dense(v=v, w=w, bias=bias)
     *samples, fresh = samples_of(16, 72, count=9)
     narrow = unspool.quantize(model, samples=samples, tolerance=0.04)
-    makers = {node.output[0]: node.op_type for node in narrow.graph.node}
-    in_bytes = [node.name for node in narrow.graph.node if makers.get(node.input[0]) == "DequantizeLinear"]
-    assert "first" in in_bytes and "third" not in in_bytes
+    types = {
+        tensor.name.partition("_")[0]: tensor.data_type for tensor in narrow.graph.initializer if len(tensor.dims) == 2
+    }
+    assert types["u"] != onnx.TensorProto.FLOAT and types["w"] != onnx.TensorProto.INT8
     assert 0 < error(narrow, model, fresh) < 0.04
 
 
@@ -117,7 +118,7 @@ def test_a_tolerance_leaves_the_layer_wide_that_would_break_it():
         ({"samples": []}, "at least 2 samples"),
         ({"samples": samples_of(16, 72), "tolerance": 2}, "between 0 and 1"),
         ({"samples": samples_of(16, 72, count=1) * 4, "tolerance": 0.1}, "repeat one another"),
-        ({"samples": samples_of(16, 72), "tolerance": 1e-6}, "no layer can be quantised within a tolerance of 1e-06"),
+        ({"samples": samples_of(16, 72), "tolerance": 1e-7}, "no layer can be quantised within a tolerance of 1e-07"),
         ({"samples": samples_of(16, 72, scale=np.inf)}, "with sample 1, the tensor 'x' has a NaN or an infinity"),
         ({"samples": [{"z": 1}] * 2}, "no input 'z'"),
     ],

@@ -64,7 +64,7 @@ func.func @a_cheap_function_is_computed_a_register_of_bytes_at_a_time(%x: tensor
 }
 
 // CHECK-LABEL: @signed_data_and_weights
-// AVX2-NOT:    arith.xori
+// AVX2:        arith.xori
 // CHECK:       return
 // VNNI-LABEL:  @signed_data_and_weights
 // VNNI-NOT:    return
@@ -160,4 +160,12 @@ func.func @live_depthwise_weights_follow_the_channels(%x: tensor<1x16x9x9xi8>, %
   %d = torch.to %c dtype i8 : (tensor<1x16x7x7xi32>) -> tensor<1x16x7x7xi8>
   %y = torch.convolution %d, %mix strides [1, 1] pads [0, 0, 0, 0] dilations [1, 1] dtype i32 : (tensor<1x16x7x7xi8>, tensor<16x16x1x1xi8>) -> tensor<1x16x7x7xi32>
   return %y : tensor<1x16x7x7xi32>
+}
+
+// CHECK-LABEL: @an_odd_sum_of_two_activations_is_filled_up
+// CHECK:       kernel.fused {{.*}} -> (tensor<9x20xi8>)
+// CHECK:         tensor.pad
+func.func @an_odd_sum_of_two_activations_is_filled_up(%a: tensor<9x17xi8>, %b: tensor<17x32xi8>) -> tensor<9x32xi32> {
+  %y = torch.matmul %a, %b dtype i32 : (tensor<9x17xi8>, tensor<17x32xi8>) -> tensor<9x32xi32>
+  return %y : tensor<9x32xi32>
 }

@@ -114,3 +114,12 @@ def test_live_depthwise_weights(symbolic):
     """
     feed = {"x": any_bytes(np.uint8, 2, 20, 9, 11), "w": any_bytes(np.uint8, 20, 1, 3, 3)}
     check_graph(nodes, feed, {"mix": any_bytes(np.uint8, 20, 20, 1, 1)}, symbolic=symbolic)
+
+
+@pytest.mark.parametrize("symbolic", [False, True])
+@pytest.mark.parametrize("weights", [np.int8, np.uint8])
+def test_an_odd_sum_of_two_activations(weights, symbolic):
+    nodes = "y = MatMulInteger (a, b, zero)"
+    feed = {"a": any_bytes(np.uint8, 3, 9, 37), "b": any_bytes(weights, 37, 20)}
+    constants = {"zero": np.uint8(77)}
+    check_graph(nodes, feed, constants, symbolic=symbolic, expected=by_reference(nodes, feed, constants))

@@ -105,7 +105,7 @@ func.func @bytes_are_grouped_for_the_dot_product(%x: tensor<?x20xi8> {onnx.type 
 
 // CHECK-LABEL: @seven_bit_weights_are_grouped_by_four_without_vnni_too
 // AVX2:   width = 16, group = 4, pairs_fit = true>
-// AVX512: width = 64, group = 4, pairs_fit = true>
+// AVX512: width = 64, group = 4>
 func.func @seven_bit_weights_are_grouped_by_four_without_vnni_too(%x: tensor<?x20xi8> {onnx.type = ui8}) -> tensor<?x128xi32> {
   %c0 = arith.constant 0 : index
   %size = tensor.dim %x, %c0 : tensor<?x20xi8>

@@ -32,7 +32,9 @@ def weights(shape, axis):
 def test_the_largest_bytes_meet_the_largest_weights(cpu, dtype, product, x, w, axis, symbolic):
     limits = np.iinfo(dtype)
     feed = {"x": np.random.default_rng(0).choice([limits.min, 9, limits.max, limits.max], x).astype(dtype)}
-    model = graph_model(f"y = {product} (x, w, zero)", feed, {"w": weights(w, axis), "zero": dtype(3)}, symbolic=symbolic)
+    model = graph_model(
+        f"y = {product} (x, w, zero)", feed, {"w": weights(w, axis), "zero": dtype(3)}, symbolic=symbolic
+    )
     loops = unspool.lower(model, "loops", cpu=cpu)
     assert "pairs_fit" in str(loops)
     np.testing.assert_array_equal(unspool.compile(loops).run(feed), ReferenceEvaluator(model).run(None, feed))
