@@ -28,6 +28,8 @@ from unspool.runtime.values import Feed
 _MARGIN = 0.9
 """Of the tolerance. The rest is for the inputs that the samples do not show."""
 _DEVIATIONS = 2.5
+_FEWEST_NUMBERS = 8
+"""Fewer may all be near 0 by chance, so their error is a share of their size over all the samples."""
 _FAR = 1e30
 """The error of an output that has a NaN, or another shape."""
 _GOOD_ENOUGH = 0.85
@@ -73,7 +75,7 @@ class Judge:
         return _pooled(self.errors(model, more_inputs))
 
     def errors(self, model: Model, more_inputs: Feed | None = None) -> Array:
-        """[outputs, samples], each as a share of the output's root mean square over all the samples."""
+        """[outputs, samples]"""
         found = [model.run({**sample, **(more_inputs or {})}) for sample in self._samples]
         each = (_relative([ys[at] for ys in found], [ys[at] for ys in self._expected]) for at in self._positions)
         return np.array(list(each))
@@ -91,7 +93,8 @@ def _relative(found: Sequence[Array], expected: Sequence[Array]) -> Array:
         distances.append(np.linalg.norm(ours[counted] - wanted) if ours.shape == theirs.shape else _FAR)
         sizes.append(np.linalg.norm(wanted))
     typical = np.sqrt(np.square(sizes).mean()) or 1
-    return np.fmin(np.array(distances) / typical, _FAR)
+    own = [size if size and y.size >= _FEWEST_NUMBERS else typical for size, y in zip(sizes, expected)]
+    return np.fmin(np.divide(distances, own), _FAR)
 
 
 def _on_other_inputs(unseen: Array, calibrated: Array) -> float:

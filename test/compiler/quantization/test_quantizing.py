@@ -138,3 +138,10 @@ def test_the_command(tmp_path, capsys):
     assert main(["quantize", source, "-o", output, "--samples", folder, "--tolerance", "0.1"]) == 0
     assert "3 of 3 are quantised" in capsys.readouterr().out
     assert 0 < error(output, source, {"x": noise(16, 72)}) < 0.1
+
+
+def test_large_samples_do_not_hide_the_error_of_small_ones():
+    sizes = [1, 1, 8, 8, 1, 1, 8, 8, 1]
+    *samples, fresh = [{"x": noise(64, 256, seed=seed) * size} for seed, size in enumerate(sizes, 1)]
+    model = graph_model("y = MatMul(x, w)", fresh, {"w": noise(256, 256)})
+    assert error(unspool.quantize(model, samples=samples, tolerance=0.04), model, fresh) < 0.04

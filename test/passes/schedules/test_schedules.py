@@ -69,7 +69,7 @@ def test_weights_of_seven_bits_do_not_share_a_kernel_with_larger_ones(cpu):
         ("pads=[1, 1, 1, 1]", (32, 32, 3, 3), "winograd"),
         ("pads=[2, 0, 0, 1], strides=[2, 1]", (20, 32, 3, 2), "convolution"),
         ("pads=[1, 1, 1, 1], group=2", (36, 16, 3, 3), "convolution"),
-        ("pads=[1, 1, 1, 1], group=32", (32, 1, 3, 3), "reduction"),
+        ("pads=[1, 1, 1, 1], group=32", (32, 1, 3, 3), "band"),
     ],
 )
 def test_convolution_between_two_others(attributes, weight, kind, cpu):
