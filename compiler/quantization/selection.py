@@ -177,7 +177,8 @@ def within(
     choices = _choices(model, options, ranking, progress)
 
     second_judge = Judge(floats, calibrated)
-    budget = (_MARGIN**2 * tolerance) ** 2
+    least = min(choice.squared_error for own in choices for choice in own)
+    budget = max((_MARGIN**2 * tolerance) ** 2, least)  # An estimate alone is no reason to refuse.
     passed: dict[float, Selection] = {}
     """By what each saves."""
     for attempt in itertools.count(1):
@@ -190,7 +191,8 @@ def within(
         narrow = with_forms(Graph(model), forms)
         compiled = compile(narrow, cache=False)
         errors = judge.errors(compiled)
-        share = _on_other_inputs(errors, second_judge.errors(compiled)) / tolerance
+        error = _on_other_inputs(errors, second_judge.errors(compiled))
+        share = error / tolerance
         if share <= 1:
             passed[saving] = Selection(narrow, forms, _pooled(errors))
         if _GOOD_ENOUGH <= share <= 1 or (passed and attempt >= _TRIES):
@@ -199,8 +201,7 @@ def within(
         correction = _MARGIN**attempt / min(max(share, 1 / 4), 4) ** 2
         budget = sum(choice.squared_error for choice in chosen) * correction or -1
     if not passed:
-        best = math.sqrt(min(choice.squared_error for own in choices for choice in own))
         raise UnspoolError(
-            f"no layer can be quantised within a tolerance of {tolerance:g}: the best has an error near {best:.2g}"
+            f"no layer can be quantised within a tolerance of {tolerance:g}: the safest may be off by {error:.2g}"
         )
     return passed[max(passed)]

@@ -11,11 +11,12 @@ from functools import partial
 
 from unspool.dialects import torch
 from unspool.dialects.core import dims
-from unspool.dialects.core.elements import FLOAT32, INT32
+from unspool.dialects.core.elements import FLOAT32, INT8, INT32, UINT8
 from unspool.dialects.torch import Ints, Sizes, Tensor
 from unspool.passes.functions.quantization import centred, is_zero, nearest_code
 from unspool.passes.functions.windows import Window
 
+_TOP_BIT = 0x80
 _MOST_EXACT_TERMS = 2**24 // 255**2
 """A float32 holds any sum of so many products of differences of bytes exactly."""
 
@@ -39,9 +40,17 @@ def _plus(y: Tensor, offset: Tensor | None) -> Tensor:
     return y if offset is None or is_zero(offset) else y + offset
 
 
+def _with_signs(weights: Tensor, zero_point: Tensor | None) -> tuple[Tensor, Tensor | None]:
+    """Constant unsigned weights become the signed ones that dot products take. Their zero point moves with them."""
+    if weights.dtype != UINT8 or weights.array is None or zero_point is None or is_zero(zero_point):
+        return weights, zero_point
+    return torch.constant((weights.array ^ _TOP_BIT).view(INT8)), (zero_point.to(INT32) - _TOP_BIT).to(INT8)
+
+
 def matmul_integer(
     a: Tensor, b: Tensor, a_zero: Tensor | None = None, b_zero: Tensor | None = None, bias: Tensor | None = None
 ) -> Tensor:
+    b, b_zero = _with_signs(b, b_zero)
     a, b, added = as_matrices(a, b)
     product = torch.matmul(a, b, dtype=INT32)
     if a_zero is not None and not is_zero(a_zero):
@@ -71,6 +80,7 @@ def conv_integer(
 ) -> Tensor:
     strides, pads, dilations = window
     count = len(strides)
+    w, w_zero = _with_signs(w, w_zero)
     if x_zero is not None and not is_zero(x_zero):
         x = torch.constant_pad(x, x_zero.reshape(), [0, 0, *pads[:count], 0, 0, *pads[count:]])
         pads = [0] * 2 * count
