@@ -21,7 +21,7 @@ from unspool.dialects.torch import Tensor
 from unspool.passes.analysis.shapes import own_symbols, yielded
 from unspool.passes.kernels.catalogue import Catalogue, KernelPass, catalogue_of
 from unspool.passes.kernels.indexing import is_tensor
-from unspool.passes.kernels.orders import Ranks, filters, loop_ranks, main_nest, order_by, order_to_read
+from unspool.passes.kernels.orders import Ranks, filters, interleaves, loop_ranks, main_nest, order_by, order_to_read
 from unspool.passes.kernels.products import Product, best_product
 from unspool.passes.kernels.stored import Kernel, constant_at
 from unspool.passes.kernels.wrapping import kernels_and_groups_in, statements_in, wrap
@@ -108,6 +108,8 @@ class _Layouts:
         kernel, product = self._kernel(op)
         ranks = loop_ranks(kernel, product, leads_to_product=op in self._before_products)
         is_returned = all(isinstance(use.operation, func.ReturnOp) for result in op.results for use in result.uses)
+        if product and interleaves(product):
+            is_returned = False  # A copy that transposes it costs less than scattering each result.
         if ranks and (product or not is_returned):
             self._transpose_constants(op, kernel, product, ranks)
         if ranks and not product and not is_returned:

@@ -133,6 +133,12 @@ def loop_ranks(kernel: Kernel, product: Product | None, *, leads_to_product: boo
     return {loop.symbol: -1 if loop in taps else ranks[loop.symbol] for loop in nest.loops}
 
 
+def interleaves(product: Product) -> bool:
+    """Whether neighbours along its last axis take turns at several weights, as in a transposed convolution."""
+    innermost = dims.symbols(*product.nest.stores[0].indices[-1:])
+    return all(any(loop.symbol in innermost for loop in loops) for loops in (product.rows, product.batch))
+
+
 def filters(kernel: Kernel) -> list[Read]:
     """If a window slides over channels that are stored last: the factor that serves many of its positions."""
     nest = main_nest(kernel)

@@ -33,6 +33,8 @@ _OF_VECTORS = {(1, 1): "dot", (2, 1): "matvec", (1, 2): "vecmat", (2, 2): "matmu
 _CONVOLUTIONS = {1: "conv_1d_ncw_fcw", 2: "conv_2d_nchw_fchw", 3: "conv_3d_ncdhw_fcdhw"}
 _DEPTHWISE = {1: "depthwise_conv_1d_ncw_cw", 2: "depthwise_conv_2d_nchw_chw", 3: "depthwise_conv_3d_ncdhw_cdhw"}
 _GROUPED = {2: "conv_2d_ngchw_gfchw"}
+_FEWEST_FILTERS_OF_A_PHASE = 16
+"""With fewer, the phases of a transposed convolution have to share a product's columns, to fill its vectors."""
 
 
 def _zeros(shape: Sizes, dtype: DType) -> Tensor:
@@ -182,18 +184,48 @@ def conv_transpose(
     strides = [1 if dilation > 1 else stride for stride, dilation in zip(strides, dilations)]
     runs = [_phase_runs(taps, stride) for taps, stride in zip(kernel, strides)]
     steps = [size + (run[0][2] - 1) * dilation for size, run, dilation in zip(x.shape[2:], runs, dilations)]
+    whole = [n * stride for n, stride in zip(steps, strides)]
+    before = [dims.maximum(-begin, 0) for begin in pads[:count]]
+    after = [dims.maximum(b + size - have, 0) for b, size, have in zip(pads, result.shape[2:], whole)]
+    starts = [0, 0, *(begin + extra for begin, extra in zip(pads, before))]
+
+    def cropped(y: Tensor) -> Tensor:
+        return torch.slice(pad_spatial(y, [*before, *after], 0), starts, result.shape, [1] * y.rank)
+
+    has_like_phases = all(taps in (stride, 2 * stride) for taps, stride in zip(kernel, strides))
+    is_wide = groups == 1 and dims.bounds(weight.shape[1])[0] >= _FEWEST_FILTERS_OF_A_PHASE
+    if has_like_phases and is_wide and max(strides) > 1 and max(dilations) == 1 and {*before, *after} == {0}:
+        return cropped(_with_bias(_phases_in_place(x, weight, strides, steps), bias, result.dtype))
+
     parts = [_phases(x, weight, run, strides, dilations, groups, steps) for run in itertools.product(*runs)]
     for axis in reversed(range(count)):
         width = len(runs[axis])
         parts = [torch.cat(parts[at : at + width], 2 + axis) for at in range(0, len(parts), width)]
     # [N, F, phases..., steps...] to [N, F, step, phase, step, phase, ...]
     order = itertools.chain.from_iterable((2 + count + axis, 2 + axis) for axis in range(count))
-    y = parts[0].permute(0, 1, *order).reshape(*result.shape[:2], *(n * stride for n, stride in zip(steps, strides)))
-    before = [dims.maximum(-begin, 0) for begin in pads[:count]]
-    after = [dims.maximum(b + size - have, 0) for b, size, have in zip(pads, result.shape[2:], y.shape[2:])]
-    starts = [0, 0, *(begin + extra for begin, extra in zip(pads, before))]
-    y = torch.slice(pad_spatial(y, [*before, *after], 0), starts, result.shape, [1] * y.rank)
-    return _with_bias(y, bias, result.dtype)
+    y = parts[0].permute(0, 1, *order).reshape(*result.shape[:2], *whole)
+    return _with_bias(cropped(y), bias, result.dtype)
+
+
+def _phases_in_place(x: Tensor, weight: Tensor, strides: Ints, steps: Sizes) -> Tensor:
+    """One product over [N, step, phase, step, phase, ..., F], which writes each pixel's filters where they belong."""
+    count = len(strides)
+    channels, filters, *kernel = weight.shape
+    taps = [size // stride for size, stride in zip(kernel, strides)]
+    x = pad_spatial(x.reshape(x.shape[0], channels, *x.shape[2:]), [n - 1 for n in taps] * 2, 0)
+    weight = weight.reshape(channels, filters, *itertools.chain(*zip(taps, strides)))
+    weight = torch.flip(weight, [2 + 2 * axis for axis in range(count) if taps[axis] != 1])
+
+    def factors(at: Shape, tap: Shape) -> tuple[Scalar, Scalar]:
+        image, *place, which = at
+        channel, *offsets = tap
+        return (
+            read(x, [image, channel, *(step + offset for step, offset in zip(place[::2], offsets))]),
+            read(weight, [channel, which, *itertools.chain(*zip(offsets, place[1::2]))]),
+        )
+
+    y = _contract((x.shape[0], *itertools.chain(*zip(steps, strides)), filters), (channels, *taps), x.dtype, factors)
+    return y.reshape(x.shape[0], *(n * stride for n, stride in zip(steps, strides)), filters).movedim(-1, 1)
 
 
 def _spread(x: Tensor, axis: int, stride: int) -> Tensor:

@@ -38,6 +38,15 @@ func.func @transposed_convolution_is_split_into_phases(%x: tensor<1x4x9xf32>, %w
   return %y : tensor<1x5x18xf32>
 }
 
+// The loops are the batch, the steps, the phases and the filters.
+// CHECK-LABEL: @many_filters_are_written_where_they_belong
+// CHECK:       linalg.generic {{.*}} outs({{.*}} : tensor<1x9x2x16xf32>)
+// CHECK:       tensor.collapse_shape {{.*}} into tensor<1x18x16xf32>
+func.func @many_filters_are_written_where_they_belong(%x: tensor<1x4x9xf32>, %w: tensor<4x16x2xf32>) -> tensor<1x16x18xf32> {
+  %y = torch.conv_transpose %x, %w strides [2] pads [0, 0] dilations [1] : (tensor<1x4x9xf32>, tensor<4x16x2xf32>) -> tensor<1x16x18xf32>
+  return %y : tensor<1x16x18xf32>
+}
+
 // CHECK-LABEL: @a_batch_that_shares_weights_is_one_matrix
 // CHECK: tensor.collapse_shape %a
 // CHECK: linalg.matmul ins({{.*}} : tensor<6x4xf32>, tensor<4x5xf32>)
