@@ -18,7 +18,7 @@ from torch._dynamo.exc import TorchDynamoException
 from torch.fx import GraphModule
 
 from unspool.dialects.core.errors import UnspoolError, printable
-from unspool.frontends.torch import decompositions
+from unspool.frontends.torch import decompositions, four_bit_products
 from unspool.frontends.torch.sizes import static
 from unspool.torch_backend import results
 from unspool.torch_backend.overlaps import guarded_against_overlaps, in_pytorch, writes_where_memory_overlaps
@@ -131,13 +131,17 @@ def traced(graph: GraphModule, inputs: Sequence[Example], options: Mapping[str, 
 
     decompositions.spell_out_higher_order(graph)
     table = decompositions.table_for(graph, settings.externals) | {pytorch.ops.aten.unfold_backward.default: _mistraced}
+    if not settings.freeze:
+        # Unpacking live weights in each call would take longer than PyTorch's own kernel does.
+        table.pop(four_bit_products.OPERATOR, None)
     try:
-        compiled = aot_autograd(
-            inference_compiler=compile_graph,
-            fw_compiler=lambda *_: _refusing(_NEEDS_GRADIENTS),
-            decompositions=table,
-            keep_inference_input_mutations=True,
-        )(graph, inputs)
+        with decompositions.keeping_quantized_weights():
+            compiled = aot_autograd(
+                inference_compiler=compile_graph,
+                fw_compiler=lambda *_: _refusing(_NEEDS_GRADIENTS),
+                decompositions=table,
+                keep_inference_input_mutations=True,
+            )(graph, inputs)
     except TorchDynamoException:
         raise  # It tells Dynamo to start again, or to break the graph.
     except (RuntimeError, AssertionError) as error:

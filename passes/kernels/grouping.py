@@ -69,7 +69,7 @@ class Grouping:
             self._start(op)
         elif only_widens(op) and demands and all(demand.is_weights for demand in demands):
             for demand in demands:
-                self._join(op, demand._replace(is_weights=False))
+                self._join(op, demand)
         elif reason := self._obstacle(op, demands):
             if self.roles[op] is Role.MAP and not self._is_small(op, demands):
                 remark(op, Topic.FUSION, reason)

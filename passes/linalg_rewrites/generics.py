@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import AffineMapAttr
+from xdsl.dialects.builtin import AffineMapAttr, i8
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
 from xdsl.dialects.linalg.attrs import IteratorTypeAttr
 from xdsl.dialects.linalg.ops import BroadcastOp, GenericOp, ReduceOp
@@ -86,8 +86,11 @@ def is_product(op: Operation) -> bool:
 
 
 def only_widens(op: Operation) -> bool:
-    """Whether it converts each element to a wider float, and does nothing else."""
+    """Whether it converts each element to a wider float, from a float or a signed byte, and does nothing else."""
     if not isinstance(op, GenericOp) or len(op.inputs) != 1 or len(op.results) != 1:
         return False
     *steps, _ = op.body.block.ops
-    return len(steps) == 1 and isinstance(steps[0], arith.ExtFOp) and op.body.block.args[-1].first_use is None
+    kinds = [type(step) for step in steps]
+    # A byte goes to a 16-bit float by way of float32.
+    is_from_byte = op.body.block.args[0].type == i8 and kinds in ([arith.SIToFPOp], [arith.SIToFPOp, arith.TruncFOp])
+    return (kinds == [arith.ExtFOp] or is_from_byte) and op.body.block.args[-1].first_use is None

@@ -6,6 +6,7 @@ import copy
 import operator
 import warnings
 from collections.abc import Callable, Collection, Hashable, Iterator
+from contextlib import AbstractContextManager
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
@@ -13,9 +14,10 @@ import torch as pytorch
 from torch._decomp import decomposition_table
 from torch._ops import OpOverload
 from torch.export import ExportedProgram
+from torch.export.exported_program import _override_composite_implicit_decomp
 
 from unspool.dialects.core.errors import UnspoolError, printable
-from unspool.frontends.torch import own_decompositions
+from unspool.frontends.torch import four_bit_products, own_decompositions
 from unspool.passes.aten_to_torch import registry, scalars
 from unspool.passes.aten_to_torch.ops.strides import READ_STORAGE
 
@@ -64,6 +66,7 @@ def _all_of_aten() -> Table:
     every = {op: how for op, how in decomposition_table.items() if isinstance(op, OpOverload)}
     every |= pytorch.export.default_decompositions().materialize()
     every |= own_decompositions.TABLE
+    every[four_bit_products.OPERATOR] = four_bit_products.decomposition
     return {op: how for op, how in every.items() if op.namespace == "aten"}
 
 
@@ -79,6 +82,12 @@ def table_of(targets: Collection[Target], keep: Collection[str]) -> Table:
         if isinstance(op, OpOverload) and op.has_kernel_for_dispatch_key(_COMPOSITE)
     }
     return {op: how for op, how in (_all_of_aten() | composites).items() if not is_taken_whole(op, keep)}
+
+
+def keeping_quantized_weights() -> AbstractContextManager[None]:
+    """AOTAutograd takes apart every composite operator, and frozen weights of torchao would then fold into floats."""
+    found = getattr(pytorch.ops.torchao, "dequantize_affine", None)
+    return _override_composite_implicit_decomp({found.default: lambda *_, **__: NotImplemented} if found else {})
 
 
 def spell_out_higher_order(module: pytorch.fx.GraphModule) -> None:

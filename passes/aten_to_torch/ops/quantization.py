@@ -1,15 +1,18 @@
-"""PT2E's quantised operators."""
+"""PT2E's and torchao's quantised operators."""
 
 from __future__ import annotations
+
+from itertools import chain
 
 import numpy as np
 
 from unspool.dialects import torch
-from unspool.dialects.core.elements import FLOAT32, FLOAT64, DType, extremes, is_float
+from unspool.dialects.core.elements import FLOAT32, FLOAT64, DType, extremes, is_float, is_integer
 from unspool.dialects.core.errors import require
-from unspool.dialects.torch import Operand, Tensor
+from unspool.dialects.torch import Operand, Sizes, Tensor
 from unspool.passes.aten_to_torch.operands import cast
 from unspool.passes.aten_to_torch.registry import Result, lowers
+from unspool.passes.functions.precision import widened
 from unspool.passes.functions.quantization import centred, dequantized, quantized
 
 
@@ -82,3 +85,40 @@ def choose_parameters(x: Tensor, low: int, high: int, eps: float, *_: object) ->
     least = torch.amin(x.to(FLOAT32)).clamp(high=0)
     scale = ((torch.amax(x.to(FLOAT32)).clamp(low=0) - least) / (high - low)).clamp(low=eps)
     return [scale, (low - torch.round(least / scale)).clamp(low, high)]
+
+
+@lowers("quantized_decomposed.dequantize_per_channel_group")
+def dequantize_groups(
+    x: Tensor,
+    scale: Tensor,
+    zero_point: Tensor | None,
+    _low: int,
+    _high: int,
+    _dtype: DType,
+    group_size: int,
+    *_: object,
+) -> Tensor:
+    length = x.shape[1] if scale.size == x.shape[0] else group_size
+    return dequantize_blocks(x, [1, length], scale, zero_point)
+
+
+@lowers("torchao.dequantize_affine")
+def dequantize_blocks(x: Tensor, block: Sizes, scale: Tensor, zero_point: Tensor | None, *_: object) -> Tensor:
+    """Each `block` of `x` has one scale. A layer's are runs within its rows, which `torch.dequantize` can stand for."""
+    counts = [size // length for size, length in zip(x.shape, block)]
+    known = None if zero_point is None else zero_point.array
+    has_whole_zeros = zero_point is None or zero_point.dtype == x.dtype
+    if known is not None and is_integer(x.dtype):
+        has_whole_zeros = np.array_equal(known, known.astype(x.dtype))
+    *rows, length = block or [1]
+    if has_whole_zeros and x.dtype.itemsize == 1 and isinstance(length, int) and set(rows) == {1}:
+        zero_point = None if zero_point is None else zero_point.to(x.dtype).reshape(*counts)
+        return dequantized(x, scale.reshape(*counts), zero_point, -1, length)
+
+    def spread(parameter: Tensor) -> Tensor:
+        return widened(parameter).reshape(*chain.from_iterable((count, 1) for count in counts))
+
+    in_blocks = x.reshape(*chain(*zip(counts, block))).to(spread(scale).dtype)
+    if zero_point is not None:
+        in_blocks = in_blocks - spread(zero_point).to(in_blocks.dtype)
+    return (in_blocks * spread(scale)).reshape(*x.shape)

@@ -235,3 +235,39 @@ func.func @narrow_weights_are_widened_inside_the_product(%x: tensor<8x64xbf16>, 
   } -> tensor<8x32xbf16>
   return %mapped_2 : tensor<8x32xbf16>
 }
+
+// CHECK-LABEL: @bytes_are_widened_inside_the_product
+// CHECK:       arith.sitofp
+// CHECK-NOT:   kernel.fused
+// CHECK:       linalg.matmul
+func.func @bytes_are_widened_inside_the_product(%x: tensor<8x64xf32>, %w: tensor<64x32xi8>) -> tensor<8x32xf32> {
+  %empty = tensor.empty() : tensor<64x32xf32>
+  %floats = linalg.generic {indexing_maps = [#ij, #ij], iterator_types = ["parallel", "parallel"]} ins(%w : tensor<64x32xi8>) outs(%empty : tensor<64x32xf32>) {
+  ^bb0(%code: i8, %unused: f32):
+    %float = arith.sitofp %code : i8 to f32
+    linalg.yield %float : f32
+  } -> tensor<64x32xf32>
+  %zero = arith.constant 0.0 : f32
+  %blank = tensor.empty() : tensor<8x32xf32>
+  %start = linalg.fill ins(%zero : f32) outs(%blank : tensor<8x32xf32>) -> tensor<8x32xf32>
+  %sums = linalg.matmul ins(%x, %floats : tensor<8x64xf32>, tensor<64x32xf32>) outs(%start : tensor<8x32xf32>) -> tensor<8x32xf32>
+  return %sums : tensor<8x32xf32>
+}
+
+// CHECK-LABEL: @wider_integers_are_converted_once
+// CHECK:       arith.sitofp
+// CHECK:       kernel.fused
+// CHECK:       linalg.matmul
+func.func @wider_integers_are_converted_once(%x: tensor<8x64xf32>, %w: tensor<64x32xi64>) -> tensor<8x32xf32> {
+  %empty = tensor.empty() : tensor<64x32xf32>
+  %floats = linalg.generic {indexing_maps = [#ij, #ij], iterator_types = ["parallel", "parallel"]} ins(%w : tensor<64x32xi64>) outs(%empty : tensor<64x32xf32>) {
+  ^bb0(%code: i64, %unused: f32):
+    %float = arith.sitofp %code : i64 to f32
+    linalg.yield %float : f32
+  } -> tensor<64x32xf32>
+  %zero = arith.constant 0.0 : f32
+  %blank = tensor.empty() : tensor<8x32xf32>
+  %start = linalg.fill ins(%zero : f32) outs(%blank : tensor<8x32xf32>) -> tensor<8x32xf32>
+  %sums = linalg.matmul ins(%x, %floats : tensor<8x64xf32>, tensor<64x32xf32>) outs(%start : tensor<8x32xf32>) -> tensor<8x32xf32>
+  return %sums : tensor<8x32xf32>
+}

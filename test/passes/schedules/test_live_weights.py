@@ -34,3 +34,17 @@ def test_a_convolution(channels, taps, filters, cpu):
     feed = {"x": noise(2, channels, 9, 11), "w": noise(filters, channels, taps, taps) / channels}
     model = graph_model(f"y = Conv<pads = {[taps // 2] * 4}>(x, w)", feed, {})
     assert_same(run_guarded(unspool.compile(model, cpu=cpu), feed), run_onnx_runtime(model, feed), atol=2e-5)
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize(("dtype", "code"), [("f4", 1), ("f2", 10)])
+def test_bytes_are_widened_on_the_way(dtype, code, cpu):
+    weights = np.random.default_rng(0).integers(-128, 128, (70, 37), np.int8)
+    feed = {"x": noise(5, 37).astype(dtype), "w": weights}
+    model = graph_model(f"t = Transpose(w) f = Cast<to = {code}>(t) y = MatMul(x, f)", feed, {})
+    model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "rows"
+    compiled = unspool.compile(model, cpu=cpu)
+    for rows in (1, 13):
+        x = (noise(rows, 37) / 512).astype(dtype)
+        (y,) = run_guarded(compiled, {"x": x, "w": weights})
+        np.testing.assert_allclose(y, x.astype("f8") @ weights.T, atol=4e-3 if dtype == "f2" else 2e-5)
