@@ -7,8 +7,8 @@ from unspool.dialects.core import dims
 from unspool.dialects.core.dims import Dim
 from unspool.dialects.torch import Sizes, Tensor
 
-_LONGEST_TABLE = 4096
-"""A longer table of indices costs more than copying a signal does, so only the borders of one get a table."""
+_LONGEST_TABLE = 64
+"""A longer row is copied as it is, and only its borders get a table of indices."""
 
 
 def _added(amounts: Sizes) -> list[Dim]:
@@ -36,19 +36,23 @@ def _repeat_borders(x: Tensor, begins: Sizes, ends: Sizes, mode: str) -> Tensor:
     for axis in padded:
         has_sources = dims.any_of(dims.less(0, x.shape[axis]), dims.equal(begins[axis] + ends[axis], 0))
         torch.check(has_sources, "an empty axis has nothing to repeat")
-    if len(padded) == 1 and dims.bounds(x.shape[padded[0]])[1] > _LONGEST_TABLE:
-        (axis,) = padded
-        size = x.shape[axis]
-        offsets = torch.arange([begins[axis]]) - begins[axis], torch.arange([ends[axis]]) + size
-        before, after = (torch.index(x, [_sources(border, size, mode)], axis) for border in offsets)
-        return torch.cat([before, x, after], axis)
+    last = padded[-1]
+    size = x.shape[last]
 
     def table(axis: int) -> Tensor:
         offsets = torch.arange([begins[axis] + x.shape[axis] + ends[axis]])
         return _sources(offsets - begins[axis], x.shape[axis], mode) if axis in padded else offsets
 
-    span = range(padded[0], padded[-1] + 1)
-    return torch.index(x, [table(axis).along(at, len(span)) for at, axis in enumerate(span)], span[0])
+    def picked(tables: list[Tensor]) -> Tensor:
+        spread = [each.along(at, len(tables)) for at, each in enumerate(tables)]
+        return torch.index(x, spread, padded[0]) if tables else x
+
+    outer = [table(axis) for axis in range(padded[0], last)]
+    if dims.bounds(size)[1] <= _LONGEST_TABLE:
+        return picked([*outer, table(last)])
+    offsets = torch.arange([begins[last]]) - begins[last], torch.arange([ends[last]]) + size
+    before, after = (picked([*outer, _sources(border, size, mode)]) for border in offsets)
+    return torch.cat([before, picked(outer), after], last)
 
 
 def _sources(offsets: Tensor, size: Dim, mode: str) -> Tensor:

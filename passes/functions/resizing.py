@@ -78,6 +78,14 @@ class Axis:
         return int(factor) if is_whole and self.resized == int(factor) * self.size else None
 
     @property
+    def shrinks(self) -> Dim:
+        """Whether it gets shorter. Only a fixed new size leaves that to the call: an open one most often enlarges."""
+        if self.scale is not None and self.scale.array is not None:
+            return int(self.scale.array.item() < 1)
+        is_shorter = dims.less(self.resized, self.size)
+        return is_shorter if isinstance(self.resized, int) else int(is_shorter == 1)
+
+    @property
     def follows_sizes(self) -> bool:
         """Whether its two sizes say all about it, so that `torch.resize` can stand for it."""
         if self.crop is not None or self.leader is not None:
@@ -166,9 +174,19 @@ class Filter:
 
 
 def filtered(x: Tensor, axes: Sequence[Axis], transform: str, how: Filter) -> Tensor:
-    y = as_floats(x)
-    for axis in reversed(axes):
-        y = how.apply(y, axis, axis.sources(transform, FLOAT64))
+    """The last axis needs gathers, so its turn comes while there are the fewest rows."""
+
+    def in_turn(order: Sequence[Axis]) -> list[Tensor]:
+        y = as_floats(x)
+        for axis in order:
+            y = how.apply(y, axis, axis.sources(transform, FLOAT64))
+        return [y]
+
+    backwards = axes[::-1]
+    shrinks = backwards[1].shrinks if len(axes) > 1 else 0
+    (y,) = torch.cond(
+        shrinks, lambda: in_turn([backwards[1], backwards[0], *backwards[2:]]), lambda: in_turn(backwards)
+    )
     return as_type_of(y, x)
 
 

@@ -208,6 +208,8 @@ class Accesses:
             builder.emit(ScatterOp, (memory, *self._scattered(offset, ()), value))
         elif (mask := self.mask()) is None:
             store_vector(value, memory, first)
+        elif not self._target.has("avx512bw") and self._lanes.count.bit_count() == 1:
+            _store_in_pieces(value, self._lanes.count, memory, first, dims.maximum(self._active, 0))
         else:
             builder.emit(vector.MaskedStoreOp, (memory, builder.index(first), mask, value))
 
@@ -225,6 +227,25 @@ class Accesses:
             offsets = splat(self._arithmetic.index(varying).value, self._lanes.vector_of(INDEX))
         mask = self.mask(guards) or literal(1, self._lanes.vector_of(i1))
         return current().index(same), offsets, mask
+
+
+def _store_in_pieces(value: SSAValue, lanes: int, memory: SSAValue, first: Dim, count: Dim) -> None:
+    """The first `count` of its `lanes`, a power of two, with one store for each bit of `count`.
+
+    A masked store takes some processors with AVX2 a dozen cycles, and goes lane by lane on those without.
+    """
+    builder = current()
+    builder.branch(dims.at_least(count, lanes), partial(store_vector, value, memory, first))
+    while lanes > 1:
+        lanes //= 2
+        of_type = elements.vector_type(elements.element_of(value.type), lanes)
+        low, high = (
+            builder.value(vector.ShuffleOp, (value, value), of_type, mask=DenseArrayBase.from_list(i64, list(picks)))
+            for picks in (range(lanes), range(lanes, 2 * lanes))
+        )
+        has_piece = dims.at_least(count % (2 * lanes), lanes)
+        builder.branch(has_piece, partial(store_vector, low, memory, first + count - count % (2 * lanes)))
+        value = Scalar(builder.condition(has_piece)).where(Scalar(high), Scalar(low)).value
 
 
 def _in_any_lane(condition: Scalar, mask: SSAValue | None) -> Scalar:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import chain
 
 from xdsl.dialects import tensor
 from xdsl.dialects.builtin import i1
@@ -16,9 +18,9 @@ from unspool.dialects.core.dims import Dim, Shape
 from unspool.dialects.kernel import in_order
 from unspool.passes.analysis.shapes import size_rule, yielded
 from unspool.passes.builders.nests import Nest
-from unspool.passes.builders.scalars import Scalar, in_lanes, literal, shaped_like
+from unspool.passes.builders.scalars import Scalar, in_lanes, literal, shaped_like, splat
 from unspool.passes.kernels.indexing import is_tensor
-from unspool.passes.kernels.loop_nests import LoopNest
+from unspool.passes.kernels.loop_nests import LoopNest, bound
 from unspool.passes.schedules.cpu.accesses import Accesses
 from unspool.passes.schedules.cpu.buffers import prefetch
 from unspool.passes.schedules.cpu.frames import Frame
@@ -47,6 +49,7 @@ class Evaluator:
         self._indexing = frame.kernel.body.indexing
         self._in_bounds = in_bounds
         self._lanes = lanes
+        self._active = active
         self._prefetched: list[Dim] = []
         self._arithmetic = LaneArithmetic(lanes)
         self.accesses = Accesses(self._arithmetic, active, frame.target)
@@ -89,7 +92,7 @@ class Evaluator:
             return literal(0, elements.element_of(value.type))
         (use,) = self._indexing.uses(op, indices)
         if isinstance(op, tensor.PadOp) and not self._in_bounds:
-            return self._padded(op, use.indices, guards)
+            return self._padded_mostly_inside(op, use.indices, guards)
         return self.element(use.value, use.indices, guards)
 
     def _prefetch(self, memory: SSAValue, offset: Dim) -> None:
@@ -101,10 +104,35 @@ class Evaluator:
             self._prefetched.append(first)
             prefetch(memory, first)
 
+    def _padded_mostly_inside(self, op: tensor.PadOp, indices: Shape, guards: Shape) -> SSAValue:
+        """As `_padded`. Outside a reduction it pays to test for the many vectors that need no mask."""
+        inside = self._indexing.inside_pad(op, indices)
+        varying = [index for index, test in zip(indices, inside) if self._arithmetic.varies(test)]
+        is_run = len(varying) == 1 and self._arithmetic.split(varying[0])[1] == self._lanes.index
+        if not is_run or guards or self._kernel.nests[0].reduction or self._active not in (None, self._lanes.count):
+            return self._padded(op, indices, guards)
+        own = partial(Evaluator, self._frame, self._lanes)  # What a branch evaluates is not seen outside it.
+        ends = (bound(inside, {self._lanes.symbol: lane}) for lane in (0, self._lanes.count - 1))
+        is_row_inside = dims.all_of(*(test for test in inside if not self._arithmetic.varies(test)))
+        of_type = self._lanes.vector_of(i1)
+
+        def at_the_border() -> Sequence[SSAValue]:
+            return current().branch(
+                is_row_inside,
+                lambda: [splat(own()._padded(op, indices, ()), of_type)],
+                lambda: [splat(own()._fill(op), of_type)],
+            )
+
+        is_whole = dims.all_of(*chain(*ends))
+        return current().branch(is_whole, lambda: [splat(own().element(op.source, indices), of_type)], at_the_border)[0]
+
+    def _fill(self, op: tensor.PadOp) -> SSAValue:
+        return self._value(self._frame.scalars[yielded(op.region.block)[0]], elements.element_of(op.source.type))
+
     def _padded(self, op: tensor.PadOp, indices: Shape, guards: Shape) -> SSAValue:
         """The element of the pad's source at `indices`, or the fill where those are outside it."""
         inside = self._indexing.inside_pad(op, indices)
-        fill = self._value(self._frame.scalars[yielded(op.region.block)[0]], elements.element_of(op.source.type))
+        fill = self._fill(op)
         if 0 in inside:
             return fill
 

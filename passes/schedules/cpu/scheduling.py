@@ -98,7 +98,7 @@ def _choose_for_group(unit: WorkUnit, target: Target) -> _Choice:
     for position, member in enumerate(unit.members):
         frame, nest = blocks.work(position, any_block)
         schedules.append([_choose_for_nest(member, frame, nest, threads=blocks.is_band)])
-    return _Choice(schedules, None if blocks.is_band else estimate(blocks.size))
+    return _Choice(schedules, None if blocks.is_band else dims.bounds(blocks.size)[1])
 
 
 def _choose_for_nest(member: Member, frame: Frame, nest: LoopNest, *, threads: bool) -> Schedule:

@@ -13,7 +13,7 @@ from unspool.passes.kernels.bands import band_group
 from unspool.passes.kernels.catalogue import Catalogue
 from unspool.passes.kernels.row_groups import Member, row_group
 from unspool.passes.schedules.cpu.rows.blocks import RowBlocks
-from unspool.passes.schedules.cpu.rows.choice import choose_rows_per_block, rows_per_band
+from unspool.passes.schedules.cpu.rows.choice import choose_rows_per_block, rows_in_a_call, rows_per_band
 from unspool.passes.targets.processors import Target
 
 
@@ -52,7 +52,8 @@ class WorkUnit:
             raise Refusal("its kernels do not hand each other only rows")
         if self.band:
             return RowBlocks(group, rows_per_band(group, self.band), target)
-        return RowBlocks(group, self.rows_per_block or choose_rows_per_block(group, target), target)
+        most = self.rows_per_block or choose_rows_per_block(group, target)
+        return RowBlocks(group, rows_in_a_call(group, most), target)
 
     def wiring(self) -> tuple[int, ...]:
         """Which operands and results of the kernels are one value."""

@@ -104,3 +104,15 @@ def test_empty_tensors_and_bad_scales():
     for scale in (0.0, -1.0, np.nan, np.inf):
         with pytest.raises(unspool.UnspoolError, match="not a positive number"):
             compiled(noise(2, 3), [1, scale])
+
+
+def test_a_fixed_size_is_reached_from_either_side():
+    sizes = {"sizes": np.array([1, 2, 9, 7])}
+    model = graph_model('y = Resize<mode = "linear">(x, , , sizes)', {"x": noise(1, 2, 3, 3)}, sizes)
+    for axis in (2, 3):
+        model.graph.input[0].type.tensor_type.shape.dim[axis].dim_param = f"size{axis}"
+    assert "scf.if" in str(unspool.lower(model, "linalg"))
+    compiled = unspool.compile(model)
+    for height, width in product((4, 9, 31), (3, 40)):
+        feed = {"x": noise(1, 2, height, width)}
+        np.testing.assert_allclose(compiled.run(feed), run_onnx_runtime(model, feed), atol=2e-5)

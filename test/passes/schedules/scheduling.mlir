@@ -153,3 +153,25 @@ func.func @an_open_batch_is_not_jammed(%x: tensor<?x128x384xf32>) -> tensor<?x38
   }
   return %y : tensor<?x384xf32>
 }
+
+// The batch may be 1, so tiles run on from one time step into the next.
+// CHECK-LABEL: @a_transposed_batch_is_no_line_of_its_own
+// CHECK: schedule = #kernel.tiles<height = 6, rows = [0, 1]
+func.func @a_transposed_batch_is_no_line_of_its_own(%x: tensor<?x50x32xf32>) -> tensor<50x?x16xf32> {
+  %c0 = arith.constant 0 : index
+  %batch = tensor.dim %x, %c0 : tensor<?x50x32xf32>
+  %w = arith.constant dense<0.1> : tensor<32x16xf32>
+  %y = kernel.fused (%batch_in = %batch : index, %x_in = %x : tensor<?x50x32xf32>, %w_in = %w : tensor<32x16xf32>) -> (tensor<50x?x16xf32>) attributes {packing = #kernel.packing<operand = 1, column = 2, depth = [3], width = 16>} {
+    %empty = tensor.empty(%batch_in) : tensor<50x?x16xf32>
+    %zero = arith.constant 0.0 : f32
+    %start = linalg.fill ins(%zero : f32) outs(%empty : tensor<50x?x16xf32>) -> tensor<50x?x16xf32>
+    %sums = linalg.generic {indexing_maps = [affine_map<(t, b, j, k) -> (b, t, k)>, affine_map<(t, b, j, k) -> (k, j)>, affine_map<(t, b, j, k) -> (t, b, j)>], iterator_types = ["parallel", "parallel", "parallel", "reduction"]} ins(%x_in, %w_in : tensor<?x50x32xf32>, tensor<32x16xf32>) outs(%start : tensor<50x?x16xf32>) {
+    ^bb0(%a: f32, %b: f32, %sum: f32):
+      %term = arith.mulf %a, %b : f32
+      %next = arith.addf %sum, %term : f32
+      linalg.yield %next : f32
+    } -> tensor<50x?x16xf32>
+    kernel.yield %sums : tensor<50x?x16xf32>
+  }
+  return %y : tensor<50x?x16xf32>
+}

@@ -1,5 +1,7 @@
 """Loads that are no plain run, next to unmapped pages, against NumPy."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -106,3 +108,34 @@ def test_an_empty_axis_is_padded_without_a_load(fill, cpu):
     compiled = unspool.compile(model, cpu=cpu)
     for x in (noise(0, 37), noise(2, 37)):
         assert_same(run_guarded(compiled, {"x": x}), [-np.pad(x, [(1, 2), (0, 0)], constant_values=fill)])
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("dtype", [np.float32, np.uint8, np.float64])
+def test_rows_of_every_length_are_padded(dtype, cpu):
+    modes = ("constant", "reflect", "edge", "wrap")
+    nodes = " ".join(f'{mode} = Pad<mode = "{mode}">(x, pads, fill)' for mode in modes)
+    constants = {"pads": ints(1, 3, 2, 2), "fill": np.array(7, dtype)}
+    model = graph_model(nodes, {"x": noise(1, 1, dtype=dtype)}, constants, modes, symbolic=True)
+    compiled = unspool.compile(model, cpu=cpu)
+    for length in (*range(4, 40), 131):
+        x = noise(3, length, dtype=dtype)
+        padded = partial(np.pad, x, [(1, 2), (3, 2)])
+        assert_same(run_guarded(compiled, {"x": x}), [padded(constant_values=7), *map(padded, modes[1:])])
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_rows_of_about_one_vector_are_reduced(cpu):
+    nodes = "s = ReduceSum(x, axis) m = ReduceMax(x, axis) a = ArgMax<axis = 1, keepdims = 0>(x)"
+    model = graph_model(nodes, {"x": noise(1, 1)}, {"axis": ints(1)}, ["s", "m", "a"], symbolic=True)
+    compiled = unspool.compile(model, cpu=cpu)
+    for length in range(1, 19):
+        x = noise(5, length) - 9
+        assert_same(run_guarded(compiled, {"x": x}), [x.sum(1)[:, None], x.max(1)[:, None], x.argmax(1)])
+
+
+def test_any_number_of_rows_is_cut_into_blocks():
+    compiled = unspool.compile(graph_model("y = Softmax(x)", {"x": noise(1, 1, 1)}, symbolic=True), threads=2)
+    for shape in ((0, 3, 5), (1, 1, 9), (1, 3, 20001), (2, 5, 33), (1, 70, 17)):
+        x = noise(*shape)
+        assert_same(run_guarded(compiled, {"x": x}), [np.exp(x) / np.exp(x).sum(-1, keepdims=True)])

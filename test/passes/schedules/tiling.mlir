@@ -56,7 +56,11 @@ func.func @equal_layers_share_a_register_tile(%x: tensor<96x128xf32>) -> tensor<
 // CHECK: vector.store
 // CHECK: vector.create_mask
 // CHECK: vector.maskedload
-// CHECK: vector.maskedstore
+// AVX512: vector.maskedstore
+// Without AVX-512, it is stored in pieces.
+// AVX2: vector.store {{.*}} vector<4xf32>
+// AVX2: vector.store {{.*}} vector<2xf32>
+// AVX2: vector.store {{.*}} vector<1xf32>
 func.func @an_unknown_length_ends_in_a_masked_vector(%x: tensor<?x3xf32>) -> tensor<?x3xf32> {
   %c0 = arith.constant 0 : index
   %size = tensor.dim %x, %c0 : tensor<?x3xf32>
@@ -103,4 +107,40 @@ func.func @a_large_transposition_goes_by_squares(%x: tensor<800x480xf32>) -> ten
     kernel.yield %turned : tensor<480x800xf32>
   }
   return %y : tensor<480x800xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @one_row_keeps_even_and_odd_steps_apart
+// AVX2:        scf.for {{.*}} -> ({{(vector<8xf32>, ){3}vector<8xf32>}})
+func.func @one_row_keeps_even_and_odd_steps_apart(%x: tensor<1x64xf32>) -> tensor<1x16xf32> {
+  %w = arith.constant dense<0.1> : tensor<64x16xf32>
+  %y = kernel.fused (%x_in = %x : tensor<1x64xf32>, %w_in = %w : tensor<64x16xf32>) -> (tensor<1x16xf32>) {
+    %empty = tensor.empty() : tensor<1x16xf32>
+    %zero = arith.constant 0.0 : f32
+    %start = linalg.fill ins(%zero : f32) outs(%empty : tensor<1x16xf32>) -> tensor<1x16xf32>
+    %sums = linalg.matmul ins(%x_in, %w_in : tensor<1x64xf32>, tensor<64x16xf32>) outs(%start : tensor<1x16xf32>) -> tensor<1x16xf32>
+    kernel.yield %sums : tensor<1x16xf32>
+  }
+  return %y : tensor<1x16xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @a_pad_needs_a_mask_only_at_its_borders
+// CHECK:       scf.if
+// CHECK-NOT:   vector.maskedload
+// CHECK:       vector.load
+// CHECK:       } else {
+// CHECK:       vector.maskedload
+func.func @a_pad_needs_a_mask_only_at_its_borders(%x: tensor<252xf32>) -> tensor<256xf32> {
+  %y = kernel.fused (%x_in = %x : tensor<252xf32>) -> (tensor<256xf32>) {
+    %one = arith.constant 1.0 : f32
+    %padded = tensor.pad %x_in low[2] high[2] {
+    ^bb0(%at: index):
+      tensor.yield %one : f32
+    } : tensor<252xf32> to tensor<256xf32>
+    kernel.yield %padded : tensor<256xf32>
+  }
+  return %y : tensor<256xf32>
 }

@@ -31,6 +31,13 @@ def choose_rows_per_block(group: RowGroup, target: Target) -> int:
     return max(min(fitting, shareable, _MOST_ROWS), 1)
 
 
+def rows_in_a_call(group: RowGroup, most: int) -> Dim:
+    """Rows of an open length may turn out to be long and few. Smaller blocks then give threads some to share."""
+    if group.has_product or all(dims.is_static(*shape) for shape in group.row_shapes):
+        return most
+    return dims.clamp(dims.product(group.shape) // _FEWEST_BLOCKS, 1, most)
+
+
 def rows_per_band(group: RowGroup, band_bytes: int) -> Dim:
     """The fewest bands of about that size, and nearly equal."""
     rows = group.shape[-1]

@@ -73,11 +73,15 @@ def choose_tiles(frame: Frame, nest: LoopNest, panels: Panels, *, threads: bool)
 
 
 def _rows(frame: Frame, nest: LoopNest, candidates: list[Loop], height: int) -> list[Loop]:
-    """Tiles run on from one line of an image into the next where that is free, or where lines are short."""
+    """Tiles run on from one line of an image into the next where that is free, or where lines are short.
+
+    A line along the data's first axis is likely to be: it is a batch that has been transposed.
+    """
+    first_axis = dims.symbols(*nest.reads[0].indices[:1])
     rows = candidates[-1:]
     for loop in reversed(candidates[:-1]):
         line = trip_count(rows)
-        is_short = isinstance(line, int) and line < height * _TILES_PER_BLOCK
+        is_short = line < height * _TILES_PER_BLOCK if isinstance(line, int) else rows[0].symbol in first_axis
         if not is_short and not are_contiguous(frame, nest.accesses, loop, rows[0]):
             break
         rows.insert(0, loop)

@@ -53,12 +53,22 @@ class LaneSums:
         if len(nests) > 1:
             totals = self._sum_together(summation, nests, others, along, identities * len(nests))
         else:
-            totals = self._sum_in_chains(summation, nests[0], others, along, combiners, identities)
+            # An open size may turn out to be tiny, and loops that make no trip would then take most of the time.
+            is_one_vector = 0 if others or dims.is_static(along.size) else dims.at_least(self._lanes.count, along.size)
+            totals = current().branch(
+                is_one_vector,
+                lambda: self._one_vector(nests[0], along, identities),
+                lambda: self._sum_in_chains(summation, nests[0], others, along, combiners, identities),
+            )
         for nest, lanes in zip(nests, by_result(totals, reduction)):
             evaluator = Evaluator(self._frame, Lanes(1))
             initial = initial_sums(evaluator, nest)
             joined = list(map(Combiner.join_lanes, combiners, lanes))
             evaluator.finish(nest, list(map(Combiner.join, combiners, initial, joined)))
+
+    def _one_vector(self, nest: LoopNest, along: Loop, identities: Sums) -> Sums:
+        evaluator = Evaluator(self._frame, self._lanes, along.size)
+        return _add_in_lanes(evaluator, nest, {along.symbol: self._lanes.index}, identities)
 
     def _sum_together(
         self, summation: Summation, nests: Sequence[LoopNest], others: Sequence[Loop], along: Loop, sums: Sums

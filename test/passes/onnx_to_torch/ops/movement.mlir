@@ -221,6 +221,16 @@ func.func @a_signal_is_gathered_only_at_its_borders(%x: tensor<?xf32>) -> tensor
   return %y : tensor<?xf32>
 }
 
+// CHECK-LABEL: @long_rows_are_picked_whole
+// CHECK:       torch.index %x{{.*}} -> tensor<5x1xf32>
+// CHECK:       torch.index %x{{.*}} -> tensor<5x2xf32>
+// CHECK:       torch.index %x{{.*}} -> tensor<5x100xf32>
+// CHECK:       torch.cat
+func.func @long_rows_are_picked_whole(%x: tensor<3x100xf32>) -> tensor<5x103xf32> {
+  %y = "onnx.PadV2"(%x) {pads = [1, 1, 1, 2], mode = "edge"} : (tensor<3x100xf32>) -> tensor<5x103xf32>
+  return %y : tensor<5x103xf32>
+}
+
 // CHECK-LABEL: @center_crop_pad_changes_the_end_by_the_larger_part
 // CHECK:       %[[PADDED:.*]] = torch.constant_pad %x, %{{.*}} pads [0, 1, 0, 2] :
 // CHECK:       torch.slice %[[PADDED]] starts [1, 0] sizes [2, 5] steps [1, 1] :
