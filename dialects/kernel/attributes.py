@@ -27,6 +27,7 @@ class Storage(StrEnum):
 
     f16 = auto()
     bf16 = auto()
+    i7 = auto()
     i4 = auto()
     ui4 = auto()
 

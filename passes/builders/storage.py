@@ -12,14 +12,16 @@ FEWEST_TO_NARROW = 1 << 14
 """A constant with fewer elements stays in the cache, where widening it would only cost time."""
 _CHECKED_AT_ONCE = 1 << 16
 """The temporaries stay in the cache, and the first piece settles it for most constants."""
-_NIBBLES = {Storage.i4: (INT8, -8, 7), Storage.ui4: (UINT8, 0, 15)}
+CODE_BITS = {Storage.i4: 4, Storage.ui4: 4, Storage.i7: 7}
+"""Codes of 7 bits lie in bytes. Without VNNI, x86 multiplies them faster than whole bytes, which could saturate."""
+_CODES = {Storage.i4: (INT8, -8, 7), Storage.ui4: (UINT8, 0, 15), Storage.i7: (INT8, -64, 63)}
 _LOW_HALF = 0xFFFF
 
 
 def holds(storage: Storage, values: Array) -> bool:
     """Whether `storage` has every one of `values`, bit for bit."""
-    if storage in _NIBBLES:
-        dtype, low, high = _NIBBLES[storage]
+    if storage in _CODES:
+        dtype, low, high = _CODES[storage]
         return values.dtype == dtype and bool(low <= values.min(initial=0) and values.max(initial=0) <= high)
     if values.dtype != FLOAT32:
         return False
@@ -42,5 +44,5 @@ def _are_float16(values: Array) -> bool:
 
 def narrowest(*constants: Array) -> Storage | None:
     """One type for all of them, if there is a narrower one than their own."""
-    candidates = (*HALF_TYPES, *_NIBBLES)
+    candidates = (*HALF_TYPES, *_CODES)
     return next((storage for storage in candidates if all(holds(storage, values) for values in constants)), None)

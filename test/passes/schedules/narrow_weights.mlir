@@ -43,6 +43,30 @@ func.func @small_codes_lie_eight_to_a_word(%x: tensor<?x64xf32>) -> tensor<?x32x
   return %y : tensor<?x32xf32>
 }
 
+// CHECK-LABEL: @codes_of_seven_bits_lie_in_bytes
+// CHECK: group = 4, storage = i7, scales = bf16>
+func.func @codes_of_seven_bits_lie_in_bytes(%x: tensor<?x64xf32>) -> tensor<?x32xf32> {
+  %c0 = arith.constant 0 : index
+  %size = tensor.dim %x, %c0 : tensor<?x64xf32>
+  %w = arith.constant dense<-64> : tensor<32x2x32xi8>
+  %w_1 = arith.constant dense<0.5> : tensor<32x2xf32>
+  %y = kernel.fused (%size_in = %size : index, %x_in = %x : tensor<?x64xf32>, %w_in = %w : tensor<32x2x32xi8>, %w_in_1 = %w_1 : tensor<32x2xf32>) -> (tensor<?x32xf32>) {
+    %empty = tensor.empty(%size_in) : tensor<?x32xf32>
+    %zero = arith.constant 0.0 : f32
+    %start = linalg.fill ins(%zero : f32) outs(%empty : tensor<?x32xf32>) -> tensor<?x32xf32>
+    %reduced = linalg.generic {indexing_maps = [affine_map<(d0, d1, d2, d3) -> (d0, ((d2 * 32) + d3))>, #ijkl_to_jkl, #ijkl_to_jk, #ijkl_to_ij], iterator_types = ["parallel", "parallel", "reduction", "reduction"]} ins(%x_in, %w_in, %w_in_1 : tensor<?x64xf32>, tensor<32x2x32xi8>, tensor<32x2xf32>) outs(%start : tensor<?x32xf32>) {
+    ^bb0(%0: f32, %1: i8, %2: f32, %3: f32):
+      %4 = arith.sitofp %1 : i8 to f32
+      %5 = arith.mulf %4, %2 : f32
+      %6 = arith.mulf %0, %5 : f32
+      %7 = arith.addf %3, %6 : f32
+      linalg.yield %7 : f32
+    } -> tensor<?x32xf32>
+    kernel.yield %reduced : tensor<?x32xf32>
+  }
+  return %y : tensor<?x32xf32>
+}
+
 // CHECK-LABEL: @larger_codes_and_finer_scales_keep_their_types
 // CHECK: depth = [2, 3], width = 16, group = 4>
 func.func @larger_codes_and_finer_scales_keep_their_types(%x: tensor<?x64xf32>) -> tensor<?x32xf32> {

@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from xdsl.dialects import vector
-from xdsl.dialects.builtin import f32, i8, i32
+from xdsl.dialects.builtin import f32, i8, i16, i32
 from xdsl.ir import Attribute, SSAValue
 
 from unspool.dialects.core import elements
@@ -42,9 +42,19 @@ def _reads_signed_codes(target: Target) -> bool:
     return target.has("dotprod")
 
 
-def _widens_in_two_steps(target: Target) -> bool:
-    """Without VNNI, x86 makes sums of 16 bits first. Those of small codes can wait long for the second step."""
-    return target.has("avx2") and not (target.has("avx512vnni") or target.has("avxvnni"))
+def _has_short_sums(panels: Panels, target: Target) -> bool:
+    """Without VNNI, x86 makes sums of 16 bits first. Those of 4-bit codes can wait long for the second step."""
+    has_vnni = target.has("avx512vnni") or target.has("avxvnni")
+    return panels.code_bits == 4 and target.has("avx2") and not has_vnni
+
+
+def _starts_short(panels: Panels, target: Target) -> bool:
+    """Whether a lane's two short sums each start at half of the bias's correction, which saves an addition.
+
+    They then stay within 15 * 128 for each product, as the plain sums do.
+    """
+    is_one_piece = _DEEPEST_SHORT_SUM % panels.block == 0
+    return _has_short_sums(panels, target) and is_one_piece and panels.product.weights.zero is None
 
 
 def _bias(panels: Panels, target: Target) -> int:
@@ -60,6 +70,15 @@ def block_sums(panels: Panels, target: Target, data: SSAValue, size: Dim) -> Ite
     length = math.gcd(panels.block, _LONGEST_LOAD)
     count = size // panels.block
 
+    def as_read(total: Scalar) -> Scalar:
+        if has_zeros:
+            return total.to(FLOAT32)
+        correction = total * -_bias(panels, target)
+        if not _starts_short(panels, target):
+            return correction
+        half = (correction >> 1) & 0xFFFF
+        return half << 16 | half
+
     def add_up(block: Dim) -> None:
         def add(at: Dim, so_far: SSAValue) -> Sums:
             run = load_vector(data, block * panels.block + at * length, length)
@@ -67,7 +86,7 @@ def block_sums(panels: Panels, target: Target, data: SSAValue, size: Dim) -> Ite
 
         (lanes,) = current().loop(0, panels.block // length, add, [literal(0, elements.vector_type(i32, length))])
         total = Scalar(lanes).across_lanes("add")
-        store((total.to(FLOAT32) if has_zeros else total * -_bias(panels, target)).value, sums, block)
+        store(as_read(total).value, sums, block)
 
     with scratch(f32 if has_zeros else i32, count) as sums:
         current().parallel(count, add_up)
@@ -84,8 +103,8 @@ class BlockMultiplier:
     @cached_property
     def _dots(self) -> Multiplier:
         codes = INT8 if _reads_signed_codes(self.target) else UINT8
-        are_halves = self.panel.panels.packing.group > BYTES_IN_A_WORD
-        return Multiplier(self.panel.tile, INT8, codes, INT32, BYTES_IN_A_WORD, pairs_fit=are_halves)
+        pairs_fit = self.panel.panels.code_bits < 8
+        return Multiplier(self.panel.tile, INT8, codes, INT32, BYTES_IN_A_WORD, pairs_fit=pairs_fit)
 
     def run(
         self,
@@ -131,10 +150,15 @@ class BlockMultiplier:
             starts = [total for total in totals for _ in range(self.panel.tile.vectors)]
         else:
             starts = self._dots.zeros(len(totals))
-        if not (self._dots.pairs_fit and _widens_in_two_steps(self.target)):
+        if not _has_short_sums(panels, self.target):
             return add_words(self._dots, 0, panels.block, starts)
 
         short = replace(self._dots, sums=INT16)
+        if _starts_short(panels, self.target):
+            halves = elements.vector_type(i16, 2 * self.panel.tile.lanes)
+            starts = [current().value(vector.BitcastOp, (start,), halves) for start in starts]
+            return self._dots.add_halves(self._dots.zeros(len(totals)), add_words(short, 0, panels.block, starts))
+
         depth = math.gcd(panels.block, _DEEPEST_SHORT_SUM)
 
         def piece(at: Dim, *sums: SSAValue) -> Sums:

@@ -13,7 +13,7 @@ from unspool.dialects.core.dims import Dim, Shape
 from unspool.dialects.core.elements import FLOAT32, INT8, INT32, UINT8, UINT32, Array, DType
 from unspool.dialects.core.errors import require
 from unspool.dialects.kernel import FusedOp, Packing, Storage
-from unspool.passes.builders.storage import HALF_TYPES
+from unspool.passes.builders.storage import CODE_BITS, HALF_TYPES
 from unspool.passes.kernels.loop_nests import Loop, LoopNest, Result, Store, estimate, trip_count
 from unspool.passes.kernels.products import PAIRED, Product
 from unspool.passes.kernels.row_groups import Member
@@ -31,7 +31,7 @@ _LONGEST_PIECE = 64
 
 
 def codes_in_a_word(storage: Storage | None) -> int:
-    return _WORD_BITS // (8 if storage is None else 4)
+    return _WORD_BITS // (4 if storage in (Storage.i4, Storage.ui4) else 8)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DType) -> Array:
@@ -123,9 +123,13 @@ class Panels:
         return self.packing.group if self.is_scaled else 1
 
     @property
+    def code_bits(self) -> int:
+        return CODE_BITS[self.packing.storage] if self.packing.storage else 8
+
+    @property
     def bias(self) -> int:
         """What is added to each code, since all are stored without a sign."""
-        return 1 << _WORD_BITS // self.packing.group - 1 if self.product.weights.dtype == INT8 else 0
+        return 1 << self.code_bits - 1 if self.product.weights.dtype == INT8 else 0
 
     @property
     def block(self) -> int:
