@@ -83,7 +83,7 @@ class Integers:
 
     def product(self, graph: Graph, x: str, bias: str | None = None, output: str | None = None) -> str:
         layer = self.layer
-        codes, scales, _ = self.rounded
+        codes, scales = self.rounded
         weight = dequantized(graph, layer.node.input[1], layer.shaped(codes), scales[:, 0], axis=layer.output_axis)
         if bias and layer.node.op_type != "MatMul":
             return graph.keep(layer.node, [x, weight, bias], output)
@@ -166,7 +166,7 @@ class DynamicBytes:
         shares = graph.add("Mul", [graph.add("Sub", [x, low]), graph.add("Reciprocal", [span])])
         y = self.weights.product(graph, rounded_to(graph, shares, Grid.covering(0, 1)))
 
-        codes, scales, _ = self.weights.rounded
+        codes, scales = self.weights.rounded
         totals = graph.constant(f"{layer.name}_totals", layer.along_channels(codes.sum(1, np.float32) * scales[:, 0]))
         bias = graph.constant(f"{layer.name}_bias", layer.along_channels(self.weights.bias))
         y = graph.add("Add", [graph.add("Mul", [y, span]), graph.add("Mul", [low, totals])])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 import numpy as np
 from onnx import GraphProto, ModelProto, NodeProto, helper, numpy_helper
@@ -38,6 +38,7 @@ class Graph:
         self._taken = {*self.readers, *self.stored, *(name for node in model.graph.node for name in node.output)}
         self._taken.update(port.name for port in model.graph.input)
         self._nodes: list[NodeProto] = []
+        self._shared: dict[Hashable, str] = {}
         self._transposes = {
             node.output[0]: self.stored[node.input[0]]
             for node in model.graph.node
@@ -62,6 +63,12 @@ class Graph:
         name = self.fresh(stem)
         self.stored[name] = numpy_helper.from_array(np.asarray(array), name)
         return name
+
+    def shared(self, key: Hashable, make: Callable[[], str]) -> str:
+        """The tensor that `make` gave the first time that this `key` was asked for."""
+        if key not in self._shared:
+            self._shared[key] = make()
+        return self._shared[key]
 
     def add(self, op_type: str, inputs: Sequence[str], output: str | None = None, **attributes: int) -> str:
         """Append a new node, and return its output."""

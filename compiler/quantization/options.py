@@ -10,7 +10,7 @@ from unspool.quantization.calibration import Statistics
 from unspool.quantization.forms import Bfloat16, Bytes, DynamicBytes, Int16, smoothing
 from unspool.quantization.layers import Layer
 from unspool.quantization.selection import Option
-from unspool.quantization.weights import NarrowWeights
+from unspool.quantization.weights import BLOCKS, NarrowWeights
 
 _FEWEST_CHANNELS = 8
 """A filter with fewer, such as a depthwise one, is no faster in a narrow type."""
@@ -20,7 +20,9 @@ _LEAST_GAIN = 0.05
 
 
 def for_size(inputs: dict[Layer, Statistics]) -> list[list[Option]]:
-    return [[Option(NarrowWeights.of(layer, 4, found), layer.weight.size)] for layer, found in inputs.items()]
+    return [
+        [Option(NarrowWeights.of(layer, 4, BLOCKS[4], found), layer.weight.size)] for layer, found in inputs.items()
+    ]
 
 
 def for_speed(inputs: dict[Layer, Statistics], calls: int) -> list[list[Option]]:

@@ -22,7 +22,8 @@ from unspool.quantization.forms import Bytes, Form, with_forms
 from unspool.quantization.graph import Graph
 from unspool.quantization.integers import in_integers
 from unspool.quantization.layers import Layer, find_layers
-from unspool.quantization.weights import BLOCKS, NarrowWeights, narrow_tables
+from unspool.quantization.tokens import random_tokens
+from unspool.quantization.weights import BLOCKS, narrow_weights, with_narrow_tables
 from unspool.runtime.values import Feed
 
 LEAST_SAMPLES = 2
@@ -76,6 +77,18 @@ def _inputs(model: ModelProto, layers: Sequence[Layer], samples: Sequence[Feed])
     return {layer: measured[layer.node.input[0], layer.channel_axis] for layer in layers}
 
 
+def _on_random_tokens(graph: Graph, layers: Sequence[Layer], progress: Progress) -> dict[Layer, Statistics]:
+    """A language model stirs much the same channels whatever it reads. Any other model gets no statistics."""
+    sample = random_tokens(graph)
+    if sample is None:
+        return {}
+    progress("running the model on random tokens")
+    try:
+        return _inputs(graph.model, layers, [sample])
+    except UnspoolError:
+        return {}  # The model needs more of its inputs than their types tell.
+
+
 def _counted(forms: Sequence[Form]) -> Counter[str]:
     return Counter(form.name for form in forms)
 
@@ -89,15 +102,15 @@ def quantized(
     needed = _OPSET_OF_AXES if samples is not None and bits == 8 and tolerance is None else _OPSET_OF_BLOCKS
     model = optimize(module, opset=max(onnx.opsets(module)[""], needed))
     graph = Graph(model)
-    layers = find_layers(graph, untie=bits == 8 and tolerance is not None)
+    layers = find_layers(graph, untie=tolerance is not None if bits == 8 else tolerance is None)
     if not layers:
         raise UnspoolError("the model has no Conv, Gemm or MatMul with constant weights of float32 to quantise")
 
     if samples is None:
+        probed = _on_random_tokens(graph, layers, progress) if bits == 4 else {}
         progress("rounding the weights")
-        forms: Sequence[Form] = [NarrowWeights.of(layer, bits, None) for layer in layers]
-        narrow_tables(graph)
-        return Quantized(with_forms(graph, forms), _counted(forms), [])
+        forms: Sequence[Form] = narrow_weights(layers, bits, probed)
+        return Quantized(with_narrow_tables(with_forms(graph, forms)), _counted(forms), [])
 
     progress("calibrating")
     if tolerance is not None:
@@ -112,9 +125,8 @@ def quantized(
         return Quantized(narrow, _counted(forms), wide, error)
 
     if bits == 4:
-        narrow_tables(graph)
-        forms = [NarrowWeights.of(layer, bits, found) for layer, found in _inputs(model, layers, samples).items()]
-        narrow, counts = with_forms(graph, forms), _counted(forms)
+        forms = narrow_weights(layers, bits, _inputs(model, layers, samples))
+        narrow, counts = with_narrow_tables(with_forms(graph, forms)), _counted(forms)
     else:
         narrow, counts = in_integers(model, samples), Counter({Bytes.name: len(layers)})
     progress("measuring the error")
@@ -127,10 +139,10 @@ def quantize(
 ) -> ModelProto:
     """A standard ONNX model that computes nearly what `source` does, with smaller weights or with integers.
 
-    Without `samples`, the weights are stored in 8 or 4 `bits`, and the arithmetic stays in floats. With samples, each a
-    dictionary of inputs, 8 bits make the arithmetic integer too. With a `tolerance`, each layer gets the type
-    that makes the model fastest on this processor, while the relative RMS error of the outputs stays within it on the
-    half of the samples that is not calibrated on.
+    Without `samples`, the weights are stored in 8 or 4 `bits`. With 4, the inputs of products are rounded to bytes.
+    With samples, each a dictionary of inputs, 8 bits make the arithmetic integer too. With a `tolerance`, each layer
+    gets the type that makes the model fastest on this processor, while the relative RMS error of the outputs stays
+    within it on the half of the samples that is not calibrated on.
     """
     listed = None if samples is None else list(samples)
     return quantized(source, bits, listed, tolerance, lambda _: None).model

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unspool.dialects.core.elements import Array
+from unspool.dialects.core.elements import BFLOAT16, Array
 
-_STRETCHES = (-0.6, -0.3, 0.0, 0.3, 0.6, 0.9, 1.2)
-"""The span of a block is tried as so many steps more than the integers have."""
+_STRETCHES = (-1.0, -0.5, 0.0, 0.5, 1.0)
+"""The largest weight of a block is tried as so many steps beyond the least integer."""
 _ROWS_AT_ONCE = 256
 """So the work stays in the cache."""
 
@@ -19,14 +19,6 @@ class Rounded(NamedTuple):
     """Signed integers, in the shape of the rows."""
     scales: Array
     """[rows, blocks]."""
-    zeros: Array | None = None
-    """The integer that stands for 0 in each block, unless that is 0 everywhere."""
-
-    def values(self, block: int) -> Array:
-        def spread(by_block: Array) -> Array:
-            return by_block.repeat(block, 1)[:, : self.codes.shape[1]].astype(np.float32)
-
-        return np.asarray((self.codes if self.zeros is None else self.codes - spread(self.zeros)) * spread(self.scales))
 
 
 def by_rows(rows: Array, limit: int, least_scales: Array | float = 0.0) -> Rounded:
@@ -44,34 +36,40 @@ def largest_pairs(rows: Array, taps: int) -> Array:
     return np.abs(pairs[:, :, 0] + pairs[:, :, 1]).max((1, 2))
 
 
-def _searched(blocks: Array, importance: Array, bits: int) -> list[Array]:
-    """The codes, the scales and the zero points. The last two keep an axis for the elements of a block."""
+def _dot(a: Array, b: Array) -> Array:
+    return np.asarray(np.einsum("...k,...k", a, b))
+
+
+def _searched(blocks: Array, importance: Array, bits: int) -> tuple[Array, Array]:
+    """The codes and the scales. There is one more negative integer than positive, so the largest weight gets that."""
     half = 2 ** (bits - 1)
     tiny = np.finfo(np.float32).tiny
-    low = blocks.min(-1, keepdims=True, initial=0)
-    span = blocks.max(-1, keepdims=True, initial=0) - low
-    span = np.where(span > tiny * half, span, 1)
-    shares = blocks / span
-    middle = low / span + 0.5
-    best_gain = np.full(span.shape, -1, np.float32)
-    best = [np.zeros_like(blocks), np.zeros_like(span), np.zeros_like(span)]
-    for stretch in _STRETCHES:
-        steps = np.float32(2 * half - 1 + stretch)
-        zeros = np.clip(np.rint(-0.5 - middle * steps), -half, half - 1)
-        centred = np.clip(np.rint(shares * steps), -half - zeros, half - 1 - zeros)
-        # For these integers, least squares gives the scale, and how much of the weights' square it explains.
-        weighted = centred * importance
-        product = np.einsum("...k,...k", weighted, shares)[..., None]
-        scales = product / np.maximum(np.einsum("...k,...k", weighted, centred)[..., None], tiny)
-        gain = product * scales
-        for kept, found in zip(best, (centred + zeros, scales * span, zeros)):
-            np.copyto(kept, found, where=gain > best_gain)
-        best_gain = np.maximum(gain, best_gain)
-    return best
+    largest = np.take_along_axis(blocks, np.abs(blocks).argmax(-1, keepdims=True), -1)
+    largest = np.where(np.abs(largest) > tiny * half, largest, 1)
+    shares = blocks / -largest
+    weighted = shares * importance
+
+    def codes_of(steps: Array | np.float32) -> Array:
+        return np.clip(np.rint(shares * steps), -half, half - 1)
+
+    def explained(codes: Array) -> Array:
+        """How much of the weights' square the best multiple of these codes holds."""
+        return np.square(_dot(weighted, codes)) / np.maximum(_dot(codes * importance, codes), tiny)
+
+    candidates = np.array(_STRETCHES, np.float32) + half
+    best = np.argmax([explained(codes_of(steps)) for steps in candidates], 0)
+    codes = codes_of(candidates[best, None])
+    # Least squares would shrink every block a little, and that adds up over layers. This scale keeps their size.
+    steps = _dot(weighted, shares) / np.maximum(_dot(weighted, codes), tiny)
+    scales = np.where(codes.any(-1), steps, 1) * -largest[..., 0]
+    return codes, scales.astype(BFLOAT16 if bits < 8 else np.float32).astype(np.float32)
 
 
 def in_blocks(rows: Array, bits: int, block: int, importance: Array | None = None) -> Rounded:
-    """A scale and a zero point for each `block` of a row. `importance` says how much an error in each column counts."""
+    """A scale for each `block` of a row. `importance` says how much an error in each column counts.
+
+    A scale may be negative. Below 8 bits it is a number that bfloat16 holds, so a compiled model keeps it in two bytes.
+    """
     length = rows.shape[1]
 
     def blocked(matrix: Array) -> Array:
@@ -80,5 +78,5 @@ def in_blocks(rows: Array, bits: int, block: int, importance: Array | None = Non
     weights = blocked(np.ones((1, length), np.float32) if importance is None else importance[None].astype(np.float32))
     starts = range(0, len(rows), _ROWS_AT_ONCE)
     found = (_searched(blocked(rows[start : start + _ROWS_AT_ONCE]), weights, bits) for start in starts)
-    codes, scales, zeros = (np.concatenate(parts).reshape(len(rows), -1) for parts in zip(*found))
-    return Rounded(codes[:, :length].astype(np.int8), scales, zeros.astype(np.int8))
+    codes, scales = (np.concatenate(parts).reshape(len(rows), -1) for parts in zip(*found))
+    return Rounded(codes[:, :length].astype(np.int8), scales)

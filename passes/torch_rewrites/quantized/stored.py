@@ -10,7 +10,8 @@ from unspool.dialects.core.elements import FLOAT32, INT8, UINT8, is_integer, is_
 from unspool.dialects.core.errors import Refusal, require
 from unspool.dialects.torch import Tensor
 from unspool.passes.functions.codes import padded_to
-from unspool.passes.functions.quantization import repeated
+from unspool.passes.functions.quantization import is_zero, repeated
+from unspool.passes.matching.formulas import source
 from unspool.passes.rewriting.driver import RuleSet
 from unspool.passes.torch_rewrites.composites.finding import operands_of
 from unspool.passes.torch_rewrites.quantized.operands import Quantized, behind, columns_last, factors_of
@@ -41,6 +42,17 @@ def _require_scales_by_row(weight: Quantized, rows: int) -> None:
         require(weight.axis in (None, rows), "its scale varies within a row")
 
 
+def _bytes_in_blocks(x: Tensor, blocks: int, block: int) -> tuple[Tensor, Tensor] | None:
+    """The signed bytes that `x` is dequantised from, and their scales, if those go by the weights' blocks."""
+    found = behind(source(x, torch.reshape))
+    if found is None or (found.x.dtype, found.scale.dtype) != (INT8, FLOAT32) or not is_zero(found.zero_point):
+        return None
+    has_whole_blocks = found.axis == found.x.rank - 1 and found.block_size == block and found.x.shape[-1] % block == 0
+    if not has_whole_blocks or x.shape[-1] != blocks * block:
+        return None
+    return found.x.reshape(*x.shape), found.scale.reshape(*x.shape[:-1], blocks)
+
+
 @rules(torch.matmul, torch.linear)
 def multiply_by_codes(root: Tensor) -> Tensor:
     x, floats, bias = factors_of(root)
@@ -59,8 +71,11 @@ def multiply_by_codes(root: Tensor) -> Tensor:
     filled = np.pad(codes, [(0, 0), (0, blocks * block - inputs)], "edge")
     in_blocks = torch.constant(filled).reshape(outputs, blocks, block)
     zeros = torch.constant(0, FLOAT32) if weight.zero_point is None else by_block(weight.zero_point)
-    rows = padded_to(x.reshape(*x.shape[:-1], inputs).to(FLOAT32), blocks * block)
-    y = torch.scaled_linear(rows, in_blocks, by_block(weight.scale), zeros).to(root.dtype)
+    if (rounded := _bytes_in_blocks(x, blocks, block)) is not None:
+        rows, row_scales = rounded
+    else:
+        rows, row_scales = padded_to(x.reshape(*x.shape[:-1], inputs).to(FLOAT32), blocks * block), None
+    y = torch.scaled_linear(rows, in_blocks, by_block(weight.scale), zeros, row_scales).to(root.dtype)
     return y if bias is None else y + bias
 
 

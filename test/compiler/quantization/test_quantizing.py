@@ -2,11 +2,13 @@
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
+from onnx.reference import ReferenceEvaluator
 
 import unspool
 from support.exits import needs_arm, through
-from support.models import graph_model, noise, run_onnx_runtime
+from support.models import assert_same, graph_model, noise, run_onnx_runtime
 from unspool.quantization import rounding
 from unspool.tools.main import main
 
@@ -50,14 +52,17 @@ def test_searched_scales_lose_less_than_those_of_the_largest_weight(bits):
     blocks = rows.reshape(9, 3, 32)
     scales = np.maximum(np.abs(blocks).max(-1, keepdims=True), 1e-9) / (2 ** (bits - 1) - 1)
     plain = np.linalg.norm(np.rint(blocks / scales) * scales - blocks)
-    assert np.linalg.norm(rounding.in_blocks(rows, bits, 32).values(32) - rows) < 0.95 * plain
+    codes, scales = rounding.in_blocks(rows, bits, 32)
+    found = codes * scales.repeat(32, 1)
+    assert np.linalg.norm(found - rows) < 0.95 * plain
+    assert np.vdot(found, rows) == pytest.approx(np.vdot(rows, rows), rel=2e-3)
 
 
-@pytest.mark.parametrize(("bits", "most_error", "most_size"), [(8, 0.015, 0.32), (4, 0.16, 0.2)])
+@pytest.mark.parametrize(("bits", "most_error", "most_size"), [(8, 0.015, 0.32), (4, 0.16, 0.18)])
 def test_weights_alone(bits, most_error, most_size):
     model = dense()
     narrow = unspool.quantize(model, bits)
-    assert narrow.ByteSize() < most_size * model.ByteSize()
+    assert sum(tensor.ByteSize() for tensor in narrow.graph.initializer) < most_size * model.ByteSize()
     for run in (run_onnx_runtime, compiled):
         assert 0 < error(narrow, model, {"x": noise(16, 72)}, run) < most_error
 
@@ -69,7 +74,68 @@ def test_a_table_is_stored_in_bytes():
     )
     narrow = unspool.quantize(model)
     assert narrow.ByteSize() < 0.3 * model.ByteSize()
-    assert error(narrow, model, feed) < 0.015
+    assert [node.op_type for node in narrow.graph.node][:3] == ["Gather", "Gather", "DequantizeLinear"]
+    for run in (run_onnx_runtime, compiled):
+        assert error(narrow, model, feed, run) < 0.015
+
+
+def test_with_eight_bits_a_tied_layer_shares_the_table():
+    model, feed = decoder("past")
+    narrow = unspool.quantize(model)
+    assert sum(1024 in tensor.dims for tensor in narrow.graph.initializer) == 2
+    for run in (run_onnx_runtime, compiled):
+        assert error(narrow, model, feed, run) < 0.03
+
+
+def test_onnx_runtime_keeps_the_weights_narrow(tmp_path):
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath = str(tmp_path / "optimised.onnx")
+    onnxruntime.InferenceSession(unspool.quantize(decoder("past")[0], 4).SerializeToString(), options)
+    assert "MatMul" not in {node.op_type for node in onnx.load(options.optimized_model_filepath).graph.node}
+
+
+def test_beside_four_bits_an_input_is_rounded_to_bytes_once():
+    x = noise(2, 5, 64)
+    x[0, 0, :32] = 0
+    model = graph_model(
+        "a = MatMul(x, u) b = MatMul(x, v) y = Mul(a, b)", {"x": x}, {"u": noise(64, 48), "v": noise(64, 48, seed=1)}
+    )
+    model.graph.input[0].type.tensor_type.shape.dim[1].dim_param = "tokens"
+    narrow = unspool.quantize(model, 4)
+    assert [node.op_type for node in narrow.graph.node].count("QuantizeLinear") == 1
+    products = [op for op in unspool.lower(narrow, "torch").walk() if op.name == "torch.scaled_linear"]
+    assert [str(op.operands[0].type) for op in products] == ["tensor<2x?x64xi8>"] * 2
+    run = unspool.compile(narrow).run
+    assert_same(run({"x": x}), ReferenceEvaluator(narrow).run(None, {"x": x}), atol=1e-3)
+    assert run({"x": x[:, :0]})[0].shape == (2, 0, 48)
+    assert error(narrow, model, {"x": x}) < 0.15
+
+
+def decoder(cache_length):
+    """The gain makes one channel massive in the input of the layer `down`. The last layer is the table transposed."""
+    nodes = """e = Gather(table, ids) all = Concat<axis = 1>(past, e) k = MatMul(all, key) a = MatMul(all, up)
+        b = Mul(a, gain) t = Tanh(b) c = Mul(t, b) d = MatMul(c, down)
+        tied = Transpose(table) logits = MatMul(d, tied)"""
+    gain = np.where(np.arange(256) == 7, 500, 1).astype(np.float32)
+    constants = {"table": noise(1024, 64), "key": noise(64, 32), "up": noise(64, 256) / 8, "down": noise(256, 64)}
+    feed = {"ids": np.array([[5, 900, 77]]), "past": noise(1, 2, 64)}
+    model = graph_model(nodes, feed, constants | {"gain": gain}, ["logits", "k"])
+    for value, length in zip(model.graph.input, ("tokens", cache_length)):
+        if length:
+            value.type.tensor_type.shape.dim[1].dim_param = length
+    return model, feed
+
+
+@pytest.mark.parametrize(("cache_length", "in_bytes"), [("past", {"table", "key", "down"}), (None, {"table", "key"})])
+def test_small_layers_keep_eight_bits_and_so_do_those_that_random_tokens_show_to_matter(cache_length, in_bytes):
+    """A cache that cannot be empty would have to be made up, so then the model is not run."""
+    model, feed = decoder(cache_length)
+    narrow = unspool.quantize(model, 4)
+    codes = {t.name.removesuffix("_codes"): t.data_type for t in narrow.graph.initializer if "_codes" in t.name}
+    assert len(codes) == 5
+    assert {name for name, dtype in codes.items() if dtype == onnx.TensorProto.INT8} == in_bytes
+    for run in (run_onnx_runtime, compiled):
+        assert error(narrow, model, feed, run) < 0.25
 
 
 def test_samples_tell_which_weights_matter():

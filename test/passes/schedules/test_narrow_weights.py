@@ -1,5 +1,7 @@
 """Weights that stay in 4, 8 or 16 bits, against NumPy on the dequantised ones."""
 
+import itertools
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -131,6 +133,28 @@ def test_a_product_reads_the_codes_behind_a_dequantize_linear(dtype, scale_shape
     run = compiled(model)
     assert_same(run.run(feed), run_onnx_runtime(model, feed))
     assert weight_bytes(run) < most_bytes * constants["w"].size
+
+
+def test_codes_of_seven_bits_are_widened_too():
+    constants = {"w": integers(-64, 64, 64, 40).astype(np.int8), "s": noise(2, 40)}
+    x = noise(7, 64)
+    model = graph_model("d = DequantizeLinear<axis = 0, block_size = 32>(w, s) y = MatMul(x, d)", {"x": x}, constants)
+    assert_same(compiled(model)(x), [x @ (constants["w"] * constants["s"].repeat(32, 0))], atol=1e-3)
+
+
+@pytest.mark.parametrize("cpu", ["avx2", "sse2", "avx512-vnni"])
+@pytest.mark.parametrize("bits", [4, 7, 8])
+def test_products_of_bytes_in_blocks_are_exact_at_the_extremes(bits, cpu):
+    """No sum of 16 bits may saturate or wrap, whichever two bytes of a word are large."""
+    half = 2 ** (bits - 1)
+    patterns = np.array(list(itertools.product([0, 1], repeat=4)))
+    w = np.tile(np.where(patterns, half - 1, -half), (2, 16)).T.astype(np.int8)
+    x = np.tile(np.where(patterns, 127, -128), 16).astype(np.int8)
+    feed = {"x": x, "x_scales": np.full((16, 2), 0.5, np.float32)}
+    nodes = """a = DequantizeLinear<axis = 1, block_size = 32>(x, x_scales)
+        b = DequantizeLinear<axis = 0, block_size = 32>(w, s) y = MatMul(a, b)"""
+    model = graph_model(nodes, feed, {"w": w, "s": np.full((2, 32), -4, np.float32)})
+    np.testing.assert_array_equal(compiled(model, cpu).run(feed)[0], -2 * x.astype(int) @ w)
 
 
 @pytest.mark.parametrize(("scale_shape", "attributes"), [((300,), "axis = 0"), ((300, 2), "axis = 1, block_size = 32")])

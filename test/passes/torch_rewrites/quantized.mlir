@@ -182,6 +182,51 @@ func.func @not_small_weights(%x: tensor<2x8xf32>) -> tensor<2x4xf32> {
   return %y : tensor<2x4xf32>
 }
 
+// CHECK-LABEL: @bytes_in_the_blocks_of_the_weights_are_read_as_they_are
+// CHECK:       torch.scaled_linear %x, {{.*}} : (tensor<?x64xi8>, {{.*}}, tensor<?x2xf32>)
+func.func @bytes_in_the_blocks_of_the_weights_are_read_as_they_are(%x: tensor<?x64xi8>, %x_scales: tensor<?x2xf32>) -> tensor<?x32xf32> {
+  %codes = torch.constant dense<3> : tensor<64x32xi8>
+  %scales = torch.constant dense<0.5> : tensor<2x32xf32>
+  %a = torch.dequantize %x, %x_scales axis 1 block_size 32 : (tensor<?x64xi8>, tensor<?x2xf32>) -> tensor<?x64xf32>
+  %w = torch.dequantize %codes, %scales axis 0 block_size 32 : (tensor<64x32xi8>, tensor<2x32xf32>) -> tensor<64x32xf32>
+  %y = torch.matmul %a, %w : (tensor<?x64xf32>, tensor<64x32xf32>) -> tensor<?x32xf32>
+  return %y : tensor<?x32xf32>
+}
+
+// CHECK-LABEL: @and_so_are_blocks_that_were_an_axis
+// CHECK:       torch.scaled_linear {{.*}} : (tensor<5x64xi8>, {{.*}}, tensor<5x2xf32>)
+func.func @and_so_are_blocks_that_were_an_axis(%x: tensor<5x2x32xi8>, %x_scales: tensor<5x2x1xf32>) -> tensor<5x32xf32> {
+  %codes = torch.constant dense<3> : tensor<64x32xi8>
+  %scales = torch.constant dense<0.5> : tensor<2x32xf32>
+  %split = torch.dequantize %x, %x_scales axis 2 block_size 32 : (tensor<5x2x32xi8>, tensor<5x2x1xf32>) -> tensor<5x2x32xf32>
+  %a = torch.reshape %split shape [5, 64] : (tensor<5x2x32xf32>) -> tensor<5x64xf32>
+  %w = torch.dequantize %codes, %scales axis 0 block_size 32 : (tensor<64x32xi8>, tensor<2x32xf32>) -> tensor<64x32xf32>
+  %y = torch.matmul %a, %w : (tensor<5x64xf32>, tensor<64x32xf32>) -> tensor<5x32xf32>
+  return %y : tensor<5x32xf32>
+}
+
+// CHECK-LABEL: @not_bytes_in_other_blocks
+// CHECK:       torch.scaled_linear %a, {{.*}} : (tensor<?x64xf32>
+func.func @not_bytes_in_other_blocks(%x: tensor<?x64xi8>, %x_scales: tensor<?x4xf32>) -> tensor<?x32xf32> {
+  %codes = torch.constant dense<3> : tensor<64x32xi8>
+  %scales = torch.constant dense<0.5> : tensor<2x32xf32>
+  %a = torch.dequantize %x, %x_scales axis 1 block_size 16 : (tensor<?x64xi8>, tensor<?x4xf32>) -> tensor<?x64xf32>
+  %w = torch.dequantize %codes, %scales axis 0 block_size 32 : (tensor<64x32xi8>, tensor<2x32xf32>) -> tensor<64x32xf32>
+  %y = torch.matmul %a, %w : (tensor<?x64xf32>, tensor<64x32xf32>) -> tensor<?x32xf32>
+  return %y : tensor<?x32xf32>
+}
+
+// CHECK-LABEL: @not_bytes_with_zero_points
+// CHECK:       torch.scaled_linear %a, {{.*}} : (tensor<?x64xf32>
+func.func @not_bytes_with_zero_points(%x: tensor<?x64xi8>, %x_scales: tensor<?x2xf32>, %zeros: tensor<?x2xi8>) -> tensor<?x32xf32> {
+  %codes = torch.constant dense<3> : tensor<64x32xi8>
+  %scales = torch.constant dense<0.5> : tensor<2x32xf32>
+  %a = torch.dequantize %x, %x_scales, %zeros axis 1 block_size 32 : (tensor<?x64xi8>, tensor<?x2xf32>, tensor<?x2xi8>) -> tensor<?x64xf32>
+  %w = torch.dequantize %codes, %scales axis 0 block_size 32 : (tensor<64x32xi8>, tensor<2x32xf32>) -> tensor<64x32xf32>
+  %y = torch.matmul %a, %w : (tensor<?x64xf32>, tensor<64x32xf32>) -> tensor<?x32xf32>
+  return %y : tensor<?x32xf32>
+}
+
 // CHECK-LABEL: @only_the_rows_that_are_looked_up_are_dequantized
 // CHECK-DAG:   %[[SCALES:.*]] = torch.index %scales, %i
 // CHECK-DAG:   %[[CODES:.*]] = torch.index %codes, %i
