@@ -1,25 +1,31 @@
 """Times a language model's prompt and steps beside ONNX Runtime, through plain `run`.
 
-    python benchmarks/decoding.py FOLDER... [--threads 2] [--prompt 256] [--steps 48]
+    python benchmarks/decoding.py FOLDER... [--threads 2] [--prompt 256] [--steps 48] [--llama COMMAND]
 
 A FOLDER holds a model.onnx whose cache goes in as `past_key_values.*` and comes out as `present.*`. Each engine has its
 own process, and they take turns. Both are given the same tokens, so that their logits can be compared step by step.
+
+A COMMAND such as "llama-bench -m FILE.gguf -fa 0,1" takes a turn in each round too, and the fastest of its settings
+counts. It gives no logits to compare, and of a prompt it computes only the last token's.
 """
 
 import argparse
 import json
 import os
+import shlex
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 from engines import LOADERS, Run, peak_megabytes
 
 ENGINES = ("unspool", "onnxruntime")
+LLAMA = "llama.cpp"
 _LEAST_CORRELATION = 0.99
 """Of the two engines' logits at a step. Each rounds activations to bytes in its own way, where the file allows it."""
 
@@ -53,7 +59,7 @@ def serve(engine: str, model: str, threads: str, prompt: str, folder: str) -> No
     tokens = start.pop("tokens")
     for _ in sys.stdin:
         durations, logits = generate(run, start, tokens, int(prompt))
-        answer = {"prompt": durations[0], "step": statistics.median(durations[1:]), "megabytes": peak_megabytes()}
+        answer = {"prompt": durations[0], "step": statistics.mean(durations[1:]), "megabytes": peak_megabytes()}
         np.save(Path(folder, f"{engine}.npy"), logits)
         print(json.dumps(answer), flush=True)
 
@@ -71,6 +77,19 @@ def _write_start(model: Path, length: int, folder: Path) -> None:
         start[value.name] = np.zeros(shape, onnx.helper.tensor_dtype_to_np_dtype(of_type.elem_type))
     tokens = np.resize(np.random.default_rng(0).integers(100, 10_000, 40), length)
     np.savez(folder / "start.npz", tokens=tokens, **start)
+
+
+def llama_turn(options: argparse.Namespace) -> dict[str, float]:
+    """The seconds that llama.cpp takes for the prompt, and for a step after it."""
+
+    def seconds(*test: object) -> float:
+        arguments = ["-t", options.threads, "-r", 1, "-o", "json", *test]
+        printed = subprocess.check_output([*shlex.split(options.llama), *map(str, arguments)])
+        return min(setting["avg_ns"] for setting in json.loads(printed)) / 1e9
+
+    prompt = seconds("-p", options.prompt, "-n", 0)
+    steps = seconds("-p", 0, "-n", options.steps, "-d", options.prompt)
+    return {"prompt": prompt, "step": steps / options.steps}
 
 
 def measure(model: Path, options: argparse.Namespace, folder: Path) -> dict[str, list[dict[str, float]]]:
@@ -94,15 +113,24 @@ def measure(model: Path, options: argparse.Namespace, folder: Path) -> dict[str,
     _write_start(model, options.prompt + options.steps, folder)
     started("unspool").communicate()  # It fills the cache.
     workers = {engine: started(engine) for engine in ENGINES}
-    rounds = {engine: [] for engine in ENGINES}
-    for _ in range(1 + options.rounds):
-        for engine, worker in workers.items():
+
+    def turn(worker: subprocess.Popen) -> dict[str, float]:
+        time.sleep(SETTLE_SECONDS)
+        print(file=worker.stdin, flush=True)
+        return json.loads(worker.stdout.readline())
+
+    for worker in workers.values():
+        turn(worker)  # It warms up.
+    rounds = defaultdict(list)
+    for _ in range(options.rounds):
+        if options.llama:
             time.sleep(SETTLE_SECONDS)
-            print(file=worker.stdin, flush=True)
-            rounds[engine].append(json.loads(worker.stdout.readline()))
+            rounds[LLAMA].append(llama_turn(options))
+        for engine, worker in workers.items():
+            rounds[engine].append(turn(worker))
     for worker in workers.values():
         worker.communicate()
-    return {engine: figures[1:] for engine, figures in rounds.items()}
+    return rounds
 
 
 def _agreement(folder: Path) -> tuple[float, float]:
@@ -110,6 +138,17 @@ def _agreement(folder: Path) -> tuple[float, float]:
     ours, theirs = (np.load(folder / f"{engine}.npy") for engine in ENGINES)
     correlation = min(np.corrcoef(a, b)[0, 1] for a, b in zip(ours, theirs))
     return correlation, np.mean(ours.argmax(1) == theirs.argmax(1))
+
+
+def _beside_llama(ours: list[dict[str, float]], llama: list[dict[str, float]], prompt: int) -> list[str]:
+    """Each one's tokens a second, and how many times llama.cpp's ours are."""
+    from speed import shown
+
+    row = []
+    for part, tokens in (("prompt", prompt), ("step", 1)):
+        row += [shown(tokens / statistics.median(turn[part] for turn in side), 0) for side in (ours, llama)]
+        row.append(shown(statistics.median(b[part] / a[part] for a, b in zip(ours, llama))))
+    return row
 
 
 def main() -> int:
@@ -121,13 +160,18 @@ def main() -> int:
     parser.add_argument("--prompt", type=int, default=256, help="tokens in the first call")
     parser.add_argument("--steps", type=int, default=48)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--llama", metavar="COMMAND", help="llama-bench, with its model and any settings")
     options = parser.parse_args()
     rows = []
+    llama_rows = []
     is_right = True
     for path in options.folders:
         with tempfile.TemporaryDirectory() as name:
-            ours, theirs = measure(path / "model.onnx", options, Path(name)).values()
+            rounds = measure(path / "model.onnx", options, Path(name))
             correlation, same_tokens = _agreement(Path(name))
+        ours, theirs = (rounds[engine] for engine in ENGINES)
+        if options.llama:
+            llama_rows.append([path.name, *_beside_llama(ours, rounds[LLAMA], options.prompt)])
         row = [path.name]
         for part, digits in (("prompt", 0), ("step", 2)):
             row += [shown(1e3 * statistics.median(turn[part] for turn in side), digits) for side in (ours, theirs)]
@@ -137,6 +181,8 @@ def main() -> int:
         is_right &= correlation >= _LEAST_CORRELATION
     times = ["Prompt, ms", "onnxruntime", "Ratio", "Step, ms", "onnxruntime", "Ratio"]
     print_table(["", *times, "Peak, MB", "onnxruntime", "Correlation", "Same token"], rows)
+    if llama_rows:
+        print_table(["Tokens a second", "Prompt", LLAMA, "Times", "Steps", LLAMA, "Times"], llama_rows)
     return 0 if is_right else 1
 
 
