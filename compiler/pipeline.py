@@ -57,6 +57,7 @@ _PASSES = {
     "tosa": [_Entry("torch-channels-last"), _Entry("convert-torch-to-tosa", settings={"extensions": "extensions"})],
     "linalg": [
         _Entry("torch-unpool-to-gather", tunes=True),
+        _Entry("torch-skip-hidden-keys", tunes=True, rounds=True),
         _Entry("torch-round-activations", rounds=True),
         _Entry("torch-multiply-int16", tunes=True),
         _Entry("convert-torch-to-linalg"),

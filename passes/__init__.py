@@ -25,6 +25,7 @@ _LOCATIONS = {
     "torch-decompose": "torch_rewrites.decomposition:Decompose",
     "torch-fuse": "torch_rewrites.fusion:Fuse",
     "torch-unpool-to-gather": "torch_rewrites.unpooling:UnpoolToGather",
+    "torch-skip-hidden-keys": "torch_rewrites.causal:SkipHiddenKeys",
     "torch-round-activations": "torch_rewrites.rounding:RoundActivations",
     "torch-multiply-int16": "torch_rewrites.quantized.int16:MultiplyInt16",
     "convert-torch-to-linalg": "torch_to_linalg:ConvertTorchToLinalg",

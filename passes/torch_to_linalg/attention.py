@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects import scf
+from xdsl.ir import Operation, SSAValue, Use
 
 from unspool.dialects import torch
 from unspool.dialects.torch import Tensor
@@ -17,8 +18,18 @@ from unspool.passes.builders.scalars import Scalar
 from unspool.passes.functions import attention, normalization
 from unspool.passes.linalg_builder.structured import elementwise
 
-_COPIES = (torch.reshape.op, torch.permute.op, torch.expand.op, torch.to.op)
+_COPIES = (torch.reshape.op, torch.permute.op, torch.expand.op, torch.to.op, torch.slice_scatter.op)
 _PRODUCTS = (torch.matmul.op, torch.linear.op, torch.scaled_linear.op)
+
+
+def _filled_by_loop(yielded: Use) -> SSAValue | None:
+    """The loop's result, if later trips only write further parts into what this one yields."""
+    loop = yielded.operation.parent_op()
+    if not isinstance(loop, scf.ForOp):
+        return None
+    carried = loop.body.block.args[1 + yielded.index]
+    is_filled = all(use.operation is yielded.operation.operands[yielded.index].owner for use in carried.uses)
+    return loop.results[yielded.index] if is_filled else None
 
 
 def _readers(value: SSAValue) -> Iterator[Operation]:
@@ -28,6 +39,8 @@ def _readers(value: SSAValue) -> Iterator[Operation]:
         for use in pending.pop().uses:
             if isinstance(use.operation, _COPIES):
                 pending.append(use.operation.results[0])
+            elif isinstance(use.operation, scf.YieldOp) and (filled := _filled_by_loop(use)):
+                pending.append(filled)
             else:
                 yield use.operation
 
