@@ -87,6 +87,11 @@ def image_bytes(group: RowGroup) -> Dim:
     return total
 
 
+def has_small_images(group: RowGroup) -> Dim:
+    """Whether a call has several images, of which each is too little work to share out."""
+    return dims.all_of(dims.less(1, group.shape[0]), dims.less(image_bytes(group), _SMALLEST_IMAGE))
+
+
 def _pays(group: RowGroup) -> bool:
     image = image_bytes(group)
     if isinstance(image, int):

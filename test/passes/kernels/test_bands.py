@@ -13,6 +13,7 @@ def small_bands(monkeypatch):
     """So a test's image has several."""
     monkeypatch.setattr(bands, "_pays", lambda _: True)
     monkeypatch.setattr(rows, "BAND_BYTES", 9000)
+    monkeypatch.setattr(bands, "_SMALLEST_IMAGE", 9000)
 
 
 def run(model, *feeds):
@@ -35,7 +36,7 @@ def run(model, *feeds):
 def test_windows(window, taps, ending, is_open):
     nodes = f"a = Conv(x, wide) b = Relu(a) c = Conv<group = 20, {window}>(b, filters) d = Relu(c) {ending}"
     constants = {"wide": noise(20, 8, 1, 1), "filters": noise(20, 1, taps, taps), "narrow": noise(8, 20, 1, 1) / 9}
-    shapes = [(2, 8, 77, 9), (1, 8, 3, 4), (3, 8, 50, 17)] if is_open else [(2, 8, 77, 9)]
+    shapes = [(2, 8, 77, 9), (1, 8, 3, 4), (3, 8, 50, 17), (5, 8, 6, 7)] if is_open else [(2, 8, 77, 9)]
     feeds = [{"x": noise(*shape)} for shape in shapes]
     model = graph_model(nodes, feeds[0], constants)
     for axis in (0, 2, 3) if is_open else ():

@@ -5,19 +5,22 @@ parallel for each block of rows:
     for each kernel:
         run its own schedule on the block's rows
 
-The blocks of a band run one after another, and it is each kernel's own schedule that has threads.
+The blocks of a band run one after another, and it is each kernel's own schedule that has threads. Only a batch
+of images that turn out to be small is shared out by images.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 
 from xdsl.ir import SSAValue
 
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.builder import current
 from unspool.dialects.core.dims import Dim
+from unspool.passes.kernels.bands import has_small_images
 from unspool.passes.kernels.loop_nests import LoopNest, Result
 from unspool.passes.kernels.row_groups import Member, RowGroup
 from unspool.passes.schedules.cpu.buffers import scratch
@@ -38,7 +41,11 @@ def emit_rows(blocks: RowBlocks, emit_member: Callable[[Member, Frame, LoopNest]
                 emit_member(member, frame, nest)
 
     if blocks.is_band:
-        current().loop(0, blocks.count, block)
+        by_image, by_kernel = (
+            partial(current().parallel, blocks.count, block),
+            partial(current().loop, 0, blocks.count, block),
+        )
+        current().branch(has_small_images(blocks.group), by_image, by_kernel)
     else:
         current().parallel(blocks.count, block)
 
