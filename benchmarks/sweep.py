@@ -235,9 +235,11 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=0.01, help="for each engine in each round")
     parser.add_argument("--top", type=int, default=20, help="how many lines to show")
     options = parser.parse_args()
+    # Dynamo makes graphs for each count of threads, and past its limit it would time eager PyTorch in silence.
+    limits = torch._dynamo.config.patch(recompile_limit=64, fail_on_recompile_limit_hit=True)
     results: list[Line] = []
     for name in options.names:
-        with tempfile.TemporaryDirectory() as folder, torch.no_grad():
+        with tempfile.TemporaryDirectory() as folder, torch.no_grad(), limits:
             results += lines(name, Path(folder), options)
 
     rows = []
