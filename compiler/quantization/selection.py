@@ -94,7 +94,7 @@ def _relative(found: Sequence[Array], expected: Sequence[Array]) -> Array:
         sizes.append(np.linalg.norm(wanted))
     typical = np.sqrt(np.square(sizes).mean()) or 1
     own = [size if size and y.size >= _FEWEST_NUMBERS else typical for size, y in zip(sizes, expected)]
-    return np.fmin(np.divide(distances, own), _FAR)
+    return np.fmin(np.array(distances) / np.array(own), _FAR)
 
 
 def _on_other_inputs(unseen: Array, calibrated: Array) -> float:

@@ -216,7 +216,8 @@ class RowsOp(IRDLOperation):
         }
 
     The first `axes` axes of what passes between the kernels number the rows. With `band` in place of `block`, a kernel
-    may read them through a window. Blocks of about so many bytes then run in turn, and each kernel has threads.
+    may read them through a window. Blocks of about so many bytes then run in turn, and each kernel has threads, unless
+    a call has a batch of small images to share out.
     """
 
     name = "kernel.rows"
