@@ -52,10 +52,10 @@ def compile(
     ExportedProgram or a ModuleOp.
     `shapes` and `values` fix the sizes or the values of inputs, by name. `threads` is how many work on one call.
     `cpu` names a processor to tune for, in place of this one. `exact` turns off what changes rounding by more than
-    reordering does, and `tuned=False` compiles through plain loops. `bfloat16` rounds the factors of products with
-    constant weights to that type, where the processor can multiply it. With `ignore_size_names`, no two input sizes are
-    taken as equal. `externals` has a function for each op or composite that is to be kept whole. `progress` is told the
-    name of each step.
+    reordering does, and `tuned=False` compiles through plain loops. `bfloat16` rounds the factors of products to
+    that type, where the processor can multiply it. With `ignore_size_names`, no two input sizes are taken as equal.
+    `externals` has a function for each op or composite that is to be kept whole. `progress` is told the name of each
+    step.
     """
     count = thread_count(threads)
     functions = checked_externals(externals)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from onnx import ModelProto
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerType, ModuleOp
 
 from unspool.dialects import onnx
 from unspool.dialects.core import provenance, signature
@@ -121,6 +121,13 @@ class Census(NamedTuple):
     weight_bytes: int
 
 
+def _stored_bytes(value: DenseIntOrFPElementsAttr) -> int:
+    """A file has two or four of the narrowest integers in a byte, where a module has one."""
+    element = value.get_element_type()
+    bits = element.bitwidth if isinstance(element, IntegerType) and element.bitwidth in (2, 4) else 8
+    return (len(value.data.data) * bits + 7) // 8
+
+
 def census(module: ModuleOp, exported: bool) -> Census:
     """What a module was imported from, or what it will be once `exported`, which makes constants initializers."""
     nodes = Counter[str]()
@@ -128,7 +135,7 @@ def census(module: ModuleOp, exported: bool) -> Census:
     for op in module.walk():
         if isinstance(op, onnx.ConstantOp):
             value = op.attributes.get("value")
-            size += len(value.data.data) if isinstance(value, DenseIntOrFPElementsAttr) else 0
+            size += _stored_bytes(value) if isinstance(value, DenseIntOrFPElementsAttr) else 0
             was_node = any(origin.op_type == "Constant" for origin in provenance.origins(op.location))
             nodes["Constant"] += SPARSE in op.attributes if exported else was_node
         elif isinstance(op, onnx.OnnxOp):

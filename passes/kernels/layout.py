@@ -110,11 +110,12 @@ class _Layouts:
         is_returned = all(isinstance(use.operation, func.ReturnOp) for result in op.results for use in result.uses)
         if product and interleaves(product):
             is_returned = False  # A copy that transposes it costs less than scattering each result.
-        if ranks and (product or not is_returned):
+        wanted = order_by(main_nest(kernel).stores[0].indices, ranks)
+        order = () if is_returned else wanted
+        if ranks and (product or order == wanted):
             self._transpose_constants(op, kernel, product, ranks)
         if ranks and not product and not is_returned:
             self._transpose_filters(op, kernel, ranks)
-        order = () if is_returned else order_by(main_nest(kernel).stores[0].indices, ranks)
         if not (ranks or kernel.nests[0].reduction or kernel.body.gathered):
             order = self._order_of_readers(op.results[0])
         op.set_orders(replace(op.orders, results=(order,) * len(op.results)))

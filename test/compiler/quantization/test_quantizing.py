@@ -211,3 +211,11 @@ def test_large_samples_do_not_hide_the_error_of_small_ones():
     *samples, fresh = [{"x": noise(64, 256, seed=seed) * size} for seed, size in enumerate(sizes, 1)]
     model = graph_model("y = MatMul(x, w)", fresh, {"w": noise(256, 256)})
     assert error(unspool.quantize(model, samples=samples, tolerance=0.04), model, fresh) < 0.04
+
+
+def test_the_command_counts_two_weights_of_4_bits_in_a_byte(tmp_path, capsys):
+    source, output = tmp_path / "model.onnx", tmp_path / "narrow.onnx"
+    onnx.save(graph_model("y = MatMul(x, w)", {"x": noise(1, 256)}, {"w": noise(256, 512)}), source)
+    assert main(["quantize", str(source), "-o", str(output), "--bits", "4"]) == 0
+    printed = int(capsys.readouterr().out.split("-> ")[1].replace(",", ""))
+    assert printed == pytest.approx(output.stat().st_size, rel=0.03)

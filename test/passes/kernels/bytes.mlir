@@ -169,3 +169,14 @@ func.func @an_odd_sum_of_two_activations_is_filled_up(%a: tensor<9x17xi8>, %b: t
   %y = torch.matmul %a, %b dtype i32 : (tensor<9x17xi8>, tensor<17x32xi8>) -> tensor<9x32xi32>
   return %y : tensor<9x32xi32>
 }
+
+// CHECK-LABEL: @the_one_filter_of_a_result_lies_as_its_data_does
+// CHECK:       kernel.fused {{.*}}tensor<1x7x32xi8> order [0, 2, 1]{{.*}} -> (tensor<1x1x58xi32>)
+func.func @the_one_filter_of_a_result_lies_as_its_data_does(%t: tensor<1x32x64xi8>) -> tensor<1x1x58xi32> {
+  %w = torch.constant dense<3> : tensor<1x32x7xi8>
+  %mix = torch.constant dense<1> : tensor<32x32x1xi8>
+  %a = torch.convolution %t, %mix strides [1] pads [0, 0] dilations [1] dtype i32 : (tensor<1x32x64xi8>, tensor<32x32x1xi8>) -> tensor<1x32x64xi32>
+  %x = torch.to %a dtype i8 : (tensor<1x32x64xi32>) -> tensor<1x32x64xi8>
+  %y = torch.convolution %x, %w strides [1] pads [0, 0] dilations [1] dtype i32 : (tensor<1x32x64xi8>, tensor<1x32x7xi8>) -> tensor<1x1x58xi32>
+  return %y : tensor<1x1x58xi32>
+}
