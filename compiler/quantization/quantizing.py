@@ -78,7 +78,7 @@ def _inputs(model: ModelProto, layers: Sequence[Layer], samples: Sequence[Feed])
 
 
 def _on_random_tokens(graph: Graph, layers: Sequence[Layer], progress: Progress) -> dict[Layer, Statistics]:
-    """A language model stirs much the same channels whatever it reads. Any other model gets no statistics."""
+    """A language model stirs much the same channels whatever it reads. Other models get no statistics."""
     sample = random_tokens(graph)
     if sample is None:
         return {}

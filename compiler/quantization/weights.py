@@ -129,7 +129,7 @@ def narrow_weights(layers: Sequence[Layer], bits: int, inputs: Mapping[Layer, St
 def with_narrow_tables(model: ModelProto) -> ModelProto:
     """Each large table that a Gather picks rows of is in 8 bits. No sum averages its error, so never in 4.
 
-    A lookup dequantises only its own rows. Any other reader, such as a tied last layer, gets the whole table.
+    A lookup dequantises only its own rows. Another reader, such as a tied last layer, gets the whole table.
     """
     graph = Graph(model)
     gathers = lookups(graph)
