@@ -111,9 +111,9 @@ func.func @a_large_transposition_goes_by_squares(%x: tensor<800x480xf32>) -> ten
 
 // -----
 
-// CHECK-LABEL: @one_row_keeps_even_and_odd_steps_apart
-// AVX2:        scf.for {{.*}} -> ({{(vector<8xf32>, ){3}vector<8xf32>}})
-func.func @one_row_keeps_even_and_odd_steps_apart(%x: tensor<1x64xf32>) -> tensor<1x16xf32> {
+// CHECK-LABEL: @one_row_sums_in_the_same_order_as_many
+// AVX2:        scf.for {{.*}} -> ({{(vector<8xf32>, ){1}vector<8xf32>}})
+func.func @one_row_sums_in_the_same_order_as_many(%x: tensor<1x64xf32>) -> tensor<1x16xf32> {
   %w = arith.constant dense<0.1> : tensor<64x16xf32>
   %y = kernel.fused (%x_in = %x : tensor<1x64xf32>, %w_in = %w : tensor<64x16xf32>) -> (tensor<1x16xf32>) {
     %empty = tensor.empty() : tensor<1x16xf32>

@@ -24,7 +24,7 @@ from xdsl.ir.affine import AffineMap
 from unspool.dialects.core import dims, elements
 from unspool.dialects.core.builder import current
 from unspool.dialects.core.dims import Dim
-from unspool.dialects.core.elements import BFLOAT16, FLOAT32, INT16, DType
+from unspool.dialects.core.elements import BFLOAT16, INT16, DType
 from unspool.dialects.repairs.missing_ops import ContractOp, ShapeCastOp
 from unspool.passes.builders.scalars import Scalar, literal, splat
 from unspool.passes.schedules.cpu.buffers import Place, load, load_vector, prefetch, scratch, store, store_vector
@@ -34,8 +34,6 @@ _MOST_ROWS = 12
 """More rows hardly save loads, and each needs an address."""
 _MOST_ROWS_OF_BLOCKS = 6
 """With more, what is saved in unpacking codes is lost in moving float sums to and from memory."""
-_MOST_WAITING_SUMS = 4
-"""So few sums would wait for their own multiply-adds, so odd and even steps get a set each."""
 _LONGEST_WIDENED_RUN = 16384
 """A tile's rows of this many 16-bit numbers stay in the second-level cache."""
 
@@ -152,12 +150,6 @@ class Multiplier:
             offsets = (start + at * self.step_size + v * width for v in range(self.tile.vectors))
             return self.add(sums, rows(at * self.group), [load_vector(memory, offset, width) for offset in offsets])
 
-        def two_steps(at: Dim, *both: SSAValue) -> list[SSAValue]:
-            return [*step(2 * at, *both[: len(sums)]), *step(2 * at + 1, *both[len(sums) :])]
-
-        if len(sums) <= _MOST_WAITING_SUMS and self.group == 1 and self.sums == FLOAT32 and depth % 2 == 0:
-            both = current().loop(0, depth // 2, two_steps, [*sums, *self.zeros(len(sums) // self.tile.vectors)])
-            return [(Scalar(even) + Scalar(odd)).value for even, odd in zip(both, both[len(sums) :])]
         return current().loop(
             0, dims.ceildiv(depth, self.group) if self.weights == BFLOAT16 else depth // self.group, step, sums
         )
