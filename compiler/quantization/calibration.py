@@ -38,6 +38,11 @@ class Grid(NamedTuple):
             else Grid(np.float32(1), np.uint8(0))
         )
 
+    def rounding_error(self, x: Array) -> Array:
+        """What rounding to the nearest step loses. Clipping at the ends of the grid is not counted."""
+        error: Array = x - np.rint(x / self.scale) * self.scale
+        return error
+
 
 class Statistics(NamedTuple):
     """For each channel."""

@@ -119,7 +119,7 @@ class Bytes:
         least_scales = 0.0 if layer.bias is None else np.abs(layer.bias) / _LARGEST_BIAS / grid.scale
         weights = Integers.of(layer, inputs, factors, _in_bytes(layer, scaled_rows(layer, factors), least_scales))
         x = inputs.examples * scaling
-        return Bytes(weights, grid, weights.noise(x, x - np.rint(x / grid.scale) * grid.scale), given is not None)
+        return Bytes(weights, grid, weights.noise(x, grid.rounding_error(x)), given is not None)
 
     @property
     def layer(self) -> Layer:
@@ -199,7 +199,7 @@ class Int16:
         room = max(2**31 // (limit + 2) - rows.shape[1] / 2, 1)
         weights = Integers.of(layer, inputs, factors, rounding.by_rows(rows, 2**15 - 1, sizes / room))
         grid = Grid(np.float32(reach / limit), np.int16(0))
-        return Int16(weights, grid, limit, weights.noise(x, x - np.rint(x / grid.scale) * grid.scale))
+        return Int16(weights, grid, limit, weights.noise(x, grid.rounding_error(x)))
 
     @property
     def layer(self) -> Layer:

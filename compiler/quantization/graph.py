@@ -91,8 +91,8 @@ class Graph:
         """The model of the appended nodes, with only the constants that they read."""
         source = self.model.graph
         graph = helper.make_graph(self._nodes, source.name, source.input, source.output, doc_string=source.doc_string)
-        read = set(_names_in(graph))
-        for node in [node for node in graph.node if set(node.output) <= self._transposes.keys() - read]:
+        unread_transposes = self._transposes.keys() - set(_names_in(graph))
+        for node in [node for node in graph.node if set(node.output) <= unread_transposes]:
             graph.node.remove(node)
         read = set(_names_in(graph))
         graph.initializer.extend(tensor for name, tensor in self.stored.items() if name in read)

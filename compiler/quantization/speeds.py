@@ -28,12 +28,13 @@ FLOAT32 = Arithmetic(1, 4, 0, 0)
 
 
 def _has_dot_products() -> bool:
-    return any(map(processors.host().has, ("avxvnni", "avx512vnni", "dotprod")))
+    host = processors.host()
+    return host.has_vnni or host.has("dotprod")
 
 
 def saturates() -> bool:
     """Whether the fastest product of bytes here adds two in 16 bits, as ONNX Runtime then does without a check."""
-    return processors.host().triple.startswith("x86_64") and not _has_dot_products()
+    return processors.host().architecture == "x86_64" and not _has_dot_products()
 
 
 def of_bytes(*, is_dynamic: bool) -> Arithmetic:
@@ -43,7 +44,7 @@ def of_bytes(*, is_dynamic: bool) -> Arithmetic:
 
 def of_int16() -> Arithmetic | None:
     """Without VNNI, the addition is an instruction of its own."""
-    if not processors.host().triple.startswith("x86_64"):
+    if processors.host().architecture != "x86_64":
         return None
     return Arithmetic(2 if _has_dot_products() else 1.4, 2, 10)
 

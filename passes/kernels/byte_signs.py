@@ -72,7 +72,7 @@ def _wanted_type(target: Target, weights: DType) -> DType | None:
         return weights
     if weights == INT8:
         return UINT8 if target.has("avx2") else None
-    return INT8 if target.has("avx512vnni") or target.has("avxvnni") else None
+    return INT8 if target.has_vnni else None
 
 
 def _flipped(editor: Editor, value: SSAValue) -> SSAValue:

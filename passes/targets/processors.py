@@ -43,6 +43,11 @@ class Target:
         return self.has(BFLOAT16) and not self.keeps_float32
 
     @property
+    def has_vnni(self) -> bool:
+        """Whether it has x86's instruction that sums four products of bytes into 32 bits, at either width."""
+        return self.has("avx512vnni") or self.has("avxvnni")
+
+    @property
     def architecture(self) -> str:
         return self.triple.partition("-")[0]
 

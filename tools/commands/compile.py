@@ -42,11 +42,7 @@ _TRIPLES = "x86_64-linux-gnu, aarch64-linux-gnu or x86_64-windows"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_compilation_flags(parser, several_cpus=True)
     add = parser.add_argument
-    add(
-        "--emit",
-        choices=[*_TEXTS, *_CODES],
-        help="what to produce (default: by OUT's suffix, or linalg)",
-    )
+    add("--emit", choices=[*_TEXTS, *_CODES], help="what to produce (default: by OUT's suffix, or linalg)")
     add("-o", "--output", metavar="OUT", help="where to write (default: standard output)")
     add("--target", metavar="TRIPLE", help=f"cross-compile: {_TRIPLES}")
     add("--elide-constants", action="store_true", help="leave out large constants and locations, for reading")

@@ -44,8 +44,7 @@ def _reads_signed_codes(target: Target) -> bool:
 
 def _has_short_sums(panels: Panels, target: Target) -> bool:
     """Without VNNI, x86 makes sums of 16 bits first. Those of 4-bit codes can wait long for the second step."""
-    has_vnni = target.has("avx512vnni") or target.has("avxvnni")
-    return panels.code_bits == 4 and target.has("avx2") and not has_vnni
+    return panels.code_bits == 4 and target.has("avx2") and not target.has_vnni
 
 
 def _starts_short(panels: Panels, target: Target) -> bool:

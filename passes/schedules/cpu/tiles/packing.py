@@ -201,7 +201,7 @@ def _group(target: Target, product: Product, run: Dim) -> int:
         has_instruction = product.weights.dtype == INT16 or target.has(processors.BFLOAT16)
         return 2 if has_instruction and run % 2 == 0 else 1
     if {product.data.dtype, product.weights.dtype} == {UINT8, INT8}:
-        multiplies_bytes = target.has("avx512vnni") or target.has("avxvnni")
+        multiplies_bytes = target.has_vnni
     else:
         multiplies_bytes = target.has("dotprod")
     groups = (4, 2, 1) if multiplies_bytes else (2, 1)

@@ -65,7 +65,8 @@ def require_room(panels: Panels, weights: Array | None) -> None:
     if panels.packing.group == GROUP:
         spilled = _spilled_groups(panels.unpacked(weights), panels.packing.width)
         require(panels.packing.spills <= spilled.size, f"'spills' must be at most {spilled.size}")
-        require(spilled.sum() <= panels.packing.spills, f"'pairs_fit' needs 'spills' of at least {spilled.sum()}")
+        needed = spilled.sum()
+        require(needed <= panels.packing.spills, f"'pairs_fit' needs 'spills' of at least {needed}")
 
 
 def _spilled_weights(weights: Array) -> Array:

@@ -129,7 +129,7 @@ def _require_accuracy(convolution: Convolution, weights: Array | None) -> None:
 def _choose(convolution: Convolution, target: Target) -> Winograd:
     tile = convolution.panels.tile(target)
     convolution.check(tile.lanes)
-    has_dot_product = any(map(target.has, ("avx512vnni", "avxvnni", "dotprod")))
+    has_dot_product = target.has_vnni or target.has("dotprod")
     require(convolution.panels.packing.group <= 2 or not has_dot_product, "a dot product of bytes is as fast")
     variants = (VARIANTS[outputs] for outputs in reversed(convolution.variants))
     variant = min((None, *variants), key=partial(_cost, convolution, tile.lanes))
