@@ -19,7 +19,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import onnx
-from speed import Case, Worker, cases, print_table, ratio, shown
+from speed import Case, Worker, cases, print_table, ratio, shown, take_turns
 
 import unspool
 
@@ -79,9 +79,7 @@ def measure(case: Case, folder: Path, options: argparse.Namespace) -> dict[str, 
     given = zip(ENGINES[options.kind], files_for(case, folder, options))
     workers = {engine: Worker(engine, replace(case, model=path), options.threads, folder) for engine, path in given}
     running = {engine: worker for engine, worker in workers.items() if worker.figures}
-    for _ in range(options.rounds):
-        for worker in running.values():
-            worker.round(options.seconds)
+    take_turns(running.values(), options.rounds, options.seconds)
     for worker in workers.values():
         worker.stop()
     return running

@@ -16,7 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -81,19 +81,26 @@ def _like(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 class Worker:
+    """An engine in a process of its own. It reads `inputs.npz` in the folder, and has no figures if it fails."""
+
     def __init__(self, engine: str, case: Case, threads: int, folder: Path) -> None:
+        self.engine = engine
         self.outputs = folder / f"{engine}.npz"
-        script, environment = Path(__file__).with_name("engines.py"), {"UNSPOOL_CACHE": str(folder / "cache")}
-        self.process = subprocess.Popen(
-            [sys.executable, script, engine, case.model, str(threads), folder / "inputs.npz", self.outputs],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL if engine == "openvino" else None,
-            text=True,
-            env=os.environ | environment,
-        )
+        script = Path(__file__).with_name("engines.py")
+        arguments = [script, engine, case.model, str(threads), folder / "inputs.npz", self.outputs]
+        self.process = self.start_python(arguments, cache=folder / "cache")
         answer = self.process.stdout.readline()
         self.figures = Figures(json.loads(answer)["first"]) if answer else None
+
+    def start_python(self, arguments: list[str | Path], cache: Path) -> subprocess.Popen[str]:
+        return subprocess.Popen(
+            [sys.executable, *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL if self.engine == "openvino" else None,
+            text=True,
+            env=os.environ | {"UNSPOOL_CACHE": str(cache)},
+        )
 
     def results(self) -> list[np.ndarray]:
         return list(np.load(self.outputs).values())
@@ -109,6 +116,12 @@ class Worker:
         self.process.communicate()
 
 
+def take_turns(workers: Collection[Worker], rounds: int, seconds: float) -> None:
+    for _ in range(rounds):
+        for worker in workers:
+            worker.round(seconds)
+
+
 def measure(case: Case, threads: int, folder: Path, options: argparse.Namespace) -> dict[str, Figures]:
     workers = {engine: Worker(engine, case, threads, folder) for engine in options.engines}
     right = {}
@@ -119,9 +132,7 @@ def measure(case: Case, threads: int, folder: Path, options: argparse.Namespace)
             right[engine] = worker
         else:
             print(f"{case.name}: {engine} is not timed: {fault}", file=sys.stderr)
-    for _ in range(options.rounds):
-        for worker in right.values():
-            worker.round(options.seconds)
+    take_turns(right.values(), options.rounds, options.seconds)
     for worker in workers.values():
         worker.stop()
     return {engine: worker.figures for engine, worker in right.items()}

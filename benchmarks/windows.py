@@ -8,48 +8,39 @@ timed. They take turns, round by round, so that a noisy machine treats them alik
 """
 
 import argparse
-import json
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-from speed import SETTLE_SECONDS, Case, cases
+from speed import Case, Worker, cases, take_turns
 
 from unspool.inspection.tolerance import difference
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))
 from support import wine
 
-ENGINE = Path(__file__).with_name("engines.py")
+
+class WindowsWorker(Worker):
+    def start_python(self, arguments: list[str | Path], cache: Path) -> subprocess.Popen[str]:
+        spelled = [wine.windows_path(x) if isinstance(x, Path) else x for x in arguments]
+        return wine.start("python", *spelled, variables={"UNSPOOL_CACHE": wine.windows_path(cache)}, text=True)
 
 
-def start(system: str, case: Case, threads: int, folder: Path) -> subprocess.Popen[bytes]:
-    """A process that has given the right results."""
-    spelled = wine.windows_path if system == "Windows" else str
-    inputs, outputs = folder / "inputs.npz", folder / f"{system}.npz"
-    np.savez(inputs, **case.feed)
-    arguments = [spelled(ENGINE), "unspool", spelled(case.model), str(threads), spelled(inputs), spelled(outputs)]
-    if system == "Windows":
-        process = wine.start("python", *arguments)
-    else:
-        process = subprocess.Popen([sys.executable, *arguments], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    if not process.stdout.readline():
-        sys.exit(f"{case.name} failed on {system}\n{(process.communicate()[1] or b'').decode()}")
-    with np.load(outputs) as results:
-        if wrong := difference(list(results.values()), case.expected):
-            sys.exit(f"{case.name} is wrong on {system}: {wrong}")
-    return process
+WORKERS = {"Linux": Worker, "Windows": WindowsWorker}
 
 
-def time_a_round(process: subprocess.Popen[bytes], seconds: float) -> float:
-    time.sleep(SETTLE_SECONDS)
-    process.stdin.write(f"{seconds}\n".encode())
-    process.stdin.flush()
-    return statistics.median(json.loads(process.stdout.readline())["durations"])
+def start(system: str, case: Case, threads: int, folder: Path) -> Worker:
+    """A worker that has given the right results."""
+    folder.mkdir()
+    np.savez(folder / "inputs.npz", **case.feed)
+    worker = WORKERS[system]("unspool", case, threads, folder)
+    if not worker.figures:
+        sys.exit(f"{case.name} failed on {system}\n{worker.process.communicate()[1] or ''}")
+    if wrong := difference(worker.results(), case.expected, absolute=case.absolute):
+        sys.exit(f"{case.name} is wrong on {system}: {wrong}")
+    return worker
 
 
 def main() -> None:
@@ -65,11 +56,11 @@ def main() -> None:
     print("| Model | Linux, ms | Windows, ms | Windows / Linux |\n|---|--:|--:|--:|")
     for case in (case for folder in options.folders for case in cases(folder)):
         with tempfile.TemporaryDirectory() as folder:
-            processes = [start(system, case, options.threads, Path(folder)) for system in ("Linux", "Windows")]
-        rounds = [[time_a_round(process, options.seconds) for process in processes] for _ in range(options.rounds)]
-        for process in processes:
-            process.communicate()
-        linux, windows = np.median(rounds, axis=0)
+            workers = [start(system, case, options.threads, Path(folder, system)) for system in WORKERS]
+            take_turns(workers, options.rounds, options.seconds)
+            for worker in workers:
+                worker.stop()
+        linux, windows = (worker.figures.seconds for worker in workers)
         print(f"| `{case.name}` | {linux * 1e3:.2f} | {windows * 1e3:.2f} | {windows / linux:.2f} |", flush=True)
 
 
