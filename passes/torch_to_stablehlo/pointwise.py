@@ -25,6 +25,7 @@ from unspool.dialects.core.elements import (
 from unspool.dialects.core.errors import require
 from unspool.dialects.stablehlo import ComparisonDirection, Distribution
 from unspool.dialects.torch import Sizes, Tensor
+from unspool.passes.exits.quotients import for_rounding
 from unspool.passes.functions import activations, arithmetic
 from unspool.passes.functions.activations import GELU_CUBIC, GELU_SLOPE
 from unspool.passes.functions.casts import floats_wrap
@@ -32,10 +33,7 @@ from unspool.passes.functions.precision import widened
 from unspool.passes.torch_to_stablehlo.building import lowers, op
 
 _SAME_OPERANDS: dict[torch.Rule, str] = {
-    **{
-        torch.DEFINITIONS[name]: name
-        for name in ("add", "ceil", "floor", "log", "maximum", "minimum", "sqrt", "tan", "tanh")
-    },
+    **{torch.DEFINITIONS[name]: name for name in ("add", "log", "maximum", "minimum", "sqrt", "tan", "tanh")},
     torch.bitwise_and: "and",
     torch.bitwise_left_shift: "shift_left",
     torch.bitwise_not: "not",
@@ -49,12 +47,12 @@ _SAME_OPERANDS: dict[torch.Rule, str] = {
     torch.log1p: "log_plus_one",
     torch.mul: "multiply",
     torch.neg: "negate",
-    torch.round: "round_nearest_even",
     torch.sigmoid: "logistic",
     torch.sin: "sine",
     torch.sub: "subtract",
     torch.where: "select",
 }
+_ROUNDINGS = {torch.ceil: "ceil", torch.floor: "floor", torch.round: "round_nearest_even"}
 _COMPARISONS = {torch.eq: "EQ", torch.lt: "LT", torch.le: "LE"}
 
 
@@ -75,8 +73,19 @@ def _compare(direction: str, a: Tensor, b: Tensor, result: Tensor) -> Tensor:
     return _pointwise("compare", (a, b), result, comparison_direction=ComparisonDirection(direction))
 
 
+def _precise_quotient(a: Tensor, b: Tensor) -> Tensor:
+    """XLA multiplies by the reciprocal of a divisor that is constant or broadcast. This one is neither."""
+    return a / a.eq(a).where(b, a)
+
+
+def _rounded(name: str, x: Tensor) -> Tensor:
+    return op(name, [for_rounding(x, _precise_quotient)], x)
+
+
 for _definition, _name in _SAME_OPERANDS.items():
     lowers[_definition] = partial(_with_same_operands, _name)
+for _definition, _name in _ROUNDINGS.items():
+    lowers[_definition] = partial(_rounded, _name)
 for _definition, _name in _COMPARISONS.items():
     lowers[_definition] = partial(_compare, _name)
 
@@ -125,6 +134,8 @@ def to(x: Tensor, dtype: DType, result: Tensor) -> Tensor:
         return _narrow_integer_of(x.to(FLOAT32), dtype)
     if dtype == BOOL:
         return ~(x.to(FLOAT32) if is_narrow(x.dtype) else x).eq(0)
+    if is_integer(dtype):
+        x = for_rounding(x, _precise_quotient)
     return op("convert", [x], result)
 
 

@@ -27,7 +27,7 @@ from unspool.dialects.core.elements import (
 )
 from unspool.dialects.core.errors import require
 from unspool.dialects.torch import Sizes, Tensor
-from unspool.passes.exits.building import maker_of
+from unspool.passes.exits.quotients import for_rounding
 from unspool.passes.functions import arithmetic
 from unspool.passes.functions.precision import widened
 from unspool.passes.torch_to_tosa.building import lowers, op, zero_point
@@ -181,9 +181,7 @@ def square_root(x: Tensor) -> Tensor:
 
 
 def _settled(x: Tensor) -> Tensor:
-    """`x` for rounding, where the last digit of a quotient counts."""
-    quotient = maker_of(x, torch.div)
-    return x if quotient is None or x.size == 1 else _precise_quotient(**quotient).to(x.dtype)
+    return for_rounding(x, _precise_quotient)
 
 
 @lowers(torch.floor)

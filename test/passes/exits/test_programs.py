@@ -90,6 +90,26 @@ def test_a_whole_quotient_is_not_rounded_down(way):
     check(way, "q = Div(a, b) y = Floor(q)", {"a": whole * 3, "b": whole})
 
 
+@pytest.mark.parametrize("way", EXITS)
+@pytest.mark.parametrize("is_constant", [False, True])
+@pytest.mark.parametrize(
+    "rounding",
+    [
+        "y = Floor(q)",
+        "n = Neg(q) y = Ceil(n)",
+        "y = Cast<to=6>(q)",
+        "t = Transpose(q) s = Sub(t, one) r = Relu(s) y = Cast<to=6>(r)",
+        "h = Mul(q, half) y = Round(h)",
+    ],
+)
+def test_nor_is_one_by_a_single_divisor(way, is_constant, rounding):
+    """The reciprocal of 41, times a multiple of 41, is often a little less than a whole number."""
+    feed = {"a": np.arange(1, 201, dtype=np.float32).reshape(8, 25) * 41}
+    constants = {"one": np.float32(1), "half": np.float32(0.5)}
+    (constants if is_constant else feed)["b"] = np.array([41], np.float32)
+    check(way, f"q = Div(a, b) {rounding}", feed, constants)
+
+
 LOOP = """y = Loop(n, go, x) <body = step (int64 i, bool on, float[3] so_far) => (bool again, float[3] next) {
     next = Add(so_far, x) total = ReduceSum<keepdims=0>(next) again = Less(total, most) }>"""
 

@@ -522,3 +522,22 @@ func.func @main(%x: tensor<2x4xf32>) -> tensor<2x4xf32> {
   %y = torch.leaky_relu %x slope 0.1 : (tensor<2x4xf32>) -> tensor<2x4xf32>
   return %y : tensor<2x4xf32>
 }
+
+// -----
+
+// A quotient that is rounded gets a divisor that XLA cannot invert beforehand. Its other readers keep the plain one.
+// CHECK-LABEL: @main
+// CHECK: %[[ROW:.*]] = "stablehlo.broadcast_in_dim"(%row)
+// CHECK: %[[PLAIN:.*]] = "stablehlo.divide"(%x, %[[ROW]])
+// CHECK: %[[DIVISOR:.*]] = "stablehlo.select"
+// CHECK: %[[PRECISE:.*]] = "stablehlo.divide"(%x, %[[DIVISOR]])
+// CHECK: %[[NEGATED:.*]] = "stablehlo.negate"(%[[PRECISE]])
+// CHECK: "stablehlo.floor"(%[[NEGATED]])
+// CHECK: "stablehlo.tanh"(%[[PLAIN]])
+func.func @main(%x: tensor<2x4xf32>, %row: tensor<4xf32>) -> (tensor<2x4xf32>, tensor<2x4xf32>) {
+  %q = torch.div %x, %row : (tensor<2x4xf32>, tensor<4xf32>) -> tensor<2x4xf32>
+  %n = torch.neg %q : (tensor<2x4xf32>) -> tensor<2x4xf32>
+  %y = torch.floor %n : (tensor<2x4xf32>) -> tensor<2x4xf32>
+  %z = torch.tanh %q : (tensor<2x4xf32>) -> tensor<2x4xf32>
+  return %y, %z : tensor<2x4xf32>, tensor<2x4xf32>
+}
