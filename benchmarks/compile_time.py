@@ -26,7 +26,7 @@ import unspool
 unspool.compile(sys.argv[1])
 print(time.perf_counter() - start)
 """
-LAYERS = ("Conv", "Gemm", "MatMul", "MatMulInteger")
+LAYERS = ("Conv", "Gemm", "MatMul", "MatMulInteger", "MatMulNBits")
 
 
 def seconds(model: Path, cache: str, path: str | None = None) -> float:
